@@ -1,0 +1,112 @@
+"""What is true of commands in any parser game: directions, spellings, and what is not play."""
+
+import re
+import unicodedata
+
+from lantern.errors import LanternError
+
+MAX_WORDS = 30
+MAX_CHARACTERS = 120
+
+OPPOSITE = {
+    "north": "south",
+    "south": "north",
+    "east": "west",
+    "west": "east",
+    "northeast": "southwest",
+    "northwest": "southeast",
+    "southeast": "northwest",
+    "southwest": "northeast",
+    "up": "down",
+    "down": "up",
+    "in": "out",
+    "out": "in",
+}
+DIRECTIONS = tuple(OPPOSITE)
+
+_SHORT_DIRECTIONS = {
+    **dict(zip(["n", "s", "e", "w", "ne", "nw", "se", "sw", "u", "d"], DIRECTIONS, strict=False)),
+    "inside": "in",
+    "outside": "out",
+}
+_SHORT_VERBS = {"x": "examine", "l": "look", "i": "inventory", "inv": "inventory", "z": "wait"}
+
+# Verbs that act on the program rather than the story: files, history, hints and debugging.
+_META_VERBS = """
+    restart restore save load undo quit q die script transcript unscript noscript recording replay
+    help hint hints clue clues walkthrough walkthru solution solve cheat about menu credits
+    verbose brief superbrief normal short long notify verify version
+    purloin gonear goto abstract tree scope showobj showverb showdict routines messages actions
+    timers daemons changes trace random rules relations scenes showme showheap test debug
+    glklist ramstat
+"""
+META_VERBS = frozenset(_META_VERBS.split())
+_SOMETIMES_PLAY = frozenset({"help", "load", "save", "test", "trace", "solve"})
+
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\t", "''\"\"-- ")
+_TITLE = re.compile(r"\b(mr|mrs|ms|dr|st|no)\.")
+_QUOTED = re.compile(r'"[^"]*"')
+_NAMED_DIRECTION = re.compile(
+    r"\b(?:((?:north|south)[- ]?(?:east|west)|north|south|east|west)(?:ern|wards?)?"
+    r"|(up|down)(?:wards?|stairs)?)\b"
+)
+
+
+def clean(command: str, limit: int = MAX_CHARACTERS) -> str:
+    """Return the command as ASCII that is safe to type into the emulator, or refuse it."""
+    too_long = LanternError(
+        f"That command is too long. Send at most {MAX_WORDS} words and {limit} characters."
+    )
+    if len(command) > 10 * limit:
+        raise too_long
+    letters = unicodedata.normalize("NFKD", command.strip(" \t\r\n").translate(_PLAIN))
+    text = "".join(c for c in letters if not unicodedata.combining(c))
+    if bad := re.search(r"[^ -\[\]-~]", text):
+        raise LanternError(
+            f"A command cannot contain {bad.group()!a}. "
+            "Send one line of plain letters, digits and punctuation."
+        )
+    text = " ".join(text.split())
+    if len(text) > limit or len(re.findall(r'[.,"]|[^ .,"]+', text)) > MAX_WORDS:
+        raise too_long
+    return text
+
+
+def normalise(command: str) -> str:
+    """Give one spelling to commands that mean the same: `n`, `North` and `go north`."""
+    words = [w for w in command.lower().strip(" .!").split() if w not in ("the", "a", "an")]
+    if not words:
+        return command.lower().strip()
+    last = _SHORT_DIRECTIONS.get(words[-1], words[-1])
+    if last in OPPOSITE and " ".join(words[:-1]) in ("", "go", "walk", "run", "go to"):
+        return last
+    if words[:2] == ["look", "at"]:
+        return " ".join(["examine", *words[2:]])
+    if words[:2] == ["pick", "up"]:
+        return " ".join(["take", *words[2:]])
+    return " ".join([_SHORT_VERBS.get(words[0], words[0]), *words[1:]])
+
+
+def is_chained(command: str) -> bool:
+    """Whether the line holds several commands, as `n. take all` and `open door then n` do."""
+    text = _TITLE.sub("", _QUOTED.sub("x", command.lower())).strip(" .\r\n")
+    if re.search(r"[;\n]|(?<!\d)\.|\.(?!\d)|\bthen\b", text):
+        return True
+    parts = re.split(r",|\band\b", text)
+    return len(parts) > 1 and normalise(parts[0]) in OPPOSITE
+
+
+def is_meta(command: str) -> bool:
+    """Whether the command addresses the program (files, undo, hints, debugging), not the story."""
+    words = re.findall(r"[#$]?\w+", command.lower())
+    if not words:
+        return False
+    if words[0] in _SOMETIMES_PLAY and len(words) > 1:
+        return words[1] in ("game", "me", "on", "off")
+    return words[0] in META_VERBS or words[0][0] in "#$"
+
+
+def directions_in(text: str) -> list[str]:
+    """The directions that a piece of game text names, in the order that it names them."""
+    found = (a or b for a, b in _NAMED_DIRECTION.findall(text.lower()))
+    return list(dict.fromkeys(re.sub("[- ]", "", name) for name in found))

@@ -1,0 +1,194 @@
+"""What the tools answer: the structured content that server and agent share.
+
+A fact that cannot be read from a story is None, never 0. In the dark `loc_id` is None, because
+the player cannot know which room it is.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Lookahead = Literal["none", "peek", "search"]
+
+
+class Record(BaseModel):
+    """Frozen data that crosses a boundary."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class Move(Record):
+    """The result of `play_action`, `peek_action` (as if played) or `new_game` (the opening)."""
+
+    action: str
+    text: str
+    score: int | None
+    score_change: int = 0
+    moves: int
+    loc_id: int | None
+    location: str
+    moved: bool = False
+    new_room: bool = False
+    failed: bool = False
+    """The reply reads like a refusal, and nothing moved or scored."""
+    died: bool = False
+    """True for a death that the game forgives too; `game_over` tells them apart."""
+    won: bool = False
+    game_over: bool = False
+    awaiting_key: bool = False
+    """The game is paused, and will take the next command as a key press."""
+    typed: tuple[str, ...] = ()
+    """The lines to give `FrotzEnv.step` to repeat this move: the command, then any keys."""
+
+
+class Outcome(Record):
+    """What a command did the last time it was played in a room, and how often it has been."""
+
+    count: int
+    moved: bool
+    score_change: int
+    failed: bool
+
+
+class Status(Record):
+    """The result of `status`."""
+
+    game: str
+    story_md5: str
+    game_seed: int
+    opening_keys: tuple[str, ...] = ()
+    """Keys that the server pressed to get past a title page, as lines for `FrotzEnv.step`."""
+    loc_id: int | None
+    location: str
+    description: str
+    """What `look` would print."""
+    dark: bool = False
+    score: int | None
+    max_score: int | None
+    moves: int
+    rooms_visited: int
+    game_over: bool
+    won: bool = False
+    awaiting_key: bool = False
+    inventory: tuple[str, ...]
+    visible_objects: tuple[str, ...]
+    """Things named in the room's text, as words that the story's parser knows."""
+    last_observation: str
+    outcomes_here: dict[str, Outcome]
+    """By normalised command."""
+    edges_here: dict[str, int]
+    """Normalised command to the `loc_id` that it led to."""
+    untried_directions: tuple[str, ...]
+    """Those named in the room's text come first."""
+    suggested_interactions: tuple[str, ...] = ()
+    """Harmless commands that work here. Empty at look-ahead `none`."""
+    notes: tuple[str, ...] = ()
+    lookahead: Lookahead
+    simulated_commands: int
+
+
+class Effect(Record):
+    """What one valid action would do."""
+
+    action: str
+    text: str
+    score_change: int = 0
+    moved: bool = False
+    loc_id: int | None = None
+    """Where the player would be."""
+    new_room: bool = False
+    died: bool = False
+    game_over: bool = False
+    gained: int = 0
+    """How many things the player would pick up."""
+    lost: int = 0
+    """How many things would leave the player's hands."""
+    destroyed: int = 0
+    """How many things would leave the world."""
+    changes: tuple[int, ...] = ()
+    """Opaque ids of the facts that would become true; the same fact has the same id all game."""
+
+
+class ValidActions(Record):
+    """The result of `valid_actions`. `effects` runs parallel to `actions`."""
+
+    actions: tuple[str, ...]
+    effects: tuple[Effect, ...]
+    partial: bool
+
+
+class Exit(Record):
+    """A way from one room to another, as walked."""
+
+    command: str
+    to: int
+    one_way: bool = False
+    """The way back was tried, and did not lead back."""
+
+
+class Room(Record):
+    """A room that the player has seen."""
+
+    id: int
+    name: str
+    exits: tuple[Exit, ...] = ()
+    untried: tuple[str, ...] = ()
+    """Directions that the room's text names and the player has not tried."""
+
+
+class GameMap(Record):
+    """The result of `get_map`. Rooms are in the order of their discovery."""
+
+    rooms: tuple[Room, ...]
+    here: int | None
+
+
+class Inventory(Record):
+    """The result of `inventory`."""
+
+    text: str
+    items: tuple[str, ...]
+
+
+class Memory(Record):
+    """The result of `memory`."""
+
+    score: int | None
+    moves: int
+    location: str
+    recent: tuple[Move, ...]
+    notes: tuple[str, ...]
+
+
+class Knowledge(Record):
+    """The result of `add_knowledge`: every note now kept."""
+
+    added: bool
+    notes: tuple[str, ...]
+
+
+class RouteStep(Record):
+    """One move of a route, and where it leaves the player."""
+
+    action: str
+    score: int
+    location: str
+    new_room: bool = False
+
+
+class Route(Record):
+    """The result of `rehearse`: moves from the present position, verified in a fresh fork."""
+
+    steps: tuple[RouteStep, ...]
+    start_score: int
+    score: int
+    """The score after the last step."""
+    new_rooms: int
+    fatal: bool = False
+    """The command given as `first` kills the player, or ends the game without a win."""
+    stuck_at: tuple[str, ...] = ()
+    """Obstacles that the search met and did not get past, as "Room: command -> reply"."""
+    simulated_commands: int = 0
+    """By this call."""
+    timed_out: bool = False
+    """The safety stop ended the search early, so a repeat may give another route."""

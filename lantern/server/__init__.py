@@ -1,0 +1,1 @@
+"""One playthrough, and the MCP tools that play it."""
