@@ -1,40 +1,95 @@
 """Every setting and its default. A flag beats the environment, which beats `.env`."""
 
+import difflib
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
-from dotenv import dotenv_values
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from platformdirs import user_cache_path
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 
+from lantern.envfile import read_env_file
 from lantern.errors import LanternError
 from lantern.protocol import Lookahead
 
 PROJECT_DIR = Path(__file__).resolve().parent.parent
 COURSE_MODEL = "Qwen/Qwen2.5-72B-Instruct"
+TOKEN_PLACEHOLDER = "your_huggingface_token_here"  # in the course's sample .env
+GAMES_URL = "https://github.com/BYU-PCCL/z-machine-games/raw/master/jericho-game-suite"
 MAX_SEED = 2**31 - 1
 
 PolicyName = Literal["auto", "react", "explorer", "bayes", "two-phase", "layered", "random"]
 
 
+def _as_choice(value: object) -> object:
+    return re.sub("[_ ]", "-", value.lower()) if isinstance(value, str) else value
+
+
+def _as_folder(path: Path) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def _as_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("should be an address that starts with http:// or https://")
+    return url
+
+
+Folder = Annotated[Path, AfterValidator(_as_folder)]
+
+
 class Settings(BaseModel):
     """Each field is also an environment variable: its name in capitals."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
     lookahead: Lookahead = "search"  # "peek" or "none" turns look-ahead down
     search_effort: float = Field(default=1.0, gt=0, le=100)
-    agent_policy: PolicyName = "auto"
+    agent_policy: Annotated[PolicyName, BeforeValidator(_as_choice)] = "auto"
 
     game: str = ""  # empty means the bundled story
-    games_dir: Path | None = None
+    games_dir: Folder | None = None
     game_seed: int | None = None
+    games_url: str = GAMES_URL  # "off" forbids downloads
+    games_cache: Folder = Field(default_factory=lambda: user_cache_path("lantern") / "stories")
 
     hf_token: SecretStr | None = None
     llm_model: str = COURSE_MODEL
-    llm_base_url: str | None = None
+    llm_base_url: Annotated[str, AfterValidator(_as_address)] | None = None
     llm_api_key: SecretStr | None = None
+
+    @field_validator("lookahead", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object) -> object:
+        return _as_choice(value)
+
+    @field_validator("games_url")
+    @classmethod
+    def _address_or_off(cls, value: str) -> str:
+        return "off" if value.lower() == "off" else _as_address(value)
+
+    @field_validator("hf_token", "llm_api_key")
+    @classmethod
+    def _usable_secret(cls, secret: SecretStr | None) -> SecretStr | None:
+        """Refuse what no HTTP header can hold: the library's own error would print it."""
+        if secret is None or secret.get_secret_value().lower() in ("", TOKEN_PLACEHOLDER):
+            return None
+        if not re.fullmatch("[!-~]+", secret.get_secret_value()):
+            raise ValueError("should have no spaces or special characters; paste it again")
+        return secret
 
     def server_environment(self) -> dict[str, str]:
         """The variables that give a server process these settings. No secret is among them."""
@@ -42,6 +97,8 @@ class Settings(BaseModel):
             "GAME": self.game,
             "GAMES_DIR": self.games_dir,
             "GAME_SEED": self.game_seed,
+            "GAMES_URL": self.games_url,
+            "GAMES_CACHE": self.games_cache,
             "LOOKAHEAD": self.lookahead,
             "SEARCH_EFFORT": self.search_effort,
         }
@@ -49,19 +106,64 @@ class Settings(BaseModel):
 
 
 def load_settings(environ: Mapping[str, str] | None = None, **flags: object) -> Settings:
-    """Merge `.env`, the environment and the flags that are not None."""
-    found = {**dotenv_values(PROJECT_DIR / ".env"), **(os.environ if environ is None else environ)}
-    values: dict[str, object] = {
-        name: found[name.upper()] for name in Settings.model_fields if found.get(name.upper())
-    }
-    values.update({name: value for name, value in flags.items() if value is not None})
+    """Merge `.env`, the environment and the flags that are not None. Empty means the default."""
+    values: dict[str, object] = {}
+    origins: dict[str, str] = {}
+    for file, variables in _sources(environ):
+        for name, field in Settings.model_fields.items():
+            if name.upper() not in variables:
+                continue
+            value = variables[name.upper()].strip()
+            if value.lower() == TOKEN_PLACEHOLDER:
+                continue
+            if file and value and (name == "games_dir" or field.annotation is Path):
+                value = str(file.parent / os.path.expanduser(value))
+            values[name], origins[name] = value, f" (in {file})" if file else ""
+    for name, flag in flags.items():
+        if flag is not None:
+            values[name], origins[name] = flag, ""
     try:
-        return Settings.model_validate(values)
+        return Settings.model_validate({k: v for k, v in values.items() if v != ""})
     except ValidationError as error:
         problem = error.errors()[0]
-        raise LanternError(f"{str(problem['loc'][0]).upper()}: {problem['msg']}.") from None
+        name = str(problem["loc"][0])
+        advice = re.sub("^(Input|Value error,) ", "", problem["msg"])
+        secret = name in ("hf_token", "llm_api_key", "llm_base_url")
+        given = "" if secret else f" It is {str(values[name])[:60]!r}."
+        raise LanternError(f"{name.upper()}{origins[name]} {advice}.{given}") from None
+
+
+def notices(environ: Mapping[str, str] | None = None) -> list[str]:
+    """Lines to show the user about things that look like settings and have no effect."""
+    names = _variable_names()
+    sources = _sources(environ)
+    lines = []
+    if any(variables.get("HF_MODEL") for _, variables in sources):
+        lines.append("HF_MODEL is not used; LLM_MODEL chooses the model.")
+    for file, variables in sources:
+        if file is None:
+            continue
+        for name in sorted(variables.keys() - {*names, "HF_MODEL"}):
+            for meant in difflib.get_close_matches(name, names, n=1, cutoff=0.85):
+                lines.append(f"{name!r} in {file} is not a setting. Did you mean {meant}?")
+        if not file.exists() and file.with_name(".env.txt").exists():
+            lines.append(f"{file}.txt is not read. Rename it to .env.")
+    return lines
 
 
 def game_seed_from(seed: int) -> int:
     """Map any integer into 1 to 2**31 - 1, the seeds that Jericho takes at face value."""
     return (seed - 1) % MAX_SEED + 1
+
+
+def _variable_names() -> list[str]:
+    return [name.upper() for name in Settings.model_fields]
+
+
+def _sources(environ: Mapping[str, str] | None) -> list[tuple[Path | None, Mapping[str, str]]]:
+    """Weakest first: the project's `.env`, the working directory's, then the environment."""
+    environ = os.environ if environ is None else environ
+    switch = {**os.environ, **environ}.get("PYTHON_DOTENV_DISABLED", "")
+    disabled = switch.lower() in ("1", "true", "yes")
+    files = [] if disabled else dict.fromkeys([PROJECT_DIR / ".env", Path.cwd() / ".env"])
+    return [*((file, read_env_file(file, _variable_names())) for file in files), (None, environ)]

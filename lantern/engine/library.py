@@ -1,0 +1,119 @@
+"""Find a story by name or path: on this machine if it is there, else by download."""
+
+import base64
+import difflib
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from lantern.engine.download import downloads, fetch
+from lantern.engine.story import LENGTH_UNIT, Story, parse_story, read_story
+from lantern.errors import LanternError
+from lantern.settings import PROJECT_DIR, Settings
+
+BUNDLED_NAME = "skerry"
+BUNDLED_FILE = PROJECT_DIR / "lantern" / "stories" / f"{BUNDLED_NAME}.b64"
+COURSE_FOLDER = Path("z-machine-games-master", "jericho-game-suite")
+SUFFIXES = (".z3", ".z4", ".z5", ".z8", ".zblorb", ".zlb", ".blorb", ".blb", ".dat")
+MAX_NAME_CHARACTERS = 255
+
+
+def find_story(game: str, settings: Settings) -> Story:
+    """Open the story at a path, or else the story with that name. Empty means the bundled one."""
+    path = Path(os.path.expanduser(game))
+    if os.path.isfile(path):
+        return read_story(path)
+    if "/" not in game:
+        return find_story_by_name(game, settings)
+    if os.path.exists(path):
+        return read_story(path)  # says why a folder or a device will not do
+    neighbours = [file.name for file in _stories_in(path.parent)]
+    hint = _suggestion(path.name, neighbours) or "Check the path."
+    raise LanternError(f"There is no file {game[-MAX_NAME_CHARACTERS:]!r}. {hint}")
+
+
+def find_story_by_name(name: str, settings: Settings) -> Story:
+    """Open a story from the library alone. For callers who must not choose a path to read."""
+    if "/" in name or "\\" in name or len(name) > MAX_NAME_CHARACTERS:
+        raise LanternError(f"Give a story's name, such as {BUNDLED_NAME}, and not a path.")
+    if not name.strip():
+        return bundled_story()
+    files = list(_shelves(settings))
+    same_name = [file for file in files if _key(file.name) == _key(name)]
+    if same_name:
+        exact = [file for file in same_name if name.strip() in (file.name, file.stem)]
+        beside = [file for file in exact if file.parent == same_name[0].parent]
+        file = (beside or same_name)[0]
+        return bundled_story() if file == BUNDLED_FILE else read_story(file)
+    if settings.games_dir and not os.path.isdir(settings.games_dir):
+        raise LanternError(
+            f"Cannot look for {name!r}: GAMES_DIR, {str(settings.games_dir)!r}, is not a folder. "
+            "Correct it or leave it unset."
+        )
+    if wanted := downloads().get(_key(name)):
+        return fetch(wanted, settings)
+    hint = _suggestion(name, [*list_stories(settings), *downloads()])
+    raise LanternError(
+        f"There is no story called {name!r}. {hint or '`lantern games` lists the stories.'}"
+    )
+
+
+def list_stories(settings: Settings) -> list[str]:
+    """The names of the stories on this machine: the bundled one, then the rest in order."""
+    return sorted(story_files(settings), key=lambda name: (name != BUNDLED_NAME, name))
+
+
+def story_files(settings: Settings) -> dict[str, Path]:
+    """The file that each name on this machine stands for."""
+    found: dict[str, Path] = {}
+    for file in _shelves(settings):
+        found.setdefault(file.stem.lower(), file)
+    return found
+
+
+def bundled_story() -> Story:
+    """The story that comes with Lantern. It is kept as base64, since a Space takes no binaries."""
+    return parse_story(BUNDLED_NAME, base64.b64decode(BUNDLED_FILE.read_bytes()))
+
+
+def _shelves(settings: Settings) -> Iterator[Path]:
+    """Every story file, in the order in which a name is looked up."""
+    if settings.games_dir:
+        yield from _stories_in(settings.games_dir)
+    for start in (Path.cwd(), PROJECT_DIR):
+        for folder in (start, *start.parents):
+            yield from _stories_in(folder / COURSE_FOLDER)
+    yield BUNDLED_FILE
+    yield from _stories_in(settings.games_cache)
+
+
+def _stories_in(folder: Path) -> list[Path]:
+    try:
+        return [file for file in sorted(folder.iterdir()) if _looks_like_a_story(file)]
+    except (OSError, ValueError):
+        return []
+
+
+def _looks_like_a_story(file: Path) -> bool:
+    if file.name.startswith(".") or not os.path.isfile(file):
+        return False
+    if file.suffix or not os.access(file, os.R_OK):
+        return file.suffix.lower() in SUFFIXES
+    with file.open("rb") as contents:
+        start = contents.read(4)
+    return start == b"FORM" or (start != b"" and start[0] in LENGTH_UNIT)
+
+
+def _key(name: str) -> str:
+    """One spelling for `Lost Pig`, `LOSTPIG.Z8` and `lostpig`, with or without accents."""
+    stem, suffix = os.path.splitext(name.strip().casefold())
+    if suffix not in (*SUFFIXES, BUNDLED_FILE.suffix):
+        stem += suffix
+    return "".join(c for c in unicodedata.normalize("NFKD", stem) if c.isalnum()) or stem
+
+
+def _suggestion(name: str, known: Iterable[str]) -> str:
+    by_key = {_key(other): other for other in known}
+    nearest = difflib.get_close_matches(_key(name), by_key, n=1)
+    return f"Did you mean {by_key[nearest[0]]!r}?" if nearest else ""
