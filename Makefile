@@ -1,0 +1,46 @@
+# Every target sets up what it needs. Pass flags in ARGS: make play ARGS="-g zork1 -n 50"
+
+PYTHON ?= python3
+VENV ?= .venv
+EXTRAS ?= dev,web
+INFORM_LIBRARY ?= /usr/share/inform6/library
+STORY_OUT ?= lantern/stories/skerry.b64
+
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+
+.PHONY: help install play web test lint story
+
+help:
+	@sed -n 's/^\([a-z]*\):.*## /make \1: /p' Makefile
+
+install: $(INSTALLED) ## build .venv, with Jericho and the test tools in it
+
+$(INSTALLED): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("Lantern needs Python 3.10 or later. Try: make PYTHON=python3.12")'
+	@command -v gcc >/dev/null || { echo "Jericho is compiled as it installs: install gcc first." >&2; exit 1; }
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --editable ".[$(EXTRAS)]"
+	@touch $@
+
+play: install ## watch the agent play the bundled story
+	$(BIN)/python run_agent.py -v $(ARGS)
+
+web: install ## start the web app
+	$(BIN)/python -m lantern.cli web $(ARGS)
+
+test: install ## run the tests; set GAMES_DIR to include those that need story files
+	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+
+lint: install ## check style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# -~S and -~D leave out strict mode and the debugging verbs, with which a player could cheat.
+story: ## compile the bundled story; needs inform6-compiler and inform6-library
+	@command -v inform6 >/dev/null || { echo "Install inform6-compiler and inform6-library first." >&2; exit 1; }
+	@folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && \
+	inform6 -v5 '-~S' '-~D' +include_path=$(INFORM_LIBRARY) lantern/stories/skerry.inf "$$folder/story.z5" && \
+	$(PYTHON) -m base64 "$$folder/story.z5" > "$(STORY_OUT)"
