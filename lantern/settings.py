@@ -70,6 +70,12 @@ class Settings(BaseModel):
     llm_model: str = COURSE_MODEL
     llm_base_url: Annotated[str, AfterValidator(_as_address)] | None = None
     llm_api_key: SecretStr | None = None
+    llm_timeout: float = Field(default=120.0, gt=0, le=86400)  # seconds for one request
+    llm_max_calls: int | None = Field(default=None, ge=0)
+    llm_max_tokens: int | None = Field(default=None, ge=0)
+    llm_cache: Folder | None = None
+
+    trace_dir: Folder = Path("runs")
 
     @field_validator("lookahead", mode="before")
     @classmethod
@@ -110,13 +116,13 @@ def load_settings(environ: Mapping[str, str] | None = None, **flags: object) -> 
     values: dict[str, object] = {}
     origins: dict[str, str] = {}
     for file, variables in _sources(environ):
-        for name, field in Settings.model_fields.items():
+        for name in Settings.model_fields:
             if name.upper() not in variables:
                 continue
             value = variables[name.upper()].strip()
             if value.lower() == TOKEN_PLACEHOLDER:
                 continue
-            if file and value and (name == "games_dir" or field.annotation is Path):
+            if file and value and name.endswith(("_dir", "_cache")):
                 value = str(file.parent / os.path.expanduser(value))
             values[name], origins[name] = value, f" (in {file})" if file else ""
     for name, flag in flags.items():
