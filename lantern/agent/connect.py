@@ -1,0 +1,43 @@
+"""Start a game server in its own process."""
+
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from fastmcp import Client
+from fastmcp.client.transports import StdioTransport
+
+from lantern.agent.tools import ServerLost
+from lantern.settings import PROJECT_DIR, Settings
+
+START_LIMIT = 120.0
+SECRETS = ("HF_TOKEN", "LLM_API_KEY")
+
+# Like `python -m lantern.server`, but always this copy of Lantern, installed or not.
+_OUR_SERVER = (
+    "import runpy, sys; sys.path[0] = sys.argv.pop(); "
+    "runpy.run_module('lantern.server', run_name='__main__')"
+)
+
+
+@asynccontextmanager
+async def connect(settings: Settings, script: Path | None = None) -> AsyncIterator[Client[Any]]:
+    """A client of a new server, ours unless `script` is given. Leaving ends the process."""
+    inherited = {name: value for name, value in os.environ.items() if name not in SECRETS}
+    transport = StdioTransport(
+        command=sys.executable,
+        args=[str(script)] if script else ["-c", _OUR_SERVER, str(PROJECT_DIR)],
+        env={**inherited, **settings.server_environment(), "FASTMCP_CHECK_FOR_UPDATES": "off"},
+        keep_alive=False,
+    )
+    async with AsyncExitStack() as stack:
+        try:
+            client = await stack.enter_async_context(Client(transport, init_timeout=START_LIMIT))
+        except Exception as error:
+            raise ServerLost(
+                f"The game server did not start ({error}). Its own error is printed above."
+            ) from error
+        yield client

@@ -1,0 +1,50 @@
+"""The one loop: THOUGHT, TOOL, OBSERVATION, until the game or the moves run out."""
+
+from collections.abc import AsyncGenerator
+
+from lantern.agent.policy import Context, Policy, Turn
+from lantern.agent.records import Decision, Step
+from lantern.agent.rules import vet
+from lantern.agent.tools import ToolRefused, Tools
+from lantern.protocol import Move, Status
+
+STALL_LIMIT = 25
+"""Steps in a row that are not moves, after which a policy is taken to be broken."""
+
+
+async def loop(
+    policy: Policy, context: Context, status: Status, max_moves: int
+) -> AsyncGenerator[tuple[Step, Status], None]:
+    """Play on from `status`, yielding each step with the position that it led to."""
+    tools, advisor = context.tools, context.advisor
+    moves_left, idle = max_moves, 0
+    while moves_left > 0 and not status.game_over and idle < STALL_LIMIT:
+        decision = vet(await policy.decide(Turn(status, moves_left)), status)
+        decision, observation, move = await _carry_out(decision, tools)
+        status = await tools.status()
+        step = Step(
+            **dict(decision),
+            observation=observation,
+            move=move,
+            inventory=status.inventory,
+            notes=status.notes,
+            simulated_commands=status.simulated_commands,
+            model_calls=advisor.take_calls(),
+            rehearsals=tools.take_rehearsals(),
+            notice=advisor.take_notice(),
+        )
+        if move:
+            context.atlas.record(move)
+        moves_left, idle = (moves_left - 1, 0) if move else (moves_left, idle + 1)
+        policy.observe(step, status)
+        yield step, status
+
+
+async def _carry_out(decision: Decision, tools: Tools) -> tuple[Decision, str, Move | None]:
+    if decision.refusal:
+        return decision, decision.refusal, None
+    try:
+        answer = await tools.call(decision.tool, decision.arguments)
+    except ToolRefused as error:
+        return decision.model_copy(update={"refusal": str(error)}), str(error), None
+    return decision, answer.text, answer.read(Move) if decision.tool == "play_action" else None

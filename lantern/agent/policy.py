@@ -1,0 +1,56 @@
+"""What a policy is given, and what it must do."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from pydantic import JsonValue
+
+from lantern.agent.records import Decision, Step
+from lantern.agent.tools import Tools
+from lantern.atlas import Atlas
+from lantern.llm.advisor import Advisor
+from lantern.protocol import Status
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a policy is built with. It may call any tool that is not a move."""
+
+    tools: Tools
+    advisor: Advisor
+    atlas: Atlas
+    """The map so far. The loop keeps it up to date."""
+    seed: int
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The position to decide on. A policy that wraps another may add hints and a leg."""
+
+    status: Status
+    moves_left: int
+    hints: tuple[str, ...] = ()
+    """Sentences for the model's prompt."""
+    leg: tuple[str, ...] = ()
+    """Rehearsed commands that the model may accept with one reply."""
+
+
+class Policy(Protocol):
+    """Picks the next move. Subclass it to inherit the two methods that do nothing."""
+
+    async def decide(self, turn: Turn) -> Decision:
+        """Say what to do. It may be overruled or cancelled: only `observe` tells what was done."""
+        ...
+
+    def observe(self, step: Step, status: Status) -> None:
+        """Learn from a step, whoever chose it. `status` is the position now."""
+        return
+
+    def report(self) -> dict[str, JsonValue]:
+        """Anything worth keeping in the run's summary."""
+        return {}
+
+
+def play(action: str, thought: str, by: str, **details: JsonValue) -> Decision:
+    """The decision to play one command."""
+    return Decision(thought=thought, arguments={"action": action}, by=by, details=details)

@@ -1,0 +1,121 @@
+"""What a run yields, and a trace stores: a `Header`, a `Step` for each turn, a `Summary`."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from lantern.llm.advisor import ModelCall, ModelState, Usage
+from lantern.protocol import Lookahead, Move, Record
+
+TRACE_FORMAT = 1
+
+StopReason = Literal["won", "game_over", "out_of_moves", "stopped", "stalled", "error"]
+
+
+class Header(Record):
+    """Exactly what ran."""
+
+    type: Literal["header"] = "header"
+    format: int = TRACE_FORMAT
+    lantern: str
+    game: str
+    story_md5: str
+    game_seed: int
+    seed: int
+    policy: str
+    lookahead: Lookahead
+    effort: float
+    model: str | None
+    max_moves: int
+    max_score: int | None
+    opening: Move
+    """The first position. Its `typed` holds the keys pressed to get past a title page."""
+    earlier: tuple[Move, ...] = ()
+    """The moves played after the opening and before the agent took the game over."""
+    inventory: tuple[str, ...] = ()
+
+
+class Decision(Record):
+    """What a policy wants done next: one tool call, and why."""
+
+    thought: str
+    tool: str = "play_action"
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    by: str
+    """Who chose: `model`, `rehearsal`, `player`, or the name of a policy that needs no model."""
+    refusal: str = ""
+    """If set, nothing is called, and this correction is the observation."""
+    accepts_leg: bool = False
+    """The model took the rehearsed leg that it was offered."""
+    overruled: str = ""
+    """Why this is played in place of the model's own move."""
+    goal: str = ""
+    details: dict[str, JsonValue] = Field(default_factory=dict)
+    """The policy's own workings."""
+
+    @property
+    def action(self) -> str | None:
+        """The command to be played, or None if this decision is not a move."""
+        action = self.arguments.get("action")
+        is_move = self.tool == "play_action" and not self.refusal
+        return action if is_move and isinstance(action, str) else None
+
+
+class Rehearsal(Record):
+    """One call of `rehearse`, in brief."""
+
+    budget: float
+    ideas: tuple[str, ...] = ()
+    first: str | None = None
+    score: int
+    moves: int
+    new_rooms: int
+    simulated_commands: int
+    timed_out: bool = False
+
+
+class Step(Decision):
+    """A decision, and what came of it."""
+
+    type: Literal["step"] = "step"
+    observation: str
+    move: Move | None = None
+    """The move played. None for a look-up, a peek or a refusal."""
+    inventory: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    simulated_commands: int = 0
+    """By the whole game so far."""
+    model_calls: tuple[ModelCall, ...] = ()
+    rehearsals: tuple[Rehearsal, ...] = ()
+    notice: str = ""
+    """News for the user: the model was lost, or reached its cap."""
+
+
+class Summary(Record):
+    """How a run ended."""
+
+    type: Literal["end"] = "end"
+    stop_reason: StopReason
+    error: str = ""
+    score: int | None
+    max_score: int | None
+    moves: int
+    rooms: tuple[str, ...]
+    """In order of discovery. Rooms that share a name are numbered: `Maze`, `Maze (2)`."""
+    policy: str
+    lookahead: Lookahead
+    simulated_commands: int
+    rehearsal_timed_out: bool = False
+    """A rehearsal hit its safety stop, so a repeat of this run may differ."""
+    model: str | None
+    model_state: ModelState
+    model_problem: str = ""
+    model_moves: int
+    """How many of the moves the model chose."""
+    usage: Usage
+    seconds: float
+    report: dict[str, JsonValue] = Field(default_factory=dict)
+    """The policy's last word, such as what it learned."""
+
+
+Event = Header | Step | Summary

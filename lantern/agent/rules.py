@@ -1,0 +1,32 @@
+"""Fair play: one command a move, no second chances, and no commands to the program itself."""
+
+from lantern.agent.records import Decision
+from lantern.commands import clean, is_chained, is_meta
+from lantern.errors import LanternError
+from lantern.protocol import Status
+
+
+def vet(decision: Decision, status: Status) -> Decision:
+    """The decision as it is, or with a refusal that says what to do instead."""
+    refusal = decision.refusal or _objection(decision, status)
+    return decision.model_copy(update={"refusal": refusal})
+
+
+def _objection(decision: Decision, status: Status) -> str:
+    if decision.tool == "new_game":
+        return "new_game is not allowed. Play on from where you are."
+    if decision.tool not in ("play_action", "peek_action"):
+        return ""
+    action = decision.arguments.get("action")
+    if not isinstance(action, str) or not (action.strip() or status.awaiting_key):
+        return 'No command was given. Give one, such as "north".'
+    try:
+        command = clean(action)
+    except LanternError as error:
+        return str(error)
+    if is_chained(command):
+        return f'"{command}" is several commands. Give only the first.'
+    is_key_press = status.awaiting_key and len(command) == 1
+    if is_meta(command) and not is_key_press:
+        return f'"{command}" is not allowed: no restarts, saves, hints or debugging. Play on.'
+    return ""

@@ -1,0 +1,136 @@
+"""The server's tools as typed methods, each with a time limit."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import anyio
+from fastmcp import Client
+from fastmcp.exceptions import ToolError
+from pydantic import ValidationError
+
+from lantern.agent.records import Rehearsal
+from lantern.errors import LanternError
+from lantern.protocol import GameMap, Inventory, Move, Record, Route, Status, ValidActions
+
+SILENCE_LIMIT = 300.0
+"""Seconds that a call may go with neither an answer nor news of its progress."""
+
+R = TypeVar("R", bound=Record)
+
+
+class ToolRefused(LanternError):
+    """The server declined a call. The game is as it was."""
+
+
+class ServerLost(LanternError):
+    """The server died, fell silent or made no sense. A move may have been played: never retry."""
+
+
+class Progress(NamedTuple):
+    """How far a rehearsal has got."""
+
+    done: float
+    total: float | None
+    message: str
+
+
+class Answer(NamedTuple):
+    """A tool's result: text for a model, and the same facts as data."""
+
+    text: str
+    data: object
+
+    def read(self, kind: type[R]) -> R:
+        try:
+            return kind.model_validate(self.data)
+        except ValidationError:
+            raise ServerLost(
+                f"The server sent no {kind.__name__} record. Connect to Lantern's mcp_server.py."
+            ) from None
+
+
+class Tools:
+    """A connected client, seen as a game."""
+
+    def __init__(
+        self,
+        client: Client[Any],
+        on_progress: Callable[[Progress], None] | None = None,
+        silence_limit: float = SILENCE_LIMIT,
+    ) -> None:
+        self._client = client
+        self._on_progress = on_progress
+        self._silence_limit = silence_limit
+        self._rehearsals: list[Rehearsal] = []
+
+    async def call(self, tool: str, arguments: Mapping[str, object] | None = None) -> Answer:
+        """Call any tool by name."""
+
+        async def progressed(progress: float, total: float | None, message: str | None) -> None:
+            patience.deadline = anyio.current_time() + self._silence_limit
+            if self._on_progress:
+                self._on_progress(Progress(progress, total, message or ""))
+
+        try:
+            with anyio.fail_after(self._silence_limit) as patience:
+                result = await self._client.call_tool(
+                    tool, dict(arguments or {}), progress_handler=progressed
+                )
+        except ToolError as error:
+            raise ToolRefused(str(error)) from None
+        except TimeoutError:
+            limit = f"{self._silence_limit:g} s"
+            raise ServerLost(f"The game server did not answer {tool} within {limit}.") from None
+        except Exception as error:  # each FastMCP version has its own class for a dead server
+            raise ServerLost(f"The game server stopped during {tool}: {error!r}.") from error
+        text = "\n".join(getattr(block, "text", "") for block in result.content)
+        return Answer(text, result.structured_content)
+
+    async def status(self) -> Status:
+        return (await self.call("status")).read(Status)
+
+    async def play_action(self, action: str) -> Move:
+        """For a person's moves. A policy returns its move for the loop to play."""
+        return (await self.call("play_action", {"action": action})).read(Move)
+
+    async def peek_action(self, action: str) -> Move:
+        return (await self.call("peek_action", {"action": action})).read(Move)
+
+    async def valid_actions(self) -> ValidActions:
+        return (await self.call("valid_actions")).read(ValidActions)
+
+    async def get_map(self) -> GameMap:
+        return (await self.call("get_map")).read(GameMap)
+
+    async def inventory(self) -> Inventory:
+        return (await self.call("inventory")).read(Inventory)
+
+    async def rehearse(
+        self,
+        moves_left: int,
+        *,
+        ideas: Sequence[str] = (),
+        first: str | None = None,
+        budget: float = 1.0,
+        seed: int = 0,
+    ) -> Route:
+        arguments = {"moves_left": moves_left, "ideas": list(ideas), "budget": budget, "seed": seed}
+        route = (await self.call("rehearse", {**arguments, "first": first})).read(Route)
+        self._rehearsals.append(
+            Rehearsal(
+                budget=budget,
+                ideas=tuple(ideas),
+                first=first,
+                score=route.score,
+                moves=len(route.steps),
+                new_rooms=route.new_rooms,
+                simulated_commands=route.simulated_commands,
+                timed_out=route.timed_out,
+            )
+        )
+        return route
+
+    def take_rehearsals(self) -> tuple[Rehearsal, ...]:
+        """The rehearsals since this was last called."""
+        rehearsals, self._rehearsals = tuple(self._rehearsals), []
+        return rehearsals

@@ -1,0 +1,44 @@
+"""The `lantern` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from lantern import __version__
+from lantern.errors import LanternError
+
+# Each module has add_arguments(parser) and main(arguments) -> int. Only the one used is imported.
+COMMANDS = {
+    "play": ("lantern.play", "let the agent play a game"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return the exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="lantern", description="Text adventures as MCP tools, and an agent that plays them."
+    )
+    parser.add_argument("--version", action="version", version=f"lantern {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    try:
+        for name, (path, purpose) in COMMANDS.items():
+            command = commands.add_parser(name, help=purpose, description=purpose)
+            if words[:1] == [name]:
+                module = import_module(path)
+                module.add_arguments(command)
+                return int(module.main(command.parse_args(words[1:])) or 0)
+        parser.parse_args(words)
+        parser.print_help()
+        return 2
+    except LanternError as error:
+        line = "".join(c if c.isprintable() else " " for c in str(error))
+        print(f"lantern: {line}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as when piped into `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

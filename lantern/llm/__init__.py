@@ -1,0 +1,1 @@
+"""Language models: the client, the cache, a run's budget, and the parsing of replies."""

@@ -1,0 +1,112 @@
+"""A model as one run sees it: seeded, metered, capped, and given up once it is lost."""
+
+import time
+from typing import Literal
+
+from lantern.llm.model import Model, ModelUnavailable, Prompt, Reply
+from lantern.protocol import Record
+from lantern.settings import game_seed_from
+
+ModelState = Literal["none", "ok", "lost", "capped"]
+
+CHARACTERS_PER_TOKEN = 4
+
+
+class ModelCall(Record):
+    """One exchange with the model, as the trace keeps it."""
+
+    role: str
+    prompt: Prompt
+    reply: Reply
+    seconds: float
+
+
+class Usage(Record):
+    """What a run has asked of its model. Tokens that a server did not count are estimated."""
+
+    calls: int = 0
+    cached_calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    unusable_replies: int = 0
+
+
+class Advisor:
+    """Every policy of a run asks the model through the same advisor."""
+
+    def __init__(
+        self,
+        model: Model | None,
+        seed: int,
+        max_calls: int | None = None,
+        max_tokens: int | None = None,
+    ) -> None:
+        self.state: ModelState = "none" if model is None else "ok"
+        self.problem = ""
+        self.usage = Usage()
+        self._model = model
+        self._seed = game_seed_from(seed)
+        self._max_calls, self._max_tokens = max_calls, max_tokens
+        self._calls: list[ModelCall] = []
+        self._notice = ""
+
+    @property
+    def available(self) -> bool:
+        """Whether `ask` is worth trying."""
+        return self.state == "ok"
+
+    async def ask(self, role: str, prompt: Prompt) -> str:
+        """The text of the model's reply, or `ModelUnavailable`. `role` labels it in the trace."""
+        if self.available and (cap := self._cap_reached()):
+            self._give_up("capped", f"The run reached its cap of {cap}.")
+        if self._model is None or not self.available:
+            raise ModelUnavailable(self.problem or "No model is configured.")
+        started = time.monotonic()
+        try:
+            reply = await self._model.complete(prompt, self._seed)
+        except ModelUnavailable as error:
+            self._give_up("lost", str(error))
+            raise
+        seconds = round(time.monotonic() - started, 3)
+        self._calls.append(ModelCall(role=role, prompt=prompt, reply=reply, seconds=seconds))
+        self._count(
+            calls=1,
+            cached_calls=reply.cached,
+            prompt_tokens=_tokens(reply.prompt_tokens, prompt.system + prompt.user),
+            completion_tokens=_tokens(reply.completion_tokens, reply.text),
+        )
+        return reply.text
+
+    def count_unusable(self) -> None:
+        """Note that nothing could be made of the last reply."""
+        self._count(unusable_replies=1)
+
+    def take_calls(self) -> tuple[ModelCall, ...]:
+        """The exchanges since this was last called."""
+        calls, self._calls = tuple(self._calls), []
+        return calls
+
+    def take_notice(self) -> str:
+        """Once, after the model is lost or capped, the line that tells the user so."""
+        notice, self._notice = self._notice, ""
+        return notice
+
+    def _cap_reached(self) -> str:
+        if self._max_calls is not None and self.usage.calls >= self._max_calls:
+            return f"{self._max_calls} model calls"
+        tokens = self.usage.prompt_tokens + self.usage.completion_tokens
+        if self._max_tokens is not None and tokens >= self._max_tokens:
+            return f"{self._max_tokens} tokens"
+        return ""
+
+    def _give_up(self, state: ModelState, problem: str) -> None:
+        self.state, self.problem = state, problem
+        self._notice = f"{problem} The run goes on without the model."
+
+    def _count(self, **more: int) -> None:
+        totals = {name: getattr(self.usage, name) + number for name, number in more.items()}
+        self.usage = self.usage.model_copy(update=totals)
+
+
+def _tokens(counted: int | None, text: str) -> int:
+    return len(text) // CHARACTERS_PER_TOKEN if counted is None else counted

@@ -1,0 +1,1 @@
+"""Ways to pick the next move, one module each. `table.py` names them."""
