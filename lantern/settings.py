@@ -77,6 +77,11 @@ class Settings(BaseModel):
 
     trace_dir: Folder = Path("runs")
 
+    web_max_games: int = Field(default=4, ge=1)  # running at once, over all visitors
+    web_max_moves: int = Field(default=300, ge=1, le=1000)
+    web_idle_seconds: float = Field(default=600.0, gt=0)
+    web_share_model: bool = False  # lets the public spend HF_TOKEN, or use LLM_BASE_URL
+
     @field_validator("lookahead", mode="before")
     @classmethod
     def _in_any_case(cls, value: object) -> object:
