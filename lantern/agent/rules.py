@@ -24,6 +24,8 @@ def _objection(decision: Decision, status: Status) -> str:
         command = clean(action)
     except LanternError as error:
         return str(error)
+    if command.startswith("<"):
+        return f'"{command}" is a placeholder. Give a real command, such as "north".'
     if is_chained(command):
         return f'"{command}" is several commands. Give only the first.'
     is_key_press = status.awaiting_key and len(command) == 1

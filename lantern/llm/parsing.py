@@ -44,8 +44,12 @@ def parse_fields(reply: str, labels: Sequence[str]) -> dict[str, str]:
     )
     fields: dict[str, str] = {}
     for mark, following in zip(marks, [*marks[1:], None], strict=False):
-        value = text[mark.end() : following.start() if following else None]
-        fields.setdefault(_as_label(mark[1] or mark[2]), value.strip())
+        label = _as_label(mark[1] or mark[2])
+        if label in list(fields)[:-1]:
+            break  # the model has begun another turn
+        fields.setdefault(
+            label, text[mark.end() : following.start() if following else None].strip()
+        )
     if fields:
         return fields
     given = {_as_label(key): value for key, value in (parse_object(text) or {}).items()}
@@ -73,10 +77,10 @@ def pairs_in(text: str) -> dict[str, JsonValue]:
 
 def parse_command(text: str) -> str:
     """One game command from a field's first line, less its bullet, quotes and explanation."""
-    line = _BULLET.sub("", first_line(text).translate(_STRAIGHT_QUOTES)).strip("*_ ")
+    line = _BULLET.sub("", first_line(text).translate(_STRAIGHT_QUOTES)).strip("*_[] ")
     if quoted := re.match(r"""(["'`])(.+?)\1(?!\w)""", line):
         return quoted[2].strip()
-    command = re.split(r" \(| [-\u2013\u2014#] |\*\*|: ", line)[0].strip("[]<>`*_ ")
+    command = re.split(r" \(| [-\u2013\u2014#] |\*\*|: ", line)[0].strip("[]`*_ ")
     return command.rstrip(".!").strip()
 
 
@@ -88,8 +92,8 @@ def parse_commands(text: str, limit: int = 10) -> list[str]:
         lines = re.findall(r'"([^"\n]+)"', " ".join(lines).partition("]")[0])
     elif len(lines) == 1:
         lines = lines[0].strip("[] ").split(",")
-    commands = (parse_command(line) for line in lines)
-    return list(dict.fromkeys(c for c in commands if re.search(r"\w", c) and len(c) <= 80))[:limit]
+    commands = dict.fromkeys(parse_command(line) for line in lines)
+    return [command for command in commands if re.fullmatch(r"\w[^<>]{0,79}", command)][:limit]
 
 
 def first_line(text: str) -> str:

@@ -8,7 +8,8 @@ from lantern.errors import LanternError
 from lantern.policies.supervisor import Supervisor
 from lantern.protocol import Lookahead
 
-HOW_TO_ADD_A_MODEL = "Set HF_TOKEN, or LLM_BASE_URL for a local one (docs/models.md)."
+HOW_TO_ADD_A_MODEL = "To add one, set HF_TOKEN or LLM_BASE_URL (docs/models.md)."
+NO_MODEL = f"No model is configured, so the explorer is playing. {HOW_TO_ADD_A_MODEL}"
 
 
 class Entry(NamedTuple):

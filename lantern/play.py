@@ -1,0 +1,113 @@
+"""`lantern play`: one run, shown in the terminal."""
+
+import argparse
+import asyncio
+import signal
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager
+from pathlib import Path
+
+from lantern.agent.connect import connect
+from lantern.agent.trace import new_trace_path
+from lantern.engine.library import list_stories
+from lantern.errors import LanternError
+from lantern.llm.client import make_model
+from lantern.other_agents import find_agents, play_other_agent
+from lantern.policies.table import POLICIES, choose_policy
+from lantern.run import Run
+from lantern.settings import PROJECT_DIR, Settings, game_seed_from, load_settings, notices
+from lantern.views.terminal import ProgressBar, Transcript, plain
+
+COURSE_SEED = 42
+EXIT_STATUS = {"error": 1, "stalled": 1, "stopped": 130}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-g", "--game", help="a story's name or path (default: the bundled story)")
+    add("-n", "--max-steps", type=int, default=100, metavar="MOVES", help="default: 100")
+    add("-v", "--verbose", action="store_true", help="show every thought, tool and observation")
+    add("--policy", help=f"auto (default), {', '.join(POLICIES)}")
+    add("--lookahead", help="none, peek or search (default)")
+    add("--effort", help="multiplies the search's budget (default: 1)")
+    add("--seed", type=int, help="seeds agent and dice (default: 42, and the story's usual dice)")
+    add("--model", help="the model's id")
+    add("--base-url", metavar="URL", help="an OpenAI-compatible server")
+    add("--games-dir", metavar="DIR", help="a folder of story files")
+    add("--trace", type=Path, metavar="FILE", help="default: a new file in TRACE_DIR")
+    add("-a", "--agent", type=Path, metavar="DIR", help="run the course submission in this folder")
+    add("--list-games", action="store_true", help="list the stories on this machine")
+    add("--list-agents", action="store_true", help="list the submissions in and under this folder")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    settings = load_settings(
+        game=arguments.game,
+        games_dir=arguments.games_dir,
+        game_seed=None if arguments.seed is None else game_seed_from(arguments.seed),
+        agent_policy=arguments.policy,
+        lookahead=arguments.lookahead,
+        search_effort=arguments.effort,
+        llm_model=arguments.model,
+        llm_base_url=arguments.base_url,
+    )
+    if arguments.list_games or arguments.list_agents:
+        names = list_stories(settings) if arguments.list_games else find_agents(Path())
+        print(plain("\n".join(names)))
+        return 0
+    moves, seed = arguments.max_steps, COURSE_SEED if arguments.seed is None else arguments.seed
+    if moves < 1:
+        raise LanternError(f"--max-steps should be 1 or more. It is {moves}.")
+    if arguments.agent and arguments.agent.resolve() != PROJECT_DIR:
+        if arguments.policy or arguments.model or arguments.base_url or arguments.trace:
+            raise LanternError(
+                "--policy, --model, --base-url and --trace do not reach another folder's agent. "
+                "Leave them out."
+            )
+        asyncio.run(play_other_agent(arguments.agent, settings, moves, seed, arguments.verbose))
+        return 0
+    trace = arguments.trace or new_trace_path(settings.trace_dir, settings.game)
+    if trace.suffix != ".jsonl":  # a slip of the tab key must not overwrite a story
+        raise LanternError(f"--trace should end in .jsonl. It is {str(trace)!r}.")
+    return asyncio.run(_play(settings, moves, seed, trace, arguments.verbose))
+
+
+async def _play(settings: Settings, moves: int, seed: int, trace: Path, verbose: bool) -> int:
+    model = make_model(settings)
+    choose_policy(settings.agent_policy, model is not None, settings.lookahead)  # refuse early
+    transcript = Transcript(verbose=verbose)
+    transcript.before(settings, has_model=model is not None, notices=notices())
+    async with connect(settings) as client:
+        with ProgressBar(transcript.console, moves) as bar:
+            run = Run(
+                client,
+                settings,
+                model=model,
+                max_moves=moves,
+                seed=seed,
+                trace=trace,
+                on_progress=bar.rehearsing,
+            )
+            with _stopping_on_interrupt(run):
+                async with aclosing(run.events()) as events:
+                    async for event in events:
+                        bar.show(event)
+                        transcript.show(event)
+        transcript.after(run.trace)
+    return EXIT_STATUS.get(run.summary.stop_reason, 0) if run.summary else 1
+
+
+@contextmanager
+def _stopping_on_interrupt(run: Run) -> Iterator[None]:
+    """The first Ctrl-C ends the run with its summary; a second does not wait for that."""
+    loop = asyncio.get_running_loop()
+
+    def interrupted() -> None:
+        run.stop()
+        loop.remove_signal_handler(signal.SIGINT)
+
+    loop.add_signal_handler(signal.SIGINT, interrupted)
+    try:
+        yield
+    finally:
+        loop.remove_signal_handler(signal.SIGINT)

@@ -1,0 +1,213 @@
+"""A run in a terminal. Whatever a game or a model wrote is shown as text, never as markup."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from lantern.agent import tools
+from lantern.agent.records import Event, Header, Rehearsal, Step, Summary
+from lantern.agent.trace import TraceWriter
+from lantern.policies.table import NO_MODEL
+from lantern.settings import Settings
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_STOP_REASONS = {
+    "won": "the game is won",
+    "game_over": "the game ended",
+    "out_of_moves": "out of moves",
+    "stopped": "stopped on request",
+    "stalled": "the policy stopped making moves",
+    "error": "error",
+}
+
+
+def plain(text: str) -> str:
+    """The text without the control codes that a terminal would obey."""
+    return _CONTROL.sub("", text)
+
+
+class Transcript:
+    """Prints a run: with its steps if `verbose`; only its notices, on stderr, if `quiet`."""
+
+    def __init__(
+        self, console: Console | None = None, verbose: bool = True, quiet: bool = False
+    ) -> None:
+        self.console = console or Console(stderr=quiet)
+        self._verbose, self._quiet = verbose and not quiet, quiet
+        self._goal = ""
+
+    def before(self, settings: Settings, has_model: bool, notices: Sequence[str]) -> None:
+        """What the user should know of the settings before a run."""
+        for line in notices:
+            self.notice(line)
+        if settings.agent_policy == "auto" and not has_model:
+            self.notice(NO_MODEL)
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Step):
+            self.notice(event.notice)
+            if self._verbose:
+                self._step(event)
+        elif isinstance(event, Summary):
+            if not self._quiet:
+                self._summary(event)
+            if event.rehearsal_timed_out:
+                self.notice("A rehearsal hit its safety stop, so a repeat of this run may differ.")
+            self.notice(event.error)
+        elif not self._quiet:
+            self._header(event)
+
+    def after(self, trace: TraceWriter | None) -> None:
+        """Where the trace is, or why there is none."""
+        if trace and trace.problem:
+            self.notice(trace.problem)
+        elif trace and not self._quiet:
+            self._fact("Trace", str(trace.path))
+
+    def notice(self, line: str) -> None:
+        if line:
+            self._print(self._text(line, "yellow"))
+
+    def _header(self, header: Header) -> None:
+        player = header.policy + (f" with {header.model}" if header.model else "")
+        line = (
+            f"{header.game}: {player}, look-ahead {header.lookahead}, {header.max_moves} moves, "
+            f"seed {header.seed}, game seed {header.game_seed}"
+        )
+        self._print(self._text(line, "bold"))
+        if self._verbose:
+            self.console.print()
+            self._row("OBSERVATION", header.opening.text)
+            for move in header.earlier:
+                self._row("PLAYED", move.action, "bold cyan")
+                self._row("OBSERVATION", move.text)
+
+    def _step(self, step: Step) -> None:
+        move = step.move
+        self.console.print()
+        if move:
+            points = f" ({move.score_change:+})" if move.score_change else ""
+            title = f"Move {move.moves} | {move.location} | score {_known(move.score)}{points}"
+            style = "bold green" if move.score_change > 0 else "bold"
+            self._print(self._text(f"{title} | by {step.by}", style))
+        for rehearsal in step.rehearsals:
+            if rehearsal.budget > 0:
+                self._row("REHEARSAL", _rehearsed(rehearsal), "magenta")
+        if step.goal and step.goal != self._goal:
+            self._goal = step.goal
+            self._row("GOAL", step.goal, "magenta")
+        self._row("OVERRULED", step.overruled, "yellow")
+        self._row("THOUGHT", step.thought, "italic")
+        if step.tool:
+            arguments = (json.dumps(value, ensure_ascii=False) for value in step.arguments.values())
+            self._row("TOOL", " ".join([step.tool, *arguments]), "bold cyan")
+        elif step.model_calls:
+            self._row("REPLY", step.model_calls[-1].reply.text[:300] or "(empty)", "dim")
+        if step.refusal:
+            self._row("REFUSED", step.refusal, "yellow")
+        else:
+            self._row("OBSERVATION", move.text if move else step.observation)
+
+    def _summary(self, summary: Summary) -> None:
+        lookahead = f"{summary.lookahead}, {summary.simulated_commands:,} simulated commands"
+        rows = {
+            "Score": f"{_known(summary.score)} of {_known(summary.max_score)}",
+            "Rooms": str(len(summary.rooms)),
+            "Moves": str(summary.moves),
+            "Look-ahead": lookahead,
+            "Model": _model_use(summary),
+            "Stop reason": f"{_STOP_REASONS[summary.stop_reason]} ({summary.seconds:.1f} s)",
+        }
+        self.console.print()
+        for label, value in rows.items():
+            self._fact(label, value)
+        if summary.model_problem:
+            self.notice(f"The model was {summary.model_state}. {summary.model_problem}")
+
+    def _fact(self, label: str, value: str) -> None:
+        self._print(Text.assemble((f"{label:13}", "bold"), self._text(value)))
+
+    def _row(self, label: str, text: str, style: str = "") -> None:
+        if not text.strip():
+            return
+        row = Table.grid()
+        row.add_column(width=13, style="dim")
+        row.add_column(overflow="fold")
+        row.add_row(label, self._text(text.strip(), style))
+        self.console.print(row)
+
+    def _text(self, text: str, style: str = "") -> Text:
+        encoding = self.console.encoding
+        return Text(plain(text).encode(encoding, errors="replace").decode(encoding), style)
+
+    def _print(self, line: Text) -> None:
+        self.console.print(line, soft_wrap=True)
+
+
+class ProgressBar:
+    """Moves played, and any rehearsal under way. Drawn only on a terminal, then erased."""
+
+    def __init__(self, console: Console, max_moves: int) -> None:
+        self._bar = Progress(
+            BarColumn(bar_width=24),
+            TimeElapsedColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+            refresh_per_second=5,
+        )
+        self._max_moves = max_moves
+        self._task = self._bar.add_task("starting", total=None)
+
+    def __enter__(self) -> "ProgressBar":
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def rehearsing(self, progress: tools.Progress) -> None:
+        self._update(progress.done, progress.total, f"rehearsing: {progress.message}")
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Header):
+            self._update(0, self._max_moves, "thinking")
+        elif isinstance(event, Step) and (move := event.move):
+            where = f"score {_known(move.score)}, {move.location}"
+            self._update(move.moves, self._max_moves, f"move {move.moves}, {where}")
+
+    def _update(self, done: float, total: float | None, text: str) -> None:
+        # A bar that fills up would stop its clock, and there are always more moves to come.
+        done = min(done, 0.999 * total) if total else done
+        self._bar.update(self._task, completed=done, total=total, description=plain(text)[:70])
+
+
+def _known(number: int | None) -> str:
+    return "unknown" if number is None else str(number)
+
+
+def _rehearsed(rehearsal: Rehearsal) -> str:
+    ideas = f" Ideas tried: {', '.join(rehearsal.ideas)}" if rehearsal.ideas else ""
+    return (
+        f"{rehearsal.simulated_commands:,} commands simulated. Best route: score "
+        f"{rehearsal.score} and {rehearsal.new_rooms} new rooms in {rehearsal.moves} moves.{ideas}"
+    )
+
+
+def _model_use(summary: Summary) -> str:
+    if summary.model is None:
+        return "none, 0 calls"
+    usage = summary.usage
+    cached = f" ({usage.cached_calls} cached)" if usage.cached_calls else ""
+    return (
+        f"{summary.model} chose {summary.model_moves} of {summary.moves} moves; "
+        f"{usage.calls} calls{cached}, {usage.unusable_replies} unusable, "
+        f"{usage.prompt_tokens:,} tokens in, {usage.completion_tokens:,} out"
+    )
