@@ -1,0 +1,86 @@
+"""Prompt text that the model policies share. Every piece has a bounded size."""
+
+from collections.abc import Iterable
+
+from lantern.agent.policy import Turn
+from lantern.agent.records import Decision
+from lantern.commands import directions_in
+from lantern.llm.advisor import Advisor
+from lantern.llm.parsing import shorten
+from lantern.protocol import Status
+
+PARSER_GAMES = """\
+You are playing a text adventure. Score as many points as you can in the moves you have, and \
+see as many rooms as you can. Every command costs one move.
+
+The game understands short commands, one at a time:
+- north, south, east, west, northeast, northwest, southeast, southwest, up, down, in, out
+- take X, take all, drop X, open X, examine X, read X, search X, move X, look under X, push X, \
+pull X, climb X, enter X, wear X, turn on X
+- put X in Y, unlock X with Y, attack X with Y, give X to Y, ask X about Y
+X and Y must be things that the game has named. It never understands "look for objects", \
+"explore", "find X", "use X" or "go to the X".
+
+Sound habits: take what you can carry. Open what is closed. Examine what stands out. Try every \
+exit. Get a light before you go into the dark. A command that failed will fail again until \
+something changes."""
+
+FIRST_GOAL = "Explore, collect useful things and score points."
+MAX_GOAL = 200
+
+
+def section(title: str, *lines: str) -> str:
+    """A titled block of a prompt, or nothing if it has no lines."""
+    body = "\n".join(line for line in lines if line)
+    return f"[{title}]\n{body}\n\n" if body else ""
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def listing(label: str, items: Iterable[str], limit: int = 400) -> str:
+    """`label: a, b, c`, or nothing if there are no items."""
+    text = ", ".join(items)
+    return f"{label}: {shorten(text, limit)}" if text else ""
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters, lines kept. A long text loses its middle."""
+    text = text.strip()
+    half = (limit - 5) // 2
+    return text if len(text) <= limit else f"{text[:half]} ... {text[-half:]}"
+
+
+def situation(turn: Turn) -> str:
+    """Room, inventory, score, moves left and the latest observation."""
+    status = turn.status
+    score = "unknown" if status.score is None else status.score
+    is_described = shorten(status.description, 10_000) in shorten(status.last_observation, 10_000)
+    lines = [
+        f"Room: {shorten(status.location, 60)}. Score: {score}. Moves left: {turn.moves_left}.",
+        listing("Carrying", status.inventory) or "Carrying: nothing",
+        "" if is_described else clip(status.description, 800),
+        f"The game says: {clip(status.last_observation, 1200)}",
+    ]
+    return "\n".join(line for line in lines if line)
+
+
+def untried_exits(status: Status) -> str:
+    """The untried directions that the room's text names, or else all of the untried ones."""
+    named = [d for d in directions_in(status.description) if d in status.untried_directions]
+    if named:
+        return listing("Untried exits", named)
+    return listing("Directions not tried here", status.untried_directions)
+
+
+def hints(turn: Turn, *own: str) -> str:
+    """The hints section: the policy's own, then those of the policies around it."""
+    given = [shorten(hint, 500) for hint in turn.hints[-5:]]
+    return section("HINTS", bullets(hint for hint in [*own, *given] if hint))
+
+
+def unusable(advisor: Advisor, correction: str, thought: str = "") -> Decision:
+    """Count a reply that holds no decision, and answer it with a correction."""
+    advisor.count_unusable()
+    return Decision(thought=shorten(thought, 600), tool="", by="model", refusal=correction)

@@ -1,0 +1,55 @@
+"""What the react policy says to its model."""
+
+from lantern.policies.briefing import PARSER_GAMES
+from lantern.protocol import Lookahead
+
+_SYSTEM = """\
+{games}
+
+Tools. Only play_action costs a move.
+- play_action {{"action": "<command>"}}: play one command
+{lookahead}\
+- get_map {{}}: rooms and exits so far
+- inventory {{}}: what you carry
+- memory {{}}: your recent moves
+- add_knowledge {{"fact": "<text>"}}: keep a clue for the rest of the game
+
+To change your standing goal, add a line: [GOAL] <the new goal>
+
+Reply with exactly these three lines, then stop:
+THOUGHT: <one or two sentences>
+TOOL: play_action
+ARGS: {{"action": "<command>"}}"""
+
+_LOOKAHEAD_TOOLS = """\
+- valid_actions {}: commands that work here
+- peek_action {"action": "<command>"}: what a command would do, without doing it
+"""
+
+QUESTION = "What do you do next? Reply with THOUGHT, TOOL and ARGS."
+STOP = ("\n[Score", "\nOBSERVATION", "\n[CURRENT LOCATION]", "\nThe game says")
+
+CORRECTION = (
+    "Your reply had no tool call that I could use. Write three lines: THOUGHT: <why>, "
+    'TOOL: play_action, ARGS: {"action": "<command>"}'
+)
+NO_REHEARSING = "rehearse is not yours to call. Any rehearsed route is in your hints."
+REPEATED = (
+    "You have just tried {call} in this room, so it was not run. Do something else, "
+    "or send it again if you are sure."
+)
+
+LINGERING = "You have spent {turns} turns in this room. Move on, or call get_map."
+NEWS = "That result was new. If it holds a clue, keep it with add_knowledge."
+STALE_GOAL = "Your goal has brought nothing for {moves} moves. Set another with [GOAL]."
+
+SUMMARISER = """\
+You keep a text adventure player's notes on one room. Merge the new actions into the summary so \
+far. Say what worked, what failed, where exits lead and what is still to try. Use only the facts \
+given. Reply with the summary alone, in at most 60 words."""
+
+
+def system_prompt(lookahead: Lookahead) -> str:
+    """The same text all game, offering only the tools that the server allows."""
+    tools = "" if lookahead == "none" else _LOOKAHEAD_TOOLS
+    return _SYSTEM.format(games=PARSER_GAMES, lookahead=tools)
