@@ -61,19 +61,28 @@ class _Scale:
         return round(self.start + share * (self.end - self.start), 1)
 
 
-def score_curves(curves: Sequence[Curve], *, title: str = "Score by move", moves: int = 0) -> str:
-    """Draw each run as a step line. The axis reaches at least `moves`."""
+def score_curves(
+    curves: Sequence[Curve],
+    *,
+    title: str = "Score by move",
+    moves: int = 0,
+    width: int = WIDTH,
+    height: int = 200,
+) -> str:
+    """Draw each run as a step line. The axis reaches at least `moves`; `height` is the plot's."""
     labels = list(dict.fromkeys(curve.label for curve in curves))
     scores = [0.0, *(score for curve in curves for score in curve.scores)]
     last_move = max(1, moves, *(len(curve.scores) - 1 for curve in curves))
-    legend, top = _legend(labels if len(labels) > 1 else [], lines=True)
-    bottom = top + 200
+    legend, top = _legend(labels if len(labels) > 1 else [], width, lines=True)
+    bottom = top + height
     levels = _ticks(min(scores), max(scores))
-    x = _Scale(0, last_move, 60, WIDTH - _MARGIN)
+    x = _Scale(0, last_move, 60, width - _MARGIN)
     y = _Scale(levels[0], levels[-1], bottom, top)
 
     parts = [*legend, _text((x.start + x.end) / 2, bottom + 38, "Move", "middle")]
-    parts.append(f'<g transform="rotate(-90)">{_text(-(top + 100), 18, "Score", "middle")}</g>')
+    parts.append(
+        f'<g transform="rotate(-90)">{_text(-(top + height / 2), 18, "Score", "middle")}</g>'
+    )
     for level in levels:
         parts.append(_rule(f"M{x.start} {y(level)}H{x.end}"))
         parts.append(_text(x.start - 8, y(level) + 4, str(level), "end"))
@@ -89,7 +98,7 @@ def score_curves(curves: Sequence[Curve], *, title: str = "Score by move", moves
         tip = f"{curve.label}: {curve.scores[-1]:g} after {end} moves"
         parts.append(_line(f"M{x(0)} {y(curve.scores[0])}{''.join(rises)}H{x(end)}", series))
         parts.append(_marker(x(end), y(curve.scores[-1]), series, tip))
-    return _svg(title, bottom + 48, parts)
+    return _svg(title, width, bottom + 48, parts)
 
 
 def comparison_chart(
@@ -97,7 +106,7 @@ def comparison_chart(
 ) -> str:
     """Draw a row for each game and a marker for each series. `series[label][game]` is a point."""
     games = list(dict.fromkeys(game for points in series.values() for game in points))
-    legend, top = _legend(list(series), lines=False)
+    legend, top = _legend(list(series), WIDTH, lines=False)
     top += 14
     lane = 10 if len(games) <= 8 else 4
     row_height = 18 + lane * max(0, len(series) - 1) + lane // 2
@@ -129,7 +138,7 @@ def comparison_chart(
                     )
                 tip = f"{game}, {label}: {point.value:.1%}"
                 parts.append(_marker(x(100 * point.value), y, index, tip))
-    return _svg(title, bottom + 28, parts)
+    return _svg(title, WIDTH, bottom + 28, parts)
 
 
 def _ticks(low: float, high: float) -> list[int]:
@@ -141,12 +150,12 @@ def _ticks(low: float, high: float) -> list[int]:
     return [step * n for n in range(first, max(first + 1, math.ceil(high / step)) + 1)]
 
 
-def _legend(labels: Sequence[str], *, lines: bool) -> tuple[list[str], int]:
+def _legend(labels: Sequence[str], room: int, *, lines: bool) -> tuple[list[str], int]:
     """The key, wrapped into rows under the title, and the height at which the plot may begin."""
     parts, x, y = [], 16, 46
     for index, label in enumerate(_shorten(label, 90) for label in labels):
         width = 46 + _LETTER_WIDTH * len(label)
-        if x > 16 and x + width > WIDTH:
+        if x > 16 and x + width > room:
             x, y = 16, y + 20
         if lines:
             parts.append(_line(f"M{x} {y}h26", index))
@@ -155,11 +164,11 @@ def _legend(labels: Sequence[str], *, lines: bool) -> tuple[list[str], int]:
     return parts, y + 22 if labels else 46
 
 
-def _svg(title: str, height: int, parts: Sequence[str]) -> str:
+def _svg(title: str, width: int, height: int, parts: Sequence[str]) -> str:
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" '
-            f'width="{WIDTH}" role="img" aria-label="{_plain(title)}" font-size="12" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" '
+            f'width="{width}" role="img" aria-label="{_plain(title)}" font-size="12" '
             'font-family="system-ui,sans-serif" style="max-width:100%;height:auto">',
             _AS_A_FILE,
             f'<g font-size="14" font-weight="600">{_text(16, 24, _shorten(title, 90))}</g>',
