@@ -27,7 +27,7 @@ play: install ## watch the agent play the bundled story
 	$(BIN)/python run_agent.py -v $(ARGS)
 
 web: install ## start the web app
-	$(BIN)/python -m lantern.cli web $(ARGS)
+	$(BIN)/python -m lantern web $(ARGS)
 
 test: install ## run the tests; set GAMES_DIR to include those that need story files
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)

@@ -12,11 +12,16 @@ from lantern.errors import LanternError
 # Each module has add_arguments(parser) and main(arguments) -> int. Only the one used is imported.
 COMMANDS = {
     "play": ("lantern.play", "let the agent play a game"),
+    "serve": ("lantern.server.serve", "serve one game to MCP clients, over stdio or HTTP"),
+    "games": ("lantern.games", "list the stories, or fetch some"),
+    "web": ("lantern.web.command", "watch, play and replay games in a browser"),
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
+    # FastMCP reads `.env` too, as it is imported, and crashes on one that is not UTF-8.
+    os.environ.setdefault("FASTMCP_ENV_FILE", os.devnull)
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="lantern", description="Text adventures as MCP tools, and an agent that plays them."

@@ -17,6 +17,17 @@ GAMES = os.environ.setdefault(
 )
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail if any test is skipped")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("no_skips") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nSkipped tests count as failures under --no-skips.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
 def pytest_configure(config):
     """Runs before test modules are imported, and so reaches libraries and child processes."""
     scratch = Path(tempfile.mkdtemp(prefix="lantern-tests-"))

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from lantern.cli import main
 from lantern.engine.download import Download, fetch
 from lantern.engine.library import COURSE_FOLDER, find_story, find_story_by_name, list_stories
 from lantern.errors import LanternError
@@ -174,3 +175,21 @@ def test_offline_it_says_which_file_to_put_where(story, tmp_path):
             settings = Settings(games_url=url, games_cache=tmp_path)
             with pytest.raises(LanternError, match=rf"^quest\.z5 .* Put it in {tmp_path}, "):
                 fetch(Download("quest", "quest.z5", story.md5), settings)
+
+
+def test_the_games_command_lists_what_is_here_and_what_can_be_fetched(
+    shelve, mirror, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr("lantern.engine.library.COURSE_FOLDER", "not-here")
+    monkeypatch.setenv("GAMES_URL", mirror.url)
+    shelve(tmp_path / "zork1.z5")
+    assert main(["games", "--games-dir", str(tmp_path)]) == 0
+    here, elsewhere = capsys.readouterr().out.split("Fetched")
+    assert here == f"In {tmp_path}:\n  zork1\nBundled:\n  skerry\n"
+    assert "zork2" in elsewhere
+    assert "zork1" not in elsewhere
+
+    assert main(["games", "skerry", "zork2"]) == 1
+    said = capsys.readouterr()
+    assert said.out.startswith("skerry is ready")
+    assert "zork2.z5 is not on this machine, and its download failed (HTTP 404)" in said.err

@@ -1,0 +1,102 @@
+"""`lantern serve`: the tools for any MCP client, over stdio or HTTP."""
+
+import argparse
+import ipaddress
+import socket
+import sys
+from urllib.parse import urlsplit
+
+import uvicorn
+from fastmcp import FastMCP
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from lantern.engine.library import find_story
+from lantern.errors import LanternError
+from lantern.server.tools import create_server
+from lantern.settings import load_settings
+
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 8000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-g", "--game", help="a story's name or path (default: the bundled story)")
+    parser.add_argument("--games-dir", metavar="DIR", help="a folder of story files")
+    parser.add_argument("--game-seed", type=int, metavar="N", help="the game's dice")
+    parser.add_argument("--lookahead", metavar="LEVEL", help="none, peek or search (the default)")
+    parser.add_argument("--effort", metavar="X", help="multiplies the simulation budget")
+    http = parser.add_argument_group("HTTP in place of stdio; any of these turns it on")
+    http.add_argument("--http", action="store_true", help="serve at http://HOST:PORT/mcp")
+    http.add_argument("--host", help=f"default: {DEFAULT_HOST}, this machine only")
+    http.add_argument("--port", type=int, help=f"default: {DEFAULT_PORT}; 0 picks a free one")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    settings = load_settings(
+        game=arguments.game,
+        games_dir=arguments.games_dir,
+        game_seed=arguments.game_seed,
+        lookahead=arguments.lookahead,
+        search_effort=arguments.effort,
+    )
+    story = find_story(settings.game, settings)  # a wrong name fails now, not at the first call
+    server = create_server(settings)
+    what = f"Serving one game of {story.name!r} at look-ahead {settings.lookahead}"
+    if arguments.http or arguments.host or arguments.port is not None:
+        port = DEFAULT_PORT if arguments.port is None else arguments.port
+        _serve_http(server, what, arguments.host or DEFAULT_HOST, port)
+    else:
+        print(f"{what} over stdio, for an MCP client to talk to.", file=sys.stderr)
+        server.run(show_banner=False)
+    return 0
+
+
+def _serve_http(server: FastMCP, what: str, host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    # Without IPPROTO_TCP asyncio leaves Nagle's algorithm on, which adds 40 ms to a call.
+    with socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            listener.bind((host, port))
+            listener.listen()
+        except (OSError, OverflowError, TypeError) as error:
+            raise LanternError(
+                f"Cannot listen on {host!r}, port {port}: {getattr(error, 'strerror', error)}. "
+                "Choose another with --port or --host."
+            ) from None
+        address, port = listener.getsockname()[:2]
+        app: ASGIApp = server.http_app(path="/mcp")
+        url = f"http://{f'[{address}]' if ':' in address else address}:{port}/mcp"
+        print(f"{what} on {url} (every client shares it).", file=sys.stderr)
+        if _is_loopback(address):
+            app = _local_only(app)
+        else:
+            print("There is no password: whoever can reach it can play.", file=sys.stderr)
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1, ws="none")
+        uvicorn.Server(config).run([listener])
+
+
+def _local_only(app: ASGIApp) -> ASGIApp:
+    """Turn away what a foreign web page sends through the user's browser, as MCP requires."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(raw=scope.get("headers", []))
+        urls = [f"//{host}" for host in headers.getlist("host")] + headers.getlist("origin")
+        refusal = PlainTextResponse("This server answers only on localhost.", status_code=403)
+        await (app if all(map(_is_local_url, urls)) else refusal)(scope, receive, send)
+
+    return guarded
+
+
+def _is_local_url(url: str) -> bool:
+    try:
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or _is_loopback(host)
+    except ValueError:
+        return False
+
+
+def _is_loopback(address: str) -> bool:
+    return ipaddress.ip_address(address).is_loopback
