@@ -13,6 +13,7 @@ from lantern.errors import LanternError
 COMMANDS = {
     "play": ("lantern.play", "let the agent play a game"),
     "serve": ("lantern.server.serve", "serve one game to MCP clients, over stdio or HTTP"),
+    "replay": ("lantern.replay", "show a trace again, and check it against the engine"),
     "games": ("lantern.games", "list the stories, or fetch some"),
     "web": ("lantern.web.command", "watch, play and replay games in a browser"),
 }

@@ -1,0 +1,1 @@
+"""The referee for any submission: trials, audit, statistics and reports."""

@@ -1,0 +1,1 @@
+"""A submission that costs next to nothing, so that a benchmark measures the evaluator."""

@@ -1,0 +1,126 @@
+"""Measure Lantern's scores, merge them into the results file, and rewrite the results page.
+
+Trials already in the file are not played again, so the same command resumes. With no --game,
+nothing is played. With no --policy and no --lookahead, random plays at peek and the explorer at
+every level. No model plays unless --model or --base-url is given.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+
+from evaluation import plan
+from evaluation.benchmarks.score_records import RESULTS, merge_scores, read_scores, slot_of
+from evaluation.benchmarks.score_tables import blocks, chart, rewrite
+from evaluation.options import SOME_FAILED, add_sweep_options, run_command
+from evaluation.output.terminal import plain, show_trial
+from evaluation.storage import replace_file, sole_use_of
+from evaluation.submissions import from_folder
+from evaluation.suites import find_stories
+from evaluation.sweep import folder_for, sweep
+from evaluation.trial import Played
+from lantern.errors import LanternError
+from lantern.settings import PROJECT_DIR, Settings, load_settings
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m evaluation.benchmarks.scores", description=__doc__)
+    add_sweep_options(parser, game="none", trials=1)
+    parser.add_argument(
+        "--redo-stale", action="store_true", help="replace trials measured with other source code"
+    )
+    for flag, default, meaning in (
+        ("--submission", PROJECT_DIR, "the copy of Lantern to measure"),
+        ("--results", RESULTS / "scores.jsonl", "the results file; the chart goes beside it"),
+        ("--page", PROJECT_DIR / "docs" / "results.md", "the page whose tables are rewritten"),
+    ):
+        parser.add_argument(flag, type=Path, default=default, metavar="PATH", help=meaning)
+    return parser
+
+
+def benchmark(arguments: argparse.Namespace) -> int:
+    console = Console(stderr=True)
+    with sole_use_of(arguments.results.parent):
+        publish(arguments.results, arguments.page)  # finds a damaged page before any trial is run
+        if not arguments.game:
+            return 0
+        try:
+            return _measure(arguments, console)
+        finally:
+            publish(arguments.results, arguments.page)
+
+
+def publish(results: Path, page: Path) -> None:
+    scores = read_scores(results)
+    try:
+        text = page.read_text(encoding="utf-8-sig") if page.exists() else "# Results\n"
+    except (OSError, UnicodeError):
+        raise LanternError(f"Cannot read {page}. It should be Markdown, saved as UTF-8.") from None
+    replace_file(page, rewrite(text, blocks(scores)))
+    if scores:
+        replace_file(results.with_suffix(".svg"), chart(scores))
+
+
+def _measure(arguments: argparse.Namespace, console: Console) -> int:
+    no_model = {} if arguments.model or arguments.base_url else {"hf_token": "", "llm_base_url": ""}
+    flags = {"llm_model": arguments.model, "llm_base_url": arguments.base_url} | no_model
+    settings = load_settings(None, games_dir=arguments.games_dir, **flags)
+    if not no_model and not plan.has_model(settings):
+        raise LanternError("--model needs HF_TOKEN or --base-url.")
+    jobs = plan.plan(
+        _line_up(arguments, settings),
+        find_stories(arguments.game, settings),
+        plan.trial_seeds(arguments.seed, arguments.trials),
+        settings,
+        max_steps=arguments.max_steps,
+        time_limit=arguments.time_limit,
+    )
+    code = jobs[0].setup.entrant.code
+    kept = {
+        score.slot: score
+        for score in read_scores(arguments.results)
+        if (score.code == code or not arguments.redo_stale)
+        and (score.outcome == "finished" or not arguments.retry_failed)
+    }
+    slots = {slot_of(job.setup) for job in jobs}
+    todo = [job for job in jobs if slot_of(job.setup) not in kept]
+    console.print(f"{len(todo)} of {len(jobs)} trials to play.")
+    if stale := sum(score.code != code for slot, score in kept.items() if slot in slots):
+        console.print(f"{stale} were measured with other source code. --redo-stale replaces them.")
+
+    def keep(played: Played) -> None:
+        merge_scores(arguments.results, [played.trial])
+        show_trial(played.trial, console)
+        if played.trial.error:
+            console.print(plain(played.trial.error))
+
+    if todo:
+        where = {"workers": arguments.workers, "cluster": arguments.dask}
+        trials = sweep(todo, folder_for(todo), settings, console=console, on_trial=keep, **where)
+        merge_scores(arguments.results, trials)
+    outcomes = {score.outcome for score in read_scores(arguments.results) if score.slot in slots}
+    return 0 if outcomes == {"finished"} else SOME_FAILED
+
+
+def _line_up(arguments: argparse.Namespace, settings: Settings) -> list[plan.Entry]:
+    lantern, efforts = from_folder(arguments.submission, "lantern"), arguments.effort or [1.0]
+    if "auto" in (arguments.policy or ()):
+        raise LanternError("A published score names its policy. Choose one in place of auto.")
+    policies = arguments.policy or ["explorer"]
+    levels = arguments.lookahead or ["none", "peek", "search"]
+    entered = plan.entries(lantern, settings, policies, levels, efforts)
+    if not arguments.policy and not arguments.lookahead:
+        entered += plan.entries(lantern, settings, ["random"], ["peek"], efforts)
+    return entered
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = make_parser().parse_args(argv)
+    return run_command(lambda: benchmark(arguments))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

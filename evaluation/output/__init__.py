@@ -1,0 +1,1 @@
+"""A sweep's results as a terminal table, JSON, CSV and an HTML report."""

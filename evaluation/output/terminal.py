@@ -1,0 +1,54 @@
+"""Results in a terminal. What a submission wrote is shown as text, never as markup."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from evaluation.output.tables import Table, conditions, headline, reached, tables, words
+from evaluation.records import Trial
+from evaluation.summary import Summary
+
+
+def show_summary(summary: Summary, console: Console) -> None:
+    for table in tables(summary):
+        console.print()
+        _show_table(table, console)
+    console.print()
+    console.print(plain(conditions(summary)))
+    console.print(plain(headline(summary), "bold" if summary.all_finished else "bold red"))
+
+
+def show_trial(trial: Trial, console: Console) -> None:
+    setup, entrant = trial.setup, trial.setup.entrant
+    who = " ".join(filter(None, [entrant.name, entrant.policy, entrant.lookahead]))
+    line = f"{who}, {setup.game}, seed {setup.seed}: {words(trial.outcome)}, {reached(trial)}"
+    console.print(plain(line, "" if trial.outcome == "finished" else "red"), soft_wrap=True)
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text("".join(c if c.isprintable() or c == "\n" else " " for c in text), style)
+
+
+def _show_table(table: Table, console: Console) -> None:
+    """A game or an entrant that every row shares goes in the title, to leave room for figures."""
+    shared = {
+        index: table.rows[0][index]
+        for index, name in enumerate(table.columns)
+        if name in ("Game", "Entrant") and len({row[index] for row in table.rows}) == 1
+    }
+    shown = [index for index in range(len(table.columns)) if index not in shared]
+    drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for index in shown:
+        drawn.add_column(
+            table.columns[index],
+            justify="right" if index in table.numeric else "left",
+            overflow="fold",
+        )
+    for row in table.rows:
+        drawn.add_row(*(plain(row[index]) for index in shown))
+    about = f" ({', '.join(shared.values())})" if shared else ""
+    console.print(plain(table.title, "bold") + plain(about))
+    console.print(drawn)
+    if table.note:
+        console.print(plain(table.note, "dim"))

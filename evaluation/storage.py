@@ -1,0 +1,138 @@
+"""Results files: JSON Lines, with a first line that names the format and its version."""
+
+import codecs
+import fcntl
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from lantern.errors import LanternError
+
+MAX_BYTES = 1024**3
+R = TypeVar("R", bound=BaseModel)
+_BETWEEN_RECORDS = re.compile(r"[\s\ufeff\x1a]*")
+
+
+@dataclass(frozen=True)
+class Format(Generic[R]):
+    """One kind of results file."""
+
+    name: str
+    version: int
+    record: type[R]
+
+    def read(self, path: Path) -> list[R]:
+        """Every whole record. A last line that was cut short is one that was never finished."""
+        values = _values(_text_of(path), path)
+        _, header = next(values, (1, None))
+        if not isinstance(header, dict) or header.get("format") != self.name:
+            raise LanternError(
+                f"{path} is not a {self.name} file: its first line should be {self._header()}."
+            )
+        if header.get("version") not in range(1, self.version + 1):
+            raise LanternError(
+                f"{path} has format version {header.get('version')!r}, and this Lantern reads "
+                f"up to {self.version}. Update Lantern."
+            )
+        return [self._check(value, path, line) for line, value in values if value != header]
+
+    def write(self, path: Path, records: Iterable[R]) -> None:
+        lines = [self._header(), *map(_line, records)]
+        replace_file(path, "".join(f"{line}\n" for line in lines))
+
+    def append(self, path: Path, record: R) -> None:
+        """Add to a file that `write` made."""
+        with _explained("write", path), path.open("a", encoding="utf-8") as file:
+            file.write(f"{_line(record)}\n")
+
+    def _header(self) -> str:
+        return json.dumps({"format": self.name, "version": self.version})
+
+    def _check(self, value: object, path: Path, line: int) -> R:
+        try:
+            return self.record.model_validate(value)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = ".".join(map(str, problem["loc"])) or "record"
+            raise LanternError(
+                f"{path}, line {line}: {where}: {problem['msg']}. Mend or delete that record."
+            ) from None
+
+
+def replace_file(path: Path, text: str) -> None:
+    """Write a file whole or not at all."""
+    with _explained("write", path):
+        if path.exists() and not path.is_file():  # a pipe or a device
+            path.write_text(text, encoding="utf-8", errors="replace")
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        part = target.with_name(f".{target.name}.{os.getpid()}.part")
+        part.write_text(text, encoding="utf-8", errors="replace", newline="")
+        part.replace(target)
+
+
+@contextmanager
+def sole_use_of(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep any other sweep from writing there meanwhile."""
+    with _explained("write", folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise LanternError(f"Another sweep is writing to {folder}. Let it finish.") from None
+        yield
+    finally:
+        os.close(lock)
+
+
+def _line(record: BaseModel) -> str:
+    """ASCII only, so that no editor's choice of encoding can change a record."""
+    return json.dumps(record.model_dump(mode="json", exclude_defaults=True), separators=(",", ":"))
+
+
+def _text_of(path: Path) -> str:
+    with _explained("read", path):
+        if path.stat().st_size > MAX_BYTES or not path.is_file():
+            raise LanternError(f"{path} is not a results file of at most {MAX_BYTES >> 30} GiB.")
+        data = path.read_bytes()
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if wide else json.detect_encoding(data))
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    return re.sub(r"\r+\n?", "\n", text)
+
+
+def _values(text: str, path: Path) -> Iterator[tuple[int, object]]:
+    """Each JSON value and the line on which it starts, however it has been indented."""
+    decoder, start, end, line = json.JSONDecoder(), 0, 0, 1
+    while (gap := _BETWEEN_RECORDS.match(text, end)) and gap.end() < len(text):
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            if text[start] == "{" and "\n" not in text[start:]:
+                return
+            raise LanternError(
+                f"{path}, line {line}: this is not a JSON record. Mend or delete it."
+            ) from None
+        yield line, value
+
+
+@contextmanager
+def _explained(verb: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LanternError(f"Cannot {verb} {path}: {error.strerror}. Check the path.") from None

@@ -1,0 +1,46 @@
+"""Turn what the user typed after `--game` into stories."""
+
+import os
+from collections.abc import Iterable
+
+from lantern.engine.library import find_story, list_stories
+from lantern.engine.story import Story
+from lantern.errors import LanternError
+from lantern.settings import Settings
+
+_PAPER = """
+    905 acorncourt advent adventureland afflicted anchor awaken balances deephome detective dragon
+    enchanter gold inhumane jewel karn library ludicorp moonlit omniquest pentari reverb snacktime
+    sorcerer spellbrkr spirit temple tryst205 yomomma zenon zork1 zork3 ztuu
+"""
+PAPER_GAMES = tuple(_PAPER.split())
+SUITES = {
+    "jericho33": "the 33 games of the Jericho paper",
+    "others": "every story on this machine that is not among those 33",
+    "all": "every story on this machine",
+}
+
+
+def find_stories(words: Iterable[str], settings: Settings) -> list[Story]:
+    """Each word is a path, or names and suites with commas between them."""
+    stories: dict[str, Story] = {}
+    for word in words:
+        parts = (
+            [word] if os.path.isfile(word) else [p.strip() for p in word.split(",") if p.strip()]
+        )
+        for name in (name for part in parts or [""] for name in _expand(part, settings)):
+            story = find_story(name, settings)
+            if stories.setdefault(story.name, story) != story:
+                raise LanternError(f"Two different stories are called {story.name}. Rename one.")
+    return list(stories.values())
+
+
+def _expand(word: str, settings: Settings) -> Iterable[str]:
+    match word.lower():
+        case "jericho33":
+            return PAPER_GAMES
+        case "others":
+            return [name for name in list_stories(settings) if name not in PAPER_GAMES]
+        case "all":
+            return list_stories(settings)
+    return [word]

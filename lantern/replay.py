@@ -1,0 +1,105 @@
+"""`lantern replay`: show a trace again, and check its moves against a fresh engine."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from lantern.agent.trace import Trace, read_trace
+from lantern.engine.library import find_story, find_story_by_name
+from lantern.engine.process import Engine
+from lantern.engine.story import Story
+from lantern.engine.turn import Turn
+from lantern.errors import LanternError
+from lantern.protocol import Move
+from lantern.settings import Settings, load_settings
+from lantern.views.terminal import Transcript, plain
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("trace", type=Path, help="a .jsonl file that a run wrote")
+    parser.add_argument("-g", "--game", help="the story, if it is not found by the trace's name")
+    parser.add_argument("--games-dir", metavar="DIR", help="a folder of story files")
+    parser.add_argument("-q", "--quiet", action="store_true", help="leave out the steps")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    trace, console = read_trace(arguments.trace), Console()
+    transcript = Transcript(console, verbose=not arguments.quiet)
+    for event in (trace.header, *trace.steps, trace.summary):
+        if event:
+            transcript.show(event)
+    console.print()
+    if not trace.summary:
+        transcript.notice(f"The trace is cut short after {len(trace.moves)} moves.")
+    story = _story_of(trace, arguments.game, load_settings(games_dir=arguments.games_dir))
+    if difference := first_difference(trace, story):
+        console.print(Text(plain(f"Differs: {difference}"), "bold red"), soft_wrap=True)
+        return 1
+    score = [trace.header.opening, *trace.moves][-1].score
+    result = "" if score is None else f", and the score of {score}"
+    verdict = f"Verified: a fresh engine repeats all {len(trace.moves)} moves{result}."
+    console.print(Text(verdict, "bold green"), soft_wrap=True)
+    return 0
+
+
+def first_difference(trace: Trace, story: Story) -> str | None:
+    """Where the trace first says something that the engine does not."""
+    if trace.header.opening.moves:
+        raise LanternError("This trace starts in mid-game, so it cannot be checked.")
+    with Engine(story, trace.header.game_seed) as engine:
+        rooms = {engine.opening.room}
+        for number, move in enumerate(trace.moves, 1):
+            try:
+                turn = engine.play(move.action)
+            except LanternError as refusal:
+                return f"move {number}, {move.action!r}, cannot be played. {refusal}"
+            rooms.add(turn.room)
+            for difference in _differences(move, turn):
+                return f"at move {number}, {move.action!r}, {difference}"
+        if end := trace.summary:
+            for fact, said, found in (
+                ("score", end.score, engine.turn.score),
+                ("maximum", end.max_score, engine.max_score),
+                ("count of rooms", len(end.rooms), len(rooms - {None})),
+            ):
+                if said != found:
+                    return f"at the end, {_contrast(fact, said, found)}"
+    return None
+
+
+def _story_of(trace: Trace, game: str | None, settings: Settings) -> Story:
+    """A trace may come from anyone, so it gives a name and never a path."""
+    try:
+        story = (
+            find_story(game, settings) if game else find_story_by_name(trace.header.game, settings)
+        )
+    except LanternError as error:
+        raise LanternError(f"Cannot check the trace. {error} --game takes a path.") from None
+    if story.md5 != trace.header.story_md5:
+        raise LanternError(
+            f"Cannot check the trace: it was played on another story than this {story.name!r}. "
+            f"Give --game the file whose MD5 is {trace.header.story_md5}."
+        )
+    return story
+
+
+def _differences(move: Move, turn: Turn) -> Iterator[str]:
+    for fact, said, found in (
+        ("score", move.score, turn.score),
+        ("room", move.loc_id, turn.room),
+        ("game over", move.game_over, turn.game_over),
+    ):
+        if said != found:
+            yield _contrast(fact, said, found)
+    told, read = move.text.split(), turn.text.split()
+    if told != read:
+        same = next((n for n, word in enumerate(told) if read[n : n + 1] != [word]), len(told))
+        excerpts = (" ".join(words[max(0, same - 3) : same + 8]) for words in (told, read))
+        yield _contrast("text", *excerpts)
+
+
+def _contrast(fact: str, said: object, found: object) -> str:
+    return f"the trace's {fact} is {said!r} and the engine's is {found!r}."
