@@ -1,0 +1,238 @@
+"""Jericho's Frotz, driven below `FrotzEnv.step`, which cuts text and lets status lines in.
+
+The game runs exactly as in a plain `FrotzEnv`. Anything here can kill or hang the process, so
+only the worker and its forks use it.
+"""
+
+import ctypes
+import tempfile
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from jericho import FrotzEnv
+
+from lantern.engine.story import Story
+from lantern.engine.zmachine import ZMachine
+
+ESCAPE = "\\["  # how Frotz spells the key
+_READ_KEY = 246
+_READS = (228, _READ_KEY)
+_MOST_COUNTED = 500_000
+_QUIT, _SET_WINDOW, _ERASE_WINDOW = 0x0A, 0x2B, 0x2D
+_SCREEN_BYTES = 8192
+_Opcode = ctypes.CFUNCTYPE(None)
+
+
+class Snapshot(NamedTuple):
+    """A position. Good for searching; a route is still verified in a fresh fork."""
+
+    ram: bytes
+    stack: bytes
+    registers: tuple[int, int, int, int, int]
+    dice: tuple[int, int, int]
+
+    @property
+    def prompt(self) -> tuple[int, int]:
+        return self.registers[0], self.registers[3]
+
+
+class Emulator:
+    """One running story."""
+
+    def __init__(self, story: Story, seed: int | None) -> None:
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            path = Path(folder, "story.z5")  # Frotz needs an extension, and reads nothing into it
+            path.write_bytes(story.data)
+            self._env = FrotzEnv(str(path), seed or 1)
+            self.known: bool = self._env.is_fully_supported
+            self.seed: int = seed or self._env.bindings.get("seed", 1)
+            self._env.seed(self.seed)
+            self._lib = lib = self._env.frotz_lib
+            self._declare()
+            self._halted = ctypes.c_int.in_dll(lib, "emulator_halted")
+            self._window = ctypes.c_int.in_dll(lib, "cwin")
+            self._cursor = ctypes.c_size_t.in_dll(lib, "screen_buffer_ptr")
+            self._screen: int = lib.dumb_get_screen()
+            self._switches: list[tuple[int, int]] = []
+            self._hooks: list[object] = []
+            self.has_quit = False
+            self._hook("op0_opcodes", _QUIT, self._on_quit)
+            self._hook("var_opcodes", _SET_WINDOW, self._on_window)
+            self._hook("var_opcodes", _ERASE_WINDOW, self._on_window)
+            ctypes.memset(self._screen, 0, _SCREEN_BYTES)
+            self._env.reset()
+        self.status_line = b""
+        self._score_in_text = self._jericho_reads_score_from_text()
+        self.opening = self._opening()
+        self._ram_size: int = lib.getRAMSize()
+        self._ram_at = ctypes.c_size_t.in_dll(lib, "zmp").value
+        self._stack = ctypes.create_string_buffer(lib.getStackSize())
+        size = ctypes.c_long.in_dll(lib, "story_size").value
+        self.memory = memoryview((ctypes.c_ubyte * size).from_address(self._ram_at)).cast("B")
+        self.story = ZMachine(self.memory)
+        self.reading_at: Callable[[], int] = lib.getPC
+        """The address of the instruction that is waiting for input."""
+
+    def _declare(self) -> None:
+        self._lib.dumb_get_screen.restype = ctypes.c_size_t
+        self._lib.getRngA.restype = ctypes.c_long
+        self._lib.clean_observation.argtypes = [ctypes.c_void_p]
+        self._lib.setRAM.argtypes = self._lib.setStack.argtypes = None
+
+    def _hook(self, table: str, opcode: int, after: Callable[[], None]) -> None:
+        """Have Frotz call `after` whenever it has run an opcode."""
+        slots = (ctypes.c_size_t * (opcode + 1)).in_dll(self._lib, table)
+        original = _Opcode(slots[opcode])
+
+        def both() -> None:
+            original()
+            after()
+
+        self._hooks.append(hook := _Opcode(both))
+        slots[opcode] = ctypes.cast(hook, ctypes.c_void_p).value
+
+    def _on_quit(self) -> None:
+        """Left alone, Jericho runs on into whatever bytes follow the `quit`."""
+        self.has_quit = True
+        self._halted.value = 1
+
+    def _on_window(self) -> None:
+        self._switches.append((self._cursor.value - self._screen, self._window.value))
+
+    def _jericho_reads_score_from_text(self) -> bool:
+        """Jericho takes one story's score from the status line, while cleaning up its text."""
+        before = self._lib.get_score()
+        self._show_jericho(b"Score: 4321")
+        from_text = bool(self._lib.get_score() != before)
+        self._show_jericho(b"Score: %d" % before)
+        return from_text
+
+    def _show_jericho(self, screen: bytes) -> None:
+        padded = ctypes.create_string_buffer(b"    " + screen, len(screen) + 16)
+        self._lib.clean_observation(padded)
+
+    def _opening(self) -> bytes:
+        """What set-up printed. Jericho's clean-up has put a NUL in it, over a line break."""
+        screen = ctypes.string_at(self._screen, _SCREEN_BYTES).rstrip(b"\0")
+        self._lib.flush_buffer()
+        screen += ctypes.string_at(self._screen, self._cursor.value - self._screen)
+        return self._split(screen.replace(b"\0", b"\n"), 0)
+
+    # Playing
+
+    def send(self, line: str) -> bytes:
+        """Type a line. Returns the main window's text, and sets `status_line`."""
+        self._begin(line)
+        self._lib.run_free()
+        return self._finish()
+
+    def send_counting(self, line: str) -> tuple[bytes, int]:
+        """`send`, slowly, with the instructions run: a cost that is the same on every machine."""
+        self._begin(line)
+        opcode, step = ctypes.c_ubyte.in_dll(self._lib, "next_opcode"), self._lib.zstep
+        halted, count = self._halted, 0
+        while count < _MOST_COUNTED and opcode.value not in _READS and not halted.value:
+            step()
+            count += 1
+        self._lib.run_free()
+        return self._finish(), count
+
+    def _begin(self, line: str) -> None:
+        lib = self._lib
+        lib.dumb_set_next_action(line.encode() + b"\n")
+        lib.zstep()
+        # Frotz takes a file name for `save` or `script` from the same buffer. A long one overruns
+        # its heap, and a path leaves the working directory.
+        lib.dumb_set_next_action(b"x\n")
+        self._cursor.value = self._screen
+        self._switches.clear()
+        self._first_window = self._window.value
+
+    def _finish(self) -> bytes:
+        self._lib.flush_buffer()
+        screen = ctypes.string_at(self._screen, self._cursor.value - self._screen)
+        self._lib.set_narrative_text(screen)  # where Jericho looks for a win, which can be a point
+        if self._score_in_text:
+            self._show_jericho(screen)
+        if not self._switches:
+            self.status_line = b""
+            return screen
+        return self._split(screen, self._first_window)
+
+    def _split(self, screen: bytes, window: int) -> bytes:
+        main, upper, start = [], [], 0
+        for end, following in [*self._switches, (len(screen), 0)]:
+            (upper if window else main).append(screen[start:end])
+            start, window = end, following
+        self.status_line = b"\n".join(upper)
+        return b"".join(main)
+
+    @property
+    def halted(self) -> bool:
+        """The story has quit, or has done something illegal."""
+        return bool(self._halted.value)
+
+    @property
+    def awaiting_key(self) -> bool:
+        return bool(self._lib.get_opcode() == _READ_KEY)
+
+    @property
+    def prompt(self) -> tuple[int, int]:
+        """Which instruction is reading input, and how deep in calls: each question has its own."""
+        return self._lib.getPC(), self._lib.getFrameCount()
+
+    def longest_line(self) -> int:
+        """How many characters the story's input buffer holds. Leaves the game in mid-turn."""
+        self._begin("")
+        return self.story.byte(ctypes.c_ushort.in_dll(self._lib, "zargs").value) - 1
+
+    # What Jericho knows of the stories in its suite
+
+    def known_score(self) -> int:
+        score: int = self._lib.get_score()
+        return score
+
+    def known_max_score(self) -> int:
+        return int(self._lib.get_max_score())
+
+    def known_player(self) -> int:
+        return int(self._lib.get_self_object_num())
+
+    def known_victory(self) -> bool:
+        return self.known and bool(self._lib.victory())
+
+    # Going back
+
+    def snapshot(self) -> Snapshot:
+        lib = self._lib
+        lib.getStack(self._stack)
+        return Snapshot(
+            ctypes.string_at(self._ram_at, self._ram_size),
+            self._stack.raw,
+            (lib.getPC(), lib.getSP(), lib.getFP(), lib.getFrameCount(), lib.get_opcode()),
+            (lib.getRngA(), lib.getRngInterval(), lib.getRngCounter()),
+        )
+
+    def restore(self, snapshot: Snapshot) -> None:
+        lib = self._lib
+        if self._halted.value:
+            self._recover()
+        lib.setRAM(snapshot.ram)
+        lib.setStack(snapshot.stack)
+        pc, sp, fp, frames, opcode = snapshot.registers
+        lib.setPC(pc)
+        lib.setSP(sp)
+        lib.setFP(fp)
+        lib.setFrameCount(frames)
+        lib.set_opcode(opcode)
+        lib.setRng(*snapshot.dice)
+
+    def _recover(self) -> None:
+        """Undo what a halt in mid-turn leaves outside the story's memory."""
+        self._halted.value = self._window.value = 0
+        self.has_quit = False
+        for _ in range(16):
+            self._lib.memory_close()

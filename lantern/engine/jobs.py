@@ -1,0 +1,52 @@
+"""The plain things that the worker can be asked to do. A job is pickled, so it is a function."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from lantern.engine.forks import allow_cpu, in_fork
+from lantern.engine.turn import HaltedError, Scene, Turn
+
+if TYPE_CHECKING:
+    from lantern.engine.game import Game
+
+Report = Callable[[float, str], None]
+"""Takes the fraction of a job that is done, and a few words on it."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What stays the same for a whole game."""
+
+    seed: int
+    max_score: int | None
+    longest_command: int
+    opening: Turn
+
+
+def facts(game: "Game", _: Report) -> Facts:
+    gauges = game.gauges
+    return Facts(game.emulator.seed, gauges.max_score, gauges.longest_command, game.turn)
+
+
+def play(commands: Sequence[str], game: "Game", _: Report) -> Turn:
+    for command in commands:
+        allow_cpu()
+        game.play(command)
+    return game.turn
+
+
+def peek(command: str, game: "Game", _: Report) -> Turn | None:
+    """What a command would do; None if it would break the emulator."""
+
+    def attempt() -> Turn | None:
+        try:
+            return game.play(command)
+        except HaltedError:
+            return None
+
+    return in_fork(attempt, None)
+
+
+def scene(game: "Game", _: Report) -> Scene:
+    return game.scene()

@@ -1,0 +1,126 @@
+"""What a game's words mean, as far as that is the same from one game to the next."""
+
+import re
+
+_PROMPT = re.compile(r"(^|\n)[^\n]{0,40}> ?$")
+_OLD_STATUS_LINE = re.compile(
+    r" ?[^\n]{0,50}? {10,}(Score: -?\d+ +Moves: \d+|Time: +[\d:]+ [ap]m) *"
+)
+_FINAL_QUESTION = re.compile(r"(?is)\b(restart|start over)\b.{0,120}\b(restore|quit)\b.{0,300}$")
+_BANNER = re.compile(r"\*\*+ *([^*\n]*\w[^*\n]*?) *\*\*+")
+_DEATH = re.compile(r"(?i)\b(died|dead|killed|perished|you have lost|you lose)\b")
+_VICTORY = re.compile(r"(?i)\b(won|win|victory|victorious)\b")
+_DARKNESS = re.compile(
+    r"(?im)pitch[- ](black|dark)|^darkness\b|too dark to see|can(no|')t see (a thing|anything)\W*$"
+    r"|it(?: is|'s) (now )?(completely|totally) dark|(in|into) (a dark place|the dark\b)"
+    r"|^dark(ness)?$"
+)
+_NOT_UNDERSTOOD = re.compile(
+    r"(?i)(can(no|')t|don't|do not|not) see (any|that|such|it here)|see no such|know the word"
+    r"|not a verb|(n't|not) (understand|recogni[sz]e)|only understood|need to refer to"
+    r"|beg your pardon|which [\w ]*do you mean|(what|whom?) do you want to|no verb|noun missing"
+    r"|in a way that i|sentence isn't|n't (appear )?here|only do that to something animate"
+)
+_REFUSAL = re.compile(
+    r"(?i)\b(can(no|')t|unable|not able|won't|isn't|aren't|don't have|doesn't|nothing|already"
+    r"|no (way|effect|exit|need)|fixed in place|hardly portable|is (closed|locked)|too (heavy|far)"
+    r"|would achieve|impossible|not (something|possible|holding))\b"
+)
+_MENU = re.compile(r"(?i)\b(q|esc(ape)?) ?= ?\w|\b(n|next) ?= ?next|resume (game|story)")
+_PRESS_RETURN = re.compile(r"(?i)\b(press|hit|strike)\b.{0,12}\b(return|enter)\b.{0,40}\W*$")
+_SCORE = re.compile(
+    r"(?i)\b(?:scored?|have|earned|got)\b[^\d\n.]{0,30}?(-?\d+)|(-?\d+) (?:points|out of)"
+)
+_MAXIMUM = re.compile(r"(?i)(?:out of|total of|possible|maximum of|of a maximum)[a-z ]{0,25}(\d+)")
+_EMPTY_HANDED = re.compile(r"(?i)empty[- ]handed|\bnothing\b|n(o|')t (\w+ ){1,2}anything")
+
+
+def readable(raw: bytes) -> str:
+    """The text of a reply, without the prompt, a version 3 status line or blank padding."""
+    text = raw.decode("latin-1")
+    if "          " in text:
+        text = _OLD_STATUS_LINE.sub("\n", text)
+    text = "\n".join(line.rstrip() for line in _PROMPT.sub("", text).split("\n"))
+    return re.sub(r"\n{3,}", "\n\n", text).strip()
+
+
+def asks_to_restart(text: str) -> bool:
+    """Whether the text closes with the question that follows an ending."""
+    return bool(_FINAL_QUESTION.search(text[-500:]))
+
+
+def announces_death(text: str) -> bool:
+    return any(_DEATH.search(banner) for banner in _BANNER.findall(text))
+
+
+def announces_victory(text: str) -> bool:
+    return any(_VICTORY.search(banner) for banner in _BANNER.findall(text))
+
+
+def mentions_darkness(text: str) -> bool:
+    return bool(_DARKNESS.search(text))
+
+
+def not_understood(text: str) -> bool:
+    """Whether the parser turned the command down, so that no action took place."""
+    return bool(_NOT_UNDERSTOOD.search(text[:160].lstrip().partition("\n")[0]))
+
+
+def is_refusal(text: str) -> bool:
+    """Whether a short reply says that the command did nothing."""
+    first = text.partition("\n")[0]
+    return not_understood(text) or (len(first) < 120 and bool(_REFUSAL.search(first)))
+
+
+def is_menu(screen: str) -> bool:
+    return bool(_MENU.search(screen))
+
+
+def asks_for_return(text: str) -> bool:
+    return bool(_PRESS_RETURN.search(text))
+
+
+def score_in(text: str) -> int | None:
+    """The score that a status line, or a reply to `score`, states."""
+    found = _SCORE.search(text)
+    return int(found[1] or found[2]) if found else None
+
+
+def maximum_in(text: str) -> int | None:
+    found = _MAXIMUM.search(text)
+    return int(found[1]) or None if found else None
+
+
+def title_in(look: str) -> str | None:
+    """The room's title in a reply to `look`, less any "(on the bed)"."""
+    line = look.partition("\n")[0].strip(" <>*-=[]")
+    if line.startswith("("):
+        line = line.strip("()")
+    line = re.sub(r" *\((in|on|as|at|under|inside|behind|sitting|lying|standing)\b.*", "", line)
+    return line if 0 < len(line) <= 60 and not re.search(r"[.!?:]$", line) else None
+
+
+def items_in(inventory: str) -> list[str]:
+    """The things in a reply to `inventory`, whether it is a column or a sentence."""
+    first, *rest = inventory.partition("\n\n")[0].split("\n")
+    column = [line.strip() for line in rest if line.startswith(" ")]
+    if not column and first.endswith(":"):
+        column = rest
+    if column:
+        return [re.sub(r",( and)?$|\.$", "", line) for line in column if not line.endswith(":")]
+    if _EMPTY_HANDED.search(first.partition(".")[0]) and "wearing" not in first:
+        return []
+    first = _EMPTY_HANDED.sub(".", first)
+    lists = re.findall(
+        r"\b(?:carrying|holding|wearing|have|has|got|contains|see):? ([^.;]+)", first
+    )
+    parts = (part for text in lists for part in re.split(r",? and |, (?![^(]*\))", text))
+    return [part.strip() for part in parts if part.strip()]
+
+
+def is_dark(look: str, room_name: str) -> bool:
+    """Whether a reply to `look` shows darkness in place of a room."""
+    title = title_in(look)
+    if title is not None:
+        return title != room_name and title.lower() in ("dark", "darkness", "in the dark")
+    return mentions_darkness(look.partition("\n")[0])

@@ -1,0 +1,37 @@
+"""What the engine reports. Importing this loads no emulator."""
+
+from dataclasses import dataclass
+
+DARKNESS = "Darkness"
+
+
+class HaltedError(Exception):
+    """The story did something illegal, and the emulator cannot go on."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The game after one command, or at its opening."""
+
+    text: str
+    score: int | None
+    room: int | None
+    """The room's object. None in the dark, where a player could not tell."""
+    room_name: str
+    relocated: bool
+    """The command took the player to another room, lit or not."""
+    dark: bool
+    died: bool
+    game_over: bool
+    awaiting_key: bool
+    typed: tuple[str, ...]
+    """The lines that the emulator was given, key presses included."""
+    won: bool = False
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The replies that `look` and `inventory` would get."""
+
+    look: str
+    inventory: str

@@ -1,0 +1,86 @@
+"""Commands worth trying on the things at hand, each with its cost."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from lantern.commands import is_chained, is_meta
+from lantern.engine.grammar import Slot
+from lantern.search.phrasebook import NEVER, Phrasebook, Template
+from lantern.search.things import Thing
+
+NOTHING = Thing("")
+_QUOTED = re.compile(
+    r"""["\u201c]([A-Za-z][A-Za-z ]{1,24})[.,!]?["\u201d]|\s'([A-Za-z ]{2,24})[.,!]?'"""
+)
+_CAPITALS = re.compile(r"\b[A-Z]{3,}(?: [A-Z]{2,}){0,3}\b")
+_NUMBER = re.compile(r"\b\d{1,7}\b")
+_MENU_ITEM = re.compile(r"(?m)^\W{0,4}(\d)[).:\]]")
+
+
+class Candidate(NamedTuple):
+    """A command, and what it was made from."""
+
+    command: str
+    verb: str
+    """The template's text; the command itself if it had none."""
+    target: Thing = NOTHING
+    tool: Thing = NOTHING
+
+
+def plain(command: str) -> Candidate:
+    return Candidate(command, command)
+
+
+def fill(template: Template, target: Thing, tool: Thing = NOTHING) -> Candidate:
+    return Candidate(template.text.format(target.phrase, tool.phrase), template.text, target, tool)
+
+
+def fit(template: Template, thing: Thing, is_creature: Callable[[Thing], bool]) -> float:
+    """What it adds to a template's cost to aim it at this thing."""
+    if template.target is Slot.CREATURE:
+        return 0 if is_creature(thing) else NEVER
+    if template.target is Slot.HELD and not thing.held:
+        return NEVER if template.verb in ("drop", "throw") else 1.5
+    return 0
+
+
+def pair_cost(target: Thing, tool: Thing) -> float:
+    """What it adds to a template's cost to use one thing on another."""
+    if tool.phrase == target.phrase:
+        return NEVER
+    return 1.0 + (0 if tool.held else 3) + (1 if target.held else 0) + (0 if target.obj else 0.5)
+
+
+def all_candidates(
+    book: Phrasebook, things: list[Thing], is_creature: Callable[[Thing], bool], ceiling: float
+) -> Iterator[tuple[float, Candidate]]:
+    """Every command up to a cost."""
+    yield from ((0.5, plain(direction)) for direction in book.directions)
+    yield from ((t.cost, plain(t.text)) for t in book.bare if t.cost <= ceiling)
+    for thing in things:
+        for template in book.single:
+            if (cost := template.cost + fit(template, thing, is_creature)) <= ceiling:
+                yield cost, fill(template, thing)
+        for template in book.paired:
+            base = template.cost + fit(template, thing, is_creature)
+            for tool in things if base < ceiling else ():
+                if (cost := base + pair_cost(thing, tool)) <= ceiling:
+                    yield cost, fill(template, thing, tool)
+
+
+def answers_to(text: str) -> list[str]:
+    """Replies to a question or a numbered menu in the text."""
+    numbers = _MENU_ITEM.findall(text)
+    return [*(["yes", "no"] if "?" in text[-200:] else ()), *(numbers if len(numbers) > 1 else ())]
+
+
+def quotations(text: str) -> list[str]:
+    """Short phrases that a text sets in quotes or capitals, as it does to name a command."""
+    found = [a or b for a, b in _QUOTED.findall(text)] + _CAPITALS.findall(text)
+    phrases = dict.fromkeys(" ".join(phrase.lower().split()) for phrase in found)
+    return [p for p in phrases if p and not is_meta(p) and not is_chained(p)]
+
+
+def numbers_in(text: str) -> list[str]:
+    return list(dict.fromkeys(_NUMBER.findall(text)))

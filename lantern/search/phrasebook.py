@@ -1,0 +1,146 @@
+"""A story's grammar as templates to fill in: one for each distinct action, cheapest first."""
+
+from collections.abc import Iterator
+from importlib.resources import files
+from itertools import product
+from typing import NamedTuple
+
+from lantern.commands import DIRECTIONS, META_VERBS, is_meta, normalise
+from lantern.engine.grammar import Grammar, Line, Slot
+from lantern.engine.zmachine import ZMachine
+
+NEVER = 99.0
+_OWN_VERB, _OWN_PHRASE = 2.5, 3.5
+_MANY_OWN_VERBS = 40  # beyond this many, most of a story's own verbs are there for a joke
+_SHIP_DIRECTIONS = ("fore", "aft", "port", "starboard")
+_NEVER_PLAY = ("quit", "restart", "restore", "save", "script", "undo", "hint", "hints")
+
+
+class Template(NamedTuple):
+    """A command with gaps: `{0}` is the thing acted on, `{1}` the tool or the topic."""
+
+    cost: float
+    text: str
+    target: Slot = Slot.THING
+    own: bool = False
+    """Its verb is the story's own, not one that most games have."""
+
+    @property
+    def verb(self) -> str:
+        return self.text.partition(" ")[0]
+
+
+class Phrasebook:
+    """The templates of one story, sorted by what they take."""
+
+    def __init__(self, story: ZMachine, grammar: Grammar) -> None:
+        self._story = story
+        self._common = {self._key(text): (cost, text) for cost, text in _common_phrases()}
+        self._spelling = {
+            story.key(word): word for _, text in self._common.values() for word in text.split()
+        }
+        self.bare: list[Template] = []
+        self.single: list[Template] = []
+        self.paired: list[Template] = []
+        self.spoken: list[Template] = []
+        """A topic alone: `say {1}`."""
+        self.asked: list[Template] = []
+        """A thing and a topic: `ask {0} about {1}`."""
+        phrases = self._from_grammar(grammar) if grammar.lines else self._from_words(grammar)
+        seen: set[str] = set()
+        for cost, text, slots, own in sorted(phrases, key=lambda phrase: phrase[:2]):
+            if text not in seen and cost < NEVER:
+                seen.add(text)
+                self._file(cost, text, slots, own)
+        nautical = [word for word in _SHIP_DIRECTIONS if story.key(word) in grammar.words]
+        self.directions = [*DIRECTIONS, *(nautical if len(nautical) >= 3 else ())]
+        self.own_verbs: dict[str, list[Template]] = {}
+        for template in (*self.bare, *self.single, *self.paired):
+            if template.own:
+                self.own_verbs.setdefault(story.key(template.verb), []).append(template)
+
+    def _key(self, text: str) -> str:
+        return " ".join(self._story.key(word) for word in text.replace("#", "*").split())
+
+    def _from_words(self, grammar: Grammar) -> list[tuple[float, str, list[Slot], bool]]:
+        """With no grammar to read: the common phrases whose words are all in the dictionary."""
+        return [
+            (cost, text, [Slot.THING] * (text.count("*") + text.count("#")), False)
+            for key, (cost, text) in self._common.items()
+            if all(word == "*" or word in grammar.words for word in key.split())
+        ]
+
+    def _from_grammar(self, grammar: Grammar) -> list[tuple[float, str, list[Slot], bool]]:
+        meta = {self._story.key(word): word for word in sorted(META_VERBS)}
+        best: dict[tuple[int, int], tuple[float, str, list[Slot], bool]] = {}
+        for line in grammar.lines:
+            if line.meta or any(meta.get(verb) in _NEVER_PLAY for verb in line.verbs):
+                continue
+            slots = [token for token in line.tokens if isinstance(token, Slot)]
+            for cost, text, own in self._wordings(line):
+                verb, _, rest = text.partition(" ")
+                if is_meta(f"{meta.get(verb, verb)} {rest.replace('*', 'it')}"):
+                    continue
+                key = (line.action, len(slots))
+                if key not in best or _rank(cost, text) < _rank(*best[key][:2]):
+                    best[key] = (cost, text, slots, own)
+        crowded = sum(phrase[3] for phrase in best.values()) > _MANY_OWN_VERBS
+        return [(c + 1.5 * (own and crowded), t, s, own) for c, t, s, own in best.values()]
+
+    def _wordings(self, line: Line) -> Iterator[tuple[float, str, bool]]:
+        choices = [
+            token
+            if isinstance(token, tuple)
+            else "#"
+            if token in (Slot.TOPIC, Slot.NUMBER)
+            else "*"
+            for token in line.tokens
+        ]
+        own = not any(verb in self._spelling for verb in line.verbs)
+        for words in product(line.verbs, *(choice[:4] for choice in choices)):
+            if not all(word in "*#" or word.replace("-", "").isalnum() for word in words):
+                continue
+            if known := self._common.get(" ".join(words).replace("#", "*")):
+                yield *known, False
+            else:
+                text = " ".join(self._spelling.get(word, word) for word in words)
+                yield _OWN_VERB if own else _OWN_PHRASE, text, own
+
+    def _file(self, cost: float, text: str, slots: list[Slot], own: bool) -> None:
+        gaps = [word for word in text.split() if word in "*#"]
+        if not gaps:
+            if normalise(text) not in DIRECTIONS:
+                self.bare.append(Template(cost, text, own=own))
+        elif gaps == ["*"]:
+            self.single.append(Template(cost, text.replace("*", "{0}"), slots[0], own))
+        elif gaps == ["#"]:
+            self.spoken.append(Template(cost, text.replace("#", "{1}"), own=own))
+        elif sorted(gaps) == ["#", "*"]:
+            speech = text.startswith(("ask", "tell", "say", "answer"))
+            target = Slot.CREATURE if speech else slots[gaps.index("*")]
+            self.asked.append(Template(cost, text.replace("*", "{0}").replace("#", "{1}"), target))
+        elif gaps == ["*", "*"]:
+            tool_second = " with " in text or (slots[1] is Slot.HELD and slots[0] is not Slot.HELD)
+            first, second = ("{0}", "{1}") if tool_second else ("{1}", "{0}")
+            text = text.replace("*", first, 1).replace("*", second)
+            to_someone = text.startswith(("give", "show"))
+            target = Slot.CREATURE if to_someone else slots[0 if tool_second else 1]
+            self.paired.append(Template(cost, text, target, own))
+
+
+def _rank(cost: float, text: str) -> tuple[bool, float, bool, int]:
+    """Among wordings of one action: a common one, then a whole word, then the shortest."""
+    unlisted = cost in (_OWN_VERB, _OWN_PHRASE)
+    return unlisted, cost, len(text.partition(" ")[0]) < 3, len(text)
+
+
+def _common_phrases() -> Iterator[tuple[float, str]]:
+    """Earlier phrases of a row are a shade cheaper, so that they win among synonyms."""
+    rows = files(__package__).joinpath("verbs.txt").read_text().splitlines()
+    count = 0
+    for row in rows:
+        if row and not row.startswith("#"):
+            cost, _, phrases = row.partition(": ")
+            for phrase in phrases.split(", "):
+                count += 1
+                yield (NEVER if cost == "never" else int(cost)) + count / 1000, phrase

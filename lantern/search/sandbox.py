@@ -1,0 +1,268 @@
+"""The emulator of a fork, as the search uses it: go to a position, try a command, see what changed."""
+
+import re
+import zlib
+from typing import NamedTuple
+
+from lantern.engine import replies
+from lantern.engine.emulator import Snapshot
+from lantern.engine.forks import Note, allow_cpu
+from lantern.engine.game import Game
+from lantern.engine.zmachine import ZMachine
+from lantern.search.facts import World, cell_of
+from lantern.search.lore import Lore
+
+ROOM_BITS = 0xFFFF
+
+# Work is counted in units of about a microsecond, from numbers that no machine can change.
+_COMMAND_WORK = 30
+_INSTRUCTION_WORK = 0.02
+_SAMPLE_EVERY = 499
+_WORD = re.compile(rb"[a-z]+")
+_FIRST_LINE = re.compile(rb"\s*(?:[(\[][^\n]*[)\]]\s*\n\s*)*([^\n]{0,100})")
+_DARK_HINT = re.compile(rb"[Dd]ark|pitch|see a thing|see anything")
+
+
+class OutOfWorkError(Exception):
+    """The batch has done its share."""
+
+
+class Position(NamedTuple):
+    """A moment of the game that can be returned to."""
+
+    snapshot: Snapshot
+    place: int
+    """The room; at a question or a pause, with the asking instruction in the upper bits."""
+    score: int
+    dark: bool
+    over: bool = False
+
+
+class Change(NamedTuple):
+    """What a command did, beyond what would have happened anyway."""
+
+    place: int
+    gain: int
+    facts: list[int]
+    died: bool
+    over: bool
+
+
+class Sandbox:
+    """Plays commands from `here`. Only `keep` and `go` move `here`."""
+
+    def __init__(self, game: Game, world: World, lore: Lore) -> None:
+        self.game, self.world, self.lore = game, world, lore
+        self.story, self.gauges = game.emulator.story, game.gauges
+        self._emulator = game.emulator
+        self._name_words = frozenset(
+            word.encode()
+            for obj in self.story.objects
+            for word in (*self.story.name(obj).lower().split(), *self.story.synonyms.get(obj, ()))
+        ) | {b"the", b"a", b"an", b"some", b"your", b"is", b"are"}
+        self._before = ZMachine(game.emulator.memory)
+        self._signatures: dict[bytes, int] = {}
+        self.text = b""
+        """The reply to the latest command."""
+
+    def begin(self, note: Note, work: float, offset: int = 0) -> None:
+        """Start a batch at the real game's position."""
+        self._note, self._limit, self._offset = note, work, offset
+        self.commands, self.work = 0, 0.0
+        self._price = self.price()
+        self._dirty = False
+        self._idle: tuple[bytes, bytes, int, int, int] | None = None
+        turn = self.game.turn
+        self.here = Position(self._emulator.snapshot(), 0, turn.score or 0, turn.dark)
+        self.here = self.start = self.here._replace(place=self._place())
+        self.refresh_noise()
+
+    def price(self) -> float:
+        """The work of an average command in this story."""
+        counted = self.lore.counted
+        instructions = counted.get("instructions", 0) / counted.get("samples", 1)
+        return _COMMAND_WORK + _INSTRUCTION_WORK * instructions
+
+    def spend(self, work: float) -> None:
+        """Account for work, and end the batch if its share is done."""
+        self.work += work
+        if self.work > self._limit:
+            raise OutOfWorkError
+
+    def refresh_noise(self) -> None:
+        for cell in self.lore.noise:
+            self.world.ignore(cell)
+        self._idle = None
+
+    def go(self, position: Position) -> None:
+        self.here, self._dirty, self._idle = position, True, None
+
+    def settle(self) -> None:
+        """Make live memory that of `here`."""
+        if self._dirty:
+            self._emulator.restore(self.here.snapshot)
+            self._dirty = False
+
+    def type(self, command: str, measure: bool = False) -> bytes:
+        """The reply to a command from `here`."""
+        emulator = self._emulator
+        if self._dirty:
+            emulator.restore(self.here.snapshot)
+        if command in self.lore.banned:
+            command = "wait"
+        self._dirty = True
+        self._note.write(command)
+        self.commands += 1
+        self.work += self._price
+        if not self.commands & 15:
+            allow_cpu()
+        if measure or not (self.commands + self._offset) % _SAMPLE_EVERY:
+            self.text, instructions = emulator.send_counting(command)
+            self.lore.counted.put("instructions", instructions)
+            self.lore.counted.put("samples", 1)
+        else:
+            self.text = emulator.send(command)
+        return self.text
+
+    def attempt(self, command: str) -> Change | None:
+        """Type a command, and say what it changed, if anything."""
+        before, idle, pc, idle_score, idle_place = self._idle or self._watch()
+        text = self.type(command)
+        now, here = self.world.picture(), self.here
+        score = self.gauges.score() or 0
+        same_prompt = self._emulator.reading_at() == pc and b"**" not in text
+        if (
+            same_prompt
+            and score == here.score
+            and now in (before, idle)
+            and idle_place == here.place
+        ):
+            return None
+        died, over = self.ending()
+        place = here.place if over else self._place()
+        if (place, score) == (idle_place, idle_score) != (here.place, here.score) and (
+            command != "wait" and place & ROOM_BITS == place
+        ):
+            return None  # time would have done as much, so the credit goes to waiting
+        same_room = place & ROOM_BITS == here.place & ROOM_BITS
+        facts = self.world.changes(now, before, idle) if same_room and not died else []
+        if facts or over or died or place != here.place or score != here.score:
+            return Change(place, score - here.score, facts, died, over)
+        return None
+
+    def position(self) -> Position:
+        """Where the latest command has led."""
+        here, text = self.here, self.text
+        died, over = self.ending()
+        score = self.gauges.score() or 0
+        snapshot = self._emulator.snapshot()
+        if died or over:
+            return Position(snapshot, here.place, score, here.dark, over=True)
+        place = self._place()
+        dark = here.dark and place & ROOM_BITS == here.place & ROOM_BITS
+        if (dark or _DARK_HINT.search(text)) and place & ROOM_BITS == place:
+            dark = (dark or replies.mentions_darkness(replies.readable(text))) and self._is_dark(
+                place
+            )
+        return Position(snapshot, place, score, dark)
+
+    def keep(self) -> Position:
+        """Move `here` on by the latest command."""
+        self.here, self._dirty, self._idle = self.position(), False, None
+        return self.here
+
+    def look(self) -> bytes:
+        """What `look` prints here."""
+        if self._idle is None:
+            self._watch()
+        return self._look
+
+    def ending(self) -> tuple[bool, bool]:
+        """Whether the latest command killed the player, and whether it ended the game."""
+        if self._emulator.halted:
+            return not self._emulator.has_quit, True
+        text = self.text
+        if b"**" not in text and b"estart" not in text and b"ESTART" not in text:
+            return False, False
+        words = text.decode("latin-1")
+        asked = self._emulator.prompt != self.here.snapshot.prompt
+        return replies.announces_death(words), asked and replies.asks_to_restart(words)
+
+    def handling(self, facts: list[int]) -> tuple[list[int], list[int], list[int]]:
+        """The objects that the latest command got, let go of, and took out of the world."""
+        moved = dict.fromkeys(
+            self.world.owner[f >> 16] for f in facts if f >> 16 in self.world.parents
+        )
+        if not moved:
+            return [], [], []
+        player, now, before = self.gauges.player(), self.story, self._before
+        before.memory = self.here.snapshot.ram
+        gained = [obj for obj in moved if now.parent(obj) == player]
+        lost = [obj for obj in moved if before.parent(obj) == player]
+        return gained, lost, [obj for obj in moved if not now.parent(obj)]
+
+    def signature(self, text: bytes) -> int:
+        """A number for a reply's first line, the same whichever things it names."""
+        line = _FIRST_LINE.match(text)[1]  # type: ignore[index]  # it matches any text
+        if line not in self._signatures:
+            names, length = self._name_words, self.story.word_length
+            words = _WORD.findall(line.lower())
+            kept = [word for word in words if word not in names and word[:length] not in names]
+            self._signatures[line] = zlib.crc32(b" ".join(kept))
+        return self._signatures[line]
+
+    def rejected(self, text: bytes) -> bool:
+        """Whether the parser turned a command down, in the usual words or in this story's."""
+        return self.signature(text) in self.lore.rejections or replies.not_understood(
+            text[:200].decode("latin-1")
+        )
+
+    def _watch(self) -> tuple[bytes, bytes, int, int, int]:
+        """Picture the world now, and after a turn spent only looking."""
+        self.settle()
+        before, pc, here = self.world.picture(), self._emulator.reading_at(), self.here
+        if here.place > ROOM_BITS:
+            self._look, self._idle = b"", (before, before, pc, here.score, here.place)
+            return self._idle
+        self._look = self.type("look")
+        idle, score = self.world.picture(), self.gauges.score() or 0
+        if any(self.ending()):
+            self._idle = before, before, pc, here.score, here.place
+        else:
+            self._idle = before, idle, pc, score, self._place()
+            if idle != before and self._idle[4] == here.place:
+                self._notice_restless(self.world.changes(idle, before, before))
+        return self._idle
+
+    def _notice_restless(self, facts: list[int]) -> None:
+        """What takes many values by itself, such as a clock, is noise."""
+        for fact in facts:
+            cell = cell_of(fact)
+            if self.lore.restless.put(cell, fact, None) and len(self.lore.restless[cell]) >= 4:
+                if fact >> 16 not in self.world.parents:
+                    self.lore.noise.put(cell, None)
+
+    def _place(self) -> int:
+        room, pc = self.gauges.room(), self._emulator.reading_at()
+        if pc not in self.lore.parsers:
+            self.lore.parsers.put(pc, self._is_parser())
+        return room if self.lore.parsers[pc] else pc << 16 | room
+
+    def _is_parser(self) -> bool:
+        """Whether the game is taking commands, and not waiting for a key or an answer."""
+        if self._emulator.awaiting_key:
+            return False
+        return len({self._aside(word) for word in ("look", "inventory", "qqzq")}) > 2
+
+    def _is_dark(self, room: int) -> bool:
+        return replies.is_dark(replies.readable(self._aside("look")), self.story.name(room))
+
+    def _aside(self, command: str) -> bytes:
+        """The reply to a command from the live position, which is then put back."""
+        emulator = self._emulator
+        snapshot = emulator.snapshot()
+        self.commands += 1
+        self.work += self._price
+        text = emulator.send(command)
+        emulator.restore(snapshot)
+        return text

@@ -1,0 +1,142 @@
+"""The things within the player's reach, each with a name that the parser accepts."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from lantern.commands import DIRECTIONS, META_VERBS
+from lantern.engine.grammar import Grammar
+from lantern.engine.zmachine import ZMachine
+from lantern.search.sandbox import ROOM_BITS, Sandbox
+
+_WORD = re.compile(r"[a-z][a-z-]+[a-z]|\b[a-z]{2}\b")
+_FUNCTION_WORDS = """
+    a an the and or but of to in on at by for from with into onto off over under it its is are was
+    be you your me my myself self yourself he she him her his they them their this that these those
+    all any some one two three four five other each every both no not yes here there then than so
+    as if can do go see have has had way now very too again which what who inside outside except
+"""
+_NOT_THINGS = frozenset([*_FUNCTION_WORDS.split(), *DIRECTIONS, *(META_VERBS - {"tree", "menu"})])
+_LIFELESS = re.compile(rb"(?i)(n't|not|cannot) (can )?(talk|speak)|animate|not a verb|talking to")
+
+
+class Thing(NamedTuple):
+    """Something to name in a command. `obj` is 0 for scenery known only as a word."""
+
+    phrase: str
+    obj: int = 0
+    held: bool = False
+    state: int = 0
+    """A hash of its attributes."""
+
+
+def nouns_in(text: str, story: ZMachine, grammar: Grammar) -> list[str]:
+    """The words of a text that the story's parser knows as names, in order."""
+    words = dict.fromkeys(_WORD.findall(text.lower()))
+    return [w for w in words if w not in _NOT_THINGS and story.key(w) in grammar.nouns]
+
+
+class Surveyor:
+    """Finds things in the object tree and in the text, and checks each with `examine`."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._story, self._grammar, self._lore = sandbox.story, sandbox.game.grammar, sandbox.lore
+        self._shared = Counter(
+            word for words in self._story.synonyms.values() for word in set(words)
+        )
+        self._names: dict[int, list[str]] = {}
+        self._keys: dict[int, set[str]] = {}
+        self._spelling: dict[str, str] = {}
+        self._nouns: dict[bytes, list[str]] = {}
+
+    def nouns(self, text: bytes) -> list[str]:
+        if text not in self._nouns:
+            self._nouns[text] = found = nouns_in(text.decode("latin-1"), self._story, self._grammar)
+            self._spelling.update((self._story.key(word), word) for word in found)
+        return self._nouns[text]
+
+    def survey(self, words: Iterable[str]) -> list[Thing]:
+        """The objects here, then whatever else the given words name."""
+        sandbox, story = self._sandbox, self._story
+        here = sandbox.here
+        room, ram = here.place & ROOM_BITS, here.snapshot.ram
+        sandbox.settle()
+        player = sandbox.gauges.player()
+        held = story.descendants(player) if player else []
+        near = [obj for obj in story.descendants(room) if obj != player and obj not in held]
+        size, things, taken = story.attribute_bytes, [], set()
+        for obj, parent in [(obj, story.parent(obj)) for obj in (*held, *near)]:
+            at, around = story.entry(obj), story.entry(parent)
+            inside = b"" if parent in (room, player) else ram[around : around + size]
+            key = (obj, ram[at : at + size], inside, here.dark and obj not in held)
+            if key not in self._lore.phrases:
+                self._lore.phrases.put(key, self._find_phrase(obj))
+            if phrase := self._lore.phrases[key]:
+                things.append(Thing(phrase, obj, obj in held, zlib.crc32(key[1])))
+                taken |= self._keys_of(obj)
+        described = {0}
+        for word in () if here.dark else words:
+            if (
+                story.key(word) not in taken
+                and (look := self._scenery(room, word)) not in described
+            ):
+                described.add(look)
+                things.append(Thing(word))
+        return things
+
+    def is_creature(self, thing: Thing) -> bool:
+        if thing.phrase not in self._lore.creatures:
+            reply = self._sandbox.type(f"{thing.phrase}, hello")
+            lifeless = _LIFELESS.search(reply[:120]) or self._sandbox.rejected(reply)
+            self._lore.creatures.put(thing.phrase, not lifeless)
+        return self._lore.creatures[thing.phrase]
+
+    def _scenery(self, room: int, word: str) -> int:
+        known = self._lore.scenery.row(room)
+        if word in known:
+            return known[word]
+        reply = self._sandbox.type(f"examine {word}")
+        look = 0 if self._sandbox.rejected(reply) else zlib.crc32(reply.strip().split(b"\n")[0])
+        self._lore.scenery.put(room, word, look)
+        return look
+
+    def _find_phrase(self, obj: int) -> str:
+        for phrase in self._names_of(obj):
+            reply = self._sandbox.type(f"examine {phrase}")
+            if not self._sandbox.rejected(reply):
+                return phrase
+        return ""
+
+    def _keys_of(self, obj: int) -> set[str]:
+        if obj not in self._keys:
+            named = map(self._story.key, self._story.name(obj).lower().split())
+            self._keys[obj] = {*named, *self._story.synonyms.get(obj, ())}
+        return self._keys[obj]
+
+    def _names_of(self, obj: int) -> list[str]:
+        """Up to three ways to name an object, the clearest first."""
+        if obj not in self._names:
+            story, known = self._story, self._grammar.words
+            name = re.split(r" (?:of|with|in|on|from) ", story.name(obj).lower().replace("_", " "))
+            words = [w for w in _WORD.findall(" ".join(name)) if story.key(w) in known]
+            words = [word for word in words if word not in _NOT_THINGS]
+            synonyms = [w for w in story.synonyms.get(obj, ()) if re.fullmatch(r"[a-z0-9-]+", w)]
+            synonyms = [word for word in synonyms if word not in _NOT_THINGS]
+            own = [word for word in words if story.key(word) in synonyms] or words
+            rarest = sorted(synonyms, key=self._shared.__getitem__)
+            spelt = [self._spelling.get(word, word) for word in rarest]
+            names = []
+            if own:
+                noun = own[-1]
+                others = [word for word in words if word != noun]
+                if self._shared[story.key(noun)] > 1:
+                    names += [f"{other} {noun}" for other in others[:1]]
+                    names += [] if others else spelt[:1]
+                names.append(noun)
+            if len(spelt) > 1 and self._shared[rarest[0]] > 1:
+                names.append(" ".join(spelt[:2]))
+            self._names[obj] = list(dict.fromkeys([*names, *spelt[:1]]))[:3]
+        return self._names[obj]

@@ -1,0 +1,162 @@
+"""Everything that simulates, behind the look-ahead level that allows it, and counted."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from lantern.atlas import Atlas
+from lantern.commands import is_chained, is_meta
+from lantern.engine.jobs import Report
+from lantern.engine.process import Engine
+from lantern.engine.turn import Turn
+from lantern.errors import LanternError
+from lantern.protocol import Effect, Route, RouteStep, ValidActions
+from lantern.search import jobs
+from lantern.search.findings import Finding, Findings, Request
+from lantern.settings import Settings
+
+MAX_ACTIONS = 100
+MAX_SUGGESTIONS = 8
+MAX_IDEAS = 20
+MAX_IDEA_COMMANDS = 10
+_EFFECT_CHARACTERS = 400
+
+
+class Foresight:
+    """Peeks, valid actions and rehearsal for one game."""
+
+    def __init__(self, engine: Engine, atlas: Atlas, settings: Settings) -> None:
+        self._engine, self._atlas = engine, atlas
+        self._effort = settings.search_effort
+        self.level = settings.lookahead
+        self.simulated = 0
+        self._found: dict[bool, tuple[Turn, Findings]] = {}
+
+    def peek(self, action: str) -> Turn:
+        self._require("peek_action", "peek", "search")
+        if is_chained(action):
+            raise LanternError("peek_action looks one command ahead. Send a single command.")
+        turn = self._engine.peek(action)
+        self.simulated += 1
+        return turn
+
+    def valid_actions(self) -> ValidActions:
+        self._require("valid_actions", "peek", "search")
+        findings = self._findings(harmless_only=False)
+        effects = sorted(map(self._effect, findings.found), key=_promise)[:MAX_ACTIONS]
+        return ValidActions(
+            actions=tuple(effect.action for effect in effects),
+            effects=tuple(effects),
+            partial=findings.partial or len(effects) < len(findings.found),
+        )
+
+    def suggestions(self) -> tuple[str, ...]:
+        if self.level == "none":
+            return ()
+        harmless = (
+            found.command
+            for found in self._findings(harmless_only=True).found
+            if found.gain >= 0
+            and not (found.moved or found.died or found.over or found.lost or found.destroyed)
+        )
+        return tuple(harmless)[:MAX_SUGGESTIONS]
+
+    def rehearse(
+        self,
+        moves_left: int,
+        ideas: Sequence[str],
+        first: str | None,
+        budget: float,
+        seed: int,
+        report: Report | None = None,
+    ) -> Route:
+        self._require("rehearse", "search")
+        self._engine.checked("")
+        request = Request(
+            moves=moves_left,
+            effort=budget * self._effort,
+            seed=seed,
+            visited=frozenset(self._atlas.places),
+            ideas=self._commands_of(ideas),
+            first=None if first is None else self._playable(first),
+        )
+        result = self._engine.run(
+            partial(jobs.rehearse, request),
+            "The rehearsal was interrupted. The game is unchanged.",
+            report,
+        )
+        self.simulated += result.simulated
+        seen, steps = set(request.visited), []
+        for point in result.route:
+            new = point.room is not None and point.room not in seen
+            seen.update(() if point.room is None else [point.room])
+            steps.append(
+                RouteStep(
+                    action=point.command, score=point.score, location=point.room_name, new_room=new
+                )
+            )
+        start = self._engine.turn.score or 0
+        return Route(
+            steps=tuple(steps),
+            start_score=start,
+            score=steps[-1].score if steps else start,
+            new_rooms=len(seen) - len(request.visited),
+            fatal=result.fatal,
+            stuck_at=result.obstacles,
+            simulated_commands=result.simulated,
+            timed_out=result.timed_out,
+        )
+
+    def _require(self, tool: str, *levels: str) -> None:
+        if self.level not in levels:
+            raise LanternError(
+                f"{tool} is not allowed at look-ahead {self.level}. "
+                f"Use play_action, or start the server with LOOKAHEAD={levels[0]}."
+            )
+
+    def _commands_of(self, ideas: Sequence[str]) -> tuple[tuple[str, ...], ...]:
+        split = [[part for part in idea.split(";") if part.strip()] for idea in ideas]
+        if len(split) > MAX_IDEAS or any(len(parts) > MAX_IDEA_COMMANDS for parts in split):
+            raise LanternError(
+                f"Too many ideas. Send at most {MAX_IDEAS}, each of up to {MAX_IDEA_COMMANDS} commands."
+            )
+        return tuple(tuple(map(self._playable, parts)) for parts in split if parts)
+
+    def _playable(self, command: str) -> str:
+        line = self._engine.checked(command)
+        if is_chained(line) or is_meta(line):
+            raise LanternError(
+                f"{line!r} cannot be part of a route. Give single commands that act in the story, "
+                "with ';' between the commands of one idea."
+            )
+        return line
+
+    def _findings(self, harmless_only: bool) -> Findings:
+        turn = self._engine.turn
+        if turn.game_over:
+            return Findings((), partial=False, simulated=0)
+        if harmless_only not in self._found or self._found[harmless_only][0] is not turn:
+            findings = self._engine.run(partial(jobs.valid_actions, harmless_only))
+            self.simulated += findings.simulated
+            self._found[harmless_only] = turn, findings
+        return self._found[harmless_only][1]
+
+    def _effect(self, found: Finding) -> Effect:
+        return Effect(
+            action=found.command,
+            text=found.text[:_EFFECT_CHARACTERS],
+            score_change=found.gain,
+            moved=found.moved,
+            loc_id=found.room,
+            new_room=found.room is not None and found.room not in self._atlas.places,
+            died=found.died,
+            game_over=found.over,
+            gained=found.gained,
+            lost=found.lost,
+            destroyed=found.destroyed,
+            changes=found.facts,
+        )
+
+
+def _promise(effect: Effect) -> tuple[bool, int, bool]:
+    """Points first and deaths last; otherwise in the order of how commonly the verb helps."""
+    return effect.died, -effect.score_change, bool(effect.lost)

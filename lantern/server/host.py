@@ -1,0 +1,84 @@
+"""The one game of a server process, and the turn-taking of calls to it."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from fastmcp.exceptions import ToolError
+
+from lantern.engine.library import find_story, find_story_by_name
+from lantern.errors import LanternError
+from lantern.server.playthrough import Playthrough
+from lantern.settings import Settings, load_settings
+
+T = TypeVar("T")
+
+
+class Host:
+    """Opens the game at the first call, and lets one call at a time reach it."""
+
+    def __init__(self, settings: Settings | None) -> None:
+        self._settings = settings
+        self._game: Playthrough | None = None
+        self._lock = threading.Lock()
+
+    async def use(self, job: Callable[[Playthrough], T], interruptible: bool = False) -> T:
+        """Run a job on the game in a thread, so that the server stays responsive."""
+        running = threading.Event()
+
+        def run() -> T:
+            game = self._game = self._game or Playthrough(
+                find_story(self.settings.game, self.settings), self.settings
+            )
+            running.set()
+            try:
+                return job(game)
+            finally:
+                running.clear()
+
+        try:
+            return await self._in_turn(run)
+        except asyncio.CancelledError:
+            if interruptible and running.is_set() and self._game:
+                self._game.engine.interrupt()
+            raise
+
+    async def start(self, name: str | None, seed: int | None) -> Playthrough:
+        """Replace the game. If the new one cannot be opened, the old one goes on."""
+
+        def run() -> Playthrough:
+            settings = self.settings
+            if name:
+                story = find_story_by_name(name, settings)
+            else:
+                story = (
+                    self._game.engine.story if self._game else find_story(settings.game, settings)
+                )
+            chosen = settings if seed is None else settings.model_copy(update={"game_seed": seed})
+            game = Playthrough(story, chosen)
+            self.close()
+            self._game = game
+            return game
+
+        return await self._in_turn(run)
+
+    def close(self) -> None:
+        game, self._game = self._game, None
+        if game:
+            game.close()
+
+    @property
+    def settings(self) -> Settings:
+        self._settings = self._settings or load_settings()
+        return self._settings
+
+    async def _in_turn(self, run: Callable[[], T]) -> T:
+        def locked() -> T:
+            with self._lock:
+                return run()
+
+        try:
+            return await asyncio.to_thread(locked)
+        except LanternError as error:
+            raise ToolError(str(error)) from None

@@ -1,0 +1,118 @@
+"""One game from its opening: the engine, and everything that is kept track of beside it."""
+
+from collections import deque
+from functools import partial
+
+from lantern.atlas import Atlas
+from lantern.engine import replies
+from lantern.engine.process import Engine
+from lantern.engine.story import Story
+from lantern.engine.turn import Scene, Turn
+from lantern.protocol import Inventory, Memory, Move, Status
+from lantern.search import jobs
+from lantern.server.foresight import Foresight
+from lantern.server.notebook import Notebook
+from lantern.settings import Settings
+
+RECENT_MOVES = 10
+MAX_OUTCOMES = 60
+
+
+class Playthrough:
+    """Not safe for two threads at once, except for `close`."""
+
+    def __init__(self, story: Story, settings: Settings) -> None:
+        self.engine = Engine(story, settings.game_seed)
+        opening = self.engine.opening
+        self.atlas = Atlas(opening.room, opening.room_name, opening.text)
+        self.notebook = Notebook()
+        self.foresight = Foresight(self.engine, self.atlas, settings)
+        self.moves = 0
+        self.latest = self._move("", opening, opening, 0)
+        self._recent: deque[Move] = deque(maxlen=RECENT_MOVES)
+        self._scene: Scene | None = None
+
+    def close(self) -> None:
+        self.engine.close()
+
+    def play(self, action: str) -> Move:
+        before = self.engine.turn
+        move = self._move(action, before, self.engine.play(action), self.moves + 1)
+        self.moves, self.latest, self._scene = move.moves, move, None
+        self.atlas.record(move)
+        self._recent.append(move)
+        return move
+
+    def peek(self, action: str) -> Move:
+        return self._move(action, self.engine.turn, self.foresight.peek(action), self.moves + 1)
+
+    def status(self) -> Status:
+        engine, place, scene = self.engine, self.atlas.place, self._look()
+        turn = engine.turn
+        seen = scene.look.partition("\n")[2] if replies.title_in(scene.look) else scene.look
+        return Status(
+            game=engine.story.name,
+            story_md5=engine.story.md5,
+            game_seed=engine.seed,
+            opening_keys=engine.opening.typed,
+            loc_id=turn.room,
+            location=turn.room_name,
+            description=scene.look,
+            dark=turn.dark,
+            score=turn.score,
+            max_score=engine.max_score,
+            moves=self.moves,
+            rooms_visited=len(self.atlas.places),
+            game_over=turn.game_over,
+            won=turn.won,
+            awaiting_key=turn.awaiting_key,
+            inventory=self.inventory().items,
+            visible_objects=() if turn.dark else tuple(engine.run(partial(jobs.nouns, seen))),
+            last_observation=turn.text,
+            outcomes_here=dict(list(place.outcomes.items())[-MAX_OUTCOMES:]),
+            edges_here=dict(place.edges),
+            untried_directions=tuple(place.untried()),
+            suggested_interactions=self.foresight.suggestions(),
+            notes=self.notebook.notes,
+            lookahead=self.foresight.level,
+            simulated_commands=self.foresight.simulated,
+        )
+
+    def inventory(self) -> Inventory:
+        text = self._look().inventory
+        return Inventory(text=text, items=tuple(replies.items_in(text)))
+
+    def memory(self) -> Memory:
+        return Memory(
+            score=self.latest.score,
+            moves=self.moves,
+            location=self.latest.location,
+            recent=tuple(self._recent),
+            notes=self.notebook.notes,
+        )
+
+    def _look(self) -> Scene:
+        if self._scene is None:
+            self._scene = Scene("", "") if self.engine.turn.game_over else self.engine.scene()
+        return self._scene
+
+    def _move(self, action: str, before: Turn, turn: Turn, number: int) -> Move:
+        change = 0 if turn.score is None or before.score is None else turn.score - before.score
+        moved = turn.relocated and turn is not before
+        return Move(
+            action=" ".join(action.split()),
+            text=turn.text,
+            score=turn.score,
+            score_change=change,
+            moves=number,
+            loc_id=turn.room,
+            location=turn.room_name,
+            moved=moved,
+            new_room=turn.room is not None and turn.room not in self.atlas.places,
+            failed=not (moved or change or turn is before) and replies.is_refusal(turn.text),
+            died=turn.died,
+            won=turn.won,
+            game_over=turn.game_over,
+            awaiting_key=turn.awaiting_key,
+            typed=turn.typed,
+        )

@@ -1,0 +1,8 @@
+"""Lantern's MCP server, where the course's grader and `fastmcp dev` look for it."""
+
+from lantern.server.tools import create_server
+
+mcp = create_server()
+
+if __name__ == "__main__":
+    mcp.run(show_banner=False, log_level="CRITICAL")
