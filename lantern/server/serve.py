@@ -49,7 +49,7 @@ def main(arguments: argparse.Namespace) -> int:
         _serve_http(server, what, arguments.host or DEFAULT_HOST, port)
     else:
         print(f"{what} over stdio, for an MCP client to talk to.", file=sys.stderr)
-        server.run(show_banner=False)
+        server.run(show_banner=False, log_level="CRITICAL")
     return 0
 
 

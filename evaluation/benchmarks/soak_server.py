@@ -1,0 +1,72 @@
+"""A server process under observation: its answers, its descendants and its files."""
+
+import contextlib
+import os
+import sys
+import tempfile
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+from fastmcp import Client
+from fastmcp.client.transports import StdioTransport
+
+from lantern.settings import PROJECT_DIR, Settings
+
+GIVE_UP_SECONDS = 120
+
+
+@dataclass
+class Watched:
+    """`folder` is the server's working directory, home and temporary directory."""
+
+    client: Client[Any]
+    process: psutil.Process
+    folder: Path
+    seconds: float = 0.0
+    """How long the latest call took."""
+    refusal: str = ""
+    """The latest call's error message."""
+
+    async def call(self, tool: str, **arguments: object) -> dict[str, Any]:
+        """The structured answer, which is empty if the tool refused."""
+        started = time.perf_counter()
+        result = await self.client.call_tool(
+            tool, arguments, timeout=GIVE_UP_SECONDS, raise_on_error=False
+        )
+        self.seconds = time.perf_counter() - started
+        self.refusal = getattr(result.content[0], "text", "?") if result.is_error else ""
+        return result.structured_content or {}
+
+    def megabytes(self) -> float:
+        family = [self.process, *self.process.children(recursive=True)]
+        return float(sum(process.memory_info().rss for process in family)) / 1e6
+
+    def files(self) -> list[str]:
+        return [str(path.relative_to(self.folder)) for path in self.folder.rglob("*")]
+
+
+@contextlib.asynccontextmanager
+async def watched(settings: Settings, *python: str) -> AsyncIterator[Watched]:
+    """Start our server over stdio, or else Python with these arguments."""
+    with tempfile.TemporaryDirectory() as folder:
+        environment = {**os.environ, **settings.server_environment()}
+        environment.update(HOME=folder, TMPDIR=folder, FASTMCP_CHECK_FOR_UPDATES="off")
+        arguments = list(python) or [str(PROJECT_DIR / "mcp_server.py")]
+        transport = StdioTransport(
+            sys.executable, arguments, environment, folder, False, log_file=Path(os.devnull)
+        )
+        others = set(psutil.Process().children())
+        async with Client(transport) as client:
+            (process,) = set(psutil.Process().children()) - others
+            yield Watched(client, process, Path(folder))
+
+
+def is_alive(process: psutil.Process) -> bool:
+    try:
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False
