@@ -87,7 +87,9 @@ def test_even_in_a_maze_nothing_overlaps_and_passages_leave_by_the_named_side(se
 def test_stairs_one_way_exits_untried_exits_and_the_present_room_are_marked():
     rooms = (
         Room(id=1, name="Hall", exits=(Exit(command="up", to=2),), untried=("west", "down")),
-        Room(id=2, name="Loft", exits=(Exit(command="east", to=3, one_way=True),)),
+        Room(
+            id=2, name="Loft", exits=(Exit(command="east", to=3, one_way=True),), untried=("down",)
+        ),
         Room(id=3, name="Roof"),
     )
     game_map = GameMap(rooms=rooms, here=2)

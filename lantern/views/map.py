@@ -5,6 +5,7 @@ from html import escape
 from itertools import pairwise
 from math import atan2, degrees, dist
 
+from lantern.commands import OPPOSITE
 from lantern.protocol import Exit, GameMap, Room
 from lantern.views.map_layout import COMPASS, Cell, Link, place_rooms, step_towards
 from lantern.views.map_routes import route_links
@@ -30,13 +31,11 @@ def map_svg(game_map: GameMap) -> str:
     centres = {room: _position((2 * x, 2 * y)) for room, (x, y) in cells.items()}
     parts = [_passage(link, route, names) for link, route in routes.items()]
     # The way back along a passage needs no stub of its own.
-    ways_in = {
-        (link.end, step_towards(route[-1], route[-2]))
-        for link, route in routes.items()
-        if link.heading
+    ways_back = {
+        (way.to, OPPOSITE.get(way.command)) for link in routes for way in (*link.out, *link.back)
     }
     for room in game_map.rooms:
-        stubs = [way for way in room.untried if (room.id, COMPASS.get(way)) not in ways_in]
+        stubs = [way for way in room.untried if (room.id, way) not in ways_back]
         parts.append(_room(room, centres[room.id], stubs, here=room.id == game_map.here))
 
     corners = [(2 * x + d, 2 * y + d) for x, y in cells.values() for d in (-1, 1)] or [(0, 0)]

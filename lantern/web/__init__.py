@@ -1,0 +1,1 @@
+"""The web app: watch the agent, play beside it, replay a trace."""

@@ -1,0 +1,40 @@
+"""`lantern web`, which is also what app.py runs."""
+
+import argparse
+import os
+import sys
+from importlib.util import find_spec
+
+from lantern.errors import LanternError
+from lantern.settings import load_settings, notices
+from lantern.web.host import Host, on_a_space
+
+_THIS_MACHINE = ("127.0.0.1", "localhost", "[::1]")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
+    parser.add_argument("--port", type=int, help="default: the first free one from 7860")
+    parser.add_argument("--games-dir", help="a folder of story files")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    settings = load_settings(games_dir=arguments.games_dir)
+    if arguments.port is not None and not 0 < arguments.port < 2**16:
+        raise LanternError(f"--port should be from 1 to 65535. It is {arguments.port}.")
+    if find_spec("gradio") is None:
+        raise LanternError("The web app needs Gradio. Run: pip install 'gradio>=6.34,<7'")
+    from lantern.web.page import serve  # Gradio is optional, and slow to import
+
+    for line in notices():
+        print(line, file=sys.stderr)
+    address = arguments.host or os.environ.get("GRADIO_SERVER_NAME")
+    public = on_a_space() or (address or "127.0.0.1") not in _THIS_MACHINE
+    try:
+        serve(Host(settings, public), address, arguments.port)
+    except OSError as error:
+        cause = error.strerror or "the port is in use, or the address is not this machine's"
+        raise LanternError(
+            f"Cannot serve the app: {cause}. Try another --port or --host."
+        ) from None
+    return 0

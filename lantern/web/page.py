@@ -1,0 +1,100 @@
+"""The whole page, and how it is served."""
+
+from typing import Any
+
+import gradio as gr
+from gradio_client import utils as client_utils  # type: ignore[import-untyped]
+
+from lantern.web.board import asset
+from lantern.web.host import MAX_UPLOAD_BYTES, Host
+from lantern.web.lobby import Lobby
+from lantern.web.play_tab import PlayTab
+from lantern.web.replay_tab import ReplayTab
+from lantern.web.results_tab import lay_out_results
+from lantern.web.transcript import tag
+from lantern.web.watch_tab import WatchTab
+
+_UPLOAD_SECONDS = 3600
+
+
+class Page(gr.Blocks):
+    """Gradio would download a file that a request names by its address. This page does not."""
+
+    async def preprocess_data(self, block_fn: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        client_utils.traverse(inputs, _refuse_address, client_utils.is_file_obj)
+        return await super().preprocess_data(block_fn, inputs, *args, **kwargs)
+
+
+def build_page(host: Host) -> Page:
+    lobby = Lobby(host.settings.web_max_games, host.settings.web_idle_seconds)
+
+    async def leave(request: gr.Request) -> None:
+        await lobby.leave(request.session_hash or "")
+
+    page = Page(title="Lantern", analytics_enabled=False, delete_cache=(600, _UPLOAD_SECONDS))
+    with page:
+        with gr.Row(elem_classes="masthead"):
+            gr.HTML(asset("masthead.html"), apply_default_css=False, js_on_load=None)
+            if host.offers_sign_in:
+                gr.LoginButton(size="md", scale=0, min_width=230)
+        with gr.Tab("Watch"):
+            watch = WatchTab(host, lobby)
+        with gr.Tab("Play"):
+            PlayTab(host, lobby)
+        with gr.Tab("Replay"):
+            ReplayTab(watch.find)
+        with gr.Tab("Results"):
+            lay_out_results()
+        gr.HTML(tag("p", "small-print", _small_print(host)), js_on_load=None)
+        page.unload(leave)
+    page.queue(default_concurrency_limit=None, api_open=False)  # the lobby keeps the cap
+    return page
+
+
+def serve(host: Host, address: str | None, port: int | None) -> None:
+    """Serve the page until interrupted. None leaves the choice to Gradio's own variables."""
+    theme = gr.themes.Default(
+        primary_hue="amber",
+        neutral_hue="stone",
+        font=["system-ui", "sans-serif"],
+        font_mono=["ui-monospace", "Consolas", "monospace"],
+    ).set(
+        button_primary_background_fill_dark="*primary_500",
+        button_primary_background_fill_hover="*primary_400",
+        button_primary_background_fill_hover_dark="*primary_400",
+        button_primary_text_color="*neutral_950",
+        button_primary_text_color_dark="*neutral_950",
+    )
+    build_page(host).launch(
+        server_name=address,
+        server_port=port,
+        theme=theme,
+        css=asset("page.css"),
+        max_file_size=MAX_UPLOAD_BYTES,
+        footer_links=["gradio", "settings"],
+        share=False,
+        ssr_mode=False,
+        mcp_server=False,
+        run_history=False,
+        enable_monitoring=False,
+    )
+
+
+def _refuse_address(file: dict[str, Any]) -> None:
+    if client_utils.is_http_url_like(file["path"]):
+        raise gr.Error("Upload the file itself, not its address.", print_exception=False)
+
+
+def _small_print(host: Host) -> str:
+    settings = host.settings
+    if host.lends_model:
+        model = f"The model is {settings.llm_model}."
+    elif host.offers_sign_in:
+        model = f"Sign in to let {settings.llm_model} play, on your own inference credit."
+    else:
+        model = "No model is set up, so auto means the explorer policy."
+    return (
+        f"{model} Games at once: up to {settings.web_max_games}, each of up to "
+        f"{settings.web_max_moves} moves at effort {settings.search_effort:g} or less. "
+        f"A game left for {settings.web_idle_seconds / 60:.3g} min gives up its place."
+    )
