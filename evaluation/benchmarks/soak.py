@@ -22,12 +22,14 @@ import psutil
 from evaluation.benchmarks.soak_commands import commands_for
 from evaluation.benchmarks.soak_server import Watched, is_alive, watched
 from lantern.engine.library import find_story, list_stories
+from lantern.engine.process import Engine
+from lantern.engine.story import Story
 from lantern.errors import LanternError
 from lantern.settings import Settings, load_settings
 
 ANSWER_SECONDS = 10
 FLAT_TIME, FLAT_MEMORY, CALL_COST = 1.25, 1.1, 1.5
-EPISODE_COMMANDS = 300
+EPISODE_COMMANDS = 600
 ROUND_THE_HOUSE = ["north", "east", "open window", "close window", "south", "west", "look"]
 EMPTY_SERVER = """
 from fastmcp import FastMCP
@@ -58,7 +60,8 @@ async def bad_input(plan: Plan) -> Findings:
     slowest, lost, bugs, files = (0.0, ""), [], set(), set()
     async with watched(plan.settings) as server:
         for number, name in enumerate(names):
-            supply = commands_for(find_story(name, plan.settings), plan.dice)
+            story = find_story(name, plan.settings)
+            supply = commands_for(story, plan.dice)
             while (left := plan.commands * (number + 1) // len(names) - tally["sent"]) > 0:
                 seed, moves = plan.dice.randint(1, 999_999), []
                 await server.call("new_game", game=name, seed=seed)
@@ -73,10 +76,8 @@ async def bad_input(plan: Plan) -> Findings:
                         break
                 status = await server.call("status")
                 files.update(server.files())
-                await server.call("new_game", game=name, seed=seed)
-                again = await transcript(server, [command for command, _ in moves])
                 tally["games"] += 1
-                if again != [move for _, move in moves] or status.get("moves") != len(moves):
+                if status.get("moves") != len(moves) or not _replays(story, seed, moves):
                     lost.append(f"{name}, seed {seed}")
             print(f"{name}: {tally['sent']} commands so far", file=sys.stderr)
         yield (
@@ -88,6 +89,15 @@ async def bad_input(plan: Plan) -> Findings:
     yield slowest[0] <= ANSWER_SECONDS, f"slowest answer: {slowest[0]:.1f} s ({slowest[1]})"
     yield not files, f"files written: {sorted(files) or 'none'}"
     yield not lost, f"games of {tally['games']} that differ from their replay: {lost or 'none'}"
+
+
+def _replays(story: Story, seed: int, moves: list[tuple[str, dict[str, Any]]]) -> bool:
+    with Engine(story, seed) as engine:
+        for command, move in moves:
+            turn = engine.play(command)
+            if (turn.text, turn.score, turn.room) != (move["text"], move["score"], move["loc_id"]):
+                return False
+    return True
 
 
 async def kills(plan: Plan) -> Findings:

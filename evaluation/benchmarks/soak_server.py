@@ -16,7 +16,7 @@ from fastmcp.client.transports import StdioTransport
 
 from lantern.settings import PROJECT_DIR, Settings
 
-GIVE_UP_SECONDS = 120
+GIVE_UP_SECONDS = 600
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import argparse
 import ipaddress
+import logging
 import socket
 import sys
 from urllib.parse import urlsplit
@@ -74,6 +75,8 @@ def _serve_http(server: FastMCP, what: str, host: str, port: int) -> None:
             app = _local_only(app)
         else:
             print("There is no password: whoever can reach it can play.", file=sys.stderr)
+        for library in ("fastmcp", "mcp"):  # they log a refusal or a hang-up with a traceback
+            logging.getLogger(library).setLevel(logging.CRITICAL)
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1, ws="none")
         uvicorn.Server(config).run([listener])
 
