@@ -103,16 +103,15 @@ class Gauges:
             for variable in self._variables_holding(obj):
                 if ask(variable)[0] not in (usual, ""):
                     # Infocom's variable also names whoever is obeying an order.
-                    return variable if story.version >= 5 and self._is_inform() else None, obj
+                    return variable if story.from_inform_6 else None, obj
         sure = suspects and (emulator.known or _PLAYER_NAMES.fullmatch(story.name(suspects[0])))
         return None, suspects[0] if sure else 0
 
     def _variables_holding(self, value: int) -> list[int]:
         return [v for v in range(GLOBAL_COUNT) if self._story.variable(v) == value & 0xFFFF]
 
-    def _is_inform(self) -> bool:
-        return self._story.byte(0x3C) == ord("6")
-
     def _is_rooms_object(self, obj: int) -> bool:
         name = self._story.name(obj).lower()
-        return not self._is_inform() and (not name or name not in self._ask("look")[0].lower()[:60])
+        return not self._story.from_inform_6 and (
+            not name or name not in self._ask("look")[0].lower()[:60]
+        )

@@ -23,6 +23,7 @@ class ZMachine:
         self.version = self.byte(0)
         self.globals = self.word(0x0C)
         self.static = self.word(0x0E)
+        self.from_inform_6 = self.byte(0x3C) == ord("6")
         small = self.version <= 3
         self.word_length = 6 if small else 9
         self.attribute_bytes = 4 if small else 6
@@ -186,6 +187,16 @@ class ZMachine:
                 break
             found[number] = range(at + 1, at + 1 + size)
             at += 1 + size
+        return found
+
+    def all_properties(self, obj: int) -> dict[int, range]:
+        """`properties`, and those that Inform 6 keeps in a list of the object's own."""
+        found = self.properties(obj)
+        at = self.word(found[3].start) if self.from_inform_6 and 3 in found else 0
+        while 0 < at < self.static and (number := self.word(at)) and len(found) < 256:
+            size = self.byte(at + 2)
+            found[number + 64] = range(at + 3, at + 3 + size)
+            at += 3 + size
         return found
 
     @cached_property

@@ -3,7 +3,7 @@
 from lantern.search.facts import cell_of
 from lantern.search.sandbox import ROOM_BITS, Sandbox
 
-_MANY_VERBS, _MANY_THINGS = 6, 4
+_TOO_MANY_FACTS = 40
 
 
 def calibrate(sandbox: Sandbox) -> None:
@@ -32,34 +32,56 @@ def calibrate(sandbox: Sandbox) -> None:
             continue
         for fact in world.changes(world.picture(), before, before):
             if (address := fact >> 16) in world.globals:
-                for half in (0, 1):
-                    whole = address - (address - world.globals.start) % 2 + half
-                    lore.noise.put(whole << 8 | 0xFF, None)
+                _silence(sandbox, cell_of(fact))
             elif command in errors and address not in world.parents:
                 lore.noise.put(cell_of(fact), None)
     sandbox.refresh_noise()
 
 
 def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]:
-    """The facts that are not noise. A cell that many verbs change, on many things, becomes noise."""
+    """The facts that are not noise, given the verb and the thing of the command behind them."""
     lore, world = sandbox.lore, sandbox.world
+    if len(facts) > _TOO_MANY_FACTS:
+        facts = [fact for fact in facts if fact >> 16 in world.owner]
+    on_the_way = sandbox.text.lstrip().startswith(b"(")  # as in "(first taking it off)"
+    handled = on_the_way or any(fact >> 16 in world.parents for fact in facts)
     kept = []
     for fact in facts:
-        cell = cell_of(fact)
-        if fact >> 16 in world.parents:
+        cell, address = cell_of(fact), fact >> 16
+        if address in world.parents:
             wanders = len(lore.restless.row(cell)) >= 4
-            if wanders and sandbox.story.parent(world.owner[fact >> 16]) != sandbox.gauges.player():
+            if wanders and sandbox.story.parent(world.owner[address]) != sandbox.gauges.player():
                 continue
-        elif cell in lore.noise:
-            continue
-        else:
-            verbs, things = lore.stirred_by.row(cell), lore.stirred_at.row(cell)
-            if len(verbs) >= _MANY_VERBS and len(things) >= _MANY_THINGS:
-                lore.noise.put(cell, None)
-                continue
-            if len(verbs) < _MANY_VERBS:
-                lore.stirred_by.put(cell, verb, None)
-            if len(things) < _MANY_THINGS:
-                lore.stirred_at.put(cell, thing, None)
-        kept.append(fact)
+        elif cell not in lore.noise and (address in world.globals or not handled):
+            _stir(sandbox, cell, verb, thing)
+        if cell not in lore.noise:
+            kept.append(fact)
     return kept
+
+
+def _stir(sandbox: Sandbox, cell: int, verb: str, thing: str) -> None:
+    """A real change has few causes. A cell that all sorts of commands change is bookkeeping."""
+    lore, world = sandbox.lore, sandbox.world
+    lore.stirred_by.put(cell, verb, None)
+    lore.stirred_at.put(cell, thing, None)
+    verbs, things = len(lore.stirred_by[cell]), len(lore.stirred_at[cell])
+    if cell >> 8 in world.globals:
+        if things >= 4 or verbs >= 6 or (verbs >= 3 and things >= 2):
+            _silence(sandbox, cell)
+        return
+    family, obj = world.family(cell), world.owner[cell >> 8]
+    if verbs >= 6 or things >= 6:
+        lore.noise.put(cell, None)
+        lore.noisy_on.put(family, obj, None)
+    if verb.startswith("examine") and lore.marked_seen.put(family, obj, None):
+        # A flag for "has been examined" is set on most things; a puzzle's flag on a few.
+        marked = len(lore.marked_seen[family])
+        if marked >= 3 and marked * 3 >= len(set(lore.phrases.values())):
+            _silence(sandbox, cell)
+    if len(lore.noisy_on.row(family)) >= 3:
+        _silence(sandbox, cell)
+
+
+def _silence(sandbox: Sandbox, cell: int) -> None:
+    for relative in sandbox.world.relatives(cell):
+        sandbox.lore.noise.put(relative, None)

@@ -26,19 +26,20 @@ class World:
         self.owner: dict[int, int] = {}
         """Each watched address of the object table, to its object."""
         self.parents: set[int] = set()
-        self._attributes: set[int] = set()
+        self.attributes: set[int] = set()
+        self._kinds: dict[int, tuple[int, int]] = {}
+        """Each address, to its property's number (0 for attributes) and its offset there."""
         for obj in story.objects:
             entry = story.entry(obj)
             links = entry + story.attribute_bytes
-            self._attributes.update(range(entry, links))
+            self.attributes.update(range(entry, links))
             self.parents.update(range(links, links + story.link_bytes))
-            self.owner.update(dict.fromkeys(range(entry, links + story.link_bytes), obj))
-            for data in story.properties(obj).values():
-                self.owner.update(dict.fromkeys(data, obj))
+            fields = {0: range(entry, links + story.link_bytes), **story.all_properties(obj)}
+            for number, data in fields.items():
+                for offset, address in enumerate(data):
+                    self.owner[address], self._kinds[address] = obj, (number, offset)
         self.globals = range(story.globals, story.globals + 2 * GLOBAL_COUNT)
-        # Inform keeps the properties that only some objects have between the two.
-        between = range(max(self.owner, default=story.globals) + 1, story.globals)
-        watched = [at for at in (*self.owner, *between, *self.globals) if at < story.static]
+        watched = [at for at in (*self.owner, *self.globals) if at < story.static]
         self._start, end = min(watched), max(watched) + 1
         self._live = np.frombuffer(story.memory, np.uint8)[self._start : end]
         self._mask = np.zeros(end - self._start, np.uint8)
@@ -47,6 +48,18 @@ class World:
 
     def ignore(self, cell: int) -> None:
         self._mask[(cell >> 8) - self._start] &= ~cell & 0xFF
+
+    def family(self, cell: int) -> tuple[int, int, int]:
+        """What an object's cell has in common with the same attribute or property of others."""
+        return *self._kinds[cell >> 8], cell & 0xFF
+
+    def relatives(self, cell: int) -> list[int]:
+        """Every cell of a family; for a global, both of its bytes."""
+        address, bits = cell >> 8, cell & 0xFF
+        if address in self.globals:
+            first = address - (address - self.globals.start) % 2
+            return [first << 8 | bits, first + 1 << 8 | bits]
+        return [at << 8 | bits for at, kind in self._kinds.items() if kind == self._kinds[address]]
 
     def picture(self) -> bytes:
         return np.bitwise_and(self._live, self._mask, self._scratch).tobytes()
@@ -57,7 +70,7 @@ class World:
         different = np.frombuffer(now, np.uint8) != np.frombuffer(before, np.uint8)
         for i in different.nonzero()[0].tolist():
             value, address = now[i], i + self._start
-            if address in self._attributes:
+            if address in self.attributes:
                 for bit in _BITS[(value ^ before[i]) & (value ^ idle[i])]:
                     facts.append(address << 16 | bit << 8 | value & bit)
             elif value != idle[i]:

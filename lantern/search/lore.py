@@ -24,6 +24,9 @@ class Lore(Tables):
         self.stirred_by: Index[int, str, None] = Index()
         self.stirred_at: Index[int, str, None] = Index()
         """The verbs, and the things, whose commands have changed each cell."""
+        self.noisy_on: Index[tuple[int, int, int], int, None] = Index()
+        self.marked_seen: Index[tuple[int, int, int], int, None] = Index()
+        """For each attribute or property: the objects where it is noise, and where `examine` sets it."""
         self.phrases: Table[tuple[object, ...], str] = Table(lambda old, new: old or new)
         """How to name an object in some condition; empty if it is out of reach."""
         self.scenery: Index[int, str, int] = Index()

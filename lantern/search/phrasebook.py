@@ -77,6 +77,8 @@ class Phrasebook:
             if line.meta or any(meta.get(verb) in _NEVER_PLAY for verb in line.verbs):
                 continue
             slots = [token for token in line.tokens if isinstance(token, Slot)]
+            if not slots and (any(verb in meta for verb in line.verbs) or _is_switch(line)):
+                continue
             for cost, text, own in self._wordings(line):
                 verb, _, rest = text.partition(" ")
                 if is_meta(f"{meta.get(verb, verb)} {rest.replace('*', 'it')}"):
@@ -126,6 +128,11 @@ class Phrasebook:
             to_someone = text.startswith(("give", "show"))
             target = Slot.CREATURE if to_someone else slots[0 if tool_second else 1]
             self.paired.append(Template(cost, text, target, own))
+
+
+def _is_switch(line: Line) -> bool:
+    """Whether a line with no gaps sets an option, as "quotes off" does."""
+    return line.tokens in ((("on",),), (("off",),)) and "get" not in line.verbs
 
 
 def _rank(cost: float, text: str) -> tuple[bool, float, bool, int]:

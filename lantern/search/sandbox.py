@@ -127,6 +127,8 @@ class Sandbox:
     def attempt(self, command: str) -> Change | None:
         """Type a command, and say what it changed, if anything."""
         before, idle, pc, idle_score, idle_place = self._idle or self._watch()
+        if command == "wait":
+            idle = before  # what time alone does is the effect of waiting
         text = self.type(command)
         now, here = self.world.picture(), self.here
         score = self.gauges.score() or 0

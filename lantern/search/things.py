@@ -17,6 +17,7 @@ _FUNCTION_WORDS = """
     be you your me my myself self yourself he she him her his they them their this that these those
     all any some one two three four five other each every both no not yes here there then than so
     as if can do go see have has had way now very too again which what who inside outside except
+    everything
 """
 _NOT_THINGS = frozenset([*_FUNCTION_WORDS.split(), *DIRECTIONS, *(META_VERBS - {"tree", "menu"})])
 _LIFELESS = re.compile(rb"(?i)(n't|not|cannot) (can )?(talk|speak)|animate|not a verb|talking to")
@@ -117,26 +118,19 @@ class Surveyor:
         return self._keys[obj]
 
     def _names_of(self, obj: int) -> list[str]:
-        """Up to three ways to name an object, the clearest first."""
+        """A few ways to name an object, the clearest first."""
         if obj not in self._names:
-            story, known = self._story, self._grammar.words
-            name = re.split(r" (?:of|with|in|on|from) ", story.name(obj).lower().replace("_", " "))
-            words = [w for w in _WORD.findall(" ".join(name)) if story.key(w) in known]
+            story, shared = self._story, self._shared
+            head = re.split(r" (?:with|in|on|from) ", story.name(obj).lower().replace("_", " "))[0]
+            words = [w for w in _WORD.findall(head) if story.key(w) in self._grammar.words]
             words = [word for word in words if word not in _NOT_THINGS]
             synonyms = [w for w in story.synonyms.get(obj, ()) if re.fullmatch(r"[a-z0-9-]+", w)]
             synonyms = [word for word in synonyms if word not in _NOT_THINGS]
-            own = [word for word in words if story.key(word) in synonyms] or words
-            rarest = sorted(synonyms, key=self._shared.__getitem__)
-            spelt = [self._spelling.get(word, word) for word in rarest]
+            synonyms.sort(key=lambda word: (shared[word], word not in self._spelling))
+            spelt = [self._spelling.get(word, word) for word in synonyms]
             names = []
-            if own:
-                noun = own[-1]
-                others = [word for word in words if word != noun]
-                if self._shared[story.key(noun)] > 1:
-                    names += [f"{other} {noun}" for other in others[:1]]
-                    names += [] if others else spelt[:1]
-                names.append(noun)
-            if len(spelt) > 1 and self._shared[rarest[0]] > 1:
-                names.append(" ".join(spelt[:2]))
-            self._names[obj] = list(dict.fromkeys([*names, *spelt[:1]]))[:3]
+            if words and shared[story.key(words[-1])] > 1:
+                names += [f"{words[-2]} {words[-1]}"] if len(words) > 1 else []
+            names += [*words[-1:], *spelt[:1], *[" ".join(spelt[:2])] * (len(spelt) > 1)]
+            self._names[obj] = list(dict.fromkeys(names))
         return self._names[obj]

@@ -1,0 +1,214 @@
+"""Discovery, part one: which commands to try in the position at hand.
+
+Commands come in groups, such as "one verb on this thing" or "this tool on that thing". Each
+group is swept from its cheapest command upwards, further the more often its room is visited.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from math import log2
+from random import Random
+
+from lantern.commands import directions_in
+from lantern.engine.grammar import Slot
+from lantern.search.candidates import NOTHING, Candidate, answers_to, fill, fit, pair_cost, plain
+from lantern.search.kit import Kit
+from lantern.search.knowledge import Knowledge, Lead
+from lantern.search.phrasebook import NEVER, Template
+
+from lantern.search.stops import Stop
+from lantern.search.things import Thing
+
+KEYS = ["", "yes", "no", "y", "n", " ", "1", "2", "3", "4", "5", "6", "7", "8", "9", "0"]
+_FIRST_LEVEL, _LEVEL_PER_DOUBLING, _CLIMB = 2.0, 0.9, 2.0
+_LEADS_PER_STEP, _GUESSES_PER_STEP = 4, 2
+_COMMON = 3  # a reply drawn by this many things was not written for any one of them
+_ME = Thing("me")
+
+
+class Agenda:
+    """Chooses commands from what has been tried so far, and marks them as tried."""
+
+    def __init__(self, kit: Kit, knowledge: Knowledge, rng: Random) -> None:
+        self._book, self._known, self._rng = kit.book, knowledge, rng
+        self._story = kit.sandbox.story
+        self._is_creature = kit.surveyor.is_creature
+        self._paired = {template.text: template for template in kit.book.paired}
+
+    def at_prompt(self, place: int, text: str) -> list[Candidate]:
+        """Keys and answers, for a game that is asking something."""
+        said = [*self._known.quoted.row(place), *list(self._known.topics)[-20:]]
+        fresh = self._known.visits.get(place, 0) < 3
+        return [plain(line) for line in (*KEYS, *said)[: None if fresh else 5]]
+
+    def commands(
+        self, place: int, things: list[Thing], last: Stop | None, text: str
+    ) -> list[Candidate]:
+        """What to try now, given the latest stop and its reply."""
+        visits = self._known.visits.get(place, 0)
+        level = int(2 * (_FIRST_LEVEL + _LEVEL_PER_DOUBLING * log2(1 + visits))) / 2 + 0.45
+        found = [plain(answer) for answer in answers_to(text)]
+        if self._once(("exits", place, len(things) > 0)):
+            found += map(plain, self._book.directions)
+        if last and last.fact and self._once(("after", place, last.fact)):
+            found += self._follow_up(place, things, last, text)
+        if self._known.swept.get(situation := hash((place, *things)), 0) < level:
+            swept = list(self._sweep(place, things, level))
+            found += swept
+            if not swept:
+                self._known.swept.put(situation, level)
+        found += self._retries(place, things)
+        found += self._guesses(things)
+        return list({candidate.command: candidate for candidate in found}.values())
+
+    def live_leads(self, place: int, things: list[Thing]) -> list[Lead]:
+        """The leads whose things are here, and whose replies are still rare."""
+        known, phrases = self._known, {"", "me", *(thing.phrase for thing in things)}
+        rows = [known.leads.row(place), *(known.leads.row(-t.obj) for t in things if t.obj)]
+        return [
+            lead
+            for row in rows
+            for lead in row.values()
+            if len(known.heard[lead.signature]) < _COMMON
+            and lead.candidate.target.phrase in phrases
+            and lead.candidate.tool.phrase in phrases
+        ]
+
+    def _once(self, key: object) -> bool:
+        if key in self._known.swept:
+            return False
+        self._known.swept.put(key, 0)
+        return True
+
+    def _due(self, key: object, templates: Sequence[Template], level: float) -> Sequence[Template]:
+        """The templates up to a level that a group has not had yet."""
+        done = self._known.swept.get(key, -1.0)
+        if done >= level:
+            return ()
+        level = min(level, max(done, 0.45) + _CLIMB)
+        self._known.swept.put(key, level)
+        return templates[bisect_right(templates, (done,)) : bisect_right(templates, (level,))]
+
+    def _sweep(self, place: int, things: list[Thing], level: float) -> Iterator[Candidate]:
+        book, known = self._book, self._known
+        yield from (plain(t.text) for t in self._due(("bare", place), book.bare, level - 1))
+        if self._once(("bare",)):
+            yield from (plain(template.text) for template in book.bare)
+        for phrase in known.quoted.row(place):
+            if self._once(("quoted", place, phrase)):
+                yield plain(phrase)
+                yield from (fill(t, NOTHING, Thing(phrase)) for t in book.spoken[:2])
+        yield from self._singles(("me", place), _ME, level - 6)
+        for thing in things:
+            name = thing.obj or (place, thing.phrase)
+            yield from self._singles((name,), thing, level)
+            yield from self._singles((name, thing.state, thing.held), thing, level - 1.5)
+            if thing.held:
+                yield from self._singles((name, place), thing, level - 4)
+            yield from self._pairs(name, thing, things, level)
+            yield from self._topics(name, thing, level)
+        yield from self._hinted(place, things)
+        for topic, cost in known.topics.items() if level > 5 else ():
+            for template in self._due(("say", place, topic), book.spoken, level - 3 - cost):
+                yield fill(template, NOTHING, Thing(topic))
+
+    def _singles(self, key: object, thing: Thing, level: float) -> Iterator[Candidate]:
+        for template in self._due(key, self._book.single, level):
+            if fit(template, thing, self._is_creature) < NEVER:
+                yield fill(template, thing)
+
+    def _pairs(
+        self, name: object, thing: Thing, things: list[Thing], level: float
+    ) -> Iterator[Candidate]:
+        keen = self._known.keen.row(thing.phrase)
+        for tool in things:
+            reach = level - pair_cost(thing, tool)
+            if reach < 1:
+                continue
+            key = (name, tool.phrase, tool.held)
+            due = [*self._due(key, self._book.paired, reach)]
+            due += self._due((key, thing.state, tool.state), self._book.paired, reach - 3)
+            for text in keen if tool.held else ():
+                if text in self._paired and self._once((key, text, thing.state, tool.state)):
+                    due.append(self._paired[text])
+            for template in due:
+                if fit(template, thing, self._is_creature) < NEVER:
+                    yield fill(template, thing, tool)
+
+    def _topics(self, name: object, thing: Thing, level: float) -> Iterator[Candidate]:
+        if level < 3:
+            return
+        known = self._known
+        keen = known.keen.row(thing.phrase)
+        alive = thing.obj and not thing.held and self._is_creature(thing)
+        for template in self._book.asked:
+            if not (alive or template.text in keen):
+                # One try shows whether the thing has an answer of its own to this verb.
+                if template.target is not Slot.CREATURE and level > template.cost + 1:
+                    if self._once((name, template.text)):
+                        yield fill(template, thing, Thing("1"))
+                continue
+            if template.target is Slot.CREATURE or template.text in keen:
+                reach = level - template.cost
+                state = (name, template.text, len(known.topics), int(reach))
+                if self._once(state):
+                    for topic, cost in known.topics.items():
+                        if cost <= reach and self._once((name, template.text, topic)):
+                            yield fill(template, thing, Thing(topic))
+
+    def _hinted(self, place: int, things: list[Thing]) -> Iterator[Candidate]:
+        for verb in self._known.hinted:
+            for template in self._book.own_verbs[verb]:
+                if "{0}" not in template.text:
+                    yield from [plain(template.text)] * self._once((verb, template.text, place))
+                elif "{1}" not in template.text:
+                    fresh = (
+                        t for t in things if self._once((template.text, t.obj or (place, t.phrase)))
+                    )
+                    yield from (fill(template, thing) for thing in fresh)
+
+    def _follow_up(
+        self, place: int, things: list[Thing], last: Stop, text: str
+    ) -> Iterator[Candidate]:
+        """Something has just changed for the first time here: see what it has made possible."""
+        yield plain(last.command)
+        yield plain("wait")
+        worked = {command for _, command in self._known.ways.row(place)}
+        named = directions_in(text)
+        for direction in self._book.directions:
+            if direction in named or direction not in worked:
+                yield plain(direction)
+        leads = sorted(self.live_leads(place, things), key=lambda lead: -lead.weight)
+        yield from (lead.candidate for lead in leads[:16])
+        words = last.command.split()
+        for thing in things:
+            if thing.phrase.rpartition(" ")[2] in words:
+                yield from (fill(t, thing) for t in self._book.single if t.cost < 2)
+        for word in words[1:]:
+            for template in self._book.own_verbs.get(self._story.key(word), ()):
+                if "{1}" not in template.text:
+                    yield from (fill(template, thing) for thing in things)
+
+    def _retries(self, place: int, things: list[Thing]) -> list[Candidate]:
+        leads, retries = self.live_leads(place, things), self._known.retries
+        if not leads:
+            return []
+        weights = [
+            lead.weight / (2 + retries.get((place, lead.candidate.command), 0)) for lead in leads
+        ]
+        count = min(_LEADS_PER_STEP + int(sum(weights)), len(leads), 12)
+        chosen = [lead.candidate for lead in self._rng.choices(leads, weights, k=count)]
+        for candidate in chosen:
+            retries.put((place, candidate.command), 1)
+        return chosen
+
+    def _guesses(self, things: list[Thing]) -> Iterator[Candidate]:
+        """A few commands at random, for what depends on something that no group tells apart."""
+        rng, book = self._rng, self._book
+        yield plain(rng.choice(book.directions))
+        for _ in range(_GUESSES_PER_STEP if things else 0):
+            templates = book.paired if rng.random() < 0.3 else book.single
+            if templates:
+                template = templates[int(len(templates) * rng.random() ** 3)]
+                tool = rng.choice(things) if templates is book.paired else NOTHING
+                yield fill(template, rng.choice(things), tool)

@@ -1,0 +1,111 @@
+"""What rehearsal has found out about a game. Each batch adds to a copy, and sends back its news."""
+
+from enum import Enum
+from operator import add
+from typing import NamedTuple
+
+from lantern.search.archive import Node, better_node
+from lantern.search.candidates import Candidate
+from lantern.search.stops import Plan, Reward, Stop
+from lantern.search.tables import Index, Table, Tables
+
+
+class Kind(Enum):
+    """What sort of change a deed makes."""
+
+    POINTS = "points"
+    TAKE = "take"
+    CHANGE = "change"
+    PLACE = "place"
+    UNDO = "undo"
+    HARM = "harm"
+
+
+class Deed(NamedTuple):
+    """A command that has changed the world."""
+
+    stop: Stop
+    kind: Kind
+    verb: str
+    needs: tuple[str, ...]
+    """The things that it names."""
+
+
+class Lead(NamedTuple):
+    """A command that did nothing, but got a reply written for it: it may work another time."""
+
+    candidate: Candidate
+    signature: int
+    weight: float
+    reply: str
+
+
+class Tour(NamedTuple):
+    """A plan that has been played within the moves left, and the moves that it took."""
+
+    score: int
+    rooms: int
+    plan: Plan
+    trail: Plan
+    rewards: frozenset[Reward]
+
+    @property
+    def merit(self) -> tuple[int, int, int]:
+        return self.score, self.rooms, -len(self.trail)
+
+
+def _shorter(old: Plan, new: Plan) -> Plan:
+    return new if len(new) < len(old) else old
+
+
+class Knowledge(Tables):
+    """True wherever the real game stands. A negative number in place of a place is an object."""
+
+    def __init__(self) -> None:
+        self.ways: Index[int, tuple[int, str], None] = Index()
+        """From each place: where to, and by what command."""
+        self.openers: Table[tuple[int, str], Plan] = Table(_shorter)
+        """What was done in a place just before a way out of it first worked."""
+        self.lit: Table[int, None] = Table()
+        self.visits: Table[int, int] = Table(add)
+        self.deeds: Index[int, int, Deed] = Index()
+        self.facts: Table[object, None] = Table()
+        """Everything that has been seen to become true."""
+        self.useful: Table[object, None] = Table()
+        """The stops that some recipe needs."""
+        self.swept: Table[object, float] = Table(max)
+        """For each group of commands, the cost up to which they have been tried."""
+        self.heard: Index[int, object, None] = Index()
+        """For each reply's signature, the first few things that have drawn it."""
+        self.leads: Index[int, str, Lead] = Index()
+        self.retries: Table[tuple[int, str], int] = Table(add)
+        self.keen: Index[str, str, None] = Index()
+        """For a thing, the two-object templates that it has answered in its own way."""
+        self.read: Table[int, None] = Table()
+        """Hashes of the texts that have been mined for words."""
+        self.words: Index[int, str, None] = Index()
+        self.quoted: Index[int, str, None] = Index()
+        self.topics: Table[str, float] = Table(min)
+        """Words and numbers to say or ask about, with their costs."""
+        self.hinted: Table[str, None] = Table()
+        """The story's own verbs that its text has used."""
+
+
+class Progress(Tables):
+    """What holds only from one position of the real game."""
+
+    def __init__(self) -> None:
+        self.nodes: Table[object, Node] = Table(better_node)
+        self.picks: Table[object, int] = Table(add)
+        self.trails: Table[Reward, Plan] = Table(_shorter)
+        """The shortest way in which discovery has come upon each reward."""
+        self.recipes: Table[Reward, Plan] = Table(lambda _, new: new)
+        """The least that has to be done for each reward."""
+        self.misfits: Table[Reward, int] = Table(add)
+        """How often each reward has failed to go into a tour."""
+        self.tours: Table[frozenset[Reward], Tour] = Table(
+            lambda old, new: new if new.merit > old.merit else old
+        )
+
+    def best_tour(self) -> Tour | None:
+        return max(self.tours.values(), key=lambda tour: tour.merit, default=None)

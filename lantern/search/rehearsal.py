@@ -1,0 +1,184 @@
+"""Rehearsal: search ahead from the real game's position, and return a verified route."""
+
+from contextlib import suppress
+from functools import cache, partial
+from random import Random
+
+from lantern.commands import OPPOSITE
+from lantern.engine.forks import allow_cpu, in_fork
+from lantern.engine.game import Game
+from lantern.engine.jobs import Report
+from lantern.engine.turn import HaltedError
+from lantern.search.archive import make_node
+from lantern.search.campaign import WORK_PER_EFFORT, Campaign
+from lantern.search.findings import Rehearsed, Request, Waypoint
+from lantern.search.kit import kit_for
+from lantern.search.knowledge import Knowledge, Progress, Tour
+from lantern.search.sandbox import OutOfWorkError
+from lantern.search.sightseeing import Sightseer
+from lantern.search.stops import Plan, Stop, without_travel
+from lantern.search.tours import Planner
+from lantern.search.walker import Walker
+
+_ROUTES_KEPT = 4
+_REPAIR_WORK = 300_000
+_MOST_OBSTACLES = 8
+
+
+class Rehearsal:
+    """Lives in the worker, and keeps what it learns from one call to the next."""
+
+    def __init__(self, game: Game) -> None:
+        self._game, self._kit = game, kit_for(game)
+        self._known, self._progress = Knowledge(), Progress()
+        self._root: tuple[int, int] | None = None
+        """The moves played, and the moves left, for which `_progress` holds."""
+        self._offered: list[tuple[int, Plan]] = []
+        """The latest routes, each with the number of moves played when it was offered."""
+        self._calls = 0
+
+    def run(self, request: Request, report: Report) -> Rehearsed:
+        kit, simulated = self._kit, self._kit.simulated
+        self._calls += 1
+        remainders = self._remainders()
+        timed_out = False
+        if request.effort or request.ideas:
+            self._move_root(request, remainders)
+            campaign = Campaign(
+                kit, self._known, self._progress, request.moves, f"{request.seed}/{self._calls}"
+            )
+            campaign.run(request.effort, request.ideas, report)
+            timed_out = campaign.timed_out
+            tours = sorted(self._progress.tours.values(), key=lambda tour: tour.merit, reverse=True)
+            remainders = [tour.trail for tour in tours[:2]] + remainders
+        best = self._progress.best_tour() if request.effort or request.ideas else None
+        plans = [best.plan] if best else []
+        work = max(_REPAIR_WORK, 0.05 * request.effort * WORK_PER_EFFORT)
+        work = max(work, 5 * request.moves * kit.sandbox.price())
+        finished = kit.run(partial(self._finish, request, plans, remainders), work)
+        head = () if request.first is None else (Stop(0, request.first, 0),)
+        options = [
+            head + (finished or ()),
+            *(head + _after(trail, request.first) for trail in remainders),
+        ]
+        trail, route = self._best_verified(options, request)
+        fatal = request.first is not None and not route
+        self._offered = [(len(self._game.history), trail), *self._offered][: _ROUTES_KEPT * 2]
+        return Rehearsed(route, fatal, self._obstacles(), kit.simulated - simulated, timed_out)
+
+    def _remainders(self) -> list[Plan]:
+        """What is left of the routes offered before, once the moves since are crossed off."""
+        left = []
+        for played, trail in self._offered:
+            for command in self._game.history[played:]:
+                trail = _after(trail, command)
+            left.append(trail)
+        left = list(dict.fromkeys(left))
+        left.sort(key=lambda trail: -sum(stop.gain for stop in trail))
+        self._offered = [(len(self._game.history), trail) for trail in left[:_ROUTES_KEPT]]
+        return left[:_ROUTES_KEPT]
+
+    def _move_root(self, request: Request, remainders: list[Plan]) -> None:
+        """Positions and tours lapse when the real game moves. Recipes and knowledge carry over."""
+        root = (len(self._game.history), request.moves)
+        if self._root not in (None, root):
+            recipes, self._progress = self._progress.recipes, Progress()
+            self._progress.recipes.absorb(recipes)
+
+            def replant() -> dict[str, object]:
+                with suppress(OutOfWorkError):
+                    self._replant(request, remainders)
+                return self._progress.take_news()
+
+            self._progress.absorb(self._kit.run(replant) or {})
+        self._root = root
+
+    def _replant(self, request: Request, remainders: list[Plan]) -> None:
+        walker = Walker(self._kit, self._known)
+        planner = Planner(walker, self._progress, request.moves, Random(0))
+        base = walker.sandbox.start.snapshot.ram
+        for trail in remainders:
+            run = walker.play(trail)
+            planner.record(run)
+            for moves, step in enumerate(run.steps, 1):
+                if not step.position.over:
+                    node = make_node(step.position, base, run.trail[:moves], 0)
+                    self._progress.nodes.put((step.position.place, step.position.score), node)
+
+    def _finish(self, request: Request, plans: list[Plan], trails: list[Plan]) -> Plan:
+        """In a fork: repair the known routes, after any first command, and add rooms to the best."""
+        sandbox, moves, visited = self._kit.sandbox, request.moves, request.visited
+        if request.first is not None:
+            sandbox.type(request.first)
+            sandbox.start, moves = sandbox.keep(), moves - 1
+            if sandbox.start.over or not moves:
+                return ()
+        walker, scratch = Walker(self._kit, self._known), Progress()
+        planner = Planner(walker, scratch, moves, Random(0))
+        with suppress(OutOfWorkError):
+            rests = [_after(trail, request.first) for trail in trails[:2]]
+            for plan in (*plans, *map(without_travel, rests), *rests):
+                planner.record(walker.play(plan, limit=moves))
+        tour = scratch.best_tour() or Tour(sandbox.start.score, 0, (), (), frozenset())
+        return Sightseer(walker, self._known, self._progress, moves, visited).extend(tour).trail
+
+    def _best_verified(
+        self, options: list[Plan], request: Request
+    ) -> tuple[Plan, tuple[Waypoint, ...]]:
+        """Play each option as the real game would, in a fresh fork, and take the best."""
+        results = []
+        for trail in dict.fromkeys(option[: request.moves] for option in options):
+            route = in_fork(partial(self._verify, trail), ())
+            self._kit.simulated += len(route)
+            merits = self._merits(route, request)
+            shortest = 1 if route and request.first is not None else 0
+            length = max(range(shortest, len(route) + 1), key=merits.__getitem__)
+            results.append((merits[length], trail[:length], route[:length]))
+        return max(results, key=lambda result: result[0])[1:]
+
+    def _verify(self, trail: Plan) -> tuple[Waypoint, ...]:
+        route, score = [], self._game.turn.score or 0
+        with suppress(HaltedError):
+            for stop in trail:
+                allow_cpu()
+                turn = self._game.play(stop.command)
+                gained, score = (turn.score or 0) > score, turn.score or 0
+                if (turn.died or turn.game_over) and not (turn.won or (gained and turn.game_over)):
+                    break
+                route.append(Waypoint(stop.command, score, turn.room, turn.room_name))
+                if turn.game_over:
+                    break
+        return tuple(route)
+
+    def _merits(self, route: tuple[Waypoint, ...], request: Request) -> list[tuple[int, int, int]]:
+        """For each length of the route: most points, then most new rooms, then fewest moves."""
+        seen: set[int | None] = {None, *request.visited}
+        merits = [(self._game.turn.score or 0, len(seen), 0)]
+        for moves, point in enumerate(route, 1):
+            seen.add(point.room)
+            merits.append((point.score, len(seen), -moves))
+        return merits
+
+    def _obstacles(self) -> tuple[str, ...]:
+        """The likeliest leads that never came to anything."""
+        known, story = self._known, self._game.emulator.story
+        found = {}
+        for place, row in known.leads.items():
+            worked = {command for _, command in known.ways.row(place)}
+            worked |= {deed.stop.command for deed in known.deeds.row(place).values()}
+            for command, lead in row.items():
+                if command not in worked and len(known.heard[lead.signature]) < 3:
+                    where = "Carried" if place < 0 else story.name(place) or "A room"
+                    rank = lead.weight + (command in OPPOSITE)
+                    found.setdefault(lead.signature, (-rank, f"{where}: {command} -> {lead.reply}"))
+        return tuple(text for _, text in sorted(found.values())[:_MOST_OBSTACLES])
+
+
+def _after(trail: Plan, command: str | None) -> Plan:
+    """A trail less its first move, if that is the command."""
+    return trail[1:] if trail and trail[0].command == command else trail
+
+
+@cache
+def rehearsal_for(game: Game) -> Rehearsal:
+    return Rehearsal(game)
