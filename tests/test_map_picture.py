@@ -95,7 +95,7 @@ def test_stairs_one_way_exits_untried_exits_and_the_present_room_are_marked():
     game_map = GameMap(rooms=rooms, here=2)
     counts = {name: len(marks(game_map, name)) for name in ("room", "up", "one-way", "untried")}
     assert counts == {"room": 3, "up": 1, "one-way": 1, "untried": 2}
-    assert [room[0].text for room in marks(game_map, "here")] == ["Loft"]
+    assert [room[2].text for room in marks(game_map, "here")] == ["Loft"]
 
 
 def test_names_and_commands_stay_text():

@@ -62,5 +62,7 @@ class Lobby:
         while self._running():
             await asyncio.sleep(min(5, self._idle_seconds / 4))
             too_old = time.monotonic() - self._idle_seconds
-            idle = [game for game in self._running() if game.last_active < too_old]
+            idle = [
+                game for game in self._running() if not game.busy and game.last_active < too_old
+            ]
             await asyncio.gather(*(game.rest() for game in idle))
