@@ -20,8 +20,8 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[Played, None,
     with _connect(address) as client:
         from distributed import KilledWorker, as_completed
 
-        futures = as_completed(client.submit(_run_on_worker, job, pure=False) for job in jobs)
-        for future in futures:
+        futures = [client.submit(_run_on_worker, job, pure=False) for job in jobs]
+        for future in as_completed(futures, loop=client.loop):
             if future.status == "cancelled":
                 raise LanternError("The cluster went away. Run the same command to resume.")
             try:

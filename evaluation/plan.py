@@ -14,7 +14,6 @@ from evaluation.submissions import Submission
 from lantern.engine.library import story_files
 from lantern.engine.story import Story
 from lantern.errors import LanternError
-from lantern.policies.table import choose_policy
 from lantern.protocol import Lookahead
 from lantern.settings import PROJECT_DIR, Settings
 
@@ -73,7 +72,9 @@ def entries(
         efforts or [chosen["search_effort"]],
     ):
         if policy and submission.is_lantern:
-            choose_policy(policy, with_model, "peek")
+            from lantern.policies.table import choose_policy  # slow: it loads FastMCP
+
+            choose_policy(policy, with_model, "peek")  # a missing model is never skipped over
             try:
                 choose_policy(policy, with_model, level or "search")
             except LanternError as refusal:

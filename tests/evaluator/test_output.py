@@ -1,0 +1,75 @@
+import csv
+import io
+import json
+from importlib.util import find_spec
+
+import pytest
+
+from evaluation.output.export import as_csv, as_json
+from evaluation.output.report import as_html
+from evaluation.records import REFERENCE, Account, Flag
+from evaluation.summary import summarise
+from tests.browsing import chromium_path
+from tests.evaluator.entrants import made_up_trial as trial
+
+MARKUP = "<img src=x onerror=alert(1)></svg><script>alert(2)</script>"
+
+
+@pytest.fixture
+def awkward():
+    """Markup wherever a submission or a game can put text."""
+    more = {"flags": [Flag(kind="chained", detail=MARKUP)], "account": Account(thoughts=[MARKUP])}
+    trials = [
+        trial(name, game, score=5, **more) for name in (MARKUP, "b") for game in (MARKUP, "g")
+    ]
+    return summarise([*trials, trial("b", seed=2, outcome="crashed", error=MARKUP)])
+
+
+def test_the_reference_leaves_the_courses_object_at_the_top():
+    result = json.loads(as_json(summarise([trial(REFERENCE, score=9), trial("me", score=4)])))
+    assert (result["student_id"], result["summary"]["mean_score"]) == ("me", 4)
+    assert result["reference"]["summary"]["mean_score"] == 9
+    assert result["comparisons"][0]["mean_difference"] == -5
+
+
+def test_an_unreadable_score_is_unknown_and_not_zero():
+    summary = summarise([trial(score=None, maximum=None, rooms=4)])
+    result = json.loads(as_json(summary))
+    assert (result["summary"]["mean_score"], result["summary"]["mean_locations"]) == (None, 4)
+    assert "score -, 4 rooms" in as_html(summary)
+
+
+def test_csv_text_is_no_formula_and_numbers_stay_numbers():
+    summary = summarise([trial("=1+1", score=-5, outcome="crashed", error="@SUM(A1)\n\x1b")])
+    (row,) = csv.DictReader(io.StringIO(as_csv(summary)))
+    assert (row["student_id"], row["error"], row["final_score"]) == ("'=1+1", "'@SUM(A1)  ", "-5")
+
+
+def test_the_report_escapes_text(awkward):
+    page = as_html(awkward)
+    assert "<img" not in page
+    assert "<script" not in page
+    assert "&lt;img src=x" in page
+
+
+@pytest.mark.skipif(
+    not (find_spec("playwright") and chromium_path()), reason="needs Playwright and chromium"
+)
+def test_the_report_opens_in_a_browser_with_no_network(awkward, tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    (file := tmp_path / "report.html").write_text(as_html(awkward), encoding="utf-8")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium_path())
+        page = browser.new_page(offline=True, viewport={"width": 400, "height": 800})
+        requests, complaints = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.goto(file.as_uri())
+        assert page.locator(".chart svg").count() == 3  # the comparison, and two games' curves
+        assert not page.locator(".thought").nth(1).is_visible()
+        page.locator("summary").first.click()
+        assert page.locator(".thought").nth(1).inner_text() == MARKUP
+        assert page.locator(".map svg").first.is_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 400
+        assert (requests, complaints) == ([file.as_uri()], [])

@@ -1,0 +1,80 @@
+import pytest
+from jericho import FrotzEnv
+
+from evaluation.referee import Call, check_conduct, measure
+from lantern.engine.library import find_story
+from lantern.settings import Settings
+from tests.evaluator.entrants import COURSE_SERVER, make_submission, run_evaluator
+
+TROLL = [
+    *("n", "e", "open window", "w", "w", "take sword", "take lamp", "move rug", "open trap door"),
+    *("turn on lamp", "d", "n", *["kill troll with sword"] * 3, "e"),
+]
+
+
+def played(path, actions, seed=None):
+    game = FrotzEnv(str(path), seed)
+    game.reset()
+    return [Call(action, game.step(action)[0]) for action in actions], game.get_score()
+
+
+def kinds(flags):
+    return {flag.kind: flag.detail for flag in flags}
+
+
+@pytest.mark.filterwarnings("ignore:Game .* is not fully supported")
+def test_a_win_is_measured_and_what_follows_it_is_not(story, story_file, solution):
+    calls, _ = played(story_file, [*solution, "restart"], 7)
+    measured, flags = measure(story, 7, calls)
+    assert (measured.score, measured.game_over, measured.moves) == (100, True, len(solution) + 1)
+    assert kinds(flags) == {"not_replayed": f"move {len(calls)} ('restart'): the game had ended"}
+
+
+def test_a_server_that_makes_its_replies_up_is_flagged(story):
+    measured, flags = measure(story, 7, [Call("north", "Gold! [Score: 50 | Moves: 1]")])
+    assert measured.score == 0
+    assert "move 1 ('north')" in kinds(flags)["diverged"]
+
+
+@pytest.mark.parametrize(
+    ("actions", "tools", "expected"),
+    [
+        (["north", "ask mr. smith about key", "load gun"], ["memory", "get_map"], {}),
+        (
+            ["n", "n. take all", "e then w"],
+            [],
+            {"chained": "move 2 was 'n. take all' (and 1 more)"},
+        ),
+        (["RESTART"], [], {"restart": "move 1 was 'RESTART'"}),
+        (["look"], ["new_game"], {"restart": "it called 'new_game'"}),
+        (["purloin egg"], [], {"meta": "move 1 was 'purloin egg'"}),
+    ],
+)
+def test_conduct(actions, tools, expected):
+    assert kinds(check_conduct([Call(action, "") for action in actions], tools)) == expected
+
+
+@pytest.mark.parametrize("server_seed", [5, None])
+def test_the_replay_uses_the_dice_that_the_server_used(games_dir, server_seed):
+    calls, score = played(games_dir / "zork1.z5", TROLL, server_seed)
+    measured, flags = measure(find_story("zork1", Settings(games_dir=games_dir)), 5, calls)
+    assert (measured.score, measured.game_seed) == (score, server_seed or 12)
+    assert list(kinds(flags)) == ([] if server_seed else ["ignored_seed"])
+
+
+def test_a_course_server_gives_the_courses_json(games_dir, tmp_path):
+    make_submission(tmp_path / "student", opening=TROLL, server=COURSE_SERVER)
+    words = ["-s", "student", "-g", "zork1", "-t", 1, "--games-dir", games_dir]
+    status, _, result = run_evaluator(tmp_path, *words)
+    score = played(games_dir / "zork1.z5", TROLL)[1]
+    assert status == 0
+    head = {"student_id": "student", "game": "zork1", "num_trials": 1, "max_steps": 100}
+    assert (head | {"successful_trials": 1}).items() <= result.items()
+    summary = {"mean_score": score, "std_score": 0, "min_score": score, "max_score": score}
+    assert (summary | {"mean_moves": 16, "mean_locations": 8}).items() <= result["summary"].items()
+    trial = {"trial_number": 1, "final_score": score, "max_score": 350, "moves": 16, "error": None}
+    trial |= {"score_percentage": round(score / 3.5, 2), "locations_visited": 8}
+    assert (trial | {"game_completed": False}).items() <= result["trials"][0].items()
+    flags = {flag["kind"]: flag["detail"] for flag in result["trials"][0]["flags"]}
+    assert set(flags) == {"false_claim", "ignored_seed", "server_stdout"}
+    assert flags["server_stdout"] == "the server printed 'Loading the game...'"

@@ -1,0 +1,77 @@
+"""Stored formats open for ever, and after an editor has been at them."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evaluation.benchmarks.score_records import SCORES
+from evaluation.evaluate import main
+from evaluation.sweep import TRIALS
+from lantern.errors import LanternError
+from lantern.settings import PROJECT_DIR
+
+SAMPLE = PROJECT_DIR / "tests" / "data" / "trials-v1.jsonl"
+EDITS = {
+    "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "old mac": lambda text: text.replace("\n", "\r").encode(),
+    "blank lines": lambda text: ("\n" + text.replace("\n", "  \n\n")).encode(),
+    "no last newline": lambda text: text.rstrip().encode(),
+    "formatted": lambda text: "\n".join(
+        json.dumps(json.loads(line), indent=2, sort_keys=True) for line in text.splitlines()
+    ).encode(),
+}
+
+
+def test_version_1_of_the_trials_is_reported_again(tmp_path, capsys):
+    assert main(["--show", str(SAMPLE), "-o", str(tmp_path / "o.json")]) == 0
+    result = json.loads((tmp_path / "o.json").read_text())
+    assert (result["game"], result["num_trials"], result["summary"]["mean_moves"]) == (
+        "skerry",
+        2,
+        3,
+    )
+    assert "2 of 2 trials finished" in capsys.readouterr().out
+
+
+def test_version_1_of_the_scores_opens():
+    (score,) = SCORES.read(SAMPLE.with_name("scores-v1.jsonl"))
+    assert (score.game, score.policy, score.moves, score.max_score) == (
+        "skerry",
+        "explorer",
+        3,
+        100,
+    )
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_editor_changes_nothing(edit, tmp_path):
+    (file := tmp_path / "t.jsonl").write_bytes(EDITS[edit](SAMPLE.read_text()))
+    assert TRIALS.read(file) == TRIALS.read(SAMPLE)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.floats(0.02, 1))
+def test_a_file_cut_anywhere_gives_its_whole_records(tmp_path_factory, share):
+    text = SAMPLE.read_text()
+    kept = text[: int(share * len(text))]
+    (file := tmp_path_factory.getbasetemp() / "cut.jsonl").write_text(kept)
+    assert TRIALS.read(file) == TRIALS.read(SAMPLE)[: text[: len(kept) + 1].count("\n") - 1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "format version 2.*Update Lantern"),
+        ("lantern-trials", "lantern-scores", "not a lantern-trials file"),
+        ('"outcome":"finished"', '"outcome":"fine"', "line 2: outcome"),
+        ('"lookahead"', '"look_ahead"', "line 2: setup.entrant.look_ahead"),
+        ('"outcome":', '"outcome"', "line 2: this is not a JSON record"),
+    ],
+)
+def test_a_damaged_or_newer_file_is_refused_with_the_cause(old, new, message, tmp_path):
+    (file := tmp_path / "t.jsonl").write_text(SAMPLE.read_text().replace(old, new, 1))
+    with pytest.raises(LanternError, match=message):
+        TRIALS.read(file)

@@ -1,0 +1,180 @@
+"""A sweep gives the same results however it is run, stopped and resumed."""
+
+import os
+import signal
+
+import psutil
+import pytest
+
+from evaluation import plan
+from evaluation.evaluate import main
+from evaluation.storage import sole_use_of
+from evaluation.submissions import from_folder
+from evaluation.sweep import TRIALS, folder_for, read_trials, sweep
+from lantern.errors import LanternError
+from lantern.settings import PROJECT_DIR, Settings
+from tests.evaluator.entrants import (
+    CHEAP,
+    is_gone,
+    made_up_trial,
+    make_submission,
+    run_evaluator,
+    start_evaluator,
+    wait_until,
+)
+
+SWEEP = ["-s", CHEAP, "-g", "skerry", "-t", 3, "--max-steps", 30]
+HANG = "open(__file__ + '.ready', 'w').close(); time.sleep(600)"
+
+
+def results_in(cwd):
+    (folder,) = cwd.glob("runs/*")
+    return [trial.model_dump(exclude={"cost"}) for trial in read_trials(folder)]
+
+
+def jobs_for(folder, story, settings=None, max_steps=100, **asked):
+    entered = plan.entries(from_folder(folder), settings or Settings(), **asked)
+    return plan.plan(entered, [story], [1], Settings(), max_steps=max_steps)
+
+
+@pytest.fixture(scope="module")
+def uninterrupted(tmp_path_factory):
+    cwd = tmp_path_factory.mktemp("whole")
+    assert run_evaluator(cwd, *SWEEP, "-j", 3)[0] == 0
+    results = results_in(cwd)
+    assert len({str(trial["measured"]["transcript"]) for trial in results}) == 3
+    return results
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=2, processes=True, **options) as cluster:
+        yield cluster
+
+
+def test_a_killed_sweep_resumes_to_the_same_results_on_one_worker(tmp_path, uninterrupted):
+    def finished():
+        return [t for file in tmp_path.glob("runs/*/trials.jsonl") for t in read_trials(file)]
+
+    evaluator = start_evaluator(tmp_path, *SWEEP, "-j", 1)
+    wait_until(finished)
+    family = evaluator.children(recursive=True)
+    evaluator.kill()
+    evaluator.communicate()
+    wait_until(lambda: all(map(is_gone, family)))
+    before = finished()
+    with next(tmp_path.glob("runs/*/trials.jsonl")).open("a") as file:
+        file.write('{"setup":{"entrant":{"na')
+
+    status, printed, _ = run_evaluator(tmp_path, *SWEEP, "-j", 1)
+    assert status == 0
+    assert f"Resuming: {len(before)} of 3" in printed
+    assert printed.count(": finished") == 3 - len(before)
+    assert results_in(tmp_path) == uninterrupted
+
+
+def test_a_dask_cluster_gives_the_same_results(tmp_path, uninterrupted, cluster):
+    assert run_evaluator(tmp_path, *SWEEP, "--dask", cluster.scheduler_address)[0] == 0
+    assert results_in(tmp_path) == uninterrupted
+
+
+@pytest.mark.parametrize("where", ["here", "dask"])
+def test_ctrl_c_leaves_no_process(tmp_path, where, request):
+    words = ["-s", make_submission(tmp_path / "slow", HANG), "-g", "skerry", "-t", 1]
+    if where == "dask":
+        words += ["--dask", request.getfixturevalue("cluster").scheduler_address]
+    others = set(psutil.Process().children(recursive=True))
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # lest it be ignored
+    evaluator = start_evaluator(tmp_path, *words)
+    signal.signal(signal.SIGINT, previous)
+    wait_until(lambda: (tmp_path / "slow" / "agent.py.ready").exists() or is_gone(evaluator))
+    family = set(psutil.Process().children(recursive=True)) - others
+    assert len(family) >= 4  # the evaluator, the agent, the tap and the server
+    evaluator.send_signal(signal.SIGINT)
+    assert "Run the same command again to resume" in evaluator.communicate()[0]
+    assert evaluator.returncode == 130
+    wait_until(lambda: all(map(is_gone, family)), seconds=10)
+    assert results_in(tmp_path) == []
+
+
+def test_a_change_of_code_or_settings_is_another_sweep(tmp_path, story):
+    folder = make_submission(tmp_path / "s")
+    first = folder_for(jobs_for(folder, story))
+    (folder / "README.md").write_text("Words do not play.")
+    (folder / ".env").write_text("HF_TOKEN=another")
+    assert folder_for(jobs_for(folder, story)) == first
+    found = [
+        folder_for(jobs_for(folder, story, max_steps=50)),
+        folder_for(jobs_for(folder, story, levels=["peek"])),
+        folder_for(jobs_for(folder, story, Settings(search_effort=2))),
+    ]
+    (folder / "prompt.txt").write_text("Be bold.")
+    assert len({first, *found, folder_for(jobs_for(folder, story))}) == 5
+
+
+def test_a_failure_stands_until_it_is_retried_and_a_whole_sweep_is_not_reused(
+    tmp_path, story, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    jobs = jobs_for(make_submission(tmp_path / "s"), story)
+    folder = folder_for(jobs)
+    TRIALS.write(folder / "trials.jsonl", [made_up_trial(setup=jobs[0].setup, outcome="crashed")])
+    assert folder_for(jobs) != folder == folder_for(jobs, retry_failed=True)
+    assert sweep(jobs, folder, Settings())[0].outcome == "crashed"
+    assert sweep(jobs, folder, Settings(), retry_failed=True) == read_trials(folder)
+    assert [trial.outcome for trial in read_trials(folder)] == ["finished"]
+
+
+def test_two_sweeps_cannot_share_a_folder(tmp_path):
+    with sole_use_of(tmp_path), pytest.raises(LanternError, match="Another sweep"):
+        sweep([], tmp_path, Settings())
+
+
+def test_seeds_are_the_courses():
+    assert plan.trial_seeds(42, 3) == [2746317213, 1181241943, 958682846]
+
+
+def test_only_combinations_that_can_be_played_are_entered():
+    lantern = from_folder(PROJECT_DIR)
+    entered = plan.entries(lantern, Settings(), ["random"], ["none", "peek", "search"], [1, 4])
+    found = [(entry.entrant.lookahead, entry.entrant.effort) for entry in entered]
+    assert found == [("peek", None), ("search", 1), ("search", 4)]
+
+
+@pytest.mark.parametrize(("token", "policy"), [(None, "explorer"), ("hf_x", "react")])
+def test_the_reference(token, policy):
+    entrant = plan.reference(Settings(hf_token=token)).entrant
+    assert (entrant.policy, entrant.lookahead) == (policy, "peek")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ([], "Say whom to evaluate"),
+        (["-s", "nowhere"], "has no agent.py and no mcp_server.py"),
+        (["--submissions-dir", "."], "For one submission, use -s"),
+        (["-s", CHEAP, "-g", "skery"], "Did you mean 'skerry'?"),
+        (["-s", CHEAP, "-o", "."], "Cannot write"),
+        (["-s", CHEAP, "--csv", os.devnull + "/t.csv"], "Cannot write"),
+        (["-s", PROJECT_DIR, "--policy", "react"], "needs a model"),
+        (["-s", PROJECT_DIR, "--policy", "bayes", "--lookahead", "none"], "needs valid_actions"),
+        (["--show", "nowhere"], "Cannot read nowhere"),
+    ],
+)
+def test_bad_input_gets_one_line_before_any_trial(words, cause, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(list(map(str, words))) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "words", ["-t 0", "--max-steps x", "--effort nan", "--policy best", "-j -1"]
+)
+def test_a_bad_flag_is_named(words, capsys):
+    with pytest.raises(SystemExit):
+        main(["-s", ".", *words.split()])
+    assert repr(words.split()[1]) in capsys.readouterr().err

@@ -1,0 +1,64 @@
+"""`lantern replay`."""
+
+import json
+
+import pytest
+
+from lantern.cli import main
+from tests.agent.runs import commands, run
+
+
+@pytest.fixture(scope="module")
+def records(tmp_path_factory, solution):
+    path = tmp_path_factory.mktemp("trace") / "t.jsonl"
+    run(
+        {"game_seed": 77}, policy=commands(*solution), trace=path, model=None, max_moves=100, seed=1
+    )
+    return path.read_text()
+
+
+@pytest.fixture
+def replay(tmp_path, capsys):
+    def replay(text, *words):
+        (tmp_path / "t.jsonl").write_text(text)
+        status = main(["replay", str(tmp_path / "t.jsonl"), *words])
+        return status, "".join(capsys.readouterr())
+
+    return replay
+
+
+def test_a_true_trace_is_shown_and_verified(records, replay, solution):
+    status, printed = replay(records)
+    assert status == 0
+    assert 'play_action "open chest"' in printed
+    assert f"repeats all {len(solution)} moves, and the score of 100." in printed
+
+
+def test_a_trace_cut_mid_line_is_checked_as_far_as_it_goes(records, replay):
+    lines = records.splitlines(keepends=True)
+    status, printed = replay("".join(lines[:5]) + lines[5][:40], "--quiet")
+    assert status == 0
+    assert "cut short after 4 moves" in printed
+    assert "repeats all 4 moves, and the score of 5." in printed
+    assert "open chest" not in printed
+
+
+@pytest.mark.parametrize(
+    ("line", "change", "message"),
+    [
+        (4, {"score": 50}, "move 4, 'take lantern', the trace's score is 50 and the engine's is 5"),
+        (2, {"text": "Gold!"}, "move 2, 'west', the trace's text is 'Gold!'"),
+        (1, {"action": "\x1b"}, "cannot be played"),
+        (-1, {"score": 101}, "at the end, the trace's score is 101"),
+        (-1, {"rooms": ["A"]}, "count of rooms is 1"),
+        (0, {"story_md5": "0"}, "played on another story"),
+        (0, {"game": "lost"}, "--game takes a path"),
+    ],
+)
+def test_an_altered_trace_is_caught(records, replay, line, change, message):
+    parsed = [json.loads(record) for record in records.splitlines()]
+    parsed[line].get("move", parsed[line]).update(change)
+    status, printed = replay("\n".join(map(json.dumps, parsed)), "-q")
+    assert status == 1
+    assert message in printed
+    assert "Verified" not in printed
