@@ -32,6 +32,7 @@ async def connect(settings: Settings, script: Path | None = None) -> AsyncIterat
         args=[str(script)] if script else ["-c", _OUR_SERVER, str(PROJECT_DIR)],
         env={**inherited, **settings.server_environment(), "FASTMCP_CHECK_FOR_UPDATES": "off"},
         keep_alive=False,
+        log_file=sys.__stderr__,  # a notebook's sys.stderr is not a real file
     )
     async with AsyncExitStack() as stack:
         try:

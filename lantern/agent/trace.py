@@ -24,6 +24,12 @@ _SPACE = re.compile(r"[\s\ufeff\x1a]*")
 _CURE = "Open a .jsonl file that `lantern play` wrote."
 
 
+class _Versioned(Record):
+    """The one field that the header of every format has."""
+
+    format: int
+
+
 @dataclass(frozen=True)
 class Trace:
     """A run, read back. A trace that was cut short has no summary."""
@@ -94,7 +100,8 @@ def _parse(text: str, name: str) -> Trace:
     _, first = next(records, (1, {}))
     if first.get("type") != "header":
         raise LanternError(f"{name} is not a Lantern trace: it has no header. {_CURE}")
-    if isinstance(version := first.get("format"), int) and version > TRACE_FORMAT:
+    version = _validate(_Versioned, first, f"{name}, line 1").format
+    if version > TRACE_FORMAT:
         raise LanternError(
             f"{name} has trace format {version}, and this Lantern reads up to {TRACE_FORMAT}. "
             "Upgrade Lantern."

@@ -34,6 +34,7 @@ def parse_fields(reply: str, labels: Sequence[str]) -> dict[str, str]:
     """
     text = answer_of(reply)
     names = "|".join(label.replace("_", r"\\?[_ ]") for label in labels)
+    text = re.sub(rf"(?im)^([ *]*)\[({names})\]:?", r"\1\2:", text)  # as in the prompt's sections
     marks = list(
         re.finditer(
             rf"(?:^[ \t>#*_`\d.)-]{{0,12}}((?i:{names}))[*_`]{{0,3}}[ \t]?(?::|$)"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from lantern.agent.policy import Turn
 from lantern.agent.records import Decision
-from lantern.commands import directions_in
+from lantern.commands import directions_in, normalise
 from lantern.llm.advisor import Advisor
 from lantern.llm.parsing import shorten
 from lantern.protocol import Status
@@ -18,8 +18,9 @@ The game understands short commands, one at a time:
 - take X, take all, drop X, open X, examine X, read X, search X, move X, look under X, push X, \
 pull X, climb X, enter X, wear X, turn on X
 - put X in Y, unlock X with Y, attack X with Y, give X to Y, ask X about Y
-X and Y must be things that the game has named. It never understands "look for objects", \
-"explore", "find X", "use X" or "go to the X".
+X and Y must be things that the game has named. Whatever is in the room is within \
+reach, and you travel only by direction. Vague commands such as "look for objects", "explore" \
+or "use X" never work.
 
 Sound habits: take what you can carry. Open what is closed. Examine what stands out. Try every \
 exit. Get a light before you go into the dark. A command that failed will fail again until \
@@ -72,6 +73,11 @@ def untried_exits(status: Status) -> str:
     if named:
         return listing("Untried exits", named)
     return listing("Directions not tried here", status.untried_directions)
+
+
+def untried_interactions(status: Status) -> list[str]:
+    """Commands that the server has seen work here, and that have not been played here."""
+    return [c for c in status.suggested_interactions if normalise(c) not in status.outcomes_here]
 
 
 def hints(turn: Turn, *own: str) -> str:

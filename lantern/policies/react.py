@@ -11,7 +11,7 @@ from lantern.llm.parsing import answer_of, shorten
 from lantern.llm.tool_calls import parse_tool_call
 from lantern.policies import briefing
 from lantern.policies import react_prompts as prompts
-from lantern.policies.briefing import bullets, clip, section
+from lantern.policies.briefing import bullets, clip, listing, section
 from lantern.policies.room_memory import Room, RoomMemory
 from lantern.protocol import Status
 
@@ -19,6 +19,8 @@ RECENT = 5
 """Actions shown from other rooms, folded into a summary at once, and checked for repeats."""
 LINGERING_TURNS = 20
 STALE_GOAL_MOVES = 25
+MAX_PROMPT_CHARACTERS = 22_000
+"""What the limits on the sections add up to, the system prompt and the server's notes included."""
 
 _GOAL = re.compile(r"\[GOAL\][*: \t]*\n?(?![A-Z]+:)([^\s<\[][^\n]*)")
 
@@ -39,12 +41,12 @@ class React(Policy):
         prompt = Prompt(system=system, user=self._briefing(turn), stop=prompts.STOP)
         reply = await self._advisor.ask("react", prompt)
         self._take_goal(reply)
-        return self._decision_in(reply).model_copy(update={"goal": self._goal})
+        return self._decision_in(reply, turn.status).model_copy(update={"goal": self._goal})
 
     def observe(self, step: Step, status: Status) -> None:
         room = self._memory.here
         if not step.refusal:
-            self._recent_calls[room].append(_as_text(step))
+            self._recent_calls[room].append(_fingerprint(step))
         if step.move:
             self._memory.record(step.move)
             self._since_last_move.clear()
@@ -53,7 +55,7 @@ class React(Policy):
             self._since_last_move.append(step)
         self._turns_here = self._turns_here + 1 if self._memory.here is room else 0
 
-    def _decision_in(self, reply: str) -> Decision:
+    def _decision_in(self, reply: str, status: Status) -> Decision:
         warned_of, self._warned_of = self._warned_of, ""
         call = parse_tool_call(_GOAL.sub("", reply)) or parse_tool_call(reply)
         if call is None:
@@ -63,10 +65,10 @@ class React(Policy):
         )
         if call.tool == "rehearse":
             return decision.model_copy(update={"refusal": prompts.NO_REHEARSING})
-        text = _as_text(decision)
-        if text in self._recent_calls[self._memory.here] and text != warned_of:
-            self._warned_of = text
-            return decision.model_copy(update={"refusal": prompts.REPEATED.format(call=text)})
+        mark = _fingerprint(decision)
+        if mark in self._recent_calls[self._memory.here] and mark != warned_of:
+            self._warned_of = mark
+            return decision.model_copy(update={"refusal": _repetition_warning(status)})
         return decision
 
     def _take_goal(self, reply: str) -> None:
@@ -111,6 +113,7 @@ class React(Policy):
 
     def _hints(self, status: Status) -> list[str]:
         memory, hints = self._memory, [briefing.untried_exits(status)]
+        hints.append(listing("Untried and known to work", briefing.untried_interactions(status)))
         if self._turns_here > LINGERING_TURNS:
             hints.append(prompts.LINGERING.format(turns=self._turns_here))
         last = memory.attempts[-1] if memory.attempts and not self._since_last_move else None
@@ -134,6 +137,14 @@ class React(Policy):
 
 
 def _as_text(call: Decision) -> str:
+    return shorten(" ".join([call.tool, *(f'"{value}"' for value in call.arguments.values())]), 140)
+
+
+def _fingerprint(call: Decision) -> str:
     """A call in one spelling, so that `n` and `go north` are the same."""
-    values = (f'"{normalise(str(value))}"' for value in call.arguments.values())
-    return shorten(" ".join([call.tool, *values]), 140)
+    return " ".join([call.tool, *(normalise(str(value)) for value in call.arguments.values())])
+
+
+def _repetition_warning(status: Status) -> str:
+    fresh = [*briefing.untried_interactions(status)[:2], *status.untried_directions[:2]]
+    return prompts.REPEATED + (prompts.INSTEAD.format(commands=", ".join(fresh)) if fresh else "")

@@ -22,8 +22,8 @@ TOOL: play_action
 ARGS: {{"action": "<command>"}}"""
 
 _LOOKAHEAD_TOOLS = """\
-- valid_actions {}: commands that work here
-- peek_action {"action": "<command>"}: what a command would do, without doing it
+- valid_actions {}: list commands that work here
+- peek_action {"action": "<command>"}: see what a game command would do, without doing it
 """
 
 QUESTION = "What do you do next? Reply with THOUGHT, TOOL and ARGS."
@@ -34,10 +34,9 @@ CORRECTION = (
     'TOOL: play_action, ARGS: {"action": "<command>"}'
 )
 NO_REHEARSING = "rehearse is not yours to call. Any rehearsed route is in your hints."
-REPEATED = (
-    "You have just tried {call} in this room, so it was not run. Do something else, "
-    "or send it again if you are sure."
-)
+# It names other commands, and not the repeated one: a weak model copies the last that it reads.
+REPEATED = "That repeats a recent call here, so it was not run. It will be if you insist."
+INSTEAD = " Better, try something new, such as: {commands}."
 
 LINGERING = "You have spent {turns} turns in this room. Move on, or call get_map."
 NEWS = "That result was new. If it holds a clue, keep it with add_knowledge."

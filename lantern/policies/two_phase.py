@@ -58,7 +58,7 @@ class TwoPhase(Policy):
         room = self._memory.here
         if not self._correction:
             room.valid_actions = (await self._tools.valid_actions()).actions
-        prompt = Prompt(system=CHOOSE, user=self._briefing(turn), stop=("\n[",))
+        prompt = Prompt(system=CHOOSE, user=self._briefing(turn), stop=("\n[STATE]",))
         labels = ("THOUGHT", "PROMISING_ACTIONS", "REASONING", "CHOSEN_ACTION")
         fields = parse_fields(await self._advisor.ask("choose", prompt), labels)
         ranked = parse_commands(fields.get("PROMISING_ACTIONS", ""), MAX_PROMISING)
@@ -84,7 +84,7 @@ class TwoPhase(Policy):
             + section("RESULT", clip(move.text, 1200), f"Points gained: {move.score_change}")
             + "Reply with OUTCOME_SUMMARY, SUCCESS and KEY_INFO."
         )
-        prompt = Prompt(system=DIGEST, user=user, max_tokens=120, stop=("\n[",))
+        prompt = Prompt(system=DIGEST, user=user, max_tokens=120, stop=("\n[COMMAND]",))
         reply = await self._advisor.ask("digest", prompt)
         fields = parse_fields(reply, ("OUTCOME_SUMMARY", "SUCCESS", "KEY_INFO"))
         attempt.summary = shorten(fields.get("OUTCOME_SUMMARY", ""), 140)

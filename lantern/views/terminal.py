@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Table
 from rich.text import Text
 
 from lantern.agent import tools
@@ -14,6 +13,8 @@ from lantern.agent.records import Event, Header, Rehearsal, Step, Summary
 from lantern.agent.trace import TraceWriter
 from lantern.policies.table import NO_MODEL
 from lantern.settings import Settings
+
+LABEL_WIDTH = 13
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _STOP_REASONS = {
@@ -130,16 +131,17 @@ class Transcript:
             self.notice(f"The model was {summary.model_state}. {summary.model_problem}")
 
     def _fact(self, label: str, value: str) -> None:
-        self._print(Text.assemble((f"{label:13}", "bold"), self._text(value)))
+        self._print(Text.assemble((label.ljust(LABEL_WIDTH), "bold"), self._text(value)))
 
     def _row(self, label: str, text: str, style: str = "") -> None:
         if not text.strip():
             return
-        row = Table.grid()
-        row.add_column(width=13, style="dim")
-        row.add_column(overflow="fold")
-        row.add_row(label, self._text(text.strip(), style))
-        self.console.print(row)
+        width = max(self.console.width - LABEL_WIDTH, 20)
+        for line in self._text(text.strip(), style).wrap(self.console, width):
+            row = Text.assemble((label.ljust(LABEL_WIDTH), "dim"), line)
+            row.rstrip()
+            self._print(row)
+            label = ""
 
     def _text(self, text: str, style: str = "") -> Text:
         encoding = self.console.encoding

@@ -1,0 +1,183 @@
+"""Each mechanism of the react policy, with a scripted model on a loopback server."""
+
+import itertools
+import re
+
+import pytest
+
+from lantern.llm.client import ChatModel
+from lantern.policies import briefing, react, react_prompts
+from lantern.settings import Settings
+from tests.agent.runs import run, section
+from tests.scripted import ModelServer, ScriptedModel, call, in_turn
+
+
+def moves(*actions):
+    return [call(action=action) for action in actions]
+
+
+def play(replies, max_moves, summaries=("Nothing of note.",), **settings):
+    turns, folds = in_turn(replies), in_turn(summaries)
+
+    def script(request):
+        is_summary = request["messages"][0]["content"] == react_prompts.SUMMARISER
+        return (folds if is_summary else turns)(request)
+
+    with ModelServer(script) as server:
+        model = ChatModel(Settings(llm_base_url=server.url))
+        return run(settings, model=model, max_moves=max_moves)
+
+
+def test_the_model_plays_and_sees_where_it_is_and_has_been(solution):
+    played = play(moves(*solution), 9)
+    assert played.actions == solution[:9]
+    assert (played.summary.policy, played.summary.score) == ("react", 10)
+    assert played.summary.model_moves == 9
+    assert played.summary.usage.prompt_tokens == 900
+    prompt = played.prompts("react")[-1]
+    here = section(prompt, "CURRENT LOCATION")
+    assert "Room: Shingle Beach. Score: 10. Moves left: 1." in here
+    assert "herring" in here and "Several million pebbles" in here
+    recent = section(prompt, "RECENT ACTIONS").splitlines()
+    assert len(recent) == 5
+    assert recent[0].startswith("- open chest -> You open the sea chest")
+    assert recent[-1] == "- west -> from Rock Pools to Shingle Beach"
+    assert "Untried exits: north, south" in section(prompt, "HINTS")
+
+
+def test_look_ups_cost_no_move_and_their_answers_are_shown():
+    replies = [call("get_map"), call("peek_action", action="north"), *moves("wait", "north")]
+    played = play(replies, 2, lookahead="peek")
+    assert played.actions == ["wait", "north"]
+    results = section(played.prompts("react")[2], "TOOL RESULTS")
+    assert "get_map -> " in results and "Several million pebbles" in results
+    assert not section(played.prompts("react")[3], "TOOL RESULTS")
+
+
+def test_a_working_command_is_hinted_at_until_it_is_tried():
+    played = play(moves("north", "west", "open chest", "wait"), 4, lookahead="peek")
+    before, after = (section(prompt, "HINTS") for prompt in played.prompts("react")[2:])
+    assert re.search("known to work: .*chest", before)
+    assert re.search("known to work: .*take", after) and "open chest" not in after
+
+
+def test_only_allowed_tools_are_offered_and_others_are_explained():
+    played = play([call("peek_action", action="north"), call("rehearse"), *moves("north")], 1)
+    assert "peek_action" not in played.steps[0].model_calls[0].prompt.system
+    assert "none" in section(played.prompts("react")[1], "WARNING")
+    assert section(played.prompts("react")[2], "WARNING") == react_prompts.NO_REHEARSING
+
+
+def test_every_fifth_action_in_a_room_is_folded_into_its_summary():
+    actions = [f"examine thing{n}" for n in range(12)]
+    played = play(moves(*actions), 12, summaries=["First five.", "First ten."])
+    first, second = played.prompts("summary")
+    assert all(f"thing{n} " in first for n in range(5)) and "thing5" not in first
+    assert section(second, "SUMMARY SO FAR") == "First five."
+    assert all(f"thing{n} " in second for n in range(5, 10)) and "thing4" not in second
+    summary, since = section(played.prompts("react")[-1], "LOCATION SUMMARY").splitlines()
+    assert summary == "First ten."
+    assert since == f"- examine thing10 -> {played.steps[10].move.text}"
+
+
+def test_an_empty_summary_loses_no_action():
+    played = play(moves(*(f"examine thing{n}" for n in range(6))), 6, summaries=[""])
+    summary = section(played.prompts("react")[-1], "LOCATION SUMMARY")
+    assert all(f"thing{n}" in summary for n in range(5))
+    assert played.summary.usage.unusable_replies == 1
+
+
+def test_a_new_result_prompts_a_note_and_the_note_stays():
+    note = call("add_knowledge", fact="The chest held a lantern.")
+    played = play([*moves("north", "west", "open chest"), note, *moves("east", "north")], 5)
+    prompts = played.prompts("react")
+    assert [react_prompts.NEWS in prompt for prompt in prompts] == [0, 0, 0, 1, 0, 0]
+    assert section(prompts[-1], "KNOWLEDGE") == "- The chest held a lantern."
+
+
+def test_a_goal_tag_anywhere_replaces_the_goal():
+    replies = [
+        f"[GOAL] Before\n\n{call(action='north')}",
+        f"{call(action='west')}\n**[GOAL]**: After",
+        call(action="east", thought="Time to go. [GOAL] Within"),
+        *moves("east", "west"),
+    ]
+    played = play(replies, 5)
+    goals = [section(prompt, "GOAL") for prompt in played.prompts("react")]
+    assert goals == [briefing.FIRST_GOAL, "Before", "After", "Within", "Within"]
+    assert played.actions == ["north", "west", "east", "east", "west"]
+
+
+def test_lingering_and_a_stale_goal_bring_hints():
+    replies = moves(*(f"examine thing{n}" for n in range(27)))
+    replies[25] += "\n[GOAL] Something else"
+    hints = [section(prompt, "HINTS") for prompt in play(replies, 27).prompts("react")]
+    assert [n for n, text in enumerate(hints) if "Move on" in text] == list(range(21, 27))
+    assert [n for n, text in enumerate(hints) if "Your goal" in text] == [25]
+
+
+def test_a_repeat_is_warned_of_for_free_and_played_if_sent_again():
+    played = play(moves("e", "go east", "wait", "East", "east", "north", "east"), 5)
+    assert played.actions == ["e", "wait", "east", "north", "east"]
+    assert [bool(step.refusal) for step in played.steps] == [0, 1, 0, 1, 0, 0, 0]
+    warning = section(played.prompts("react")[2], "WARNING")
+    assert "not run" in warning and "such as: north" in warning and "east" not in warning
+    assert not section(played.prompts("react")[3], "WARNING")
+
+
+def test_a_call_six_back_is_no_repeat():
+    actions = ["wait", *(f"examine thing{n}" for n in range(5)), "wait"]
+    assert not any(step.refusal for step in play(moves(*actions), 7).steps)
+
+
+def test_a_bad_reply_is_corrected_and_nothing_is_played(solution):
+    corrections = {
+        "I think I will look around.": "no tool call",
+        None: "no tool call",
+        call("new_game", game="skerry"): "new_game is not allowed",
+        call(action="north. west"): "several commands",
+        call(action="restart"): "not allowed",
+        call(action="purloin key"): "not allowed",
+        call(action="<command>"): "placeholder",
+        call(action="north\x00"): "cannot contain",
+        call(action="follow route"): "No route",
+    }
+    good = [*solution[:7], "take moon", "wait"]
+    played = play([*itertools.chain(*zip(corrections, moves(*good), strict=True))], 9)
+    assert (played.actions, played.summary.moves) == (good, 9)
+    for prompt, correction in zip(played.prompts("react")[1::2], corrections.values(), strict=True):
+        assert correction in section(prompt, "WARNING")
+    assert played.summary.usage.unusable_replies == 2
+
+
+@pytest.mark.parametrize(
+    "idling", [["?"] * 3, [call("peek_action", action=f"take thing{n}") for n in range(6)]]
+)
+def test_the_explorer_makes_one_move_for_a_model_that_makes_none(idling):
+    played = play([*idling, *moves("wait")], 2, lookahead="peek")
+    assert [step.by for step in played.steps if step.move] == ["explorer", "model"]
+    assert played.summary.model_moves == 1
+
+
+def test_the_prompt_at_move_300_is_within_its_bound(solution):
+    """The model fills every section: long goals, notes, summaries, commands and look-ups."""
+    count = itertools.count()
+    walk = list(solution[:20])
+
+    def script(prompt):
+        n = next(count)
+        if prompt.system == react_prompts.SUMMARISER:
+            return "summary " * 1000
+        if n % 7 == 0:
+            return call("add_knowledge", fact=f"{n} " + "fact " * 36)
+        if n % 7 == 1:
+            return call("status")
+        action = walk.pop(0) if walk else f"examine {n}" + " enormous" * 11
+        return call(action=action, thought="hm " * 999) + f"\n[GOAL] {n} " + "win " * 999
+
+    model = ScriptedModel(script)
+    played = run(model=model, max_moves=300)
+    assert played.summary.model_moves == 300
+    sizes = [len(prompt.system + prompt.user) for prompt in model.prompts]
+    assert max(sizes) <= react.MAX_PROMPT_CHARACTERS
+    assert max(sizes[-100:]) <= 1.05 * max(sizes[-200:-100])

@@ -1,0 +1,38 @@
+"""A small real model drives every model policy. It proves the plumbing, not the skill."""
+
+import os
+
+import pytest
+
+from lantern.llm.client import ChatModel
+from lantern.settings import Settings
+from tests.agent.runs import run
+
+ROLES = {
+    "react": {"react"},
+    "two-phase": {"choose"},
+    "layered": {"extractor", "proposer", "player"},
+    "bayes": set(),
+}
+
+
+class Terse(ChatModel):
+    """Short replies, because a tiny model rambles until it is cut off."""
+
+    async def complete(self, prompt, seed):
+        return await super().complete(prompt.model_copy(update={"max_tokens": 24}), seed)
+
+
+@pytest.mark.parametrize("policy", ROLES)
+def test_a_real_model_drives(policy):
+    if not os.environ.get("TEST_LLM_BASE_URL"):
+        pytest.skip("needs a local model: run the tests through .ci/local-model")
+    url, name = os.environ["TEST_LLM_BASE_URL"], os.environ["TEST_LLM_MODEL"]
+    model = Terse(Settings(llm_base_url=url, llm_model=name, llm_timeout=300))
+    played = run({"agent_policy": policy, "lookahead": "peek"}, model=model, max_moves=3)
+    summary = played.summary
+    assert (summary.stop_reason, summary.moves, summary.model_state) == ("out_of_moves", 3, "ok")
+    calls = [call for step in played.steps for call in step.model_calls]
+    assert {call.role for call in calls} >= ROLES[policy]
+    assert any(call.reply.text for call in calls)
+    assert summary.usage.prompt_tokens == sum(call.reply.prompt_tokens for call in calls) > 0

@@ -1,0 +1,161 @@
+"""The loop: how runs end, stop, change hands, and outlive their model."""
+
+import asyncio
+from typing import get_args
+
+import pytest
+from fastmcp import Client, Context, FastMCP
+
+from lantern.agent.tools import ServerLost, Tools
+from lantern.agent.trace import read_trace
+from lantern.errors import LanternError
+from lantern.llm.client import ChatModel, make_model
+from lantern.policies.table import POLICIES, choose_policy
+from lantern.run import Run, opening_of
+from lantern.server.tools import create_server
+from lantern.settings import PolicyName, Settings
+from tests.agent.runs import collect, commands, run, section
+from tests.scripted import ModelServer, ScriptedModel, call
+
+NONE = Settings(lookahead="none")
+
+
+def test_a_win_and_its_trace(solution, tmp_path):
+    path = tmp_path / "new folder" / "run.jsonl"
+    played = run(policy=commands(*solution), trace=path)
+    summary = played.summary
+    assert (summary.stop_reason, summary.score, summary.moves) == ("won", 100, len(solution))
+    trace = read_trace(path)
+    assert (trace.header, list(trace.steps), trace.summary) == played
+    assert [place.name for place in trace.atlas().places.values()] == list(summary.rooms)
+
+
+@pytest.mark.parametrize(
+    ("lines", "reason", "moves"),
+    [
+        (["wait"], "out_of_moves", 5),
+        (["north", "north", "east", "east"], "game_over", 4),
+        (["north", "restart"], "stalled", 1),
+    ],
+)
+def test_every_ending_has_a_name(lines, reason, moves):
+    summary = run(policy=commands(*lines), max_moves=5).summary
+    assert (summary.stop_reason, summary.moves) == (reason, moves)
+
+
+def test_a_trace_that_cannot_be_written_does_not_cost_the_run(tmp_path):
+    (tmp_path / "file").touch()
+    played = run(policy=commands("north"), max_moves=2, trace=tmp_path / "file" / "run.jsonl")
+    assert played.summary.stop_reason == "out_of_moves"
+
+
+@pytest.mark.parametrize("policy", ["react", "two-phase", "layered"])
+def test_a_policy_that_needs_a_model_says_how_to_add_one(policy):
+    with pytest.raises(LanternError, match=r"needs a model.*HF_TOKEN"):
+        choose_policy(policy, has_model=False, lookahead="peek")
+
+
+def test_the_setting_offers_every_policy_in_the_table():
+    assert set(get_args(PolicyName)) == {"auto", *POLICIES}
+
+
+@pytest.mark.parametrize("failure", [(402, {}, "hf_private"), ModelServer.DROP])
+def test_the_explorer_finishes_for_a_lost_model(failure, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_private")
+    secrets = {"hf_token": "hf_private", "llm_api_key": "sk-private"}
+    with ModelServer([call(action="north"), failure]) as server:
+        model = ChatModel(Settings(llm_base_url=server.url, **secrets), waits=[0])
+        played = run(secrets, model=model, max_moves=4, trace=tmp_path / "run.jsonl")
+    assert [step.by for step in played.steps] == ["model", *["explorer"] * 3]
+    assert [bool(step.notice) for step in played.steps] == [0, 1, 0, 0]
+    summary = read_trace(tmp_path / "run.jsonl").summary
+    assert (summary.stop_reason, summary.model_state, summary.error) == ("out_of_moves", "lost", "")
+    assert "private" not in (tmp_path / "run.jsonl").read_text()
+
+
+def test_the_explorer_carries_on_at_the_cap():
+    model = ScriptedModel([call(action="north"), call(action="west")])
+    summary = run({"llm_max_calls": 2}, model=model, max_moves=5).summary
+    assert (summary.model_state, summary.model_moves, summary.moves) == ("capped", 2, 5)
+
+
+def test_a_cached_run_repeats_exactly_with_no_calls(solution, tmp_path):
+    with ModelServer([call(action=line) for line in solution]) as server:
+        model = make_model(Settings(llm_base_url=server.url, llm_cache=tmp_path))
+        first, again = (run(model=model, max_moves=6) for _ in range(2))
+    assert first.actions == again.actions == solution[:6]
+    assert len(server.requests) == again.summary.usage.cached_calls == 6
+
+
+def test_taking_over_a_game_under_way(solution, tmp_path):
+    async def main():
+        async with Client(create_server(NONE)) as client:
+            tools = Tools(client)
+            history = [opening_of(await tools.status())]
+            history += [await tools.play_action(line) for line in solution[:3]]
+            model = ScriptedModel([call(action=line) for line in solution[3:]])
+            path = tmp_path / "run.jsonl"
+            return await collect(
+                Run(client, NONE, model=model, max_moves=2, history=history, trace=path)
+            )
+
+    played = asyncio.run(main())
+    assert (played.summary.moves, played.summary.model_moves) == (5, 2)
+    assert played.summary.rooms == ("Jetty", "Shingle Beach", "Boathouse")
+    assert "open chest" in section(played.prompts("react")[0], "LOCATION SUMMARY")
+    assert [move.action for move in read_trace(tmp_path / "run.jsonl").moves] == solution[:5]
+
+
+@pytest.mark.parametrize("how", ["stop", "cancel"])
+def test_a_run_stops_in_the_middle_of_a_model_call_and_the_game_goes_on(how, tmp_path):
+    async def main(server):
+        async with Client(create_server(NONE)) as client:
+            model = ChatModel(Settings(llm_base_url=server.url, llm_timeout=3600))
+            playing = Run(client, NONE, model=model, trace=tmp_path / "run.jsonl")
+            task = asyncio.create_task(collect(playing))
+            while len(server.requests) < 2 and not task.done():
+                await asyncio.sleep(0.01)
+            playing.stop() if how == "stop" else task.cancel()
+            await asyncio.wait([task])
+            return await Tools(client).play_action("west")
+
+    with ModelServer([call(action="north"), ModelServer.HANG]) as server:
+        move = asyncio.run(main(server))
+    assert (move.moves, move.location) == (2, "Boathouse")
+    summary = read_trace(tmp_path / "run.jsonl").summary
+    assert (summary.stop_reason, summary.moves) == ("stopped", 1)
+
+
+def test_losing_the_server_ends_the_run_with_what_was_won(solution):
+    async def main():
+        async with Client(create_server(NONE)) as client:
+            playing = Run(client, NONE, policy=commands(*solution))
+            async for event in playing.events():
+                if event.type == "step" and event.move.moves == 4:
+                    await client.close()
+            return playing.summary
+
+    summary = asyncio.run(main())
+    assert (summary.stop_reason, summary.score, summary.moves) == ("error", 5, 4)
+    assert "game server stopped" in summary.error
+
+
+def test_a_call_times_out_on_silence_but_not_while_it_reports_progress():
+    server, heard = FastMCP("slow"), []
+
+    @server.tool
+    async def work(beats: int, seconds: float, context: Context) -> str:
+        for beat in range(beats):
+            await asyncio.sleep(seconds)
+            await context.report_progress(beat, beats, "busy")
+        return "done"
+
+    async def main():
+        async with Client(server) as client:
+            tools = Tools(client, heard.append, silence_limit=1.5)
+            assert (await tools.call("work", {"beats": 20, "seconds": 0.1})).text == "done"
+            with pytest.raises(ServerLost, match="did not answer work"):
+                await Tools(client, silence_limit=0.1).call("work", {"beats": 1, "seconds": 1})
+
+    asyncio.run(main())
+    assert (len(heard), heard[-1]) == (20, (19, 20, "busy"))
