@@ -29,6 +29,7 @@ _SHORT_DIRECTIONS = {
     "inside": "in",
     "outside": "out",
 }
+DIRECTION_WORDS = frozenset([*DIRECTIONS, *_SHORT_DIRECTIONS])
 _SHORT_VERBS = {"x": "examine", "l": "look", "i": "inventory", "inv": "inventory", "z": "wait"}
 
 # Verbs that act on the program rather than the story: files, history, hints and debugging.

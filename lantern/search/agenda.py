@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from math import log2
 from random import Random
 
-from lantern.commands import directions_in
+from lantern.commands import directions_in, normalise
 from lantern.engine.grammar import Slot
 from lantern.search.candidates import NOTHING, Candidate, answers_to, fill, fit, pair_cost, plain
 from lantern.search.kit import Kit
-from lantern.search.knowledge import Knowledge, Lead
+from lantern.search.knowledge import COMMON, Knowledge, Lead
 from lantern.search.phrasebook import NEVER, Template
 
 from lantern.search.stops import Stop
@@ -22,7 +22,7 @@ from lantern.search.things import Thing
 KEYS = ["", "yes", "no", "y", "n", " ", "1", "2", "3", "4", "5", "6", "7", "8", "9", "0"]
 _FIRST_LEVEL, _LEVEL_PER_DOUBLING, _CLIMB = 2.0, 0.9, 2.0
 _LEADS_PER_STEP, _GUESSES_PER_STEP = 4, 2
-_COMMON = 3  # a reply drawn by this many things was not written for any one of them
+_EVERY_PAIR = 3.0
 _ME = Thing("me")
 
 
@@ -69,7 +69,7 @@ class Agenda:
             lead
             for row in rows
             for lead in row.values()
-            if len(known.heard[lead.signature]) < _COMMON
+            if len(known.heard[lead.signature]) < COMMON
             and lead.candidate.target.phrase in phrases
             and lead.candidate.tool.phrase in phrases
         ]
@@ -120,20 +120,28 @@ class Agenda:
     def _pairs(
         self, name: object, thing: Thing, things: list[Thing], level: float
     ) -> Iterator[Candidate]:
-        keen = self._known.keen.row(thing.phrase)
-        for tool in things:
-            reach = level - pair_cost(thing, tool)
-            if reach < 1:
-                continue
-            key = (name, tool.phrase, tool.held)
-            due = [*self._due(key, self._book.paired, reach)]
-            due += self._due((key, thing.state, tool.state), self._book.paired, reach - 3)
-            for text in keen if tool.held else ():
-                if text in self._paired and self._once((key, text, thing.state, tool.state)):
-                    due.append(self._paired[text])
-            for template in due:
-                if fit(template, thing, self._is_creature) < NEVER:
-                    yield fill(template, thing, tool)
+        """Try each template with one tool. Try every tool soon if the thing's answer is its own."""
+        book, known = self._book, self._known
+        tools = [tool for tool in things if tool.held and tool is not thing]
+        chosen: list[tuple[Template, Thing]] = []
+        if tools:
+            reach = level - pair_cost(thing, tools[0])
+            due = self._due(("any tool", name, thing.state), book.paired, reach)
+            chosen += ((template, self._rng.choice(tools)) for template in due)
+        for text, signature in known.keen.row(thing.phrase).items():
+            if text in self._paired and len(known.heard.row(signature)) < COMMON:
+                if self._paired[text].cost + 2 * thing.held < level + 1:
+                    fresh = (
+                        t for t in tools if self._once((name, thing.state, text, t.obj, t.state))
+                    )
+                    chosen += ((self._paired[text], tool) for tool in fresh)
+        for tool in things if level > _EVERY_PAIR + 3 else ():
+            if (reach := level - _EVERY_PAIR - pair_cost(thing, tool)) >= 2:
+                due = self._due((name, tool.phrase, tool.held), book.paired, reach)
+                chosen += ((template, tool) for template in due)
+        for template, tool in chosen:
+            if fit(template, thing, self._is_creature) < NEVER:
+                yield fill(template, thing, tool)
 
     def _topics(self, name: object, thing: Thing, level: float) -> Iterator[Candidate]:
         if level < 3:
@@ -176,7 +184,7 @@ class Agenda:
         worked = {command for _, command in self._known.ways.row(place)}
         named = directions_in(text)
         for direction in self._book.directions:
-            if direction in named or direction not in worked:
+            if normalise(direction) in named or direction not in worked:
                 yield plain(direction)
         leads = sorted(self.live_leads(place, things), key=lambda lead: -lead.weight)
         yield from (lead.candidate for lead in leads[:16])

@@ -19,11 +19,11 @@ def calibrate(sandbox: Sandbox) -> None:
     ]
     far = far[len(far) // 3 :: max(1, len(far) // 8)][:5] or ["qqzq"]
     examined = [sandbox.signature(sandbox.type(f"examine {word}")) for word in far]
-    lore.rejections.put(max(examined, key=examined.count), None)
+    lore.rejections.put(max(examined, key=examined.count), True)
     errors = ["qqzq", "examine qqzq", "take qqzq and qqzq", "put qqzq in qqzq"]
     harmless = ["look", "inventory", "examine me", "score", "take me", "put me in me", "listen"]
     for command in errors:
-        lore.rejections.put(sandbox.signature(sandbox.type(command)), None)
+        lore.rejections.put(sandbox.signature(sandbox.type(command)), True)
     sandbox.settle()
     before = world.picture()
     for command in [*errors, *harmless, *(f"take {word}" for word in far)]:

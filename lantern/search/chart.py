@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from lantern.commands import OPPOSITE
+from lantern.commands import DIRECTION_WORDS
 from lantern.search.knowledge import Knowledge
 
 FAR = 999
@@ -20,7 +20,7 @@ class Chart:
     def redraw(self) -> None:
         self._out: dict[int, list[Way]] = {}
         for place, row in self._ways.items():
-            plainest_first = sorted(row, key=lambda way: way[1] not in OPPOSITE)
+            plainest_first = sorted(row, key=lambda way: way[1] not in DIRECTION_WORDS)
             self._out[place] = [(place, to, command) for to, command in plainest_first]
         self._trees: dict[tuple[int, frozenset[Way]], dict[int, Way | None]] = {}
         self._distances: dict[int, dict[int, int]] = {}

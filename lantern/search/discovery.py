@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from random import Random
 
-from lantern.commands import OPPOSITE
+from lantern.commands import DIRECTION_WORDS
 from lantern.search.agenda import Agenda
 from lantern.search.archive import Node, make_node
 from lantern.search.candidates import Candidate, plain
@@ -31,11 +31,18 @@ _APPETITE = {
     Kind.POINTS: 0.95,
     Kind.TAKE: 0.7,
     Kind.CHANGE: 0.4,
+    Kind.TRADE: 0.1,
     Kind.PLACE: 0.02,
     Kind.UNDO: 0.05,
     Kind.HARM: 0.04,
 }
-_MOST_PER_VISIT = {Kind.CHANGE: 2.5, Kind.PLACE: 0.15, Kind.UNDO: 0.2, Kind.HARM: 0.2}
+_MOST_PER_VISIT = {
+    Kind.CHANGE: 2.5,
+    Kind.TRADE: 0.4,
+    Kind.PLACE: 0.15,
+    Kind.UNDO: 0.2,
+    Kind.HARM: 0.2,
+}
 _OVERLOADED = re.compile(rb"(?i)too (many|much|heavy)|hands are full|load|carry (any )?more")
 
 
@@ -184,36 +191,35 @@ class Discovery:
             return None, False
         found = self._observer.classify(candidate, change)
         moved = change.place & ROOM_BITS != sandbox.here.place & ROOM_BITS
-        special = not moved and self._observer.hear(candidate, worked=found is not None)
+        if not moved:
+            self._observer.hear(candidate, worked=found is not None)
         if found is None:
             return None, False
-        return found[0], self._record(candidate, *found, special)
+        return found[0], self._record(*found)
 
-    def _record(self, candidate: Candidate, deed: Deed, facts: list[int], special: bool) -> bool:
+    def _record(self, deed: Deed, facts: list[int]) -> bool:
+        """Returns whether the deed has led somewhere new, which is then kept."""
         known, stop = self._known, deed.stop
-        news: list[object] = []
         if stop.gain > 0:
             self._note_reward(stop)
-            news.append(stop.reward)
         if stop.to == THE_END:
             return False
+        news: list[object] = [stop.reward] if stop.gain > 0 else []
         if stop.moves:
             self._note_way(stop)
             news.append(("place", stop.to))
         else:
-            dropped = deed.kind is Kind.PLACE and stop.fact & 0xFF == stop.place & 0xFF
-            if special or not dropped:
-                home = -candidate.target.obj if stop.portable else stop.place
-                known.deeds.put(home, stop.fact or hash(stop.reward), deed)
-            if special or deed.kind is not Kind.PLACE:
-                news += (fact for fact in facts if not holds(fact, self._base))
+            news += self._observer.news_in(deed, facts)
+            on_floor = stop.fact & 0xFF == stop.place & 0xFF
+            stowed = deed.kind is Kind.PLACE and not on_floor
+            if news or stowed or deed.kind in (Kind.TAKE, Kind.UNDO) or stop.fact in known.facts:
+                known.deeds.put(deed.home, stop.fact or hash(stop.reward), deed)
         news = [item for item in news if item not in known.facts]
-        if not news:
-            return False
         for item in news:
             known.facts.put(item, None)
-        self._archive(news[0], self._sandbox.position(), (*self._trail, stop))
-        return True
+        if news:
+            self._archive(news[0], self._sandbox.position(), (*self._trail, stop))
+        return bool(news)
 
     def _note_reward(self, stop: Stop) -> None:
         trails = self._progress.trails
@@ -225,8 +231,10 @@ class Discovery:
         others = [command for to, command in known.ways.row(stop.place) if to == stop.to]
         if stop.command in others:
             return
-        plain_way = stop.command in OPPOSITE
-        if len(others) < 2 + plain_way and not (others and others[0] in OPPOSITE and not plain_way):
+        plain_way = stop.command in DIRECTION_WORDS
+        if len(others) < 2 + plain_way and not (
+            others and others[0] in DIRECTION_WORDS and not plain_way
+        ):
             known.ways.put(stop.place, (stop.to, stop.command), None)
             self._chart.redraw()
             before: list[Stop] = []
@@ -281,7 +289,7 @@ class Discovery:
         noise, ram = self._kit.lore.noise, here.snapshot.ram
         rows = [
             known.deeds.row(here.place),
-            *(known.deeds.row(-t.obj) for t in self._things if t.held),
+            *(known.deeds.row(-t.obj) for t in self._things if t.obj),
         ]
         open_deeds = [
             deed

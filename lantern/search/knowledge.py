@@ -10,12 +10,17 @@ from lantern.search.stops import Plan, Reward, Stop
 from lantern.search.tables import Index, Table, Tables
 
 
+COMMON = 3
+"""A reply that this many things have drawn was not written for any one of them."""
+
+
 class Kind(Enum):
     """What sort of change a deed makes."""
 
     POINTS = "points"
     TAKE = "take"
     CHANGE = "change"
+    TRADE = "trade"
     PLACE = "place"
     UNDO = "undo"
     HARM = "harm"
@@ -29,6 +34,7 @@ class Deed(NamedTuple):
     verb: str
     needs: tuple[str, ...]
     """The things that it names."""
+    home: int
 
 
 class Lead(NamedTuple):
@@ -71,6 +77,8 @@ class Knowledge(Tables):
         self.deeds: Index[int, int, Deed] = Index()
         self.facts: Table[object, None] = Table()
         """Everything that has been seen to become true."""
+        self.values: Index[object, int, None] = Index()
+        """The first few values of each cell: a counter's later ones are no news."""
         self.useful: Table[object, None] = Table()
         """The stops that some recipe needs."""
         self.swept: Table[object, float] = Table(max)
@@ -79,7 +87,7 @@ class Knowledge(Tables):
         """For each reply's signature, the first few things that have drawn it."""
         self.leads: Index[int, str, Lead] = Index()
         self.retries: Table[tuple[int, str], int] = Table(add)
-        self.keen: Index[str, str, None] = Index()
+        self.keen: Index[str, str, int] = Index()
         """For a thing, the two-object templates that it has answered in its own way."""
         self.read: Table[int, None] = Table()
         """Hashes of the texts that have been mined for words."""

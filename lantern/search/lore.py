@@ -1,6 +1,6 @@
 """What has been learned about how a story works, as opposed to what can be done in it."""
 
-from operator import add
+from operator import add, or_
 
 from lantern.search.tables import Index, Table, Tables
 
@@ -15,8 +15,8 @@ class Lore(Tables):
         """Commands that crashed or hung a fork."""
         self.parsers: Table[int, bool] = Table()
         """For each instruction that reads input, whether it takes ordinary commands."""
-        self.rejections: Table[int, None] = Table()
-        """Signatures of the parser's error messages."""
+        self.rejections: Table[int, bool] = Table(or_)
+        """For the signature of a reply, whether it is one of the parser's error messages."""
         self.noise: Table[int, None] = Table()
         """Cells of memory that say nothing about the world."""
         self.restless: Index[int, int, None] = Index()

@@ -3,17 +3,17 @@
 import re
 import zlib
 
-from lantern.commands import OPPOSITE
+from lantern.commands import DIRECTION_WORDS
 from lantern.engine import replies
 from lantern.search.calibration import sift
 from lantern.search.candidates import Candidate, numbers_in, quotations
-from lantern.search.facts import holds
+from lantern.search.facts import cell_of, holds
 from lantern.search.kit import Kit
-from lantern.search.knowledge import Deed, Kind, Knowledge, Lead
+from lantern.search.knowledge import COMMON, Deed, Kind, Knowledge, Lead
 from lantern.search.sandbox import ROOM_BITS, Change
 from lantern.search.stops import THE_END, Stop
 
-_COMMON = 3
+_VALUES_PER_CELL = 5
 _READING = ("examine", "read", "look", "search", "smell", "listen", "ask", "tell", "consult")
 _WORDS = re.compile(r"[a-z]{3,}")
 _OBSTACLE = re.compile(
@@ -27,26 +27,41 @@ class Observer:
     def __init__(self, kit: Kit, knowledge: Knowledge) -> None:
         self._kit, self._sandbox, self._known = kit, kit.sandbox, knowledge
 
-    def hear(self, candidate: Candidate, worked: bool) -> bool:
-        """Take in the reply. Returns whether it seems written for this command."""
+    def hear(self, candidate: Candidate, worked: bool) -> None:
+        """Take in the reply, noting whether it seems written for this command."""
         sandbox, known = self._sandbox, self._known
         signature = sandbox.signature(sandbox.text)
-        drawn_by = known.heard.get(signature)
-        if drawn_by is not None and len(drawn_by) >= _COMMON and not worked:
-            return False
-        if not worked and sandbox.rejected(sandbox.text):
-            return False
+        drawn_by = known.heard.get(signature, ())
+        if not worked and (len(drawn_by) >= COMMON or sandbox.rejected(sandbox.text)):
+            return
         place, target = sandbox.here.place, candidate.target
         self.mine(sandbox.text, -target.obj if target.held else place)
-        if drawn_by is None or len(drawn_by) < _COMMON:
+        if len(drawn_by) < COMMON:
             known.heard.put(signature, target.phrase or place, None)
-        if len(known.heard[signature]) >= _COMMON:
-            return False
-        if candidate.tool.phrase:
-            known.keen.put(target.phrase, candidate.verb, None)
-        if not worked:
+        rare = len(known.heard[signature]) < COMMON
+        if candidate.tool.phrase and (rare or (worked and not target.held and target.obj)):
+            known.keen.put(target.phrase, candidate.verb, signature * (not worked))
+        if rare and not worked:
             self._keep_lead(candidate, signature)
-        return True
+
+    def news_in(self, deed: Deed, facts: list[int]) -> list[object]:
+        """The facts of a deed that are worth a fresh start, and have never been true before."""
+        sandbox, known = self._sandbox, self._known
+        base, parents = sandbox.start.snapshot.ram, sandbox.world.parents
+        fresh = [fact for fact in facts if fact not in known.facts and not holds(fact, base)]
+        if fresh and deed.kind in (Kind.PLACE, Kind.HARM):
+            # Anything can be dropped or thrown away. It matters if the game makes a remark.
+            remark = ("remark", sandbox.signature(sandbox.text))
+            if len(known.values.row(remark)) >= 2:
+                return []
+            known.values.put(remark, deed.stop.fact, None)
+        news: list[object] = []
+        for fact in fresh:
+            taken = deed.kind is Kind.TAKE and fact >> 16 in parents
+            if taken or len(known.values.row(cell_of(fact))) < _VALUES_PER_CELL:
+                known.values.put(cell_of(fact), fact, None)
+                news.append(fact)
+        return news
 
     def mine(self, raw: bytes, source: int) -> None:
         """Collect a text's nouns, quotations, numbers and unusual verbs."""
@@ -86,12 +101,17 @@ class Observer:
         base = sandbox.start.snapshot.ram
         if change.gain:
             kind = Kind.POINTS if change.gain > 0 else Kind.HARM
-        elif gained:
-            kind = Kind.TAKE
-        elif destroyed:
+        elif set(destroyed) & {*lost, candidate.target.obj} and owners <= {*destroyed, *lost}:
             kind = Kind.HARM
-        elif lost and owners <= {*lost}:
+        elif gained and not destroyed:
+            kind = Kind.TAKE
+            if sandbox.text.lstrip().startswith(b"(") and owners <= {*gained} and to == place:
+                if not candidate.verb.startswith("take"):
+                    return None  # only the taking that the verb began with
+        elif lost and owners <= {*lost, None}:
             kind = Kind.PLACE
+        elif destroyed and lost:
+            kind = Kind.TRADE
         else:
             kind = Kind.UNDO if all(holds(fact, base) for fact in facts) else Kind.CHANGE
         target, tool = candidate.target, candidate.tool
@@ -104,7 +124,9 @@ class Observer:
         )
         stop = Stop(place, candidate.command, to, fact, change.gain, portable)
         needs = tuple(thing.phrase for thing in (target, tool) if thing.obj)
-        return Deed(stop, kind, candidate.verb, needs), facts
+        own = target.obj and not (tool.phrase or lost) and world.owner.get(fact >> 16) == target.obj
+        home = -target.obj if own or portable else place
+        return Deed(stop, kind, candidate.verb, needs, home), facts
 
     def _importance(self, fact: int, gained: list[int], target: int) -> tuple[object, ...]:
         """The fact that best stands for a deed: what was got, moved or altered, in that order."""
@@ -130,7 +152,9 @@ class Observer:
         weight = 0.15 if candidate.verb.startswith(_READING) else 0.5
         if _OBSTACLE.search(sandbox.text[:160]):
             weight *= 3
-        if candidate.command in OPPOSITE or candidate.verb.startswith(("take", "open", "enter")):
+        if candidate.command in DIRECTION_WORDS or candidate.verb.startswith(
+            ("take", "open", "enter")
+        ):
             weight *= 2
         if candidate.tool.phrase:
             weight /= 3

@@ -53,7 +53,9 @@ class Phrasebook:
                 seen.add(text)
                 self._file(cost, text, slots, own)
         nautical = [word for word in _SHIP_DIRECTIONS if story.key(word) in grammar.words]
-        self.directions = [*DIRECTIONS, *(nautical if len(nautical) >= 3 else ())]
+        short = {normalise(word): word for word in ("ne", "nw", "se", "sw", "u", "d")}
+        usual = [d if story.key(d) in grammar.words else short.get(d, d) for d in DIRECTIONS]
+        self.directions = [*usual, *(nautical if len(nautical) >= 3 else ())]
         self.own_verbs: dict[str, list[Template]] = {}
         for template in (*self.bare, *self.single, *self.paired):
             if template.own:

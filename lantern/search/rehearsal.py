@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import cache, partial
 from random import Random
 
-from lantern.commands import OPPOSITE
+from lantern.commands import DIRECTION_WORDS
 from lantern.engine.forks import allow_cpu, in_fork
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
@@ -13,7 +13,7 @@ from lantern.search.archive import make_node
 from lantern.search.campaign import WORK_PER_EFFORT, Campaign
 from lantern.search.findings import Rehearsed, Request, Waypoint
 from lantern.search.kit import kit_for
-from lantern.search.knowledge import Knowledge, Progress, Tour
+from lantern.search.knowledge import COMMON, Knowledge, Progress, Tour
 from lantern.search.sandbox import OutOfWorkError
 from lantern.search.sightseeing import Sightseer
 from lantern.search.stops import Plan, Stop, without_travel
@@ -30,9 +30,9 @@ class Rehearsal:
 
     def __init__(self, game: Game) -> None:
         self._game, self._kit = game, kit_for(game)
-        self._known, self._progress = Knowledge(), Progress()
+        self.knowledge, self.progress = Knowledge(), Progress()
         self._root: tuple[int, int] | None = None
-        """The moves played, and the moves left, for which `_progress` holds."""
+        """The moves played, and the moves left, for which `progress` holds."""
         self._offered: list[tuple[int, Plan]] = []
         """The latest routes, each with the number of moves played when it was offered."""
         self._calls = 0
@@ -45,13 +45,13 @@ class Rehearsal:
         if request.effort or request.ideas:
             self._move_root(request, remainders)
             campaign = Campaign(
-                kit, self._known, self._progress, request.moves, f"{request.seed}/{self._calls}"
+                kit, self.knowledge, self.progress, request.moves, f"{request.seed}/{self._calls}"
             )
             campaign.run(request.effort, request.ideas, report)
             timed_out = campaign.timed_out
-            tours = sorted(self._progress.tours.values(), key=lambda tour: tour.merit, reverse=True)
+            tours = sorted(self.progress.tours.values(), key=lambda tour: tour.merit, reverse=True)
             remainders = [tour.trail for tour in tours[:2]] + remainders
-        best = self._progress.best_tour() if request.effort or request.ideas else None
+        best = self.progress.best_tour() if request.effort or request.ideas else None
         plans = [best.plan] if best else []
         work = max(_REPAIR_WORK, 0.05 * request.effort * WORK_PER_EFFORT)
         work = max(work, 5 * request.moves * kit.sandbox.price())
@@ -82,20 +82,20 @@ class Rehearsal:
         """Positions and tours lapse when the real game moves. Recipes and knowledge carry over."""
         root = (len(self._game.history), request.moves)
         if self._root not in (None, root):
-            recipes, self._progress = self._progress.recipes, Progress()
-            self._progress.recipes.absorb(recipes)
+            recipes, self.progress = self.progress.recipes, Progress()
+            self.progress.recipes.absorb(recipes)
 
             def replant() -> dict[str, object]:
                 with suppress(OutOfWorkError):
                     self._replant(request, remainders)
-                return self._progress.take_news()
+                return self.progress.take_news()
 
-            self._progress.absorb(self._kit.run(replant) or {})
+            self.progress.absorb(self._kit.run(replant) or {})
         self._root = root
 
     def _replant(self, request: Request, remainders: list[Plan]) -> None:
-        walker = Walker(self._kit, self._known)
-        planner = Planner(walker, self._progress, request.moves, Random(0))
+        walker = Walker(self._kit, self.knowledge)
+        planner = Planner(walker, self.progress, request.moves, Random(0))
         base = walker.sandbox.start.snapshot.ram
         for trail in remainders:
             run = walker.play(trail)
@@ -103,7 +103,7 @@ class Rehearsal:
             for moves, step in enumerate(run.steps, 1):
                 if not step.position.over:
                     node = make_node(step.position, base, run.trail[:moves], 0)
-                    self._progress.nodes.put((step.position.place, step.position.score), node)
+                    self.progress.nodes.put((step.position.place, step.position.score), node)
 
     def _finish(self, request: Request, plans: list[Plan], trails: list[Plan]) -> Plan:
         """In a fork: repair the known routes, after any first command, and add rooms to the best."""
@@ -113,14 +113,14 @@ class Rehearsal:
             sandbox.start, moves = sandbox.keep(), moves - 1
             if sandbox.start.over or not moves:
                 return ()
-        walker, scratch = Walker(self._kit, self._known), Progress()
+        walker, scratch = Walker(self._kit, self.knowledge), Progress()
         planner = Planner(walker, scratch, moves, Random(0))
         with suppress(OutOfWorkError):
             rests = [_after(trail, request.first) for trail in trails[:2]]
             for plan in (*plans, *map(without_travel, rests), *rests):
                 planner.record(walker.play(plan, limit=moves))
         tour = scratch.best_tour() or Tour(sandbox.start.score, 0, (), (), frozenset())
-        return Sightseer(walker, self._known, self._progress, moves, visited).extend(tour).trail
+        return Sightseer(walker, self.knowledge, self.progress, moves, visited).extend(tour).trail
 
     def _best_verified(
         self, options: list[Plan], request: Request
@@ -161,15 +161,15 @@ class Rehearsal:
 
     def _obstacles(self) -> tuple[str, ...]:
         """The likeliest leads that never came to anything."""
-        known, story = self._known, self._game.emulator.story
+        known, story = self.knowledge, self._game.emulator.story
         found = {}
         for place, row in known.leads.items():
             worked = {command for _, command in known.ways.row(place)}
             worked |= {deed.stop.command for deed in known.deeds.row(place).values()}
             for command, lead in row.items():
-                if command not in worked and len(known.heard[lead.signature]) < 3:
+                if command not in worked and len(known.heard[lead.signature]) < COMMON:
                     where = "Carried" if place < 0 else story.name(place) or "A room"
-                    rank = lead.weight + (command in OPPOSITE)
+                    rank = lead.weight + (command in DIRECTION_WORDS)
                     found.setdefault(lead.signature, (-rank, f"{where}: {command} -> {lead.reply}"))
         return tuple(text for _, text in sorted(found.values())[:_MOST_OBSTACLES])
 

@@ -200,7 +200,7 @@ class Sandbox:
         player, now, before = self.gauges.player(), self.story, self._before
         before.memory = self.here.snapshot.ram
         gained = [obj for obj in moved if now.parent(obj) == player]
-        lost = [obj for obj in moved if before.parent(obj) == player]
+        lost = [obj for obj in moved if obj not in gained and player in before.ancestors(obj)]
         return gained, lost, [obj for obj in moved if not now.parent(obj)]
 
     def signature(self, text: bytes) -> int:
@@ -215,9 +215,12 @@ class Sandbox:
 
     def rejected(self, text: bytes) -> bool:
         """Whether the parser turned a command down, in the usual words or in this story's."""
-        return self.signature(text) in self.lore.rejections or replies.not_understood(
-            text[:200].decode("latin-1")
-        )
+        signature = self.signature(text)
+        if signature not in self.lore.rejections:
+            self.lore.rejections.put(
+                signature, replies.not_understood(text[:200].decode("latin-1"))
+            )
+        return self.lore.rejections[signature]
 
     def _watch(self) -> tuple[bytes, bytes, int, int, int]:
         """Picture the world now, and after a turn spent only looking."""

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from lantern.commands import OPPOSITE
+from lantern.commands import DIRECTION_WORDS
 
 ANYWHERE = 0
 THE_END = -1
@@ -51,7 +51,7 @@ def without_travel(trail: Plan) -> Plan:
     """A trail less its walking, which can be planned afresh."""
     plan = []
     for stop in trail:
-        if stop.moves and stop.command in OPPOSITE and stop.to != THE_END:
+        if stop.moves and stop.command in DIRECTION_WORDS and stop.to != THE_END:
             plan += [visit(stop.to, stop.gain)] * (stop.gain > 0)
         elif stop.portable and not stop.moves:
             plan.append(stop._replace(place=ANYWHERE, to=ANYWHERE))

@@ -17,7 +17,8 @@ _FUNCTION_WORDS = """
     be you your me my myself self yourself he she him her his they them their this that these those
     all any some one two three four five other each every both no not yes here there then than so
     as if can do go see have has had way now very too again which what who inside outside except
-    everything
+    everything anything something nothing six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen twenty another
 """
 _NOT_THINGS = frozenset([*_FUNCTION_WORDS.split(), *DIRECTIONS, *(META_VERBS - {"tree", "menu"})])
 _LIFELESS = re.compile(rb"(?i)(n't|not|cannot) (can )?(talk|speak)|animate|not a verb|talking to")
