@@ -1,74 +1,185 @@
-"""The explorer's options when it may look one command ahead."""
+"""The explorer's agenda when it may look one command ahead."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from lantern.agent.policy import Context
 from lantern.commands import DIRECTIONS, normalise
-from lantern.policies.explorer.agenda import Agenda, Option
+from lantern.policies.explorer.agenda import Option, RoomId, Ways
+from lantern.policies.explorer.habits import LIGHTS, held, spelled
 from lantern.protocol import Effect, Move, Status
 
-POINTS, NEW_ROOM, DARK_ROOM, TAKING = 100.0, 10.0, 3.0, 11.0
-OTHER_CHANGE, LETTING_GO, UNDOING = 4.0, 1.0, 0.2
-_VERBS = {
-    12.0: ("open", "unlock", "move", "search", "look", "turn on", "switch on", "light"),
-    7.0: ("push", "pull", "press", "read", "examine", "wear", "stand", "exit", "kill", "attack"),
-    UNDOING: ("close", "lock", "drop", "throw", "turn off", "switch off", "extinguish", "remove"),
+POINTS, TAKING, NEW_ROOM, DARK_ROOM = 100.0, 13.0, 10.0, 2.0
+ANY_CHANGE, WASTE, UNDOING = 3.0, 0.8, 0.1
+WRITTEN_FOR_IT = 3.0
+"""Multiplies the value of a command whose reply is long and like no other."""
+_BY_VERB = {
+    "open|unlock|turn on|switch on|light|stand|exit|get (up|out|off)": 11.0,
+    "move|search|look (under|behind)|push|pull|press|kill|attack": 8.0,
+    "read|examine|wear|talk|ask": 4.0,
+    "break|cut|burn|eat|drink|sit|lie|enter|get (on|in)": 1.5,
+    "close|lock|drop|turn off|switch off|extinguish|remove|take off": UNDOING,
 }
+
+# A list that the server cut short took all the work that it allows, up to three seconds' worth.
+FIRST_COSTLY_LISTS = 10.0
+COSTLY_LISTS_PER_MOVE = 0.2
+KEPT_FOR_NEW_ROOMS = 3.0
+IDLE_DOUBT = 0.34
+
+
+@dataclass
+class Survey:
+    """What each command would do in a room, when that was last asked."""
+
+    effects: dict[str, Effect] = field(default_factory=dict)
+    doubt: float = 1.0
+    """How likely it is to be out of date. At 1 it is made again."""
+    description: str = ""
+    finds: int = 0
+    """How many things the player had picked up by the latest visit."""
 
 
 class Peeking:
     """Values each valid action by what it would do, and by whether that has been seen before."""
 
-    def __init__(self, context: Context, agenda: Agenda) -> None:
-        self._tools, self._atlas, self._agenda = context.tools, context.atlas, agenda
-        self._effects: dict[int | None, dict[str, Effect]] = {}
-        self._fresh: set[int | None] = set()
+    def __init__(self, context: Context, ways: Ways) -> None:
+        self._tools, self._atlas, self._ways = context.tools, context.atlas, ways
+        self._surveys: dict[RoomId, Survey] = {}
+        self._credit = FIRST_COSTLY_LISTS
         self._facts: set[int] = set()
         self._played: Counter[str] = Counter()
+        self._wordings: dict[str, set[str]] = {}
+        self._ever_held: set[str] = set()
+        self._dark_trips: Counter[tuple[RoomId, str]] = Counter()
+        self._has_light = self._just_took = False
 
-    async def options(self, status: Status) -> list[Option]:
+    async def update(self, status: Status) -> None:
         room = status.loc_id
-        if room not in self._fresh:
-            effects = (await self._tools.valid_actions()).effects
-            self._effects[room] = {normalise(effect.action): effect for effect in effects}
-            self._fresh.add(room)
-            for command, effect in self._effects[room].items():
-                if effect.moved and effect.loc_id is not None and not effect.died:
-                    self._agenda.add_way(room, command, effect.loc_id)
-        options = [self._value(c, effect, status) for c, effect in self._effects[room].items()]
-        return [option for option in options if option]
+        self._has_light = bool(held(status.inventory, LIGHTS))
+        self._ever_held.update(item.partition(" (")[0] for item in status.inventory)
+        finds = len(self._ever_held)
+        reserve = KEPT_FOR_NEW_ROOMS if room in self._surveys else 0
+        survey = self._surveys.setdefault(room, Survey())
+        has_changed = (survey.finds, survey.description) != (finds, status.description)
+        is_packing = self._just_took and any(map(_is_taking, survey.effects.values()))
+        if is_packing or not (has_changed or survey.doubt >= 1):
+            return
+        if self._credit >= 1 + reserve:
+            valid = await self._tools.valid_actions()
+            self._credit -= valid.partial
+            survey.effects = {normalise(effect.action): effect for effect in valid.effects}
+        else:
+            await self._glance(status, survey)
+        survey.doubt, survey.finds, survey.description = 0, finds, status.description
+        await self._add_take_all(survey)
+        for command, effect in survey.effects.items():
+            self._wordings.setdefault(_wording(effect), set()).add(command)
+            if effect.moved and not effect.died and effect.score_change >= 0:
+                self._ways.add(room, command, effect.loc_id)
 
-    def observe(self, origin: int | None, move: Move) -> None:
+    def options(self, room: RoomId) -> Iterator[Option]:
+        survey = self._surveys.get(room)
+        if survey is None:
+            if room in self._atlas.places:
+                yield Option(NEW_ROOM / 2, "look", "I have not searched that room")
+            return
+        if finds := len(self._ever_held) - survey.finds:
+            yield Option(min(finds, 4), "look", "I have picked things up since I was there")
+        for command, effect in survey.effects.items():
+            if option := self._option(room, command, effect):
+                yield option
+
+    def cross_off(self, room: RoomId, command: str) -> None:
+        if room in self._surveys:
+            self._surveys[room].effects.pop(command, None)
+
+    def record(self, origin: RoomId, move: Move) -> None:
         command = normalise(move.action)
+        self._credit += COSTLY_LISTS_PER_MOVE
         self._played[command] += 1
-        effect = self._effects.get(origin, {}).pop(command, None)
-        self._facts.update(effect.changes if effect else ())
-        if not move.moved:
-            self._fresh.discard(origin)
-        self._fresh.discard(None)
+        if move.moved and move.loc_id is None:
+            self._dark_trips[origin, command] += 1
+        self._just_took = command.startswith("take ") and command != "take all" and not move.moved
+        if survey := self._surveys.get(origin):
+            effect = survey.effects.get(command)
+            self._facts.update(effect.changes if effect else ())
+            if not move.moved or move.score_change:
+                survey.doubt += IDLE_DOUBT if command in ("wait", "look", "inventory") else 1
+                self.cross_off(origin, command)
+        if move.moved:
+            self._surveys.pop(None, None)
 
-    def _value(self, command: str, effect: Effect, status: Status) -> Option | None:
+    async def _glance(self, status: Status, survey: Survey) -> None:
+        """In place of a list of valid actions: the exits, and what the server suggests."""
+        for command in (*DIRECTIONS, *map(normalise, status.suggested_interactions)):
+            move = await self._tools.peek_action(spelled(command))
+            if move.moved or not (command in DIRECTIONS or command in status.outcomes_here):
+                survey.effects[command] = _as_effect(move)
+
+    async def _add_take_all(self, survey: Survey) -> None:
+        takes = [effect for effect in survey.effects.values() if _is_taking(effect)]
+        if len(takes) > 1 and "take all" not in survey.effects:
+            move = await self._tools.peek_action("take all")
+            taken = len(re.findall(r": (?:Taken|Removed)", move.text))
+            if taken > 1:
+                survey.effects["take all"] = _as_effect(move).model_copy(update={"gained": taken})
+
+    def _option(self, room: RoomId, command: str, effect: Effect) -> Option | None:
+        repeats = self._played[command]
         if effect.died or effect.score_change < 0:
             return None
         if effect.score_change:
-            return Option(POINTS + effect.score_change, command, "it scores")
+            value = POINTS + effect.score_change + effect.gained
+            return Option(TAKING - 1 if effect.game_over else value, command, "it scores")
         if effect.game_over:
             return None
-        if effect.loc_id is not None and effect.loc_id not in self._atlas.places:
-            return Option(NEW_ROOM, command, "it leads to a new room")
-        if status.dark and effect.loc_id is not None:
-            return Option(NEW_ROOM / 2, command, "it ends the darkness")
+        if room is None and effect.loc_id is not None:
+            is_retreat = effect.moved and effect.loc_id in self._atlas.places
+            return Option(NEW_ROOM if is_retreat else 2 * NEW_ROOM, command, "it ends the darkness")
         if effect.moved:
-            if effect.loc_id is None and command not in status.outcomes_here:
-                return Option(DARK_ROOM, command, "it leads somewhere dark")
+            return self._exit(room, command, effect)
+        if effect.changes and self._facts.issuperset(effect.changes):
             return None
-        if self._facts.issuperset(effect.changes):
+        if _is_taking(effect):
+            value = TAKING + effect.gained if command == "take all" else TAKING / (1 + repeats) ** 4
+            value *= 2 if held([command], LIGHTS) and not repeats else 1  # before hands are full
+            return Option(value, command, "it picks something up")
+        value = self._worth_of_change(command, effect) / (1 + repeats) ** 2
+        return Option(value, command, "it changes something new")
+
+    def _exit(self, room: RoomId, command: str, effect: Effect) -> Option | None:
+        if effect.loc_id is not None:
+            is_new = effect.loc_id not in self._atlas.places
+            return Option(NEW_ROOM, command, "it leads to a new room") if is_new else None
+        if self._dark_trips[room, command] > self._has_light:
             return None
-        by_verb = (value for value, verbs in _VERBS.items() if command.startswith(verbs))
-        value, reason = next(by_verb, OTHER_CHANGE), "it changes something new"
-        if effect.gained:
-            value, reason = TAKING, "it picks something up"
-        elif effect.lost:
-            value = min(value, LETTING_GO)
-        repeats = 0 if command in DIRECTIONS else self._played[command]
-        return Option(value / (1 + repeats) ** 2, command, reason)
+        value = NEW_ROOM - 1 if self._has_light and room is not None else DARK_ROOM
+        return Option(value, command, "it leads somewhere dark")
+
+    def _worth_of_change(self, command: str, effect: Effect) -> float:
+        by_verb = (value for verbs, value in _BY_VERB.items() if re.match(rf"({verbs})\b", command))
+        value = next(by_verb, ANY_CHANGE)
+        if effect.lost:
+            value = min(value, WASTE)
+        wording = _wording(effect)
+        if len(wording) > 50 and len(self._wordings[wording]) == 1:
+            value = max(value, min(value * WRITTEN_FOR_IT, NEW_ROOM + 0.5))
+        return value
+
+
+def _is_taking(effect: Effect) -> bool:
+    return effect.action.startswith("take ") and effect.gained > 0
+
+
+def _wording(effect: Effect) -> str:
+    """The reply's first line, the same whichever things it is about."""
+    line = re.sub(r"^\(.*\)\s*", "", effect.text).partition("\n")[0].lower()
+    return " ".join(w for w in re.findall("[a-z]+", line) if w not in effect.action.split())
+
+
+def _as_effect(move: Move) -> Effect:
+    shared = move.model_dump(include=set(Effect.model_fields))
+    return Effect(**shared, gained=int(move.action.startswith("take ") and not move.failed))

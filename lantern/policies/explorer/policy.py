@@ -2,53 +2,100 @@
 
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
-from lantern.policies.explorer.agenda import Agenda
+from lantern.agent.rules import vet
+from lantern.agent.tools import ToolRefused
+from lantern.commands import DIRECTIONS
+from lantern.policies.explorer.agenda import Agenda, Plan, Ways, best_plan
+from lantern.policies.explorer.cues import answer_to
+from lantern.policies.explorer.habits import spelled
 from lantern.policies.explorer.peeking import Peeking
 from lantern.policies.explorer.reading import Reading
-from lantern.protocol import Status
+from lantern.policies.explorer.recovery import Recovery
+from lantern.protocol import Move, Status
+
+KEYS = ("", "", "", "y", "1", "q")
+"""Pressed in turn while the game stays paused. The last leaves most menus."""
 
 
 class Explorer(Policy):
     """Deterministic, and ready to take over at any move."""
 
     def __init__(self, context: Context) -> None:
-        self._context = context
+        self._tools, self._atlas = context.tools, context.atlas
         self._here = context.atlas.here
-        self._agenda = Agenda()
-        self._peeking = Peeking(context, self._agenda)
-        self._reading = Reading(context, self._agenda)
+        self._ways = Ways()
+        self._peeking, self._reading = Peeking(context, self._ways), Reading(context, self._ways)
+        self._recovery = Recovery(context.advisor)
+        self._keys_pressed = 0
+        self._last_command = ""
 
     async def decide(self, turn: Turn) -> Decision:
         status = turn.status
         if status.awaiting_key:
-            return play("", "The game is waiting for a key.", "explorer")
-        blind = status.lookahead == "none"
-        source = self._reading if blind else self._peeking
-        self._agenda.set_options(status.loc_id, await source.options(status))
-        while found := self._agenda.best(status.loc_id, turn.moves_left):
-            option, room, path = found
-            command = path[0] if path else option.command
-            if blind or await self._is_safe(command):
-                thought = f'Trying "{command}": {option.reason}.'
-                if path and room is not None:
-                    name = (
-                        self._context.atlas.places[room].name
-                        if room in self._context.atlas.places
-                        else "a new room"
-                    )
-                    thought = f'Heading for {name}, to try "{option.command}".'
-                return play(command, thought, "explorer")
-            self._agenda.drop(status.loc_id, command)
-        return play("wait", "Nothing is left to try.", "explorer")
+            key = KEYS[self._keys_pressed % len(KEYS)]
+            return play(key, "The game is waiting for a key.", "explorer")
+        for routine in (self._answer(status), await self._recovery.next(turn)):
+            if routine and await self._is_safe(routine, status):
+                return routine
+        return await self._pursue(turn) or await self._pass_time(status)
 
     def observe(self, step: Step, status: Status) -> None:
         if move := step.move:
-            for part in (self._agenda,):
-                part.record(self._here, move)
-            self._peeking.observe(self._here, move)
-            self._reading.observe(self._here, move)
-            self._here = move.loc_id
+            for memory in (self._ways, self._peeking, self._reading):
+                memory.record(self._here, move)
+            self._recovery.record(move)
+            self._here, self._last_command = move.loc_id, move.action
+            self._keys_pressed = self._keys_pressed + 1 if move.awaiting_key else 0
 
-    async def _is_safe(self, command: str) -> bool:
-        move = await self._context.tools.peek_action(command)
-        return not move.died and move.score_change >= 0
+    def _answer(self, status: Status) -> Decision | None:
+        answer = answer_to(status.last_observation)
+        if answer in ("", self._last_command):
+            return None
+        return play(answer, "The game asked a question.", "explorer")
+
+    async def _pursue(self, turn: Turn) -> Decision | None:
+        """The first move of the best plan that holds up."""
+        status, here = turn.status, turn.status.loc_id
+        agenda: Agenda = self._reading if status.lookahead == "none" else self._peeking
+        await agenda.update(status)
+        while plan := best_plan(agenda, self._ways, here, turn.moves_left):
+            decision = play(spelled(plan.command), self._thought(plan), "explorer")
+            if await self._is_safe(decision, status, plan):
+                return decision
+            agenda.cross_off(here, plan.command)
+            self._ways.forget(here, plan.command)
+        return None
+
+    async def _pass_time(self, status: Status) -> Decision:
+        commands = ("wait", *map(spelled, DIRECTIONS))
+        moves = [play(command, "Nothing is left to try.", "explorer") for command in commands]
+        for decision in moves:
+            if await self._is_safe(decision, status):
+                return decision
+        return moves[0]
+
+    async def _is_safe(self, decision: Decision, status: Status, plan: Plan | None = None) -> bool:
+        """Whether a move is fair and, as far as a peek may tell, harmless and true to its plan."""
+        action = vet(decision, status).action
+        if action is None or status.lookahead == "none":
+            return action is not None
+        try:
+            move = await self._tools.peek_action(action)
+        except ToolRefused:
+            return False
+        if move.died or move.score_change < 0 or (move.game_over and not move.score_change):
+            return move.won
+        return plan is None or self._serves(plan, move)
+
+    def _serves(self, plan: Plan, move: Move) -> bool:
+        if plan.walk:
+            return move.loc_id == self._ways.out_of(self._here).get(plan.command)
+        return not move.failed or move.loc_id != self._here or plan.command == "take all"
+
+    def _thought(self, plan: Plan) -> str:
+        option = plan.option
+        if not plan.walk:
+            return f'Trying "{option.command}": {option.reason}.'
+        place = self._atlas.places.get(plan.room) if plan.room is not None else None
+        name = place.name if place else "another room"
+        return f'Heading for {name} to try "{option.command}": {option.reason}.'

@@ -1,0 +1,77 @@
+"""What any player of parser games tries on a thing, going by its name alone."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+LIGHTS = "lamp lantern torch flashlight candle"
+KEYS = "key keys keycard card"
+WEAPONS = "sword axe knife dagger club spear"
+CLOTHES = "coat raincoat cloak robe hat helmet mask gloves boots suit jacket ring amulet glasses"
+WRITINGS = "paper note letter book scroll diary journal map card leaflet postcard"
+FOES = "troll monster ogre goblin orc demon beast wolf thug zombie skeleton"
+
+_PEOPLE = "man woman boy girl guard clerk attendant librarian wizard king stranger bartender"
+_HABITS = (
+    (11.0, "open {}", "door trapdoor window gate hatch grate box chest case cabinet cupboard oven"),
+    (11.0, "open {}", "drawer closet wardrobe locker trunk crate coffin safe fridge bag sack car"),
+    (10.5, "search {}", "pile heap furniture rubble debris junk trash straw hay body corpse"),
+    (10.5, "move {}", "rug carpet mat"),
+    (10.5, "push {}", "button switch"),
+    (10.5, "pull {}", "lever cord chain handle"),
+    (8.0, "search {}", "desk shelf shelves bookshelves bookcase couch sofa"),
+    (6.0, "enter {}", "window portal building house hut shack boat booth car"),
+    (6.0, "look under {}", "bed couch sofa stairs pillow"),
+    (6.0, "look behind {}", "painting curtain tapestry"),
+    (6.0, "examine {}", "writing inscription carving symbols machine"),
+    (5.0, "talk to {}", _PEOPLE),
+    (5.0, "climb {}", "tree ladder rope"),
+    (4.0, "read {}", f"{WRITINGS} sign plaque"),
+)
+_LAST_RESORTS = (
+    (2.0, "examine {}"),
+    (1.6, "search {}"),
+    (1.6, "take {}"),
+    (1.0, "open {}"),
+    (0.8, "push {}"),
+    (0.7, "pull {}"),
+    (0.6, "enter {}"),
+    (0.5, "look under {}"),
+)
+_BACKDROP = """
+    wall walls floor ground ceiling room path road trail passage corridor tunnel street forest
+    trees hills sky air rain wind light darkness area side end exit exits stairs steps doorway
+"""
+_SHORT = {"northeast": "ne", "northwest": "nw", "southeast": "se", "southwest": "sw"}
+
+
+def spelled(command: str) -> str:
+    """The command as every parser takes it: some old ones know "ne" but not "northeast"."""
+    return _SHORT.get(command, command)
+
+
+def habits_for(noun: str) -> Iterator[tuple[float, str]]:
+    """Commands for a thing in the room, each with its value."""
+    yield from ((value, form.format(noun)) for value, form, kind in _HABITS if noun in kind.split())
+    if noun not in _BACKDROP.split():
+        yield from ((value, form.format(noun)) for value, form in _LAST_RESORTS)
+
+
+def habits_for_held(noun: str) -> Iterator[tuple[float, str]]:
+    """Commands for a thing carried, each with its value."""
+    if noun in CLOTHES.split():
+        yield 10.5, f"wear {noun}"
+    if noun in WRITINGS.split():
+        yield 6.0, f"read {noun}"
+    yield from ((2.6, f"examine {noun}"), (0.9, f"open {noun}"))
+
+
+def name_of(item: str) -> str:
+    """The noun of a line of the inventory: "lamp" for "a brass lamp (providing light)"."""
+    name = re.sub(r"\b(set|pair|piece|pile|bunch|coil) of ", "", item.lower())
+    words = re.findall("[a-z]+", re.split(r" \(|,| of | with | which ", name)[0])
+    return words[-1] if words else ""
+
+
+def held(inventory: Iterable[str], kind: str) -> list[str]:
+    """The names of the carried things that are of a kind, such as LIGHTS."""
+    return [name for name in map(name_of, inventory) if name in kind.split()]
