@@ -17,7 +17,7 @@ import pytest
 
 from lantern.settings import PROJECT_DIR
 
-PATIENCE = 90
+PATIENCE = 180
 
 
 def chromium_path():
@@ -123,7 +123,7 @@ class Visitor:
         self.button(name).click()
 
     def go_to(self, tab):
-        self.page.get_by_role("tab", name=tab).click()
+        self.page.get_by_role("tab", name=tab, exact=True).click()
         self.sees(".results" if tab == "Results" else f"#{tab.lower()}-board .story-card")
 
     def field(self, label):

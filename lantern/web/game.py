@@ -1,6 +1,7 @@
 """One visitor's game, played by them, by the agent, or by each in turn."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
@@ -31,6 +32,7 @@ class Game:
         self.settings, self._seed, self._max_moves = settings, seed, max_moves
         self.pause = 0.0  # seconds between the agent's steps, for a person to read them
         self.activity = ""
+        self.is_lent = False  # to the agent or to rehearsal, for as long as they like
         self.progress: Progress | None = None
         self.advice: Advice | None = None
         self.problem = ""
@@ -58,12 +60,18 @@ class Game:
         """Whether it has a server process, or is about to."""
         return self.busy or self._session.is_open
 
-    def begin(self, activity: str, job: Job) -> None:
+    def begin(self, activity: str, job: Job, lend: bool = False) -> None:
         if self.busy:
-            raise LanternError("The game is busy. Wait for it, or stop it first.")
+            raise LanternError("It is not your turn. Press Take back first.")
         self._stop.clear()
+        self.is_lent = lend
         self.activity, self.advice, self.problem = activity, None, ""
         self._job = asyncio.create_task(self._do(job))
+
+    async def turn(self) -> None:
+        """Wait out the short jobs, so that a quick typist's commands are played in order."""
+        while self._job and not self.is_lent:
+            await asyncio.wait([self._job])
 
     async def changes(self) -> AsyncIterator[None]:
         """Yield now, whenever there is news, and last when the job is over."""
@@ -156,7 +164,11 @@ class Game:
             self.problem = str(error)
             if isinstance(error, ServerLost):
                 await self._session.close()
+        except Exception:
+            logging.getLogger(__name__).exception("A game failed")
+            self.problem = "That failed through a fault in Lantern. The app's log has the details."
         finally:
+            self.is_lent = False
             self.activity, self.progress, self._run, self._job = "", None, None, None
             self._announce()
 

@@ -39,14 +39,14 @@ class Lobby:
         for forgotten in resting[:-MAX_RESTING_GAMES]:
             del self._games[forgotten]
 
-    def begin(self, game: Game, activity: str, job: Job) -> None:
+    def begin(self, game: Game, activity: str, job: Job, lend: bool = False) -> None:
         """Give a game its next job, if it is running or there is room for it to run."""
         if not game.running and len(self._running()) >= self._max_games:
             raise LanternError(
                 f"Sorry, every table is taken: this app runs {self._max_games} at a time. "
                 "Please try again in a minute or two. Replay and Results are always open."
             )
-        game.begin(activity, job)
+        game.begin(activity, job, lend)
         if self._warden is None or self._warden.done():
             self._warden = asyncio.create_task(self._expire_idle_games())
 

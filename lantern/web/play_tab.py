@@ -17,8 +17,6 @@ _WELCOME = (
     "Press <b>New game</b>, then type commands such as <code>look</code>, <code>north</code> or "
     "<code>take lamp</code>. If you are stuck, ask for a hint, or hand the game to the agent."
 )
-_AGENTS_TURN = "Handing over"
-_HINTING = "Looking for a hint"
 
 
 class PlayTab(GameTab):
@@ -46,7 +44,6 @@ class PlayTab(GameTab):
         outputs = [*board.outputs, *buttons, self._command]
         for event, handler, inputs in (
             (new_game.click, self.new_game, form.inputs),
-            (self._command.submit, self.play, self._command),
             (board.story.select, self.play_offered, None),
             (peek.click, self.peek, self._command),
             (actions.click, self.list_actions, None),
@@ -54,6 +51,11 @@ class PlayTab(GameTab):
             (hand_over.click, self.hand_over, form.inputs),
         ):
             event(handler, inputs, outputs, show_progress="hidden")
+        # The browser empties the box itself, so that the next command can be typed at once.
+        sent = gr.Textbox(visible=False)
+        self._command.submit(
+            None, self._command, [sent, self._command], js="(command) => [command, '']"
+        ).then(self.play, sent, outputs, show_progress="hidden", trigger_mode="multiple")
         take_back.click(self.stop)
         self._download_on(download)
 
@@ -64,12 +66,11 @@ class PlayTab(GameTab):
         except LanternError as error:
             yield self._board.show(self.find(request), problem=str(error))
             return
-        async for updates in self._board.follow(game, partial(self._controls, game, "")):
+        async for updates in self._board.follow(game, partial(self._controls, game)):
             yield updates
 
     async def play(self, command: str, request: gr.Request) -> AsyncIterator[Updates]:
-        """The box is cleared at once for the next command; a refused one is put back."""
-        yield {self._command: ""}
+        """A refused command is put back in the box, to be corrected."""
         before = self._steps(request)
         async for updates in self._do(request, "Playing", lambda game: partial(game.play, command)):
             yield updates
@@ -79,6 +80,7 @@ class PlayTab(GameTab):
     async def play_offered(
         self, event: gr.EventData, request: gr.Request
     ) -> AsyncIterator[Updates]:
+        yield {self._command: ""}
         async for updates in self.play(str(event.command), request):
             yield updates
 
@@ -91,7 +93,7 @@ class PlayTab(GameTab):
             yield updates
 
     async def hint(self, request: gr.Request) -> AsyncIterator[Updates]:
-        async for updates in self._do(request, _HINTING, lambda game: game.hint):
+        async for updates in self._do(request, "Rehearsing", lambda game: game.hint, lend=True):
             yield updates
 
     async def hand_over(
@@ -104,30 +106,31 @@ class PlayTab(GameTab):
             )
             return partial(game.hand_over, policy, model)
 
-        async for updates in self._do(request, _AGENTS_TURN, job):
+        async for updates in self._do(request, "Handing over", job, lend=True):
             yield updates
 
     async def _do(
-        self, request: gr.Request, activity: str, job: Callable[[Game], Job]
+        self, request: gr.Request, activity: str, job: Callable[[Game], Job], lend: bool = False
     ) -> AsyncIterator[Updates]:
         game = self.find(request)
         try:
             if game is None:
                 raise LanternError("There is no game yet. Press New game.")
-            self._lobby.begin(game, activity, job(game))
+            await game.turn()
+            self._lobby.begin(game, activity, job(game), lend)
         except LanternError as error:
             yield self._board.show(game, problem=str(error))
             return
-        async for updates in self._board.follow(game, partial(self._controls, game, activity)):
+        async for updates in self._board.follow(game, partial(self._controls, game)):
             yield updates
 
     def _steps(self, request: gr.Request) -> int:
         game = self.find(request)
         return len(game.trace.steps) if game and game.trace else 0
 
-    def _controls(self, game: Game, activity: str) -> Updates:
+    def _controls(self, game: Game) -> Updates:
         """Only the long jobs lock the buttons, so that they do not flicker at every move."""
-        lent = game.busy and activity in (_AGENTS_TURN, _HINTING)
+        lent = game.is_lent
         yours, lookahead = game.trace is not None and not lent, game.settings.lookahead
         peek, actions, hint, hand_over, take_back, download = self._buttons
         enabled = {

@@ -32,17 +32,19 @@ class Session:
         """Connect. The same seed and moves bring a new server to the old one's position."""
         if self._client is None:
             async with AsyncExitStack() as stack:
-                name = re.sub(r"\W+", "-", self._story.name)[:40] or "story"
-                file = Path(stack.enter_context(TemporaryDirectory(prefix="lantern-")), f"{name}.z")
-                file.write_bytes(self._story.data)
-                settings = self._settings.model_copy(update={"game": str(file)})
-                client = await stack.enter_async_context(connect(settings))
+                with TemporaryDirectory(prefix="lantern-") as folder:
+                    name = re.sub(r"\W+", "-", self._story.name)[:40] or "story"
+                    file = Path(folder, f"{name}.z5")
+                    file.write_bytes(self._story.data)
+                    settings = self._settings.model_copy(update={"game": str(file)})
+                    client = await stack.enter_async_context(connect(settings))
+                    await Tools(client).status()  # the first call reads the file
                 await _catch_up(Tools(client), played)
                 self._client, self._stack = client, stack.pop_all()
         return self._client
 
     async def close(self) -> None:
-        """End the server process and delete its copy of the story."""
+        """End the server process."""
         try:
             await self._stack.aclose()
         finally:
