@@ -1,0 +1,117 @@
+"""Ask whichever source is worth its cost, while any is, and then play the likeliest action."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from pydantic import JsonValue
+
+from lantern.agent.policy import Context, Policy, Turn, play
+from lantern.agent.records import Decision, Step
+from lantern.commands import normalise
+from lantern.policies.bayes.belief import Stakes, uniform, updated, value_of_information
+from lantern.policies.bayes.progress import Progress
+from lantern.policies.bayes.situation import Situation, situation_in
+from lantern.policies.bayes.sources import Question, Senses, Source
+from lantern.protocol import Status
+
+
+class Consultation(NamedTuple):
+    """One round of the gate: every unused source's value, and what the best one said."""
+
+    values: dict[str, float]
+    source: Source | None = None
+    named: str | None = None
+
+    def for_trace(self) -> JsonValue:
+        values: JsonValue = {name: round(value, 4) for name, value in self.values.items()}
+        asked = self.source.name if self.source else None
+        return {"value_of_information": values, "asked": asked, "named": self.named}
+
+
+class Bayes(Policy):
+    """Learns through the game which sources to trust. It never explores at random."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._sources = Senses(context).sources()
+        self._stakes = Stakes()
+        self._progress = Progress()
+        self._here = context.atlas.here
+        self._tried: Counter[tuple[int | None, str]] = Counter()
+        self._situation: Situation = {}
+        self._consultations: list[Consultation] = []
+        self._facts: dict[str, tuple[int, ...]] = {}
+
+    async def decide(self, turn: Turn) -> Decision:
+        status = turn.status
+        self._progress.visit(status)
+        effects = (await self._context.tools.valid_actions()).effects
+        self._facts = {effect.action: effect.changes for effect in effects}
+        actions = [effect.action for effect in effects if not effect.died]
+        if not actions:
+            return play("wait", "No safe action changes anything here.", "bayes")
+        tried = [self._tried[status.loc_id, normalise(action)] for action in actions]
+        self._situation = situation_in(status)
+        belief = await self._consult(Question(turn, actions, tried))
+        best = max(range(len(actions)), key=lambda i: (round(belief[i], 9), -tried[i]))
+        backers = [source.name for source in self._backers(actions[best])]
+        evidence = f"named by {' and '.join(backers)}" if backers else "the least tried"
+        return play(
+            actions[best],
+            f"Belief {belief[best]:.2f} among {len(actions)} actions: {evidence}.",
+            "model" if "model" in backers else "bayes",
+            situation={kind: round(weight, 3) for kind, weight in self._situation.items()},
+            consultations=[consultation.for_trace() for consultation in self._consultations],
+            belief=round(belief[best], 4),
+        )
+
+    def observe(self, step: Step, status: Status) -> None:
+        if not (move := step.move):
+            return
+        success = self._progress.judge(move, self._facts.get(move.action, ()), status)
+        if success is not None:
+            for source in self._backers(move.action):
+                source.reliability.record(self._situation, success)
+        self._stakes = self._stakes.after(move.score_change)
+        self._tried[self._here, normalise(move.action)] += 1
+        self._here, self._consultations, self._facts = move.loc_id, [], {}
+
+    def report(self) -> dict[str, JsonValue]:
+        reliability: JsonValue = {
+            source.name: {
+                kind: {"alpha": round(yes, 3), "beta": round(no, 3)}
+                for kind, (yes, no) in source.reliability.counts.items()
+            }
+            for source in self._sources
+        }
+        reward, penalty = round(self._stakes.reward, 3), round(self._stakes.penalty, 3)
+        return {"reliability": reliability, "reward": reward, "penalty": penalty}
+
+    async def _consult(self, question: Question) -> list[float]:
+        """The belief once no unused source is worth its cost."""
+        belief, situation = uniform(len(question.actions)), self._situation
+        has_model = self._context.advisor.available
+        unused = [source for source in self._sources if has_model or source.name != "model"]
+        self._consultations = []
+        while unused:
+            values = {source.name: self._value(source, belief) for source in unused}
+            source = max(unused, key=lambda source: values[source.name] - source.cost)
+            if values[source.name] <= source.cost:
+                self._consultations.append(Consultation(values))
+                break
+            unused.remove(source)
+            index = await source.ask(question)
+            source.coverage.record(situation, index is not None)
+            named = None if index is None else question.actions[index]
+            self._consultations.append(Consultation(values, source, named))
+            if index is not None:
+                belief = updated(belief, index, source.reliability.mean(situation))
+        return belief
+
+    def _value(self, source: Source, belief: list[float]) -> float:
+        reliability = source.reliability.mean(self._situation)
+        coverage = source.coverage.mean(self._situation)
+        return value_of_information(belief, reliability, coverage, self._stakes)
+
+    def _backers(self, action: str) -> list[Source]:
+        return [each.source for each in self._consultations if each.source and each.named == action]

@@ -1,0 +1,26 @@
+"""How often a source answers, and how often it is right, in each kind of situation."""
+
+from collections.abc import Sequence
+
+from lantern.policies.bayes.situation import SITUATIONS, Situation
+
+
+class Rate:
+    """A Beta distribution for each situation. Evidence is shared out by the situation belief."""
+
+    def __init__(self, priors: Sequence[tuple[float, float]]) -> None:
+        """One (alpha, beta) for each of SITUATIONS."""
+        self.counts = dict(zip(SITUATIONS, priors, strict=True))
+
+    @classmethod
+    def around(cls, means: Sequence[float], strength: float = 10) -> "Rate":
+        """With these means, held as firmly as if from `strength` observations."""
+        return cls([(mean * strength, (1 - mean) * strength) for mean in means])
+
+    def mean(self, situation: Situation) -> float:
+        return sum(situation[kind] * yes / (yes + no) for kind, (yes, no) in self.counts.items())
+
+    def record(self, situation: Situation, happened: bool) -> None:
+        for kind, (yes, no) in self.counts.items():
+            weight = situation[kind]
+            self.counts[kind] = (yes + weight, no) if happened else (yes, no + weight)
