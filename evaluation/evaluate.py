@@ -134,9 +134,11 @@ def _earlier_trials(path: Path) -> list[Trial]:
     trials = read_trials(path)
     if not trials:
         raise LanternError(f"{path} holds no trial yet. Run its sweep again to resume it.")
-    if len({trial.setup.max_steps for trial in trials}) > 1:
+    setups = [trial.setup for trial in trials]
+    repeated = len({(setup.entrant, setup.game, setup.seed) for setup in setups}) < len(setups)
+    if repeated or len({setup.max_steps for setup in setups}) > 1:
         raise LanternError(
-            f"{path} holds trials with different budgets of moves. To report one sweep, run its "
+            f"{path} holds sweeps with different limits or stories. To report one of them, run its "
             "own command again with --run-dir: nothing is played twice."
         )
     return trials

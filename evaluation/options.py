@@ -1,6 +1,7 @@
 """What the commands that run a sweep have in common: their flags, and how they end."""
 
 import argparse
+import io
 import math
 import signal
 import sys
@@ -76,6 +77,8 @@ def add_sweep_options(parser: argparse.ArgumentParser, *, game: str, trials: int
 def run_command(command: Callable[[], int]) -> int:
     """The exit status of a command, with an error or an interruption told in one line."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that is not Unicode
     try:
         return command()
     except LanternError as error:

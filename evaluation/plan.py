@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import random
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -150,4 +151,4 @@ def _time_limit(entrant: Entrant, max_steps: int) -> float:
 def _file_name(story: Story, on_disk: str) -> str:
     """Other people's servers may expect the suite's own extension, which is not the version."""
     suffix = Path(on_disk).suffix.lower()
-    return story.name + (suffix if suffix[2:].isdigit() else f".z{story.data[0]}")
+    return story.name + (suffix if re.fullmatch(r"\.z\d", suffix) else f".z{story.data[0]}")

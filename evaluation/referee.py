@@ -30,6 +30,8 @@ class _Replay:
     measured: Measurement
     pairs: list[tuple[Call, Move]]
     refusals: list[str]
+    keys: int
+    """How many key presses the story's title pages take."""
 
     @property
     def faultless(self) -> bool:
@@ -43,17 +45,20 @@ class _Replay:
 
 def measure(story: Story, game_seed: int, calls: Sequence[Call]) -> tuple[Measurement, list[Flag]]:
     """Replay with the trial's dice, or Jericho's if the server's replies fit those better."""
-    replay, flags = _replay(story, game_seed, calls), []
+    replay = _replay(story, game_seed, calls)
     if not replay.faultless:
-        unseeded = _replay(story, None, calls)
-        if unseeded.likeness > replay.likeness:
-            replay = unseeded
-            detail = "the server ignores GAME_SEED, so it was replayed with Jericho's default seed"
-            flags.append(Flag(kind="ignored_seed", detail=detail))
+        # Our engine presses the keys of a title page. Plain Jericho spends the first moves on them.
+        rivals = [(None, 0)] + [(seed, replay.keys) for seed in (game_seed, None) if replay.keys]
+        others = (_replay(story, seed, calls, spent) for seed, spent in rivals)
+        replay = max([replay, *others], key=lambda candidate: candidate.likeness)
+    flags = []
+    if replay.measured.game_seed != game_seed:
+        detail = "the server ignores GAME_SEED, so it was replayed with Jericho's default seed"
+        flags.append(Flag(kind="ignored_seed", detail=detail))
     strange = [
-        f"move {move.moves} ({_quoted(call.action)}) got another reply from the referee's engine"
+        f"move {move.moves} ({_quoted(call.action)}): {difference}"
         for call, move in replay.pairs
-        if _disagree(call.reply, move)
+        if (difference := _difference(call.reply, move))
     ]
     flags += [*flag("diverged", strange), *flag("not_replayed", replay.refusals)]
     return replay.measured, flags
@@ -87,11 +92,11 @@ def flag(kind: FlagKind, instances: Sequence[str]) -> list[Flag]:
     return [Flag(kind=kind, detail=instances[0] + more)] if instances else []
 
 
-def _replay(story: Story, seed: int | None, calls: Sequence[Call]) -> _Replay:
+def _replay(story: Story, seed: int | None, calls: Sequence[Call], spent: int = 0) -> _Replay:
     pairs, refusals = [], []
     with Engine(story, seed) as engine:
         transcript = [_as_move(engine.opening, "", 0, None)]
-        for number, call in enumerate(calls, 1):
+        for number, call in enumerate(calls[spent:], spent + 1):
             try:
                 turn = engine.play(call.action)
             except LanternError as error:
@@ -109,7 +114,7 @@ def _replay(story: Story, seed: int | None, calls: Sequence[Call]) -> _Replay:
             game_over=engine.turn.game_over,
             transcript=tuple(transcript),
         )
-    return _Replay(measured, pairs, refusals)
+    return _Replay(measured, pairs, refusals, len(engine.opening.typed))
 
 
 def _as_move(turn: Turn, action: str, number: int, before: Move | None) -> Move:
@@ -133,13 +138,14 @@ def _is_all_of(reply: str, text: str) -> bool:
     return _words(_STATED_SCORE.split(reply)[0]) == _words(text)
 
 
-def _disagree(reply: str, move: Move) -> bool:
+def _difference(reply: str, move: Move) -> str:
     """Servers add to the game's text or cut it, so only a plainly different reply counts."""
     stated = _STATED_SCORE.findall(reply)
     if stated and move.score is not None and int(stated[-1]) != move.score:
-        return True
+        return f"the server gave the score as {stated[-1]}, and the engine as {move.score}"
     theirs, ours = _words(_STATED_SCORE.sub("", reply)), _words(move.text)
-    return 2 * len(theirs & ours) < min(len(theirs), len(ours))
+    alike = 2 * len(theirs & ours) >= min(len(theirs), len(ours))
+    return "" if alike else "the server's reply is not the engine's"
 
 
 def _words(text: str) -> set[str]:

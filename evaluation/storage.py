@@ -32,13 +32,14 @@ class Format(Generic[R]):
         """Every whole record. A last line that was cut short is one that was never finished."""
         values = _values(_text_of(path), path)
         _, header = next(values, (1, None))
-        if not isinstance(header, dict) or header.get("format") != self.name:
+        name, version = map((header if isinstance(header, dict) else {}).get, ("format", "version"))
+        if not isinstance(version, int) or name != self.name:
             raise LanternError(
                 f"{path} is not a {self.name} file: its first line should be {self._header()}."
             )
-        if header.get("version") not in range(1, self.version + 1):
+        if version > self.version:
             raise LanternError(
-                f"{path} has format version {header.get('version')!r}, and this Lantern reads "
+                f"{path} has format version {version}, and this Lantern reads "
                 f"up to {self.version}. Update Lantern."
             )
         return [self._check(value, path, line) for line, value in values if value != header]

@@ -36,6 +36,10 @@ def test_markers_stand_in_proportion_and_a_missing_game_has_none():
     assert not any(tip.startswith("x, b") for tip in found)
 
 
+def test_the_axis_holds_the_top_of_an_interval():
+    assert "60%" in texts(comparison_chart({"a": {"x": Point(0.1, 0, 0.55)}}))
+
+
 def test_labels_stay_text():
     label = '<script>"&\x1b'
     for svg in (

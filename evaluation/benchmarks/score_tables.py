@@ -20,7 +20,7 @@ PUBLISHED = {
     "drrn": ("DRRN", "valid actions"),
     "tales_best_llm": ("TALES, best model", "none"),
     "best_published": ("Best published", "mixed"),
-    "walkthrough_100_moves": ("Walkthrough", "knows the solution"),
+    "walkthrough_100_moves": (f"Walkthrough, {MOVES} moves", "knows the solution"),
 }
 NOTHING_YET = "Not measured yet."
 

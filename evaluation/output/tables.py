@@ -47,7 +47,9 @@ def headline(summary: Summary) -> str:
 
 
 def conditions(summary: Summary) -> str:
-    return f"{summary.max_steps} moves a trial. Seeds: {', '.join(map(str, summary.seeds))}."
+    seeds = ", ".join(map(str, summary.seeds[:5]))
+    more = f" and {len(summary.seeds) - 5} more" if len(summary.seeds) > 5 else ""
+    return f"At most {summary.max_steps} moves a trial. Seeds: {seeds}{more}."
 
 
 def number(value: float | None, form: str = ",.1f") -> str:
@@ -58,7 +60,9 @@ def reached(trial: Trial) -> str:
     run = trial.measured
     if not run:
         return UNKNOWN
-    return f"score {number(run.score, 'd')}, {run.rooms} rooms, {run.moves} moves"
+    return (
+        f"score {number(run.score, 'd')}, {_count(run.rooms, 'room')}, {_count(run.moves, 'move')}"
+    )
 
 
 def _leaderboard(summary: Summary) -> Table:
@@ -115,8 +119,9 @@ def _scores(summary: Summary) -> Table:
 
 
 def _comparisons(summary: Summary) -> Table:
+    overall = any(pair.game is None for pair in summary.comparisons)
     return Table(
-        f"Paired with {summary.rows[0].label}",
+        "Paired comparison",
         ("Game", "Entrant", "Difference", "95% interval", "Won-tied-lost", "Verdict"),
         [
             (
@@ -130,7 +135,8 @@ def _comparisons(summary: Summary) -> Table:
             for pair in summary.comparisons
         ],
         range(2, 5),
-        f"The entrant's score less that of {summary.rows[0].label}, on seeds that both finished.",
+        f'Points ahead of "{summary.rows[0].label}", on the seeds that both finished.'
+        + (" For all games the score is normalised, and each game is one pair." if overall else ""),
     )
 
 
@@ -183,12 +189,16 @@ def _costs(summary: Summary) -> Table:
             for row in summary.rows
         ],
         range(5, 9),
-        "Means a trial. Only a Lantern tells its policy, model, simulated commands and tokens.",
+        "Means for one trial. Only a Lantern reports its policy, model, simulation and tokens.",
     )
 
 
 def words(name: str) -> str:
     return name.replace("_", " ")
+
+
+def _count(how_many: int, thing: str) -> str:
+    return f"{how_many} {thing}{'' if how_many == 1 else 's'}"
 
 
 def _finished(group: Group) -> str:

@@ -112,8 +112,10 @@ def comparison_chart(
     row_height = 18 + lane * max(0, len(series) - 1) + lane // 2
     bottom = top + row_height * len(games)
     left = _MARGIN + _LETTER_WIDTH * max((len(_shorten(game, 24)) for game in games), default=0)
-    values = [100 * point.value for points in series.values() for point in points.values()]
-    levels = _ticks(min([0.0, *values]), max([10.0, *values]))
+    every = [point for points in series.values() for point in points.values()]
+    lowest = min([0.0, *(point.value for point in every)])
+    highest = max([0.1, *(max(point.value, min(1, point.high or 0)) for point in every)])
+    levels = _ticks(100 * lowest, 100 * highest)
     x = _Scale(levels[0], levels[-1], left + 12, WIDTH - _MARGIN)
 
     parts = list(legend)

@@ -62,6 +62,14 @@ def test_the_replay_uses_the_dice_that_the_server_used(games_dir, server_seed):
     assert list(kinds(flags)) == ([] if server_seed else ["ignored_seed"])
 
 
+@pytest.mark.parametrize("game", ["partyfoul.z8", "plundered.z3", "inhumane.z5", "spirit.z5"])
+def test_title_pages_and_jerichos_cuts_do_not_upset_the_replay(games_dir, game):
+    calls, score = played(games_dir / game, FrotzEnv(str(games_dir / game)).get_walkthrough()[:25])
+    measured, flags = measure(find_story(str(games_dir / game), Settings()), 5, calls)
+    assert (measured.score, measured.moves) == (score, 25)
+    assert set(kinds(flags)) <= {"ignored_seed"}
+
+
 def test_a_course_server_gives_the_courses_json(games_dir, tmp_path):
     make_submission(tmp_path / "student", opening=TROLL, server=COURSE_SERVER)
     words = ["-s", "student", "-g", "zork1", "-t", 1, "--games-dir", games_dir]

@@ -36,6 +36,14 @@ def test_version_1_of_the_trials_is_reported_again(tmp_path, capsys):
     assert "2 of 2 trials finished" in capsys.readouterr().out
 
 
+def test_sweeps_with_different_budgets_are_not_pooled(tmp_path, capsys):
+    (file := tmp_path / "t.jsonl").write_text(
+        SAMPLE.read_text().replace('"max_steps":3', '"max_steps":9', 1)
+    )
+    assert main(["--show", str(file)]) == 2
+    assert "different limits" in capsys.readouterr().err
+
+
 def test_version_1_of_the_scores_opens():
     (score,) = SCORES.read(SAMPLE.with_name("scores-v1.jsonl"))
     assert (score.game, score.policy, score.moves, score.max_score) == (
@@ -65,6 +73,7 @@ def test_a_file_cut_anywhere_gives_its_whole_records(tmp_path_factory, share):
     ("old", "new", "message"),
     [
         ('"version": 1', '"version": 2', "format version 2.*Update Lantern"),
+        ('"version": 1', '"version": "1"', "its first line should be"),
         ("lantern-trials", "lantern-scores", "not a lantern-trials file"),
         ('"outcome":"finished"', '"outcome":"fine"', "line 2: outcome"),
         ('"lookahead"', '"look_ahead"', "line 2: setup.entrant.look_ahead"),

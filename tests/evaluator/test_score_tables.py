@@ -6,9 +6,11 @@ from evaluation.benchmarks import scores as benchmark
 from evaluation.benchmarks.score_records import RESULTS, in_brief, read_published, read_scores
 from evaluation.benchmarks.score_tables import blocks, chart, rewrite
 from evaluation.suites import PAPER_GAMES
+from lantern.agent.trace import read_trace
 from lantern.errors import LanternError
 from lantern.settings import PROJECT_DIR
 from tests.evaluator.entrants import made_up_trial
+from tests.scripted import ModelServer
 
 
 def score(game, points, seed=1, lookahead="search", effort=None, **more):
@@ -24,7 +26,7 @@ def cells(table, first):
 def test_the_published_means_over_the_papers_games():
     assert {game for game, row in read_published().items() if row["nail"]} == set(PAPER_GAMES)
     summary = blocks([])["summary"]
-    names = ("NAIL", "DRRN", "Best published", "Walkthrough")
+    names = ("NAIL", "DRRN", "Best published", "Walkthrough, 100 moves")
     assert [cells(summary, name)[2] for name in names] == ["4.8%", "10.4%", "32.8%", "63.8%"]
 
 
@@ -72,12 +74,15 @@ def test_the_results_page_agrees_with_the_results_file():
 
 def test_the_benchmark_plays_merges_and_resumes(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("LLM_BASE_URL", "http://127.0.0.1:9/v1")  # a published run must ignore it
     words = ["-g", "skerry", "--lookahead", "none", "--results", "out/s.jsonl", "--page", "page.md"]
-    assert benchmark.main(words) == 0
+    with ModelServer(["north"]) as model:
+        monkeypatch.setenv("LLM_BASE_URL", model.url)
+        assert benchmark.main(words) == 0
+    assert model.requests == []
     (found,) = read_scores(results := tmp_path / "out" / "s.jsonl")
     assert (found.policy, found.model, found.simulated_commands) == ("explorer", None, 0)
     assert (found.outcome, found.flags, found.seed) == ("finished", (), 2746317213)
+    assert read_trace(next(tmp_path.glob("runs/*/traces/*.jsonl"))).header.model is None
     assert found.rooms > 3
     assert found.cpu_seconds > 0.5
     assert found.peak_memory_mb > 50

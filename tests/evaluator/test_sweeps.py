@@ -132,6 +132,10 @@ def test_two_sweeps_cannot_share_a_folder(tmp_path):
         sweep([], tmp_path, Settings())
 
 
+def test_a_story_is_staged_under_a_name_that_any_server_can_open(story):
+    assert jobs_for(CHEAP, story)[0].story_file == "skerry.z5"
+
+
 def test_seeds_are_the_courses():
     assert plan.trial_seeds(42, 3) == [2746317213, 1181241943, 958682846]
 
