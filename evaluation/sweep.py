@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from evaluation.cluster import run_on_cluster
+from evaluation.output.terminal import plain
 from evaluation.plan import Job
 from evaluation.records import Trial
 from evaluation.storage import Format, replace_file, sole_use_of
@@ -62,6 +63,10 @@ def sweep(
         # In the sweep's own order, so that reading the file back gives the same report.
         order = {job.setup: place for place, job in enumerate(jobs)}
         TRIALS.write(path, sorted(read_trials(path), key=lambda t: order.get(t.setup, -1)))
+    for submission, code in {job.submission: job.setup.entrant.code for job in todo}.items():
+        if submission.fingerprint() != code:
+            warning = f"The source of {submission.name} changed while its trials ran."
+            console.print(plain(f"{warning} They may mix two versions.", "yellow"))
     return [done[job.setup] for job in jobs]
 
 

@@ -115,7 +115,7 @@ def test_a_change_of_code_or_settings_is_another_sweep(tmp_path, story):
 
 
 def test_a_failure_stands_until_it_is_retried_and_a_whole_sweep_is_not_reused(
-    tmp_path, story, monkeypatch
+    tmp_path, story, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
     jobs = jobs_for(make_submission(tmp_path / "s"), story)
@@ -123,7 +123,9 @@ def test_a_failure_stands_until_it_is_retried_and_a_whole_sweep_is_not_reused(
     TRIALS.write(folder / "trials.jsonl", [made_up_trial(setup=jobs[0].setup, outcome="crashed")])
     assert folder_for(jobs) != folder == folder_for(jobs, retry_failed=True)
     assert sweep(jobs, folder, Settings())[0].outcome == "crashed"
+    (tmp_path / "s" / "prompt.txt").write_text("An edit after the sweep was planned.")
     assert sweep(jobs, folder, Settings(), retry_failed=True) == read_trials(folder)
+    assert "The source of s changed" in capsys.readouterr().err
     assert [trial.outcome for trial in read_trials(folder)] == ["finished"]
 
 
