@@ -9,6 +9,9 @@ STORY_OUT ?= lantern/stories/skerry.b64
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
+# Compiling every dependency would slow the install, so each module is compiled when first used.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help install play web test lint story
 
 help:
@@ -21,6 +24,7 @@ $(INSTALLED): pyproject.toml
 	@command -v gcc >/dev/null || { echo "Jericho is compiled as it installs: install gcc first." >&2; exit 1; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --editable ".[$(EXTRAS)]"
+	$(BIN)/python -c 'import jericho, lantern.play, lantern.server.tools'
 	@touch $@
 
 play: install ## watch the agent play the bundled story
