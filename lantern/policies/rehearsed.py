@@ -15,6 +15,7 @@ from lantern.agent.records import Decision, Step
 from lantern.agent.stopping import Stopped
 from lantern.agent.tools import ToolRefused
 from lantern.commands import DIRECTIONS, normalise
+from lantern.llm.parsing import shorten
 from lantern.policies.ideas import MAX_IDEAS, ask_for_ideas, is_playable
 from lantern.policies.itinerary import Itinerary
 from lantern.policies.supervisor import Supervisor
@@ -37,6 +38,7 @@ class Rehearsed(Policy):
         self._leg_left = 0
         self._objection = ""
         self._cornered = False
+        self._failures: list[JsonValue] = []
         self._rooms_seen: list[str] = []
         self._obstacles: tuple[str, ...] = ()
         self._overruled: list[str] = []
@@ -47,7 +49,8 @@ class Rehearsed(Policy):
     async def decide(self, turn: Turn) -> Decision:
         if self._promised is None:
             self._route = Itinerary(turn.status.score or 0)
-            self._consider(await self._rehearse(turn, budget=1.0))
+            if not await self._search(turn, budget=1.0):
+                await self._search(turn, budget=0)  # what it found before it failed may remain
             self._promised = self._route.final_score
         if self._leg_left:
             return self._follow()
@@ -82,6 +85,7 @@ class Rehearsed(Policy):
     def report(self) -> dict[str, JsonValue]:
         own: dict[str, JsonValue] = {
             "promised_score": self._promised,
+            "failures": self._failures,
             "idea_rounds": self._rounds,
             "stopped_to_keep_points": self._cornered,
         }
@@ -95,10 +99,17 @@ class Rehearsed(Policy):
             moves, ideas=ideas, first=first, budget=budget, seed=seed
         )
 
-    def _consider(self, route: Route) -> None:
+    async def _search(self, turn: Turn, budget: float, ideas: tuple[str, ...] = ()) -> bool:
+        """Adopt what a rehearsal finds, if it is as good. One that fails costs only its time."""
+        try:
+            route = await self._rehearse(turn, budget, ideas)
+        except ToolRefused as error:
+            self._failures.append(shorten(str(error), 200))
+            return False
         self._obstacles = route.stuck_at
         if Itinerary.of(route).worth >= self._route.worth:
             self._route = Itinerary.of(route)
+        return True
 
     def _follow(self) -> Decision:
         thought = f"rehearsed: {self._route.prospect()}"
@@ -187,7 +198,4 @@ class Rehearsed(Policy):
             return
         self._ideas_tried.update(ideas)
         self._rounds += 1
-        try:
-            self._consider(await self._rehearse(turn, IDEA_BUDGET, tuple(ideas)))
-        except ToolRefused:
-            return  # a failed search leaves the route as good as it was
+        await self._search(turn, IDEA_BUDGET, tuple(ideas))

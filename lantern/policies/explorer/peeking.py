@@ -13,7 +13,7 @@ from lantern.protocol import Effect, Move, Status
 
 POINTS, TAKING, NEW_ROOM, DARK_ROOM = 100.0, 13.0, 10.0, 2.0
 ANY_CHANGE, WASTE, UNDOING = 3.0, 0.8, 0.1
-WRITTEN_FOR_IT = 3.0
+WRITTEN_FOR_IT = 2.5
 """Multiplies the value of a command whose reply is long and like no other."""
 _BY_VERB = {
     "open|unlock|turn on|switch on|light|stand|exit|get (up|out|off)": 11.0,
@@ -24,9 +24,9 @@ _BY_VERB = {
 }
 
 # A list that the server cut short took all the work that it allows, up to three seconds' worth.
-FIRST_COSTLY_LISTS = 10.0
-COSTLY_LISTS_PER_MOVE = 0.2
-KEPT_FOR_NEW_ROOMS = 3.0
+FIRST_COSTLY_LISTS = 6.0
+COSTLY_LISTS_PER_MOVE = 0.12
+KEPT_FOR_NEW_ROOMS = 2.0
 IDLE_DOUBT = 0.34
 
 
@@ -116,7 +116,8 @@ class Peeking:
         """In place of a list of valid actions: the exits, and what the server suggests."""
         for command in (*DIRECTIONS, *map(normalise, status.suggested_interactions)):
             move = await self._tools.peek_action(spelled(command))
-            if move.moved or not (command in DIRECTIONS or command in status.outcomes_here):
+            is_untried = command not in DIRECTIONS and command not in status.outcomes_here
+            if move.moved or move.score_change or is_untried:
                 survey.effects[command] = _as_effect(move)
 
     async def _add_take_all(self, survey: Survey) -> None:
@@ -164,9 +165,11 @@ class Peeking:
         value = next(by_verb, ANY_CHANGE)
         if effect.lost:
             value = min(value, WASTE)
+        elif " with " in command and not command.startswith(("unlock", "kill")):
+            value = min(value, ANY_CHANGE)
         wording = _wording(effect)
         if len(wording) > 50 and len(self._wordings[wording]) == 1:
-            value = max(value, min(value * WRITTEN_FOR_IT, NEW_ROOM + 0.5))
+            value = max(value, min(value * WRITTEN_FOR_IT, 0.7 * NEW_ROOM))
         return value
 
 
