@@ -130,10 +130,15 @@ def _json_objects(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
             value = None
         if isinstance(value, dict):
             yield line, value
-        elif end == 0 or not re.search(r"[\r\n]", text[start:].rstrip()):
+        elif end == 0 or _is_cut_short(text[start:]):
             return
         else:
             raise LanternError(f"{name}, line {line} is not a JSON record. Undo the edit there.")
+
+
+def _is_cut_short(rest: str) -> bool:
+    """Whether this is a last line that was never finished, rather than one spoilt later."""
+    return not re.search(r"[\r\n]", rest.rstrip()) and not re.search(r"}[ ,]?[\r\n]", rest)
 
 
 def _validate(kind: type[R], record: dict[str, Any], where: str) -> R:

@@ -1,11 +1,18 @@
 """Every policy by name, and how each is joined to the explorer and to rehearsal."""
 
-from pkgutil import resolve_name
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from lantern.agent.policy import Context, Policy
 from lantern.errors import LanternError
+from lantern.policies.bayes import Bayes
+from lantern.policies.explorer import Explorer
+from lantern.policies.layered import Layered
+from lantern.policies.random import Random
+from lantern.policies.react import React
+from lantern.policies.rehearsed import Rehearsed
 from lantern.policies.supervisor import Supervisor
+from lantern.policies.two_phase import TwoPhase
 from lantern.protocol import Lookahead
 
 HOW_TO_ADD_A_MODEL = "To add one, set HF_TOKEN or LLM_BASE_URL (docs/models.md)."
@@ -15,19 +22,19 @@ NO_MODEL = f"No model is configured, so the explorer is playing. {HOW_TO_ADD_A_M
 class Entry(NamedTuple):
     """How to build a policy, and what it needs."""
 
-    build: str
+    build: Callable[[Context], Policy]
     model: Literal["never", "optional", "required"]
     needs_valid_actions: bool = False
     rehearses: bool = True
 
 
 POLICIES = {
-    "react": Entry("react:React", model="required"),
-    "explorer": Entry("explorer:Explorer", model="optional"),
-    "bayes": Entry("bayes:Bayes", model="optional", needs_valid_actions=True),
-    "two-phase": Entry("two_phase:TwoPhase", model="required", needs_valid_actions=True),
-    "layered": Entry("layered:Layered", model="required"),
-    "random": Entry("random:Random", model="never", needs_valid_actions=True, rehearses=False),
+    "react": Entry(React, model="required"),
+    "explorer": Entry(Explorer, model="optional"),
+    "bayes": Entry(Bayes, model="optional", needs_valid_actions=True),
+    "two-phase": Entry(TwoPhase, model="required", needs_valid_actions=True),
+    "layered": Entry(Layered, model="required"),
+    "random": Entry(Random, model="never", needs_valid_actions=True, rehearses=False),
 }
 
 
@@ -50,10 +57,9 @@ def choose_policy(name: str, has_model: bool, lookahead: Lookahead) -> str:
 def build_policy(name: str, context: Context, lookahead: Lookahead) -> Policy:
     """The named policy, supervised if it depends on a model, and rehearsed if that is allowed."""
     entry = POLICIES[name]
-    policy: Policy = resolve_name(f"lantern.policies.{entry.build}")(context)
+    policy = entry.build(context)
     if entry.model == "required":
-        stand_in = resolve_name("lantern.policies.explorer:Explorer")(context)
-        policy = Supervisor(context, policy, stand_in)
+        policy = Supervisor(context, policy, stand_in=Explorer(context))
     if entry.rehearses and lookahead == "search":
-        policy = resolve_name("lantern.policies.rehearsed:Rehearsed")(context, policy)
+        policy = Rehearsed(context, policy)
     return policy

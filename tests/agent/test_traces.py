@@ -74,9 +74,10 @@ def test_a_trace_cut_anywhere_keeps_its_whole_steps(read, cut):
         (TEXT.replace('"format":1', '"format":"2"'), "format 2.*Upgrade"),
         (TEXT.replace(LINES[2], LINES[2][:50]), "line 3 is not"),
         (TEXT.replace('"by":"model"', '"by":7'), "line 2: 'by'"),
+        (TEXT.rstrip()[:-1] + ",}\n", f"line {len(LINES)} is not"),
         (TEXT + TEXT, "second run"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_is_not_a_trace_is_refused_with_the_cause(read, content, message):
     with pytest.raises(LanternError, match=message):
