@@ -43,6 +43,10 @@ _META_VERBS = """
 """
 META_VERBS = frozenset(_META_VERBS.split())
 _SOMETIMES_PLAY = frozenset({"help", "load", "save", "test", "trace", "solve"})
+_COMMON_VERBS = frozenset(
+    [*_SHORT_VERBS.values(), "take", "get", "drop", "open", "close", "go", "put", "read", "turn"]
+    + ["push", "pull", "move", "enter", "climb", "attack", "kill", "unlock", "give", "eat", "wear"]
+)
 
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\t", "''\"\"-- ")
 _TITLE = re.compile(r"\b(mr|mrs|ms|dr|st|no)\.")
@@ -93,8 +97,11 @@ def is_chained(command: str) -> bool:
     text = _TITLE.sub("", _QUOTED.sub("x", command.lower())).strip(" .\r\n")
     if re.search(r"[;\n]|(?<!\d)\.|\.(?!\d)|\bthen\b", text):
         return True
-    parts = re.split(r",|\band\b", text)
-    return len(parts) > 1 and normalise(parts[0]) in OPPOSITE
+    first, *rest = (normalise(part) for part in re.split(r",|\band\b", text))
+    if rest and first in OPPOSITE:
+        return True
+    is_order = " " not in first and "," in text and first not in _COMMON_VERBS  # "gnome, sit"
+    return any(p in OPPOSITE or p.partition(" ")[0] in _COMMON_VERBS for p in rest[is_order:])
 
 
 def is_meta(command: str) -> bool:

@@ -21,8 +21,11 @@ _READ_KEY = 246
 _READS = (228, _READ_KEY)
 _MOST_COUNTED = 500_000
 _QUIT, _SET_WINDOW, _ERASE_WINDOW = 0x0A, 0x2B, 0x2D
+_LINE_ENDS = (0x03, 0x0B)  # print_ret and new_line
+_PAUSED = 2  # in Frotz's flag for a halt, which Frotz itself sets to 1
 _SCREEN_BYTES = 8192
 _Opcode = ctypes.CFUNCTYPE(None)
+_Hook = tuple["ctypes.Array[ctypes.c_size_t]", int, int, int]
 
 
 class Snapshot(NamedTuple):
@@ -32,10 +35,6 @@ class Snapshot(NamedTuple):
     stack: bytes
     registers: tuple[int, int, int, int, int]
     dice: tuple[int, int, int]
-
-    @property
-    def prompt(self) -> tuple[int, int]:
-        return self.registers[0], self.registers[3]
 
 
 class Emulator:
@@ -54,17 +53,22 @@ class Emulator:
             self._declare()
             self._halted = ctypes.c_int.in_dll(lib, "emulator_halted")
             self._window = ctypes.c_int.in_dll(lib, "cwin")
+            self._redirected = ctypes.c_bool.in_dll(lib, "ostream_memory")
             self._cursor = ctypes.c_size_t.in_dll(lib, "screen_buffer_ptr")
             self._screen: int = lib.dumb_get_screen()
             self._switches: list[tuple[int, int]] = []
-            self._hooks: list[object] = []
+            self._callbacks: list[object] = []
             self.has_quit = False
             self._hook("op0_opcodes", _QUIT, self._on_quit)
             self._hook("var_opcodes", _SET_WINDOW, self._on_window)
             self._hook("var_opcodes", _ERASE_WINDOW, self._on_window)
+            self._line_hooks = [self._hook("op0_opcodes", op, self._on_line) for op in _LINE_ENDS]
+            self._watch_lines(False)
             ctypes.memset(self._screen, 0, _SCREEN_BYTES)
             self._env.reset()
         self.status_line = b""
+        self.counted: int | None = None
+        """Instructions run: a cost that is the same on every machine."""
         self._score_in_text = self._jericho_reads_score_from_text()
         self.opening = self._opening()
         self._ram_size: int = lib.getRAMSize()
@@ -73,8 +77,7 @@ class Emulator:
         size = ctypes.c_long.in_dll(lib, "story_size").value
         self.memory = memoryview((ctypes.c_ubyte * size).from_address(self._ram_at)).cast("B")
         self.story = ZMachine(self.memory)
-        self.reading_at: Callable[[], int] = lib.getPC
-        """The address of the instruction that is waiting for input."""
+        self._frames = (ctypes.c_ushort * (len(self._stack) // 2)).in_dll(lib, "stack")
 
     def _declare(self) -> None:
         self._lib.dumb_get_screen.restype = ctypes.c_size_t
@@ -82,17 +85,22 @@ class Emulator:
         self._lib.clean_observation.argtypes = [ctypes.c_void_p]
         self._lib.setRAM.argtypes = self._lib.setStack.argtypes = None
 
-    def _hook(self, table: str, opcode: int, after: Callable[[], None]) -> None:
+    def _hook(self, table: str, opcode: int, after: Callable[[], None]) -> _Hook:
         """Have Frotz call `after` whenever it has run an opcode."""
         slots = (ctypes.c_size_t * (opcode + 1)).in_dll(self._lib, table)
-        original = _Opcode(slots[opcode])
+        address = slots[opcode]
+        original = _Opcode(address)
 
         def both() -> None:
             original()
             after()
 
-        self._hooks.append(hook := _Opcode(both))
-        slots[opcode] = ctypes.cast(hook, ctypes.c_void_p).value
+        self._callbacks.append(callback := _Opcode(both))
+        slots[opcode] = ctypes.cast(callback, ctypes.c_void_p).value
+        return slots, opcode, address, slots[opcode]
+
+    def _on_line(self) -> None:
+        self._halted.value = self._halted.value or _PAUSED
 
     def _on_quit(self) -> None:
         """Left alone, Jericho runs on into whatever bytes follow the `quit`."""
@@ -126,19 +134,45 @@ class Emulator:
     def send(self, line: str) -> bytes:
         """Type a line. Returns the main window's text, and sets `status_line`."""
         self._begin(line)
-        self._lib.run_free()
+        self._run()
         return self._finish()
 
-    def send_counting(self, line: str) -> tuple[bytes, int]:
-        """`send`, slowly, with the instructions run: a cost that is the same on every machine."""
+    def send_unless(self, line: str, enough: Callable[[bytes], bool | None]) -> bytes:
+        """`send`, but stop in mid-turn if the reply so far is enough; None asks for more of it.
+
+        The rest of a turn is much of its cost. After such a stop, only `restore` may follow.
+        """
         self._begin(line)
-        opcode, step = ctypes.c_ubyte.in_dll(self._lib, "next_opcode"), self._lib.zstep
-        halted, count = self._halted, 0
-        while count < _MOST_COUNTED and opcode.value not in _READS and not halted.value:
-            step()
-            count += 1
+        self._watch_lines(True)
+        verdict = None
+        while verdict is None:
+            self._run()
+            if self._halted.value != _PAUSED:
+                break
+            self._halted.value = 0
+            text = ctypes.string_at(self._screen, self._cursor.value - self._screen)
+            verdict = False if self._switches else enough(text)
+        self._watch_lines(False)
+        if verdict:
+            self._halted.value = _PAUSED
+            return text
+        self._run()
+        return self._finish()
+
+    def _run(self) -> None:
+        """Run to the next read, counting instructions (slowly) if `counted` is not None."""
+        if self.counted is not None:
+            opcode, step = ctypes.c_ubyte.in_dll(self._lib, "next_opcode"), self._lib.zstep
+            halted, count = self._halted, self.counted
+            while count < _MOST_COUNTED and opcode.value not in _READS and not halted.value:
+                step()
+                count += 1
+            self.counted = count
         self._lib.run_free()
-        return self._finish(), count
+
+    def _watch_lines(self, on: bool) -> None:
+        for slots, opcode, original, hooked in self._line_hooks:
+            slots[opcode] = hooked if on else original
 
     def _begin(self, line: str) -> None:
         lib = self._lib
@@ -180,9 +214,15 @@ class Emulator:
         return bool(self._lib.get_opcode() == _READ_KEY)
 
     @property
-    def prompt(self) -> tuple[int, int]:
-        """Which instruction is reading input, and how deep in calls: each question has its own."""
-        return self._lib.getPC(), self._lib.getFrameCount()
+    def prompt(self) -> int:
+        """Which instruction is reading input, and who called it: each question has its own."""
+        frames, frame = self._frames, self._lib.getFP()
+        site: int = self._lib.getPC()
+        for _ in range(2):
+            if frame + 4 <= len(frames):
+                site = site * 8191 + (frames[frame + 3] << 9 | frames[frame + 2])
+                frame = frames[frame + 1] + 1
+        return site % 1_000_000_007 + 1
 
     def longest_line(self) -> int:
         """How many characters the story's input buffer holds. Leaves the game in mid-turn."""
@@ -234,5 +274,5 @@ class Emulator:
         """Undo what a halt in mid-turn leaves outside the story's memory."""
         self._halted.value = self._window.value = 0
         self.has_quit = False
-        for _ in range(16):
+        while self._redirected.value:
             self._lib.memory_close()

@@ -97,12 +97,12 @@ class Game:
             text = f"{text}\n\n{replies.readable(self.emulator.send(key))}".strip()
         return text
 
-    def _has_ended(self, text: str, asked_at: tuple[int, int]) -> bool:
+    def _has_ended(self, text: str, asked_at: int) -> bool:
         # Help text can mention RESTART and QUIT too, but returns to the usual prompt.
         new_question = self.emulator.prompt != asked_at
         return self.emulator.has_quit or (new_question and replies.asks_to_restart(text))
 
-    def _ends_after_pause(self, asked_at: tuple[int, int]) -> bool:
+    def _ends_after_pause(self, asked_at: int) -> bool:
         """Whether nothing but key presses, which change no score, lies before the ending."""
         score = self.gauges.score()
         for _ in range(_MOST_KEYS):

@@ -43,6 +43,7 @@ class Grammar:
     lines: tuple[Line, ...]
     words: frozenset[str]
     nouns: frozenset[str]
+    from_inform: bool
 
 
 _Parsed = Iterator[tuple[tuple[Token, ...], int]]
@@ -98,6 +99,7 @@ def read_grammar(story: ZMachine) -> Grammar:
         tuple(lines),
         frozenset(word for word, _ in entries),
         frozenset(word for word, data in entries if data[0] & 0x80),
+        inform,
     )
 
 

@@ -21,7 +21,7 @@ from lantern.search.things import Thing
 
 KEYS = ["", "yes", "no", "y", "n", " ", "1", "2", "3", "4", "5", "6", "7", "8", "9", "0"]
 _FIRST_LEVEL, _LEVEL_PER_DOUBLING, _CLIMB = 2.0, 0.9, 2.0
-_LEADS_PER_STEP, _GUESSES_PER_STEP = 4, 2
+_LEADS_PER_STEP = 4
 _EVERY_PAIR = 3.0
 _ME = Thing("me")
 
@@ -35,30 +35,33 @@ class Agenda:
         self._is_creature = kit.surveyor.is_creature
         self._paired = {template.text: template for template in kit.book.paired}
 
-    def at_prompt(self, place: int, text: str) -> list[Candidate]:
+    def at_prompt(self, place: int, visits: int) -> list[Candidate]:
         """Keys and answers, for a game that is asking something."""
         said = [*self._known.quoted.row(place), *list(self._known.topics)[-20:]]
-        fresh = self._known.visits.get(place, 0) < 3
-        return [plain(line) for line in (*KEYS, *said)[: None if fresh else 5]]
+        return [plain(line) for line in (*KEYS, *said)[: 5 if visits else None]]
 
     def commands(
-        self, place: int, things: list[Thing], last: Stop | None, text: str
+        self, spot: int, visits: int, things: list[Thing], last: Stop | None, text: str
     ) -> list[Candidate]:
-        """What to try now, given the latest stop and its reply."""
-        visits = self._known.visits.get(place, 0)
-        level = int(2 * (_FIRST_LEVEL + _LEVEL_PER_DOUBLING * log2(1 + visits))) / 2 + 0.45
+        """What to try now, given the latest stop and its reply. `spot` is negative in the dark."""
+        place = abs(spot)
+        level = (
+            int(2 * min(visits, _FIRST_LEVEL + _LEVEL_PER_DOUBLING * log2(1 + visits))) / 2 + 0.45
+        )
         found = [plain(answer) for answer in answers_to(text)]
-        if self._once(("exits", place, len(things) > 0)):
+        if self._once(("exits", spot)):
             found += map(plain, self._book.directions)
+        if spot < 0:
+            level = min(level, 2.45)  # little works in the dark
         if last and last.fact and self._once(("after", place, last.fact)):
             found += self._follow_up(place, things, last, text)
-        if self._known.swept.get(situation := hash((place, *things)), 0) < level:
-            swept = list(self._sweep(place, things, level))
+        if self._known.swept.get(situation := hash((spot, *things)), 0) < level:
+            swept = list(self._sweep(spot, things, level))
             found += swept
             if not swept:
                 self._known.swept.put(situation, level)
         found += self._retries(place, things)
-        found += self._guesses(things)
+        found += self._guesses(things, visits)
         return list({candidate.command: candidate for candidate in found}.values())
 
     def live_leads(self, place: int, things: list[Thing]) -> list[Lead]:
@@ -89,25 +92,28 @@ class Agenda:
         self._known.swept.put(key, level)
         return templates[bisect_right(templates, (done,)) : bisect_right(templates, (level,))]
 
-    def _sweep(self, place: int, things: list[Thing], level: float) -> Iterator[Candidate]:
-        book, known = self._book, self._known
+    def _sweep(self, spot: int, things: list[Thing], level: float) -> Iterator[Candidate]:
+        book, known, place = self._book, self._known, abs(spot)
         yield from (plain(t.text) for t in self._due(("bare", place), book.bare, level - 1))
-        if self._once(("bare",)):
+        if level > 3 and self._once(("bare",)):
             yield from (plain(template.text) for template in book.bare)
-        for phrase in known.quoted.row(place):
+        for phrase in known.quoted.row(place) if level > 1 else ():
             if self._once(("quoted", place, phrase)):
                 yield plain(phrase)
                 yield from (fill(t, NOTHING, Thing(phrase)) for t in book.spoken[:2])
         yield from self._singles(("me", place), _ME, level - 6)
         for thing in things:
             name = thing.obj or (place, thing.phrase)
-            yield from self._singles((name,), thing, level)
+            yield from self._singles((name, spot < 0), thing, level)
             yield from self._singles((name, thing.state, thing.held), thing, level - 1.5)
+            for text in known.winning:
+                if self._once((text, name)):
+                    yield Candidate(text.format(thing.phrase), text, thing)
             if thing.held:
                 yield from self._singles((name, place), thing, level - 4)
             yield from self._pairs(name, thing, things, level)
             yield from self._topics(name, thing, level)
-        yield from self._hinted(place, things)
+        yield from self._hinted(place, things) if level > 2 else ()
         for topic, cost in known.topics.items() if level > 5 else ():
             for template in self._due(("say", place, topic), book.spoken, level - 3 - cost):
                 yield fill(template, NOTHING, Thing(topic))
@@ -190,8 +196,11 @@ class Agenda:
         yield from (lead.candidate for lead in leads[:16])
         words = last.command.split()
         for thing in things:
-            if thing.phrase.rpartition(" ")[2] in words:
+            if not set(thing.phrase.split()).isdisjoint(words):
                 yield from (fill(t, thing) for t in self._book.single if t.cost < 2)
+                for template in self._book.paired:
+                    if template.own and template.cost < 3:
+                        yield from (fill(template, other, thing) for other in things)
         for word in words[1:]:
             for template in self._book.own_verbs.get(self._story.key(word), ()):
                 if "{1}" not in template.text:
@@ -210,13 +219,19 @@ class Agenda:
             retries.put((place, candidate.command), 1)
         return chosen
 
-    def _guesses(self, things: list[Thing]) -> Iterator[Candidate]:
-        """A few commands at random, for what depends on something that no group tells apart."""
+    def _guesses(self, things: list[Thing], visits: int) -> Iterator[Candidate]:
+        """Commands at random, for what depends on something that no group tells apart."""
         rng, book = self._rng, self._book
-        yield plain(rng.choice(book.directions))
-        for _ in range(_GUESSES_PER_STEP if things else 0):
-            templates = book.paired if rng.random() < 0.3 else book.single
+        held = [thing for thing in things if thing.held] or things
+        for _ in range(min(2 + visits // 12, 16)):
+            roll = rng.random()
+            if roll < 0.2:
+                yield plain(rng.choice(book.directions))
+                continue
+            templates = book.bare if roll < 0.3 or not things else book.single
+            templates = book.paired if roll > 0.7 and things else templates
             if templates:
-                template = templates[int(len(templates) * rng.random() ** 3)]
-                tool = rng.choice(things) if templates is book.paired else NOTHING
-                yield fill(template, rng.choice(things), tool)
+                template = templates[int(len(templates) * rng.random() ** 2.5)]
+                target = NOTHING if templates is book.bare else rng.choice(things)
+                tool = rng.choice(held) if templates is book.paired else NOTHING
+                yield fill(template, target, tool)

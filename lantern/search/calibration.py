@@ -1,5 +1,6 @@
 """Telling the parser's bookkeeping from changes in the world, for any story."""
 
+from lantern.commands import DIRECTION_WORDS
 from lantern.search.facts import cell_of
 from lantern.search.sandbox import ROOM_BITS, Sandbox
 
@@ -45,6 +46,10 @@ def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]
         facts = [fact for fact in facts if fact >> 16 in world.owner]
     on_the_way = sandbox.text.lstrip().startswith(b"(")  # as in "(first taking it off)"
     handled = on_the_way or any(fact >> 16 in world.parents for fact in facts)
+    # A desert or a maze can be one room and a pair of counters.
+    trudged = verb in DIRECTION_WORDS and sandbox.signature(sandbox.text) == sandbox.signature(
+        sandbox.look()
+    )
     kept = []
     for fact in facts:
         cell, address = cell_of(fact), fact >> 16
@@ -52,7 +57,7 @@ def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]
             wanders = len(lore.restless.row(cell)) >= 4
             if wanders and sandbox.story.parent(world.owner[address]) != sandbox.gauges.player():
                 continue
-        elif cell not in lore.noise and (address in world.globals or not handled):
+        elif cell not in lore.noise and not trudged and (address in world.globals or not handled):
             _stir(sandbox, cell, verb, thing)
         if cell not in lore.noise:
             kept.append(fact)

@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from random import Random
 
 from lantern.commands import DIRECTION_WORDS
@@ -26,6 +27,7 @@ from lantern.search.things import Thing
 
 _LONGEST_TRAIL = 400
 _STEP_WORK = 250
+_WHIM = 0.15
 _PATIENCE = 12
 _APPETITE = {
     Kind.POINTS: 0.95,
@@ -43,6 +45,9 @@ _MOST_PER_VISIT = {
     Kind.UNDO: 0.2,
     Kind.HARM: 0.2,
 }
+_ENCUMBERED = re.compile(
+    r"(?i)carrying|holding|wearing|hands|\bdrop|cloth|\bload|\bfit\b|take off|narrow|\bwet\b"
+)
 _OVERLOADED = re.compile(rb"(?i)too (many|much|heavy)|hands are full|load|carry (any )?more")
 
 
@@ -59,13 +64,15 @@ class Discovery:
         self._things: list[Thing] = []
         self._shut: frozenset[Way] = frozenset()
         self._text = ""
+        self._nodes_at: dict[int, list[object]] = {}
+        self._filed = 0
 
     def explore(self) -> None:
         """Send out expeditions until the batch's work is done."""
         with suppress(OutOfWorkError):
             while True:
                 self._start_from(self._choose_node())
-                self._wander(self._rng.choice((4, 12, 30, 60)))
+                self._wander(self._rng.choice((2, 5, 12, 30)))
 
     def try_ideas(self, ideas: Sequence[Sequence[str]]) -> None:
         """Play each idea from here and from the best position in each place, and follow it up."""
@@ -86,24 +93,26 @@ class Discovery:
 
     def _choose_node(self) -> Node | None:
         nodes, picks, rng = self._progress.nodes, self._progress.picks, self._rng
-        self._sandbox.spend(_STEP_WORK + len(nodes) / 10)
-        roll, keys = rng.random(), list(nodes)
-        if roll < 0.04 or not keys:
+        for key in islice(nodes, self._filed, None):
+            shell = nodes[key].shell
+            self._nodes_at.setdefault(_spot(shell), []).append(key)
+        self._filed = len(nodes)
+        self._sandbox.spend(_STEP_WORK)
+        roll = rng.random()
+        if roll < 0.03 or not nodes:
             return None
-        if roll < 0.45:  # something new that has not been followed up
-            sample = [*keys[-12:], *rng.choices(keys, k=24)]
-            key = max(sample, key=lambda k: (-picks.get(k, 0), nodes[k].shell.score, rng.random()))
-        elif roll < 0.75:  # as far on as can be
-            sample = rng.choices(keys, k=rng.choice((8, 32, 128)))
-            key = max(
-                sample, key=lambda k: (nodes[k].shell.score, nodes[k].merit - picks.get(k, 0))
-            )
+        spots, visits = list(self._nodes_at), self._known.visits
+        if roll < 0.25:  # as far on as can be, wherever that is
+            keys = [
+                rng.choice(self._nodes_at[s]) for s in rng.choices(spots, k=rng.choice((8, 64)))
+            ]
         else:  # somewhere seldom visited
-            visits = self._known.visits
-            sample = rng.choices(keys, k=32)
-            key = min(
-                sample, key=lambda k: visits.get(nodes[k].shell.place, 0) + 8 * picks.get(k, 0)
-            )
+            weights = [(2 + visits.get(s, 0)) ** -1.5 * (1 if s > 0 else 0.2) for s in spots]
+            keys = self._nodes_at[rng.choices(spots, weights)[0]]
+            fresh = [key for key in keys if key not in picks]
+            keys = fresh if fresh and roll < 0.7 else keys
+            keys = rng.choices(keys, k=rng.choice((1, 4, 16)))
+        key = max(keys, key=lambda k: (nodes[k].shell.score, nodes[k].merit - picks.get(k, 0)))
         picks.put(key, 1)
         return nodes[key]
 
@@ -120,40 +129,49 @@ class Discovery:
     # An expedition
 
     def _wander(self, steps: int) -> None:
-        goal, errands = None, None
-        for _ in range(steps):
-            if len(self._trail) > _LONGEST_TRAIL:
+        """Experiment in so many positions, passing quickly through well-known places."""
+        sandbox, visits = self._sandbox, self._known.visits
+        goal: int | None = None
+        errands: list[Deed] | None = None
+        for _ in range(8 * steps):
+            place = sandbox.here.place
+            if steps <= 0 or len(self._trail) > _LONGEST_TRAIL:
                 return
-            place = self._sandbox.here.place
-            discovery = self._experiment()
-            if discovery and self._rng.random() < 0.75 and self._play(discovery):
-                errands = None
-                continue
+            self._look_around()
+            if goal in (None, place) or visits.get(_spot(sandbox.here), 0) <= visits.get(goal, 0):
+                steps -= 1
+                discovery = self._experiment()
+                if discovery and self._rng.random() < 0.75 and self._play(discovery):
+                    goal = errands = None
+                    continue
             errands = self._errands() if errands is None else errands
-            if not self._run_errand(errands):
-                goal = self._choose_goal() if goal in (None, place) else goal
-                if goal is None or not self._step_towards(goal):
+            while self._run_errand(errands) and sandbox.here.place == place:
+                self._look_around()
+                last = self._trail[-1]
+                if ("after", place, last.fact) not in self._known.swept and last.fact:
                     goal = None
-                    errands = None
-                    if place > ROOM_BITS:
-                        return
-            if self._sandbox.here.place != place:
+                    break
+            else:
+                goal = self._choose_goal() if goal in (None, place) else goal
+                if sandbox.here.place == place and (goal is None or not self._step_towards(goal)):
+                    goal = errands = None
+            if sandbox.here.place != place:
                 errands = None
 
     def _experiment(self) -> Candidate | None:
         """Try the agenda here. Returns the best of the commands that did something new."""
         sandbox, known = self._sandbox, self._known
-        place = sandbox.here.place
-        sandbox.spend(_STEP_WORK)
+        place, spot = sandbox.here.place, _spot(sandbox.here)
+        sandbox.spend(_STEP_WORK + 30 * len(self._things))
+        visits = known.visits.get(spot, 0)
         if place > ROOM_BITS:
-            self._things = []
-            candidates = self._agenda.at_prompt(place, self._text)
+            candidates = self._agenda.at_prompt(place, visits)
         else:
-            self._look_around()
             last = self._trail[-1] if self._trail else None
-            candidates = self._agenda.commands(place, self._things, last, self._text)
-        known.visits.put(place, 1)
-        self._keep_if_best()
+            if last and last.fact and ("after", place, last.fact) not in known.swept:
+                self._linger(3)
+            candidates = self._agenda.commands(spot, visits, self._things, last, self._text)
+        known.visits.put(spot, 1)
         best, best_appeal = None, 0.0
         for candidate in candidates:
             deed, new = self._try(candidate)
@@ -161,32 +179,44 @@ class Discovery:
                 appeal = _APPETITE[deed.kind] + self._rng.random() / 4 - 0.3 * deed.stop.moves
                 if appeal > max(best_appeal, 0.3):
                     best, best_appeal = candidate, appeal
-        visits = known.visits[place]
-        if visits in (6, 40) or visits % 150 == 0:
-            self._linger()
+            elif deed and deed.kind in (Kind.CHANGE, Kind.PLACE) and not (best or deed.stop.moves):
+                if self._rng.random() < _WHIM * (deed.kind is Kind.CHANGE or 0.2):
+                    best = candidate
+        if place <= ROOM_BITS and visits % 8 == 7:
+            self._go_light()
+        if visits == 5 or visits % 50 == 24:
+            self._linger(_PATIENCE)
         return best
 
     def _look_around(self) -> None:
         sandbox, known = self._sandbox, self._known
         place = sandbox.here.place
-        self._observer.mine(sandbox.look(), place)
+        self._things = [] if place > ROOM_BITS else self._survey(place)
+        sandbox.spend(100 + 12 * len(self._things))
+        for thing in self._things:
+            if thing.obj and known.topics.get(thing.phrase, 9) > 1.0:
+                known.topics.put(thing.phrase, 1.0)
+        self._keep_if_best()
+
+    def _survey(self, place: int) -> list[Thing]:
+        known = self._known
+        self._observer.mine(self._sandbox.look(), place)
         words = [*known.words.row(place)]
         for thing in self._things:
             words += known.words.row(-thing.obj) if thing.held else ()
-        self._things = self._kit.surveyor.survey(words)
-        sandbox.spend(12 * len(self._things))
-        for thing in self._things:
-            if thing.obj and known.topics.get(thing.phrase) != 1.0:
-                known.topics.put(thing.phrase, 1.0)
+        return self._kit.surveyor.survey(words)
 
     def _try(self, candidate: Candidate) -> tuple[Deed | None, bool]:
         """Type a command and record what it shows. Returns its deed, and whether that was new."""
         sandbox = self._sandbox
         change = sandbox.attempt(candidate.command)
         if change is None:
-            self._observer.hear(candidate, worked=False)
+            if self._observer.hear(candidate, worked=False):
+                self._archive(
+                    ("reply", sandbox.signature(sandbox.text)), sandbox.here, tuple(self._trail)
+                )
             return None, False
-        sandbox.spend(25)
+        sandbox.work += 25
         if change.died and not (change.over and change.gain > 0):
             return None, False
         found = self._observer.classify(candidate, change)
@@ -202,6 +232,8 @@ class Discovery:
         known, stop = self._known, deed.stop
         if stop.gain > 0:
             self._note_reward(stop)
+            if "{0}" in deed.verb and "{1}" not in deed.verb:
+                known.winning.put(deed.verb, None)
         if stop.to == THE_END:
             return False
         news: list[object] = [stop.reward] if stop.gain > 0 else []
@@ -210,6 +242,11 @@ class Discovery:
             news.append(("place", stop.to))
         else:
             news += self._observer.news_in(deed, facts)
+            if (
+                stop.command in DIRECTION_WORDS
+                and len(known.values.row(("steps", stop.place))) < 60
+            ):
+                news += self._observer.bearings(facts)
             on_floor = stop.fact & 0xFF == stop.place & 0xFF
             stowed = deed.kind is Kind.PLACE and not on_floor
             if news or stowed or deed.kind in (Kind.TAKE, Kind.UNDO) or stop.fact in known.facts:
@@ -249,6 +286,8 @@ class Discovery:
         sandbox = self._sandbox
         before = sandbox.here
         deed, _ = self._try(candidate)
+        if deed is None and force:
+            sandbox.type(candidate.command)  # the attempt may have stopped in mid-turn
         if (deed is None and not force) or any(sandbox.ending()):
             return False
         self._text = sandbox.text.decode("latin-1")
@@ -259,15 +298,13 @@ class Discovery:
         )
         return True
 
-    def _linger(self) -> None:
+    def _linger(self, patience: int) -> None:
         """Wait for a while, in case something happens, and then come back."""
         sandbox, known = self._sandbox, self._known
         here, length, text = sandbox.here, len(self._trail), self._text
         quiet = 0
         while (
-            quiet < _PATIENCE
-            and len(self._trail) < length + 40
-            and sandbox.here.place == here.place
+            quiet < patience and len(self._trail) < length + 40 and sandbox.here.place == here.place
         ):
             if not self._play(plain("wait"), force=True):
                 break
@@ -277,6 +314,28 @@ class Discovery:
                 known.facts.put(mark, None)
                 self._observer.mine(sandbox.text, here.place)
                 self._archive(mark, sandbox.here, tuple(self._trail))
+        sandbox.go(here)
+        self._text = text
+        del self._trail[length:]
+
+    def _go_light(self) -> None:
+        """If something here was refused over what is carried or worn, shed it all and ask again."""
+        sandbox = self._sandbox
+        here, length, text = sandbox.here, len(self._trail), self._text
+        leads = self._agenda.live_leads(here.place, self._things)
+        blocked = [lead.candidate for lead in leads if _ENCUMBERED.search(lead.reply)]
+        held = [thing for thing in self._things if thing.held]
+        if not (blocked and held):
+            return
+        keep = self._rng.choice(held) if self._rng.random() < 0.5 else None
+        for thing in held:
+            if thing is not keep:
+                drop = Candidate(f"drop {thing.phrase}", "drop {0}", thing)
+                if not self._play(drop):
+                    self._play(Candidate(f"remove {thing.phrase}", "remove {0}", thing))
+                    self._play(drop)
+        for candidate in blocked[:8]:
+            self._try(candidate)
         sandbox.go(here)
         self._text = text
         del self._trail[length:]
@@ -351,7 +410,8 @@ class Discovery:
         places, weights = [], []
         for place, distance in self._chart.distances(here.place).items():
             if distance:
-                weight = (1 if place in been else 4) / (4 + known.visits.get(place, 0))
+                weight = (1 if place in been else 3) / (4 + known.visits.get(place, 0))
+                weight *= 1 if place in known.lit or place > ROOM_BITS else 0.3
                 places.append(place)
                 weights.append(weight / (2 + distance))
         if not places:
@@ -413,7 +473,7 @@ class Discovery:
         ram = position.snapshot.ram
         lasting = {stop.fact for stop in trail if stop.fact and holds(stop.fact, ram)}
         held = sum(thing.held for thing in self._things)
-        self._sandbox.spend(len(trail) / 3)
+        self._sandbox.work += len(trail) / 3
         return len({stop.to for stop in trail}) + len(lasting) / 2 + 2 * held - len(trail) / 12
 
     def _archive(
@@ -423,6 +483,11 @@ class Discovery:
             merit = self._merit(trail, position) if merit is None else merit
             self._progress.nodes.put(key, make_node(position, self._base, trail, merit))
             self._sandbox.work += 100
+
+
+def _spot(position: Position) -> int:
+    """The place, negated in the dark: being there unable to see is no visit to it."""
+    return -position.place if position.dark else position.place
 
 
 def _standing(node: Node) -> tuple[int, float]:

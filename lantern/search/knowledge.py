@@ -95,6 +95,8 @@ class Knowledge(Tables):
         self.quoted: Index[int, str, None] = Index()
         self.topics: Table[str, float] = Table(min)
         """Words and numbers to say or ask about, with their costs."""
+        self.winning: Table[str, None] = Table()
+        """One-object templates that have brought points."""
         self.hinted: Table[str, None] = Table()
         """The story's own verbs that its text has used."""
 

@@ -17,6 +17,8 @@ class Lore(Tables):
         """For each instruction that reads input, whether it takes ordinary commands."""
         self.rejections: Table[int, bool] = Table(or_)
         """For the signature of a reply, whether it is one of the parser's error messages."""
+        self.dullness: Table[int, int] = Table(add)
+        """For the signature of a reply, how surely it means that nothing has happened."""
         self.noise: Table[int, None] = Table()
         """Cells of memory that say nothing about the world."""
         self.restless: Index[int, int, None] = Index()

@@ -27,13 +27,14 @@ class Observer:
     def __init__(self, kit: Kit, knowledge: Knowledge) -> None:
         self._kit, self._sandbox, self._known = kit, kit.sandbox, knowledge
 
-    def hear(self, candidate: Candidate, worked: bool) -> None:
-        """Take in the reply, noting whether it seems written for this command."""
+    def hear(self, candidate: Candidate, worked: bool) -> bool:
+        """Take in the reply. Returns whether a lead has just been refused in a new way."""
         sandbox, known = self._sandbox, self._known
         signature = sandbox.signature(sandbox.text)
         drawn_by = known.heard.get(signature, ())
         if not worked and (len(drawn_by) >= COMMON or sandbox.rejected(sandbox.text)):
-            return
+            return False
+        unheard = not drawn_by
         place, target = sandbox.here.place, candidate.target
         self.mine(sandbox.text, -target.obj if target.held else place)
         if len(drawn_by) < COMMON:
@@ -41,14 +42,18 @@ class Observer:
         rare = len(known.heard[signature]) < COMMON
         if candidate.tool.phrase and (rare or (worked and not target.held and target.obj)):
             known.keen.put(target.phrase, candidate.verb, signature * (not worked))
-        if rare and not worked:
-            self._keep_lead(candidate, signature)
+        return rare and not worked and not self._keep_lead(candidate, signature) and unheard
 
     def news_in(self, deed: Deed, facts: list[int]) -> list[object]:
         """The facts of a deed that are worth a fresh start, and have never been true before."""
         sandbox, known = self._sandbox, self._known
         base, parents = sandbox.start.snapshot.ram, sandbox.world.parents
         fresh = [fact for fact in facts if fact not in known.facts and not holds(fact, base)]
+        said = (deed.stop.command, sandbox.signature(sandbox.text))
+        if fresh and len(known.values.row(said)) >= _VALUES_PER_CELL:
+            return []  # the same thing again, to one more of a heap of things
+        if fresh:
+            known.values.put(said, deed.stop.fact, None)
         if fresh and deed.kind in (Kind.PLACE, Kind.HARM):
             # Anything can be dropped or thrown away. It matters if the game makes a remark.
             remark = ("remark", sandbox.signature(sandbox.text))
@@ -63,13 +68,22 @@ class Observer:
                 news.append(fact)
         return news
 
+    def bearings(self, facts: list[int]) -> list[object]:
+        """After a step that stayed in the room: all the counters that such steps have changed."""
+        known, place = self._known, self._sandbox.here.place
+        for fact in facts:
+            known.values.put(("counters", place), fact >> 16, None)
+        memory = self._sandbox.story.memory
+        reading = hash(tuple(memory[at] for at in known.values.row(("counters", place))))
+        return [(place, reading)] * known.values.put(("steps", place), reading, None)
+
     def mine(self, raw: bytes, source: int) -> None:
         """Collect a text's nouns, quotations, numbers and unusual verbs."""
         known, mark = self._known, zlib.crc32(raw, source & 0xFFFF)
         if mark in known.read:
             return
         known.read.put(mark, None)
-        self._sandbox.spend(60 + len(raw) / 4)
+        self._sandbox.work += 60 + len(raw) / 4
         text = raw.decode("latin-1")
         for word in self._kit.surveyor.nouns(raw):
             known.words.put(source, word, None)
@@ -144,11 +158,14 @@ class Observer:
             fact,
         )
 
-    def _keep_lead(self, candidate: Candidate, signature: int) -> None:
+    def _keep_lead(self, candidate: Candidate, signature: int) -> bool:
+        """Returns whether the command was not a lead already."""
         sandbox, target = self._sandbox, candidate.target
         home = -target.obj if target.held and not candidate.tool.phrase else sandbox.here.place
-        if candidate.command in self._known.leads.row(home) or sandbox.here.place > ROOM_BITS:
-            return
+        if sandbox.here.place > ROOM_BITS:
+            return True
+        if candidate.command in self._known.leads.row(home):
+            return False
         weight = 0.15 if candidate.verb.startswith(_READING) else 0.5
         if _OBSTACLE.search(sandbox.text[:160]):
             weight *= 3
@@ -158,5 +175,7 @@ class Observer:
             weight *= 2
         if candidate.tool.phrase:
             weight /= 3
-        reply = replies.readable(sandbox.text[:160]).partition("\n")[0]
-        self._known.leads.put(home, candidate.command, Lead(candidate, signature, weight, reply))
+        reply = " ".join(replies.readable(sandbox.text[:400]).partition("\n\n")[0].split())[:200]
+        return self._known.leads.put(
+            home, candidate.command, Lead(candidate, signature, weight, reply)
+        )

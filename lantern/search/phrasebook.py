@@ -13,7 +13,6 @@ NEVER = 99.0
 _OWN_VERB, _OWN_PHRASE = 2.5, 3.5
 _MANY_OWN_VERBS = 40  # beyond this many, most of a story's own verbs are there for a joke
 _SHIP_DIRECTIONS = ("fore", "aft", "port", "starboard")
-_NEVER_PLAY = ("quit", "restart", "restore", "save", "script", "undo", "hint", "hints")
 
 
 class Template(NamedTuple):
@@ -35,7 +34,9 @@ class Phrasebook:
 
     def __init__(self, story: ZMachine, grammar: Grammar) -> None:
         self._story = story
-        self._common = {self._key(text): (cost, text) for cost, text in _common_phrases()}
+        self._common = {
+            self._key(text): (cost, text) for cost, text in _common_phrases(grammar.from_inform)
+        }
         self._spelling = {
             story.key(word): word for _, text in self._common.values() for word in text.split()
         }
@@ -76,7 +77,7 @@ class Phrasebook:
         meta = {self._story.key(word): word for word in sorted(META_VERBS)}
         best: dict[tuple[int, int], tuple[float, str, list[Slot], bool]] = {}
         for line in grammar.lines:
-            if line.meta or any(meta.get(verb) in _NEVER_PLAY for verb in line.verbs):
+            if line.meta:
                 continue
             slots = [token for token in line.tokens if isinstance(token, Slot)]
             if not slots and (any(verb in meta for verb in line.verbs) or _is_switch(line)):
@@ -143,13 +144,17 @@ def _rank(cost: float, text: str) -> tuple[bool, float, bool, int]:
     return unlisted, cost, len(text.partition(" ")[0]) < 3, len(text)
 
 
-def _common_phrases() -> Iterator[tuple[float, str]]:
+def _common_phrases(from_inform: bool) -> Iterator[tuple[float, str]]:
     """Earlier phrases of a row are a shade cheaper, so that they win among synonyms."""
     rows = files(__package__).joinpath("verbs.txt").read_text().splitlines()
-    count = 0
-    for row in rows:
-        if row and not row.startswith("#"):
-            cost, _, phrases = row.partition(": ")
-            for phrase in phrases.split(", "):
-                count += 1
-                yield (NEVER if cost == "never" else int(cost)) + count / 1000, phrase
+    pairs = [
+        (label, phrase)
+        for label, _, phrases in (row.partition(": ") for row in rows if row[:1].isalnum())
+        for phrase in phrases.split(", ")
+    ]
+    in_library = {phrase for label, phrase in pairs if label == "library"}
+    for count, (label, phrase) in enumerate(pairs, 1):
+        if label != "library":
+            cost = NEVER if label == "never" else int(label)
+            added = from_inform and 3 <= cost <= 5 and phrase not in in_library
+            yield (_OWN_VERB if added else cost) + count / 1000, phrase

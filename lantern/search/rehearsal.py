@@ -167,7 +167,11 @@ class Rehearsal:
             worked = {command for _, command in known.ways.row(place)}
             worked |= {deed.stop.command for deed in known.deeds.row(place).values()}
             for command, lead in row.items():
-                if command not in worked and len(known.heard[lead.signature]) < COMMON:
+                if (
+                    command not in worked
+                    and lead.weight > 1
+                    and len(known.heard[lead.signature]) < COMMON
+                ):
                     where = "Carried" if place < 0 else story.name(place) or "A room"
                     rank = lead.weight + (command in DIRECTION_WORDS)
                     found.setdefault(lead.signature, (-rank, f"{where}: {command} -> {lead.reply}"))

@@ -18,6 +18,7 @@ ROOM_BITS = 0xFFFF
 _COMMAND_WORK = 30
 _INSTRUCTION_WORK = 0.02
 _SAMPLE_EVERY = 499
+_HASTE_PAYS, _DULL = 80, 4
 _WORD = re.compile(rb"[a-z]+")
 _FIRST_LINE = re.compile(rb"\s*(?:[(\[][^\n]*[)\]]\s*\n\s*)*([^\n]{0,100})")
 _DARK_HINT = re.compile(rb"[Dd]ark|pitch|see a thing|see anything")
@@ -32,9 +33,10 @@ class Position(NamedTuple):
 
     snapshot: Snapshot
     place: int
-    """The room; at a question or a pause, with the asking instruction in the upper bits."""
+    """The room; at a question or a pause, with its prompt in the upper bits."""
     score: int
     dark: bool
+    prompt: int
     over: bool = False
 
 
@@ -73,7 +75,9 @@ class Sandbox:
         self._dirty = False
         self._idle: tuple[bytes, bytes, int, int, int] | None = None
         turn = self.game.turn
-        self.here = Position(self._emulator.snapshot(), 0, turn.score or 0, turn.dark)
+        self.here = Position(
+            self._emulator.snapshot(), 0, turn.score or 0, turn.dark, self._emulator.prompt
+        )
         self.here = self.start = self.here._replace(place=self._place())
         self.refresh_noise()
 
@@ -84,7 +88,7 @@ class Sandbox:
         return _COMMAND_WORK + _INSTRUCTION_WORK * instructions
 
     def spend(self, work: float) -> None:
-        """Account for work, and end the batch if its share is done."""
+        """Account for work at a point where the batch can end, and end it if its share is done."""
         self.work += work
         if self.work > self._limit:
             raise OutOfWorkError
@@ -103,7 +107,7 @@ class Sandbox:
             self._emulator.restore(self.here.snapshot)
             self._dirty = False
 
-    def type(self, command: str, measure: bool = False) -> bytes:
+    def type(self, command: str, measure: bool = False, hasty: bool = False) -> bytes:
         """The reply to a command from `here`."""
         emulator = self._emulator
         if self._dirty:
@@ -117,34 +121,61 @@ class Sandbox:
         if not self.commands & 15:
             allow_cpu()
         if measure or not (self.commands + self._offset) % _SAMPLE_EVERY:
-            self.text, instructions = emulator.send_counting(command)
-            self.lore.counted.put("instructions", instructions)
+            emulator.counted = 0
+        self.text = (
+            emulator.send_unless(command, self._is_dull) if hasty else emulator.send(command)
+        )
+        if emulator.counted is not None:
+            self.lore.counted.put("instructions", emulator.counted)
             self.lore.counted.put("samples", 1)
-        else:
-            self.text = emulator.send(command)
+            emulator.counted = None
         return self.text
 
     def attempt(self, command: str) -> Change | None:
         """Type a command, and say what it changed, if anything."""
-        before, idle, pc, idle_score, idle_place = self._idle or self._watch()
+        idle = self._idle or self._watch()
+        hasty = self._price > _HASTE_PAYS and command != "wait"
+        self._cut_short = False
+        self.type(command, hasty=hasty)
+        if self._cut_short:
+            return None
+        change = self._compare(command, *idle)
+        if hasty:
+            self.lore.dullness.put(self.signature(self.text), -_DULL * 2 if change else 1)
+        return change
+
+    def _is_dull(self, text: bytes) -> bool | None:
+        """Whether a reply's first line is one that has nearly always meant that nothing happened."""
+        if not _first_line(text):
+            return None
+        signature = self.signature(text)
+        self._cut_short = signature != 0 and self.lore.dullness.get(signature, 0) >= _DULL
+        return self._cut_short
+
+    def _compare(
+        self,
+        command: str,
+        before: bytes,
+        idle: bytes,
+        prompt: int,
+        idle_score: int,
+        idle_place: int,
+    ) -> Change | None:
         if command == "wait":
             idle = before  # what time alone does is the effect of waiting
-        text = self.type(command)
         now, here = self.world.picture(), self.here
         score = self.gauges.score() or 0
-        same_prompt = self._emulator.reading_at() == pc and b"**" not in text
+        same_prompt = self._emulator.prompt == prompt and b"**" not in self.text
         if (
             same_prompt
-            and score == here.score
+            and (score, idle_place) == (here.score, here.place)
             and now in (before, idle)
-            and idle_place == here.place
         ):
             return None
         died, over = self.ending()
         place = here.place if over else self._place()
-        if (place, score) == (idle_place, idle_score) != (here.place, here.score) and (
-            command != "wait" and place & ROOM_BITS == place
-        ):
+        by_itself = (place, score) == (idle_place, idle_score) != (here.place, here.score)
+        if by_itself and command != "wait" and place <= ROOM_BITS:
             return None  # time would have done as much, so the credit goes to waiting
         same_room = place & ROOM_BITS == here.place & ROOM_BITS
         facts = self.world.changes(now, before, idle) if same_room and not died else []
@@ -159,14 +190,14 @@ class Sandbox:
         score = self.gauges.score() or 0
         snapshot = self._emulator.snapshot()
         if died or over:
-            return Position(snapshot, here.place, score, here.dark, over=True)
+            return Position(snapshot, here.place, score, here.dark, 0, over=True)
         place = self._place()
         dark = here.dark and place & ROOM_BITS == here.place & ROOM_BITS
         if (dark or _DARK_HINT.search(text)) and place & ROOM_BITS == place:
             dark = (dark or replies.mentions_darkness(replies.readable(text))) and self._is_dark(
                 place
             )
-        return Position(snapshot, place, score, dark)
+        return Position(snapshot, place, score, dark, self._emulator.prompt)
 
     def keep(self) -> Position:
         """Move `here` on by the latest command."""
@@ -187,7 +218,7 @@ class Sandbox:
         if b"**" not in text and b"estart" not in text and b"ESTART" not in text:
             return False, False
         words = text.decode("latin-1")
-        asked = self._emulator.prompt != self.here.snapshot.prompt
+        asked = self._emulator.prompt != self.here.prompt
         return replies.announces_death(words), asked and replies.asks_to_restart(words)
 
     def handling(self, facts: list[int]) -> tuple[list[int], list[int], list[int]]:
@@ -205,7 +236,7 @@ class Sandbox:
 
     def signature(self, text: bytes) -> int:
         """A number for a reply's first line, the same whichever things it names."""
-        line = _FIRST_LINE.match(text)[1]  # type: ignore[index]  # it matches any text
+        line = _first_line(text)
         if line not in self._signatures:
             names, length = self._name_words, self.story.word_length
             words = _WORD.findall(line.lower())
@@ -225,16 +256,16 @@ class Sandbox:
     def _watch(self) -> tuple[bytes, bytes, int, int, int]:
         """Picture the world now, and after a turn spent only looking."""
         self.settle()
-        before, pc, here = self.world.picture(), self._emulator.reading_at(), self.here
+        before, prompt, here = self.world.picture(), self._emulator.prompt, self.here
         if here.place > ROOM_BITS:
-            self._look, self._idle = b"", (before, before, pc, here.score, here.place)
+            self._look, self._idle = b"", (before, before, prompt, here.score, here.place)
             return self._idle
         self._look = self.type("look")
         idle, score = self.world.picture(), self.gauges.score() or 0
         if any(self.ending()):
-            self._idle = before, before, pc, here.score, here.place
+            self._idle = before, before, prompt, here.score, here.place
         else:
-            self._idle = before, idle, pc, score, self._place()
+            self._idle = before, idle, prompt, score, self._place()
             if idle != before and self._idle[4] == here.place:
                 self._notice_restless(self.world.changes(idle, before, before))
         return self._idle
@@ -248,10 +279,10 @@ class Sandbox:
                     self.lore.noise.put(cell, None)
 
     def _place(self) -> int:
-        room, pc = self.gauges.room(), self._emulator.reading_at()
-        if pc not in self.lore.parsers:
-            self.lore.parsers.put(pc, self._is_parser())
-        return room if self.lore.parsers[pc] else pc << 16 | room
+        room, prompt = self.gauges.room(), self._emulator.prompt
+        if prompt not in self.lore.parsers:
+            self.lore.parsers.put(prompt, self._is_parser())
+        return room if self.lore.parsers[prompt] else prompt << 16 | room
 
     def _is_parser(self) -> bool:
         """Whether the game is taking commands, and not waiting for a key or an answer."""
@@ -271,3 +302,9 @@ class Sandbox:
         text = emulator.send(command)
         emulator.restore(snapshot)
         return text
+
+
+def _first_line(text: bytes) -> bytes:
+    """The start of a reply, past any "(first taking the key)"."""
+    found = _FIRST_LINE.match(text)
+    return found[1] if found else b""

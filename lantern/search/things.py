@@ -70,13 +70,16 @@ class Surveyor:
         held = story.descendants(player) if player else []
         near = [obj for obj in story.descendants(room) if obj != player and obj not in held]
         size, things, taken = story.attribute_bytes, [], set()
-        for obj, parent in [(obj, story.parent(obj)) for obj in (*held, *near)]:
+        named: set[tuple[str, bool]] = set()
+        for obj, parent in [(obj, story.parent(obj)) for obj in (*sorted(held), *sorted(near))]:
             at, around = story.entry(obj), story.entry(parent)
             inside = b"" if parent in (room, player) else ram[around : around + size]
             key = (obj, ram[at : at + size], inside, here.dark and obj not in held)
             if key not in self._lore.phrases:
                 self._lore.phrases.put(key, self._find_phrase(obj))
-            if phrase := self._lore.phrases[key]:
+            phrase = self._lore.phrases[key]
+            if phrase and (phrase, obj in held) not in named:  # one of a kind stands for all
+                named.add((phrase, obj in held))
                 things.append(Thing(phrase, obj, obj in held, zlib.crc32(key[1])))
                 taken |= self._keys_of(obj)
         described = {0}
