@@ -23,7 +23,6 @@ from tests.evaluator.entrants import (
     wait_until,
 )
 
-SWEEP = ["-s", CHEAP, "-g", "skerry", "-t", 3, "--max-steps", 30]
 HANG = "open(__file__ + '.ready', 'w').close(); time.sleep(600)"
 
 
@@ -38,9 +37,15 @@ def jobs_for(folder, story, settings=None, max_steps=100, **asked):
 
 
 @pytest.fixture(scope="module")
-def uninterrupted(tmp_path_factory):
+def command(games_dir):
+    """Zork I, for its dice."""
+    return ["-s", CHEAP, "-g", "zork1", "--games-dir", games_dir, "-t", 3, "--max-steps", 30]
+
+
+@pytest.fixture(scope="module")
+def uninterrupted(tmp_path_factory, command):
     cwd = tmp_path_factory.mktemp("whole")
-    assert run_evaluator(cwd, *SWEEP, "-j", 3)[0] == 0
+    assert run_evaluator(cwd, *command, "-j", 3)[0] == 0
     results = results_in(cwd)
     assert len({str(trial["measured"]["transcript"]) for trial in results}) == 3
     return results
@@ -54,11 +59,11 @@ def cluster():
         yield cluster
 
 
-def test_a_killed_sweep_resumes_to_the_same_results_on_one_worker(tmp_path, uninterrupted):
+def test_a_killed_sweep_resumes_to_the_same_results_on_one_worker(tmp_path, command, uninterrupted):
     def finished():
         return [t for file in tmp_path.glob("runs/*/trials.jsonl") for t in read_trials(file)]
 
-    evaluator = start_evaluator(tmp_path, *SWEEP, "-j", 1)
+    evaluator = start_evaluator(tmp_path, *command, "-j", 1)
     wait_until(finished)
     family = evaluator.children(recursive=True)
     evaluator.kill()
@@ -68,15 +73,15 @@ def test_a_killed_sweep_resumes_to_the_same_results_on_one_worker(tmp_path, unin
     with next(tmp_path.glob("runs/*/trials.jsonl")).open("a") as file:
         file.write('{"setup":{"entrant":{"na')
 
-    status, printed, _ = run_evaluator(tmp_path, *SWEEP, "-j", 1)
+    status, printed, _ = run_evaluator(tmp_path, *command, "-j", 1)
     assert status == 0
     assert f"Resuming: {len(before)} of 3" in printed
     assert printed.count(": finished") == 3 - len(before)
     assert results_in(tmp_path) == uninterrupted
 
 
-def test_a_dask_cluster_gives_the_same_results(tmp_path, uninterrupted, cluster):
-    assert run_evaluator(tmp_path, *SWEEP, "--dask", cluster.scheduler_address)[0] == 0
+def test_a_dask_cluster_gives_the_same_results(tmp_path, command, uninterrupted, cluster):
+    assert run_evaluator(tmp_path, *command, "--dask", cluster.scheduler_address)[0] == 0
     assert results_in(tmp_path) == uninterrupted
 
 
