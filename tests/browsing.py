@@ -100,11 +100,11 @@ def open_browser():
 class Visitor:
     """One page, with its own cookies. Its methods act on the tab that is showing."""
 
-    def __init__(self, browser, app, width=1360, height=900, **options):
+    def __init__(self, browser, url, width=1360, height=900, **options):
         self.page = browser.new_page(viewport={"width": width, "height": height}, **options)
         self.page.set_default_timeout(PATIENCE * 1000)
         self.page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
-        self.page.goto(app.url)
+        self.page.goto(url)
         self.sees(".welcome", "Start")
 
     def find(self, selector):

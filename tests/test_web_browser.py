@@ -39,7 +39,7 @@ def arrive(browser, app):
     visitors = []
 
     def arrive(**options):
-        visitors.append(Visitor(browser, app, **options))
+        visitors.append(Visitor(browser, app.url, **options))
         return visitors[-1]
 
     yield arrive

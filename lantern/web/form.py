@@ -15,9 +15,9 @@ from lantern.web.host import MAX_UPLOAD_BYTES, Host
 Values = Mapping[Component, Any]
 
 _LOOKAHEADS = [
-    ("search: many moves deep", "search"),
-    ("peek: one move deep", "peek"),
-    ("none: tries nothing", "none"),
+    ("search: far ahead", "search"),
+    ("peek: one move", "peek"),
+    ("none: no trials", "none"),
 ]
 _PACES = [("Readable", 1.2), ("Brisk", 0.3), ("Flat out", 0.0)]
 _FIRST_EFFORT = 0.2

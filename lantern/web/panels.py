@@ -26,7 +26,8 @@ def position(trace: Trace | None, after: int | None = None) -> dict[str, str]:
     now = moves[-1] if moves else header.opening
     game_map = trace.atlas(len(moves)).as_map()
     scores = [move.score for move in (header.opening, *moves) if move.score is not None]
-    curve = score_curves([Curve("Score", scores)], moves=len(trace.moves), width=340, height=70)
+    axis = max(10, len(trace.moves))
+    curve = score_curves([Curve("Score", scores)], moves=axis, width=340, height=70)
     simulated = steps[-1].simulated_commands if steps else 0
     # A trace has no record of what was carried between the moves before a take-over.
     before_take_over = len(steps) < len(header.earlier)

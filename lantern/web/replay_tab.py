@@ -30,8 +30,8 @@ class ReplayTab:
         self._last_watched = last_watched
         self._trace = gr.State(None, time_to_live=_KEEP_SECONDS)
         with gr.Row(elem_classes="choices"):
-            upload = gr.UploadButton("Open a trace", variant="primary", scale=0, min_width=140)
-            reuse = gr.Button("The run I watched", scale=0, min_width=170)
+            upload = gr.UploadButton("Open a trace", variant="primary", scale=0, min_width=160)
+            reuse = gr.Button("The run I watched", scale=0, min_width=195)
             self._slider = gr.Slider(
                 0, 1, 0, step=1, label="Step", interactive=False, min_width=280
             )

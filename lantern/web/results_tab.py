@@ -11,6 +11,7 @@ _TABLES = {
     "paper": "The games of the Jericho paper",
     "others": "Other games",
     "effort": "Score by search effort",
+    "method": "How it was measured",
 }
 _LOOKAHEAD = """
 Look-ahead is how much a run may simulate before it moves: `none`, `peek` (one move deep) or
@@ -32,7 +33,7 @@ def lay_out_results(project: Path = PROJECT_DIR) -> None:
         if not (chart and blocks.get("summary")):
             gr.Markdown(_ABSENT)
             return
-        gr.Markdown(f"{_LOOKAHEAD}\n{blocks['summary']}\n\n{blocks.get('method', '')}")
+        gr.Markdown(f"{_LOOKAHEAD}\n{blocks['summary']}")
         gr.HTML(chart, apply_default_css=False, js_on_load=None, elem_classes="half chart")
         for name, title in _TABLES.items():
             if blocks.get(name):
