@@ -27,7 +27,7 @@ _ABSENT = re.compile(
 )
 _SHUT = re.compile(
     r"(?i)\b(\w+) (?:is|are|seems to be) (?:in the way|closed|shut|locked)"
-    r"|open the (?:\w+ )?(\w+) first|\b(?:closed|locked) (door|gate)"
+    r"|open the (?:\w+ ){0,5}(\w+) first|\b(?:closed|locked) ((?:\w+ )?(?:door|gate|hatch))"
 )
 _SEATED = re.compile(r"(?i)\b(have to|until you|must|first) (get (up|out|off)|stand)|up first")
 _WHICH = re.compile(

@@ -8,9 +8,11 @@ KEYS = "key keys keycard card"
 WEAPONS = "sword axe knife dagger club spear"
 CLOTHES = "coat raincoat cloak robe hat helmet mask gloves boots suit jacket ring amulet glasses"
 WRITINGS = "paper note letter book scroll diary journal map card leaflet postcard"
+OPENINGS = "window hatch trapdoor"
+SPADES = "shovel spade"
 FOES = "troll monster ogre goblin orc demon beast wolf thug zombie skeleton"
+PEOPLE = "man woman boy girl guard clerk attendant librarian wizard king stranger bartender"
 
-_PEOPLE = "man woman boy girl guard clerk attendant librarian wizard king stranger bartender"
 _HABITS = (
     (11.0, "open {}", "door trapdoor window gate hatch grate box chest case cabinet cupboard oven"),
     (11.0, "open {}", "drawer closet wardrobe locker trunk crate coffin safe fridge bag sack car"),
@@ -23,7 +25,7 @@ _HABITS = (
     (6.0, "look under {}", "bed couch sofa stairs pillow"),
     (6.0, "look behind {}", "painting curtain tapestry"),
     (6.0, "examine {}", "writing inscription carving symbols machine"),
-    (5.0, "talk to {}", _PEOPLE),
+    (5.0, "talk to {}", PEOPLE),
     (5.0, "climb {}", "tree ladder rope"),
     (4.0, "read {}", f"{WRITINGS} sign plaque"),
 )
@@ -62,7 +64,7 @@ def habits_for_held(noun: str) -> Iterator[tuple[float, str]]:
         yield 10.5, f"wear {noun}"
     if noun in WRITINGS.split():
         yield 6.0, f"read {noun}"
-    yield from ((2.6, f"examine {noun}"), (0.9, f"open {noun}"))
+    yield from ((2.6, f"examine {noun}"), (0.9, f"open {noun}"), (0.8, f"push {noun}"))
 
 
 def name_of(item: str) -> str:

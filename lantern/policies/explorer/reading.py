@@ -12,8 +12,9 @@ from lantern.policies.explorer.agenda import Option, RoomId, Ways, way_back
 from lantern.protocol import Move, Status
 
 URGENT, TAKING, NAMED_EXIT, HABIT = 30.0, 13.0, 10.0, 4.0
-LEFT_BEHIND = 6.0
-REAL = 3.0
+LEFT_BEHIND, GIFT = 6.0, 3.5
+REAL = 2.5
+_DISTURBS = ("open", "move", "push", "pull", "search", "look under", "look behind", "dig")
 _CLEARS_THE_WAY = ("open", "unlock", "move", "push", "pull", "stand", "kill", "wear")
 _ONE_AT_A_TIME = re.compile(r"(?i)multiple objects|which objects|one thing at a time|word \W?all")
 
@@ -30,10 +31,12 @@ class Notes:
     """Nouns that a reply has shown to be things, and no mere words."""
     absent: set[str] = field(default_factory=set)
     exits_are_listed: bool = False
+    onward: str = ""
+    """The way that the player was going on coming in."""
     tried: set[str] = field(default_factory=set)
     follow_ups: dict[str, Option] = field(default_factory=dict)
     barred: set[str] = field(default_factory=set)
-    """Exits that are there, but could not be taken."""
+    """Exits and other commands that something stood in the way of."""
     dark: set[str] = field(default_factory=set)
     locked: list[str] = field(default_factory=list)
 
@@ -50,7 +53,7 @@ class Reading:
         self._guesses = self._lucky_guesses = 0
         self._way_back = ""
         self._takes_all = True
-        self._was_asked = False
+        self._was_asked = self._has_disturbed = False
 
     async def update(self, status: Status) -> None:
         notes = self._notes(status.loc_id)
@@ -61,7 +64,7 @@ class Reading:
         text, known = status.description, status.visible_objects
         notes.loose = cues.head_nouns(cues.loose_things(text), known)
         for noun in notes.loose:
-            if notes.nouns and noun not in notes.nouns + self._carried():
+            if self._has_disturbed and noun not in notes.nouns + self._carried():
                 self._follow_up(notes, TAKING, f"take {noun}", "it was not there before")
         notes.nouns = cues.head_nouns(text, known)
         notes.exits_are_listed |= cues.lists_every_exit(text)
@@ -92,6 +95,7 @@ class Reading:
         was_known = command in notes.tried or (move.moved and not move.new_room)
         self.cross_off(origin, command)
         self._played.add(command)
+        self._has_disturbed = command.startswith(_DISTURBS) and not (move.moved or move.failed)
         self._verbs[command.partition(" ")[0]] += not move.score_change
         if command in DIRECTIONS[:4] and command not in notes.exits and not was_known:
             self._guesses += 1
@@ -99,6 +103,7 @@ class Reading:
         if move.moved:
             self._rooms.pop(None, None)
             self._way_back = way_back(command)
+            self._notes(move.loc_id).onward = command
             if move.loc_id is None:
                 notes.dark.add(command)
             return
@@ -106,10 +111,14 @@ class Reading:
 
     def _read_reply(self, notes: Notes, command: str, move: Move) -> None:
         for noun in cues.things_found(move.text):
-            self._follow_up(notes, TAKING, f"take {noun}", "it has just come to light")
+            notes.real.append(noun)
+            if noun not in self._carried():
+                self._follow_up(notes, TAKING, f"take {noun}", "it has just come to light")
         if command == "take all":
             self._takes_all = not _ONE_AT_A_TIME.search(move.text)
-            notes.real += map(habits.name_of, cues.things_listed(move.text))
+            listed = [habits.name_of(name) for name in cues.things_listed(move.text)]
+            notes.real += listed
+            notes.tried.update(f"take {noun}" for noun in listed)
         elif command in DIRECTIONS:
             self._read_refusal(notes, command, move.text)
         elif cues.is_absent(move.text):
@@ -118,8 +127,12 @@ class Reading:
             command.startswith(("open ", "unlock ")) and "locked" in move.text.split(".")[0].split()
         ):
             notes.locked.append(command.split()[1])
+        elif thing := cues.shut_thing(move.text):
+            self._follow_up(notes, TAKING, f"open {thing}", "it is closed")
+            if thing not in command and "first" in move.text:
+                notes.barred.add(command)
         elif move.score_change or (command.startswith(_CLEARS_THE_WAY) and not move.failed):
-            self._try_again(notes, command)
+            self._try_again(notes, command, move.text)
 
     def _notes(self, room: RoomId) -> Notes:
         return self._rooms.setdefault(room, Notes())
@@ -144,15 +157,19 @@ class Reading:
         notes.exits_are_listed |= cues.lists_every_exit(reply)
         notes.exits.update(dict.fromkeys(cues.exits_in(reply).keys() - notes.exits.keys(), 0.9))
 
-    def _try_again(self, notes: Notes, command: str) -> None:
+    def _try_again(self, notes: Notes, command: str, reply: str) -> None:
         """Something worked, so what was in the way may have gone."""
         if command.startswith("unlock "):
             notes.tried.discard(opening := f"open {command.split()[1]}")
             self._follow_up(notes, URGENT, opening, "it is unlocked now")
             notes.locked.clear()
         else:
-            notes.tried -= notes.barred
+            revealed = dict.fromkeys(cues.exits_in(reply), 0.9)
+            notes.exits |= revealed
+            notes.tried -= notes.barred | revealed.keys()
             notes.barred.clear()
+            if (thing := command.rpartition(" ")[2]) in habits.OPENINGS.split():
+                self._follow_up(notes, NAMED_EXIT + 1, f"enter {thing}", "it is open now")
 
     def _in_the_dark(self) -> Iterator[Option]:
         for light in habits.held(self._inventory, habits.LIGHTS):
@@ -168,11 +185,11 @@ class Reading:
             luck = max(luck, 0.5)
         elif notes.exits_are_listed:
             luck /= 10
-        for way in dict.fromkeys([*notes.exits, *DIRECTIONS]):
+        for way in dict.fromkeys([*reversed(notes.exits), *DIRECTIONS]):
             if way in notes.exits and way not in known:
                 yield Option(NAMED_EXIT * notes.exits[way], way, "the text suggests that exit")
             elif way not in known:
-                rarity = 1.0 if way in DIRECTIONS[:4] else 0.5
+                rarity = 2.0 if way == notes.onward else 1.0 if way in DIRECTIONS[:4] else 0.5
                 yield Option(NAMED_EXIT * luck * rarity, way, "it is an untried direction")
 
     def _things(self, notes: Notes) -> Iterator[Option]:
@@ -183,16 +200,23 @@ class Reading:
             if noun in carried or noun in notes.absent:
                 continue
             if noun in notes.loose and noun not in notes.real:
-                value = LEFT_BEHIND if self._takes_all else TAKING
+                value = LEFT_BEHIND / (1 + self._verbs["take"] / 20) if self._takes_all else TAKING
                 yield Option(value, f"take {noun}", "it seems to be lying about")
             for value, command in habits.habits_for(noun):
                 if value < HABIT:  # a guess, and each one in vain makes the next less hopeful
                     value *= REAL if noun in notes.loose + notes.real else 1
                     value /= 1 + self._verbs[command.partition(" ")[0]] / 10
-                yield Option(value, command, "players often do")
+                repetition = 0.4 if command in self._played else 1  # perhaps the same thing
+                yield Option(value * repetition, command, "players often do")
             if noun in habits.FOES.split():
                 for weapon in habits.held(carried, habits.WEAPONS):
                     yield Option(TAKING, f"kill {noun} with {weapon}", "it looks hostile")
+            if noun in habits.PEOPLE.split():
+                yield from (
+                    Option(GIFT, f"give {it} to {noun}", "it may be wanted") for it in carried
+                )
+        if habits.held(carried, habits.SPADES):
+            yield Option(GIFT, "dig", "I have something to dig with")
         for thing in notes.locked:
             for key in habits.held(carried, habits.KEYS):
                 yield Option(URGENT, f"unlock {thing} with {key}", "it is locked")
