@@ -55,6 +55,8 @@ class Agenda:
             level = min(level, 2.45)  # little works in the dark
         if last and last.fact and self._once(("after", place, last.fact)):
             found += self._follow_up(place, things, last, text)
+        if visits and sum(self._once((spot, t.obj, t.state)) for t in things if t.held):
+            found += self._second_chances(place, things, 6)
         if self._known.swept.get(situation := hash((spot, *things)), 0) < level:
             swept = list(self._sweep(spot, things, level))
             found += swept
@@ -141,6 +143,10 @@ class Agenda:
                         t for t in tools if self._once((name, thing.state, text, t.obj, t.state))
                     )
                     chosen += ((self._paired[text], tool) for tool in fresh)
+        for template in book.paired if level > 4 else ():
+            if template.own and template.cost < 3:  # its tool may be a spell, or anything else
+                fresh = (t for t in things if self._once((name, template.text, t.phrase, t.state)))
+                chosen += ((template, tool) for tool in fresh if tool is not thing)
         for tool in things if level > _EVERY_PAIR + 3 else ():
             if (reach := level - _EVERY_PAIR - pair_cost(thing, tool)) >= 2:
                 due = self._due((name, tool.phrase, tool.held), book.paired, reach)
@@ -187,13 +193,10 @@ class Agenda:
         """Something has just changed for the first time here: see what it has made possible."""
         yield plain(last.command)
         yield plain("wait")
+        yield from (plain(d) for d in self._book.directions if normalise(d) in directions_in(text))
+        yield from self._second_chances(place, things, 16)
         worked = {command for _, command in self._known.ways.row(place)}
-        named = directions_in(text)
-        for direction in self._book.directions:
-            if normalise(direction) in named or direction not in worked:
-                yield plain(direction)
-        leads = sorted(self.live_leads(place, things), key=lambda lead: -lead.weight)
-        yield from (lead.candidate for lead in leads[:16])
+        yield from (plain(way) for way in self._book.directions if way not in worked)
         words = last.command.split()
         for thing in things:
             if not set(thing.phrase.split()).isdisjoint(words):
@@ -205,6 +208,14 @@ class Agenda:
             for template in self._book.own_verbs.get(self._story.key(word), ()):
                 if "{1}" not in template.text:
                     yield from (fill(template, thing) for thing in things)
+
+    def _second_chances(self, place: int, things: list[Thing], count: int) -> Iterator[Candidate]:
+        """The likeliest leads, and the magic words that the text has taught."""
+        known = self._known
+        leads = sorted(self.live_leads(place, things), key=lambda lead: -lead.weight)
+        yield from (lead.candidate for lead in leads[:count])
+        taught = (t.text for verb in known.hinted for t in self._book.own_verbs[verb] if t.cost < 3)
+        yield from [plain(text) for text in taught if "{" not in text][-count:]
 
     def _retries(self, place: int, things: list[Thing]) -> list[Candidate]:
         leads, retries = self.live_leads(place, things), self._known.retries

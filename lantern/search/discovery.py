@@ -31,7 +31,7 @@ _WHIM = 0.15
 _PATIENCE = 12
 _APPETITE = {
     Kind.POINTS: 0.95,
-    Kind.TAKE: 0.7,
+    Kind.TAKE: 0.9,
     Kind.CHANGE: 0.4,
     Kind.TRADE: 0.1,
     Kind.PLACE: 0.02,
@@ -66,6 +66,7 @@ class Discovery:
         self._text = ""
         self._nodes_at: dict[int, list[object]] = {}
         self._filed = 0
+        self._greed = 1.0
 
     def explore(self) -> None:
         """Send out expeditions until the batch's work is done."""
@@ -123,6 +124,7 @@ class Discovery:
         self._trail = list(node.trail) if node else []
         self._text = "" if node else sandbox.game.turn.text
         self._things, self._shut = [], frozenset()
+        self._greed = self._rng.choice((0.2, 0.6, 1.0, 1.0))
         if not node:
             self._observer.mine(self._text.encode("latin-1"), sandbox.here.place)
 
@@ -175,6 +177,8 @@ class Discovery:
         best, best_appeal = None, 0.0
         for candidate in candidates:
             deed, new = self._try(candidate)
+            if not deed and candidate.verb == "take {0}" and _OVERLOADED.search(sandbox.text):
+                self._go_light([candidate])
             if deed and new and deed.stop.to != THE_END:
                 appeal = _APPETITE[deed.kind] + self._rng.random() / 4 - 0.3 * deed.stop.moves
                 if appeal > max(best_appeal, 0.3):
@@ -182,8 +186,9 @@ class Discovery:
             elif deed and deed.kind in (Kind.CHANGE, Kind.PLACE) and not (best or deed.stop.moves):
                 if self._rng.random() < _WHIM * (deed.kind is Kind.CHANGE or 0.2):
                     best = candidate
-        if place <= ROOM_BITS and visits % 8 == 7:
-            self._go_light()
+        if place <= ROOM_BITS and visits % 6 == 3:
+            leads = self._agenda.live_leads(place, self._things)
+            self._go_light([lead.candidate for lead in leads if _ENCUMBERED.search(lead.reply)])
         if visits == 5 or visits % 50 == 24:
             self._linger(_PATIENCE)
         return best
@@ -217,7 +222,7 @@ class Discovery:
                 )
             return None, False
         sandbox.work += 25
-        if change.died and not (change.over and change.gain > 0):
+        if change.died and change.gain <= 0:
             return None, False
         found = self._observer.classify(candidate, change)
         moved = change.place & ROOM_BITS != sandbox.here.place & ROOM_BITS
@@ -234,6 +239,8 @@ class Discovery:
             self._note_reward(stop)
             if "{0}" in deed.verb and "{1}" not in deed.verb:
                 known.winning.put(deed.verb, None)
+            elif "{1}" in deed.verb:
+                known.sinks.put(stop.place, None)
         if stop.to == THE_END:
             return False
         news: list[object] = [stop.reward] if stop.gain > 0 else []
@@ -263,6 +270,13 @@ class Discovery:
         if stop.reward not in trails or len(self._trail) + 1 < len(trails[stop.reward]):
             trails.put(stop.reward, (*self._trail, stop))
 
+    def _note_light(self, deed: Deed, source: Thing) -> None:
+        known = self._known
+        known.lights.put(deed.stop.fact, None)
+        takes = (d for d in known.deeds.row(-source.obj).values() if d.kind is Kind.TAKE)
+        for needed in (deed, *takes):
+            known.useful.put(needed.stop.identity, None)
+
     def _note_way(self, stop: Stop) -> None:
         known = self._known
         others = [command for to, command in known.ways.row(stop.place) if to == stop.to]
@@ -288,11 +302,16 @@ class Discovery:
         deed, _ = self._try(candidate)
         if deed is None and force:
             sandbox.type(candidate.command)  # the attempt may have stopped in mid-turn
-        if (deed is None and not force) or any(sandbox.ending()):
+        if deed is None and not force:
+            return False
+        here = sandbox.keep()
+        if here.over:
+            sandbox.go(before)
             return False
         self._text = sandbox.text.decode("latin-1")
-        here = sandbox.keep()
         gain = here.score - before.score
+        if deed and before.dark and not here.dark and not deed.stop.moves:
+            self._note_light(deed, candidate.target)
         self._trail.append(
             deed.stop if deed else Stop(before.place, candidate.command, here.place, 0, gain)
         )
@@ -318,23 +337,20 @@ class Discovery:
         self._text = text
         del self._trail[length:]
 
-    def _go_light(self) -> None:
-        """If something here was refused over what is carried or worn, shed it all and ask again."""
+    def _go_light(self, blocked: list[Candidate]) -> None:
+        """Shed what is carried and worn, try commands that were refused over it, and come back."""
         sandbox = self._sandbox
         here, length, text = sandbox.here, len(self._trail), self._text
-        leads = self._agenda.live_leads(here.place, self._things)
-        blocked = [lead.candidate for lead in leads if _ENCUMBERED.search(lead.reply)]
         held = [thing for thing in self._things if thing.held]
         if not (blocked and held):
             return
-        keep = self._rng.choice(held) if self._rng.random() < 0.5 else None
-        for thing in held:
-            if thing is not keep:
-                drop = Candidate(f"drop {thing.phrase}", "drop {0}", thing)
-                if not self._play(drop):
-                    self._play(Candidate(f"remove {thing.phrase}", "remove {0}", thing))
-                    self._play(drop)
-        for candidate in blocked[:8]:
+        spare = self._spare() if self._rng.random() < 0.5 or len(blocked) == 1 else held
+        for thing in spare:
+            drop = Candidate(f"drop {thing.phrase}", "drop {0}", thing)
+            if not self._play(drop):
+                self._play(Candidate(f"remove {thing.phrase}", "remove {0}", thing))
+                self._play(drop)
+        for candidate in sorted(blocked, key=lambda c: c.verb.startswith("examine"))[:8]:
             self._try(candidate)
         sandbox.go(here)
         self._text = text
@@ -365,6 +381,7 @@ class Discovery:
             chance = min(
                 _APPETITE[deed.kind], _MOST_PER_VISIT.get(deed.kind, 99) / counts[deed.kind]
             )
+            chance *= self._greed if deed.kind is Kind.TAKE else 1
             if deed.stop.identity in known.useful:
                 chance = max(chance, 0.3 if deed.kind is Kind.UNDO else 0.85)
             if (
@@ -372,7 +389,7 @@ class Discovery:
                 and deed.stop.place != here.place
                 and deed.kind is not Kind.POINTS
             ):
-                chance = 0.9 if here.dark else chance / 4
+                chance = 0.9 if here.dark or deed.stop.fact in known.lights else chance / 4
             if rng.random() < chance:
                 chosen.append(deed)
         return chosen[::-1]
@@ -393,30 +410,39 @@ class Discovery:
         return False
 
     def _lighten(self) -> bool:
-        held = [thing for thing in self._things if thing.held]
-        useful = self._known.useful
-        rows = ((thing, self._known.deeds.row(-thing.obj).values()) for thing in held)
-        spare = [thing for thing, row in rows if not any(d.stop.identity in useful for d in row)]
-        if not spare:
-            return False
-        thing = self._rng.choice(spare)
-        return self._play(Candidate(f"drop {thing.phrase}", "drop {0}", thing))
+        spare = self._spare()
+        thing = self._rng.choice(spare) if spare else None
+        return thing is not None and self._play(
+            Candidate(f"drop {thing.phrase}", "drop {0}", thing)
+        )
+
+    def _spare(self) -> list[Thing]:
+        """What is carried and gives no light; if possible, only what no recipe needs."""
+        known = self._known
+        rows = {t: known.deeds.row(-t.obj) for t in self._things if t.held}
+        dim = [thing for thing, row in rows.items() if known.lights.keys().isdisjoint(row)]
+        return [t for t in dim if known.useful.keys().isdisjoint(rows[t])] or dim
 
     # Walking
 
     def _choose_goal(self) -> int | None:
         known, here = self._known, self._sandbox.here
         ram, been = here.snapshot.ram, {stop.to for stop in self._trail}
+        has_light = any(holds(fact, ram) for fact in known.lights)
+        held = [(thing.obj, thing.state) for thing in self._things if thing.held]
         places, weights = [], []
         for place, distance in self._chart.distances(here.place).items():
             if distance:
                 weight = (1 if place in been else 3) / (4 + known.visits.get(place, 0))
-                weight *= 1 if place in known.lit or place > ROOM_BITS else 0.3
+                if place not in known.lit and place <= ROOM_BITS and not has_light:
+                    weight *= 0.1
+                if any((place, *thing) not in known.swept for thing in held):
+                    weight = weight * 1.5 + 3 * (place in known.sinks)
                 places.append(place)
                 weights.append(weight / (2 + distance))
         if not places:
             return None
-        self._sandbox.spend(len(places) * 2)
+        self._sandbox.spend(len(places) * 4)
         if self._rng.random() < 0.35:
             done = {stop.reward for stop in self._trail if stop.gain > 0}
             wanted = [

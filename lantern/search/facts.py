@@ -3,6 +3,8 @@
 A fact is one integer: an address, the bits of it that matter, and their value.
 """
 
+import zlib
+
 import numpy as np
 
 from lantern.engine.zmachine import GLOBAL_COUNT, ZMachine
@@ -29,13 +31,19 @@ class World:
         self.attributes: set[int] = set()
         self._kinds: dict[int, tuple[int, int]] = {}
         """Each address, to its property's number (0 for attributes) and its offset there."""
+        self._spans: dict[int, list[list[int]]] = {}
         for obj in story.objects:
             entry = story.entry(obj)
             links = entry + story.attribute_bytes
             self.attributes.update(range(entry, links))
             self.parents.update(range(links, links + story.link_bytes))
             fields = {0: range(entry, links + story.link_bytes), **story.all_properties(obj)}
+            spans = self._spans[obj] = [[entry, links]]
             for number, data in fields.items():
+                if number and 0 <= data.start - spans[-1][1] <= 3:
+                    spans[-1][1] = data.stop
+                elif number:
+                    spans.append([data.start, data.stop])
                 for offset, address in enumerate(data):
                     self.owner[address], self._kinds[address] = obj, (number, offset)
         self.globals = range(story.globals, story.globals + 2 * GLOBAL_COUNT)
@@ -63,6 +71,13 @@ class World:
 
     def picture(self) -> bytes:
         return np.bitwise_and(self._live, self._mask, self._scratch).tobytes()
+
+    def state(self, obj: int, picture: bytes) -> int:
+        """A hash of an object's attributes and properties."""
+        state = 0
+        for start, end in self._spans.get(obj, ()):
+            state = zlib.crc32(picture[start - self._start : end - self._start], state)
+        return state
 
     def changes(self, now: bytes, before: bytes, idle: bytes) -> list[int]:
         """The facts of `now` that were not true before, and that waiting would not bring about."""

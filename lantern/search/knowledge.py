@@ -95,6 +95,10 @@ class Knowledge(Tables):
         self.quoted: Index[int, str, None] = Index()
         self.topics: Table[str, float] = Table(min)
         """Words and numbers to say or ask about, with their costs."""
+        self.lights: Table[int, None] = Table()
+        """Facts that have ended darkness."""
+        self.sinks: Table[int, None] = Table()
+        """Places where bringing something has earned points."""
         self.winning: Table[str, None] = Table()
         """One-object templates that have brought points."""
         self.hinted: Table[str, None] = Table()

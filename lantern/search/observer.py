@@ -113,15 +113,17 @@ class Observer:
         gained, lost, destroyed = sandbox.handling(facts)
         owners = {world.owner.get(fact >> 16) for fact in facts}
         base = sandbox.start.snapshot.ram
+        on_the_way = sandbox.text.lstrip().startswith(b"(") and not candidate.verb.startswith(
+            "take"
+        )
+        if on_the_way and gained and owners <= {*gained} and to == place:
+            return None  # only the taking that the verb began with
         if change.gain:
             kind = Kind.POINTS if change.gain > 0 else Kind.HARM
         elif set(destroyed) & {*lost, candidate.target.obj} and owners <= {*destroyed, *lost}:
             kind = Kind.HARM
         elif gained and not destroyed:
             kind = Kind.TAKE
-            if sandbox.text.lstrip().startswith(b"(") and owners <= {*gained} and to == place:
-                if not candidate.verb.startswith("take"):
-                    return None  # only the taking that the verb began with
         elif lost and owners <= {*lost, None}:
             kind = Kind.PLACE
         elif destroyed and lost:

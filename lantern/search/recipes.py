@@ -4,7 +4,7 @@ from collections.abc import Callable, Container
 from contextlib import suppress
 
 from lantern.search.sandbox import OutOfWorkError
-from lantern.search.stops import Plan, Reward, Stop, visit, without_travel
+from lantern.search.stops import Plan, Reward, Stop, verbatim, visit, without_travel
 from lantern.search.walker import Run, Walker
 
 
@@ -26,6 +26,7 @@ def distil(walker: Walker, trail: Plan, reward: Reward, useful: Container[object
         + plan[-5:],
         plan,
         trail + ending,
+        verbatim(trail[:-1]) + trail[-1:] + ending,
     ]
     for guess in guesses:
         if earns(run := walker.play(guess)):

@@ -143,7 +143,7 @@ class Rehearsal:
                 allow_cpu()
                 turn = self._game.play(stop.command)
                 gained, score = (turn.score or 0) > score, turn.score or 0
-                if (turn.died or turn.game_over) and not (turn.won or (gained and turn.game_over)):
+                if (turn.died or turn.game_over) and not (turn.won or gained):
                     break
                 route.append(Waypoint(stop.command, score, turn.room, turn.room_name))
                 if turn.game_over:

@@ -189,7 +189,7 @@ class Sandbox:
         died, over = self.ending()
         score = self.gauges.score() or 0
         snapshot = self._emulator.snapshot()
-        if died or over:
+        if over or (died and score <= here.score):  # a few games pay for a death, and forgive it
             return Position(snapshot, here.place, score, here.dark, 0, over=True)
         place = self._place()
         dark = here.dark and place & ROOM_BITS == here.place & ROOM_BITS

@@ -7,7 +7,7 @@ from lantern.search.chart import FAR
 from lantern.search.knowledge import Knowledge, Progress, Tour
 from lantern.search.recipes import distil
 from lantern.search.sandbox import ROOM_BITS, OutOfWorkError
-from lantern.search.stops import THE_END, Plan, visit
+from lantern.search.stops import THE_END, Plan, verbatim, visit
 from lantern.search.walker import Run, Walker
 
 _DELAY = 1.5
@@ -34,7 +34,7 @@ class Sightseer:
         with suppress(OutOfWorkError):
             run = walker.play(tour.plan, limit=self._moves)
             if walker.score(run) < tour.score:
-                run = walker.play(tour.trail, limit=self._moves)
+                run = walker.play(verbatim(tour.trail), limit=self._moves)
             tour = max(tour, self._tour(run), key=lambda t: t.merit)
             failures: dict[int, set[int]] = {}
             unlocked: set[int] = set()

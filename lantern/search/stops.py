@@ -58,3 +58,8 @@ def without_travel(trail: Plan) -> Plan:
         else:
             plan.append(stop)
     return tuple(plan)
+
+
+def verbatim(trail: Plan) -> Plan:
+    """A trail to be typed as it stands, with no stop skipped or repeated."""
+    return tuple(Stop(stop.place, stop.command, stop.to, gain=stop.gain) for stop in trail)

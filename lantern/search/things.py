@@ -31,7 +31,7 @@ class Thing(NamedTuple):
     obj: int = 0
     held: bool = False
     state: int = 0
-    """A hash of its attributes."""
+    """A hash of its attributes and properties."""
 
 
 def nouns_in(text: str, story: ZMachine, grammar: Grammar) -> list[str]:
@@ -66,7 +66,7 @@ class Surveyor:
         here = sandbox.here
         room, ram = here.place & ROOM_BITS, here.snapshot.ram
         sandbox.settle()
-        player = sandbox.gauges.player()
+        player, picture = sandbox.gauges.player(), sandbox.world.picture()
         held = story.descendants(player) if player else []
         near = [obj for obj in story.descendants(room) if obj != player and obj not in held]
         size, things, taken = story.attribute_bytes, [], set()
@@ -80,7 +80,7 @@ class Surveyor:
             phrase = self._lore.phrases[key]
             if phrase and (phrase, obj in held) not in named:  # one of a kind stands for all
                 named.add((phrase, obj in held))
-                things.append(Thing(phrase, obj, obj in held, zlib.crc32(key[1])))
+                things.append(Thing(phrase, obj, obj in held, sandbox.world.state(obj, picture)))
                 taken |= self._keys_of(obj)
         described = {0}
         for word in () if here.dark else words:

@@ -1,0 +1,196 @@
+"""Inputs that crash, hang or mislead Jericho: each kind is refused or survived."""
+
+import os
+import signal
+import time
+
+import pytest
+
+from lantern.engine.library import read_story
+from lantern.engine.process import Engine
+from lantern.engine.story import Story
+from lantern.errors import LanternError
+
+
+@pytest.fixture(scope="module")
+def engine(story):
+    with Engine(story) as engine:
+        yield engine
+
+
+@pytest.fixture
+def open_game(games_dir):
+    engines = []
+
+    def open_(name, seed=None):
+        engines.append(Engine(read_story(next(games_dir.glob(f"{name}.z?"))), seed))
+        return engines[-1]
+
+    yield open_
+    for engine in engines:
+        engine.close()
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        *((text, "cannot contain") for text in ["look\0", "\0", "\\U", "\\n", "\\X", "\\help"]),
+        *((text, "cannot contain") for text in ["\x12", "n\ne", "n\re", "\u5317", "\x1b[2J"]),
+        *((text, "too long") for text in ["a" * 197 + "\u00e9", "a " * 31, "x" * 10**6]),
+    ],
+    ids=lambda value: ascii(value[:12]),
+)
+def test_a_line_that_is_unsafe_to_type_is_refused(engine, command, cause):
+    before = engine.turn
+    with pytest.raises(LanternError, match=cause):
+        engine.play(command)
+    assert engine.turn is before
+
+
+def test_accents_and_smart_quotes_become_ascii_and_an_empty_line_is_a_command(engine):
+    assert engine.peek("say \u201ccaf\u00e9\u201d").typed == ('say "cafe"',)
+    assert "pardon" in engine.peek("").text
+
+
+def test_a_line_is_held_to_the_storys_own_buffer(open_game):
+    with pytest.raises(LanternError, match="59 characters"):
+        open_game("sorcerer").play("examine " + "x" * 60)
+
+
+@pytest.mark.parametrize(
+    ("game", "command"),
+    [
+        ("sherlock", "undo"),  # a segfault
+        ("detective", "showverb eight"),  # a hang
+        ("balances", "take her"),  # a halt
+        ("seastalker", "help her"),
+    ],
+)
+def test_a_command_that_breaks_the_emulator_costs_nothing(open_game, game, command):
+    engine, untouched = open_game(game), open_game(game)
+    for attempt in (engine.peek, engine.play):
+        with pytest.raises(LanternError, match="crashes or hangs"):
+            attempt(command)
+    for move in ("look", "north", "inventory"):
+        assert engine.play(move) == untouched.play(move)
+
+
+def test_a_killed_worker_is_rebuilt_with_every_move(story, solution):
+    with Engine(story) as engine:
+        for number, command in enumerate(solution):
+            if number in (0, 9, 25):
+                os.kill(engine.pid, signal.SIGKILL)
+            turn = engine.play(command)
+    assert (turn.score, turn.won) == (100, True)
+
+
+def test_closing_ends_the_worker(story):
+    engine = Engine(story)
+    pid = engine.pid
+    engine.close()
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)
+    with pytest.raises(LanternError, match="closed"):
+        engine.play("look")
+
+
+def test_a_story_that_crashes_on_opening_gets_one_clear_line(story):
+    start = int.from_bytes(story.data[6:8], "big")
+    damaged = story.data[:start] + b"\x8c\xff\xff" + story.data[start + 3 :]  # a jump to itself
+    with pytest.raises(LanternError, match="crashes the emulator as it starts"):
+        Engine(Story("damaged", damaged))
+
+
+def test_saving_and_scripting_write_no_file(story, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Engine(story) as engine:
+        replies = [engine.play(line).text for line in ("save", "restore", "script")]
+        engine.play(f"script. {tmp_path.name[:20]}")
+    assert all("fail" in reply.lower() for reply in replies)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_script_in_a_long_command_does_not_overrun_the_heap(open_game):
+    engine = open_game("zork1")
+    pid = engine.pid
+    engine.play("look. look. look. look. look. look. look. script")
+    assert [engine.play("north").room_name, engine.pid] == ["North of House", pid]
+
+
+def test_a_bell_on_standard_output_does_not_reach_the_pipe(open_game):
+    engine = open_game("trinity")
+    engine.play("north")
+    assert engine.play("take ball").text
+    assert engine.play("look").room_name == engine.turn.text.partition("\n")[0]
+
+
+def test_a_forgiven_death_is_not_an_ending(open_game):
+    engine = open_game("zork1")
+    turn = engine.play("kill me with hands")
+    for command in ["s", "e", "open window", "w", "w", "take sword", "kill me with sword"]:
+        turn = turn if turn.died else engine.play(command)
+    assert (turn.died, turn.game_over, turn.room_name) == (True, False, "Forest")
+
+
+def test_an_ending_is_latched(story):
+    with Engine(story) as engine:
+        turn = [engine.play(command) for command in ("north", "north", "east", "east")][-1]
+        assert (turn.died, turn.game_over, turn.won) == (True, True, False)
+        with pytest.raises(LanternError, match="GAME OVER"):
+            engine.play("look")
+
+
+def test_quitting_ends_the_game(story):
+    with Engine(story) as engine:
+        assert not engine.play("quit").game_over
+        assert engine.play("yes").game_over
+
+
+def test_the_dark_hides_the_room(story, solution):
+    with Engine(story) as engine:
+        for command in solution[:17]:
+            engine.play(command)
+        turn = engine.play("down")
+    assert (turn.room, turn.room_name, turn.dark, turn.relocated) == (None, "Darkness", True, True)
+
+
+def test_text_is_not_cut_at_an_angle_bracket(open_game):
+    assert len(open_game("detective").play("look").text.partition(">>")[2]) > 100
+
+
+def test_a_menu_is_left_and_the_key_recorded(open_game):
+    engine = open_game("awaken")
+    turn = engine.play("help")
+    assert not turn.awaiting_key
+    assert turn.typed[0] == "help"
+    assert len(turn.typed) > 1
+    assert engine.play("look").text.startswith("In the Mud")
+
+
+@pytest.mark.parametrize(
+    ("game", "room"),
+    [("partyfoul", "Living Room"), ("plundered", "Cabin"), ("lgop", "Joe's Bar")],
+)
+def test_a_title_page_is_passed(open_game, game, room):
+    opening = open_game(game).opening
+    assert (opening.room_name, opening.typed, opening.awaiting_key) == (room, ("",), False)
+
+
+@pytest.mark.parametrize("seed", [-1, 2**31, 2**32 - 1])
+def test_no_seed_means_the_clock(open_game, seed):
+    def rolls():
+        engine = open_game("zork1", seed)
+        return [engine.play("jump").text for _ in range(12)]
+
+    first = rolls()
+    time.sleep(1)  # Jericho's clock seed is in whole seconds
+    assert rolls() == first
+
+
+@pytest.mark.parametrize(
+    ("game", "room", "most"),
+    [("bunny", "Carrot Field", 60), ("fable", "the foggy street", 50), ("lgop", "Joe's Bar", None)],
+)
+def test_a_story_that_jericho_does_not_know_is_read(open_game, game, room, most):
+    engine = open_game(game)
+    assert (engine.opening.room_name, engine.opening.score, engine.max_score) == (room, 0, most)
