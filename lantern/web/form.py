@@ -15,12 +15,11 @@ from lantern.web.host import MAX_UPLOAD_BYTES, Host
 Values = Mapping[Component, Any]
 
 _LOOKAHEADS = [
-    ("search: far ahead", "search"),
+    ("search: many moves", "search"),
     ("peek: one move", "peek"),
     ("none: no trials", "none"),
 ]
 _PACES = [("Readable", 1.2), ("Brisk", 0.3), ("Flat out", 0.0)]
-_FIRST_EFFORT = 0.2
 
 
 class Form:
@@ -55,7 +54,7 @@ class Form:
                 precision=0,
             )
             self._effort = gr.Number(
-                min(_FIRST_EFFORT, settings.search_effort),
+                settings.search_effort,
                 label="Effort",
                 info=f"How long to rehearse; at most {settings.search_effort:g}",
                 step=0.1,

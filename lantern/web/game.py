@@ -23,6 +23,7 @@ Job = Callable[[], Awaitable[None]]
 Advice = Move | ValidActions | Route
 
 _FRAME_SECONDS = 0.1
+_HINT_BUDGET = 0.25  # a hint needs only the next points, and a person is waiting
 
 
 class Game:
@@ -142,7 +143,8 @@ class Game:
 
     async def hint(self) -> None:
         tools = await self._tools()
-        search = asyncio.create_task(tools.rehearse(min(100, self._moves_left()), seed=self._seed))
+        moves = min(100, self._moves_left())
+        search = asyncio.create_task(tools.rehearse(moves, budget=_HINT_BUDGET, seed=self._seed))
         stopping = asyncio.create_task(self._stop.wait())
         done, waiting = await asyncio.wait([search, stopping], return_when=asyncio.FIRST_COMPLETED)
         for task in waiting:
