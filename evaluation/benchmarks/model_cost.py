@@ -1,6 +1,6 @@
 """Model calls and prompt tokens per move, for each policy that uses a model.
 
-    pip install tokenizers
+    pip install 'tokenizers<1'
     python -m evaluation.benchmarks.model_cost --game zork1
 
 A scripted model gives well-formed replies that repeat the explorer's moves, so each policy sees
@@ -88,7 +88,7 @@ def main() -> None:
     try:
         tokenizers = import_module("tokenizers")
     except ImportError:
-        parser.error("counting tokens needs `pip install tokenizers`")
+        parser.error("counting tokens needs `pip install 'tokenizers<1'`")
     file = hf_hub_download(arguments.tokenizer, "tokenizer.json")
     tokenizer = tokenizers.Tokenizer.from_file(file)
     try:
