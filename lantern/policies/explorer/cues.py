@@ -12,7 +12,9 @@ _IMPLIED = {
     "in": r"\b(enter|entrance)\b",
 }
 _NO_WAY = re.compile(r"(?i)\b(dead end|can(no|')t go|no (way|exit)|blocked|impassable)\b")
-_DANGER = re.compile(r"(?i)\b(cliff|chasm|abyss|precipice|bottomless|lava|ocean|sea|danger\w*)\b")
+_DANGER = re.compile(
+    r"(?i)\b(cliff|chasm|abyss|precipice|bottomless|lava|ocean|sea|danger\w*|you would|would be)\b"
+)
 _ALL_EXITS = re.compile(r"(?i)\b(only (way|exits?|go)|you can (go|only)|exits( are|:| lead))")
 _LISTED = re.compile(
     r"(?i)\byou (can )?(also )?see\b|\b(is|are|lies?|lying|sits?|sitting|rests?) here\b"

@@ -138,8 +138,9 @@ class Peeking:
         if effect.game_over:
             return None
         if room is None and effect.loc_id is not None:
-            is_retreat = effect.moved and effect.loc_id in self._atlas.places
-            return Option(NEW_ROOM if is_retreat else 2 * NEW_ROOM, command, "it ends the darkness")
+            is_new = effect.loc_id not in self._atlas.places
+            value = NEW_ROOM + is_new if effect.moved else 2 * NEW_ROOM
+            return Option(value, command, "it ends the darkness")
         if effect.moved:
             return self._exit(room, command, effect)
         if effect.changes and self._facts.issuperset(effect.changes):
