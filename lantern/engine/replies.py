@@ -26,6 +26,9 @@ _REFUSAL = re.compile(
     r"|no (way|effect|exit|need)|fixed in place|hardly portable|is (closed|locked)|too (heavy|far)"
     r"|would achieve|impossible|not (something|possible|holding))\b"
 )
+_OVERLOADED = re.compile(
+    rb"(?i)too (many|much)|hands are full|\bload\b|carry (any ?)?more|(can't|cannot) carry"
+)
 _MENU = re.compile(r"(?i)\b(q|esc(ape)?) ?= ?\w|\b(n|next) ?= ?next|resume (game|story)")
 _PRESS_RETURN = re.compile(r"(?i)\b(press|hit|strike)\b.{0,12}\b(return|enter)\b.{0,40}\W*$")
 _SCORE = re.compile(
@@ -70,6 +73,11 @@ def is_refusal(text: str) -> bool:
     """Whether a short reply says that the command did nothing."""
     first = text.partition("\n")[0]
     return not_understood(text) or (len(first) < 120 and bool(_REFUSAL.search(first)))
+
+
+def is_overloaded(raw: bytes) -> bool:
+    """Whether a reply refuses to pick something up because of what is carried already."""
+    return bool(_OVERLOADED.search(raw[:200]))
 
 
 def is_menu(screen: str) -> bool:

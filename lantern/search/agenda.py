@@ -16,7 +16,7 @@ from lantern.search.kit import Kit
 from lantern.search.knowledge import COMMON, Knowledge, Lead
 from lantern.search.phrasebook import NEVER, Template
 
-from lantern.search.stops import Stop
+from lantern.search.stops import ANYWHERE, Stop
 from lantern.search.things import Thing
 
 KEYS = ["", "yes", "no", "y", "n", " ", "1", "2", "3", "4", "5", "6", "7", "8", "9", "0"]
@@ -53,7 +53,7 @@ class Agenda:
             found += map(plain, self._book.directions)
         if spot < 0:
             level = min(level, 2.45)  # little works in the dark
-        if last and last.fact and self._once(("after", place, last.fact)):
+        if last and self.awaits_follow_up(last) and self._once(_after(last)):
             found += self._follow_up(place, things, last, text)
         if visits and sum(self._once((spot, t.obj, t.state)) for t in things if t.held):
             found += self._second_chances(place, things, 6)
@@ -65,6 +65,21 @@ class Agenda:
         found += self._retries(place, things)
         found += self._guesses(things, visits)
         return list({candidate.command: candidate for candidate in found}.values())
+
+    def in_passing(self, spot: int, things: list[Thing]) -> list[Candidate]:
+        """The few commands worth a try on the way through a well-known place."""
+        if spot < 0 or not self._once(hash(("passing", spot, *things))):
+            return []
+        tools = [thing for thing in things if thing.held]
+        return [
+            fill(template, thing, tool)
+            for thing in things
+            if not thing.held
+            for template, tool in self._promising_pairs(thing, tools, 3)
+        ]
+
+    def awaits_follow_up(self, stop: Stop) -> bool:
+        return bool(stop.fact) and not stop.moves and _after(stop) not in self._known.swept
 
     def live_leads(self, place: int, things: list[Thing]) -> list[Lead]:
         """The leads whose things are here, and whose replies are still rare."""
@@ -107,7 +122,7 @@ class Agenda:
         for thing in things:
             name = thing.obj or (place, thing.phrase)
             yield from self._singles((name, spot < 0), thing, level)
-            yield from self._singles((name, thing.state, thing.held), thing, level - 1.5)
+            yield from self._singles((name, thing.state, thing.held), thing, level - 2.5)
             for text in known.winning:
                 if self._once((text, name)):
                     yield Candidate(text.format(thing.phrase), text, thing)
@@ -129,20 +144,14 @@ class Agenda:
         self, name: object, thing: Thing, things: list[Thing], level: float
     ) -> Iterator[Candidate]:
         """Try each template with one tool. Try every tool soon if the thing's answer is its own."""
-        book, known = self._book, self._known
+        book = self._book
         tools = [tool for tool in things if tool.held and tool is not thing]
         chosen: list[tuple[Template, Thing]] = []
         if tools:
             reach = level - pair_cost(thing, tools[0])
             due = self._due(("any tool", name, thing.state), book.paired, reach)
             chosen += ((template, self._rng.choice(tools)) for template in due)
-        for text, signature in known.keen.row(thing.phrase).items():
-            if text in self._paired and len(known.heard.row(signature)) < COMMON:
-                if self._paired[text].cost + 2 * thing.held < level + 1:
-                    fresh = (
-                        t for t in tools if self._once((name, thing.state, text, t.obj, t.state))
-                    )
-                    chosen += ((self._paired[text], tool) for tool in fresh)
+        chosen += self._promising_pairs(thing, tools, level)
         for template in book.paired if level > 4 else ():
             if template.own and template.cost < 3:  # its tool may be a spell, or anything else
                 fresh = (t for t in things if self._once((name, template.text, t.phrase, t.state)))
@@ -155,11 +164,29 @@ class Agenda:
             if fit(template, thing, self._is_creature) < NEVER:
                 yield fill(template, thing, tool)
 
+    def _promising_pairs(
+        self, thing: Thing, tools: list[Thing], level: float
+    ) -> Iterator[tuple[Template, Thing]]:
+        for text in self._keen(thing):
+            if text in self._paired and self._paired[text].cost + 2 * thing.held < level + 1:
+                for tool in tools:
+                    if self._once((thing.phrase, thing.state, text, tool.obj, tool.state)):
+                        yield self._paired[text], tool
+        for tool in tools if level > 1 + 3 * thing.held else ():
+            for template in self._book.uses_of(tool.obj):
+                if self._once((thing.phrase, thing.state, template.text, tool.obj, tool.state)):
+                    yield template, tool
+
+    def _keen(self, thing: Thing) -> list[str]:
+        """The two-object templates that have worked on a thing, or drawn a reply of its own."""
+        heard, row = self._known.heard, self._known.keen.row(thing.phrase)
+        return list(dict.fromkeys(text for text, reply in row if len(heard.row(reply)) < COMMON))
+
     def _topics(self, name: object, thing: Thing, level: float) -> Iterator[Candidate]:
         if level < 3:
             return
         known = self._known
-        keen = known.keen.row(thing.phrase)
+        keen = self._keen(thing)
         alive = thing.obj and not thing.held and self._is_creature(thing)
         for template in self._book.asked:
             if not (alive or template.text in keen):
@@ -192,7 +219,8 @@ class Agenda:
     ) -> Iterator[Candidate]:
         """Something has just changed for the first time here: see what it has made possible."""
         yield plain(last.command)
-        yield plain("wait")
+        if last.command.startswith("drop"):
+            return
         yield from (plain(d) for d in self._book.directions if normalise(d) in directions_in(text))
         yield from self._second_chances(place, things, 16)
         worked = {command for _, command in self._known.ways.row(place)}
@@ -246,3 +274,9 @@ class Agenda:
                 target = NOTHING if templates is book.bare else rng.choice(things)
                 tool = rng.choice(held) if templates is book.paired else NOTHING
                 yield fill(template, target, tool)
+
+
+def _after(stop: Stop) -> tuple[object, ...]:
+    """Handling a thing is followed up once; any other change, once in each place."""
+    handling = stop.portable or stop.command.startswith(("take", "drop"))
+    return "after", ANYWHERE if handling else stop.place, stop.fact

@@ -13,6 +13,7 @@ from itertools import islice
 from random import Random
 
 from lantern.commands import DIRECTION_WORDS
+from lantern.engine import replies
 from lantern.search.agenda import Agenda
 from lantern.search.archive import Node, make_node
 from lantern.search.candidates import Candidate, plain
@@ -48,7 +49,6 @@ _MOST_PER_VISIT = {
 _ENCUMBERED = re.compile(
     r"(?i)carrying|holding|wearing|hands|\bdrop|cloth|\bload|\bfit\b|take off|narrow|\bwet\b"
 )
-_OVERLOADED = re.compile(rb"(?i)too (many|much|heavy)|hands are full|load|carry (any )?more")
 
 
 class Discovery:
@@ -149,11 +149,13 @@ class Discovery:
             errands = self._errands() if errands is None else errands
             while self._run_errand(errands) and sandbox.here.place == place:
                 self._look_around()
-                last = self._trail[-1]
-                if ("after", place, last.fact) not in self._known.swept and last.fact:
+                if self._agenda.awaits_follow_up(self._trail[-1]):
                     goal = None
                     break
             else:
+                if sandbox.here.place == place:
+                    for candidate in self._agenda.in_passing(_spot(sandbox.here), self._things):
+                        self._try(candidate)
                 goal = self._choose_goal() if goal in (None, place) else goal
                 if sandbox.here.place == place and (goal is None or not self._step_towards(goal)):
                     goal = errands = None
@@ -170,14 +172,14 @@ class Discovery:
             candidates = self._agenda.at_prompt(place, visits)
         else:
             last = self._trail[-1] if self._trail else None
-            if last and last.fact and ("after", place, last.fact) not in known.swept:
+            if last and self._agenda.awaits_follow_up(last):
                 self._linger(3)
             candidates = self._agenda.commands(spot, visits, self._things, last, self._text)
         known.visits.put(spot, 1)
         best, best_appeal = None, 0.0
         for candidate in candidates:
             deed, new = self._try(candidate)
-            if not deed and candidate.verb == "take {0}" and _OVERLOADED.search(sandbox.text):
+            if not deed and candidate.verb == "take {0}" and replies.is_overloaded(sandbox.text):
                 self._go_light([candidate])
             if deed and new and deed.stop.to != THE_END:
                 appeal = _APPETITE[deed.kind] + self._rng.random() / 4 - 0.3 * deed.stop.moves
@@ -381,7 +383,8 @@ class Discovery:
             chance = min(
                 _APPETITE[deed.kind], _MOST_PER_VISIT.get(deed.kind, 99) / counts[deed.kind]
             )
-            chance *= self._greed if deed.kind is Kind.TAKE else 1
+            if deed.kind is Kind.TAKE and not self._kit.book.uses_of(-deed.home):
+                chance *= self._greed
             if deed.stop.identity in known.useful:
                 chance = max(chance, 0.3 if deed.kind is Kind.UNDO else 0.85)
             if (
@@ -405,7 +408,11 @@ class Discovery:
             named = [by_phrase[phrase] for phrase in deed.needs]
             if self._play(candidate := Candidate(deed.stop.command, deed.verb, *named)):
                 return True
-            if _OVERLOADED.search(self._sandbox.text) and self._lighten() and self._play(candidate):
+            if (
+                replies.is_overloaded(self._sandbox.text)
+                and self._lighten()
+                and self._play(candidate)
+            ):
                 return True
         return False
 
@@ -437,7 +444,11 @@ class Discovery:
                 if place not in known.lit and place <= ROOM_BITS and not has_light:
                     weight *= 0.1
                 if any((place, *thing) not in known.swept for thing in held):
-                    weight = weight * 1.5 + 3 * (place in known.sinks)
+                    weight *= 1.5
+                if place in known.sinks and any(
+                    ("used", place, o) not in known.swept for o, _ in held
+                ):
+                    weight += 2
                 places.append(place)
                 weights.append(weight / (2 + distance))
         if not places:

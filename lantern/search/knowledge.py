@@ -36,6 +36,11 @@ class Deed(NamedTuple):
     """The things that it names."""
     home: int
 
+    @property
+    def rank(self) -> tuple[int, bool, int, int]:
+        """Of two deeds with one effect: the one that scores, spoils nothing, and is the plainer."""
+        return -self.stop.gain, self.kind is Kind.TRADE, len(self.needs), len(self.verb)
+
 
 class Lead(NamedTuple):
     """A command that did nothing, but got a reply written for it: it may work another time."""
@@ -74,7 +79,7 @@ class Knowledge(Tables):
         """What was done in a place just before a way out of it first worked."""
         self.lit: Table[int, None] = Table()
         self.visits: Table[int, int] = Table(add)
-        self.deeds: Index[int, int, Deed] = Index()
+        self.deeds: Index[int, int, Deed] = Index(lambda new, old: new.rank < old.rank)
         self.facts: Table[object, None] = Table()
         """Everything that has been seen to become true."""
         self.values: Index[object, int, None] = Index()
@@ -87,8 +92,8 @@ class Knowledge(Tables):
         """For each reply's signature, the first few things that have drawn it."""
         self.leads: Index[int, str, Lead] = Index()
         self.retries: Table[tuple[int, str], int] = Table(add)
-        self.keen: Index[str, str, int] = Index()
-        """For a thing, the two-object templates that it has answered in its own way."""
+        self.keen: Index[str, tuple[str, int], None] = Index()
+        """For a thing, the two-object templates that it has answered, with the reply if it refused."""
         self.read: Table[int, None] = Table()
         """Hashes of the texts that have been mined for words."""
         self.words: Index[int, str, None] = Index()

@@ -39,9 +39,11 @@ class Observer:
         self.mine(sandbox.text, -target.obj if target.held else place)
         if len(drawn_by) < COMMON:
             known.heard.put(signature, target.phrase or place, None)
+        if worked and candidate.tool.obj:
+            known.swept.put(("used", place, candidate.tool.obj), 0)
         rare = len(known.heard[signature]) < COMMON
         if candidate.tool.phrase and (rare or (worked and not target.held and target.obj)):
-            known.keen.put(target.phrase, candidate.verb, signature * (not worked))
+            known.keen.put(target.phrase, (candidate.verb, 0 if worked else signature), None)
         return rare and not worked and not self._keep_lead(candidate, signature) and unheard
 
     def news_in(self, deed: Deed, facts: list[int]) -> list[object]:
@@ -140,7 +142,7 @@ class Observer:
         )
         stop = Stop(place, candidate.command, to, fact, change.gain, portable)
         needs = tuple(thing.phrase for thing in (target, tool) if thing.obj)
-        own = target.obj and not (tool.phrase or lost) and world.owner.get(fact >> 16) == target.obj
+        own = target.obj and not lost and world.owner.get(fact >> 16) == target.obj
         home = -target.obj if own or portable else place
         return Deed(stop, kind, candidate.verb, needs, home), facts
 

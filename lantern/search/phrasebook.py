@@ -61,6 +61,15 @@ class Phrasebook:
         for template in (*self.bare, *self.single, *self.paired):
             if template.own:
                 self.own_verbs.setdefault(story.key(template.verb), []).append(template)
+        self._uses: dict[str, list[Template]] = {}
+        for label, tool in _listed():
+            fitting = (t for t in self.paired if label == f"tool {t.verb}" and t.cost < 5)
+            self._uses.setdefault(story.key(tool), []).extend(fitting)
+
+    def uses_of(self, obj: int) -> list[Template]:
+        """The two-object templates that an object, by its name, is the usual tool for."""
+        names = self._story.synonyms.get(obj, ())
+        return [template for name in names for template in self._uses.get(name, ())]
 
     def _key(self, text: str) -> str:
         return " ".join(self._story.key(word) for word in text.replace("#", "*").split())
@@ -144,17 +153,22 @@ def _rank(cost: float, text: str) -> tuple[bool, float, bool, int]:
     return unlisted, cost, len(text.partition(" ")[0]) < 3, len(text)
 
 
-def _common_phrases(from_inform: bool) -> Iterator[tuple[float, str]]:
-    """Earlier phrases of a row are a shade cheaper, so that they win among synonyms."""
+def _listed() -> list[tuple[str, str]]:
+    """Each phrase of verbs.txt, after the label of its row."""
     rows = files(__package__).joinpath("verbs.txt").read_text().splitlines()
-    pairs = [
+    return [
         (label, phrase)
         for label, _, phrases in (row.partition(": ") for row in rows if row[:1].isalnum())
         for phrase in phrases.split(", ")
     ]
-    in_library = {phrase for label, phrase in pairs if label == "library"}
-    for count, (label, phrase) in enumerate(pairs, 1):
-        if label != "library":
+
+
+def _common_phrases(from_inform: bool) -> Iterator[tuple[float, str]]:
+    """Earlier phrases of a row are a shade cheaper, so that they win among synonyms."""
+    listed = _listed()
+    in_library = {phrase for label, phrase in listed if label == "library"}
+    for count, (label, phrase) in enumerate(listed, 1):
+        if label == "never" or label.isdigit():
             cost = NEVER if label == "never" else int(label)
             added = from_inform and 3 <= cost <= 5 and phrase not in in_library
             yield (_OWN_VERB if added else cost) + count / 1000, phrase

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container
 from contextlib import suppress
 
 from lantern.search.sandbox import OutOfWorkError
-from lantern.search.stops import Plan, Reward, Stop, verbatim, visit, without_travel
+from lantern.search.stops import Plan, Reward, is_related, verbatim, visit, without_travel
 from lantern.search.walker import Run, Walker
 
 
@@ -21,7 +21,7 @@ def distil(walker: Walker, trail: Plan, reward: Reward, useful: Container[object
     plan = without_travel(trail) + ending
     last = plan[-1]
     guesses = [
-        tuple(s for s in plan[:-1] if s.identity in useful or _related(s, last)) + plan[-1:],
+        tuple(s for s in plan[:-1] if s.identity in useful or is_related(s, last)) + plan[-1:],
         tuple(s for s in plan[:-5] if s.identity in useful or s.command.startswith("take"))
         + plan[-5:],
         plan,
@@ -51,7 +51,3 @@ def shrink(walker: Walker, run: Run, good: Callable[[Run], bool]) -> Run:
                 break
             size = max(1, min(size // 2, len(run.plan) // 3))
     return run
-
-
-def _related(stop: Stop, last: Stop) -> bool:
-    return not set(stop.command.split()[1:]).isdisjoint(last.command.split()[1:])

@@ -63,3 +63,8 @@ def without_travel(trail: Plan) -> Plan:
 def verbatim(trail: Plan) -> Plan:
     """A trail to be typed as it stands, with no stop skipped or repeated."""
     return tuple(Stop(stop.place, stop.command, stop.to, gain=stop.gain) for stop in trail)
+
+
+def is_related(stop: Stop, other: Stop) -> bool:
+    """Whether two stops are one, or name the same thing."""
+    return stop is other or not set(stop.command.split()[1:]).isdisjoint(other.command.split()[1:])

@@ -27,15 +27,16 @@ class Table(dict[K, V]):
 
 
 class Index(dict[K, dict[J, V]], Generic[K, J, V]):
-    """A dictionary of dictionaries, in which the first value put under two keys stays."""
+    """A dictionary of dictionaries. The first value under two keys stays, until one is `better`."""
 
-    def __init__(self) -> None:
+    def __init__(self, better: Callable[[V, V], bool] = lambda new, old: False) -> None:
+        self._better = better
         self.news: dict[tuple[K, J], V] = {}
 
     def put(self, key: K, inner: J, value: V) -> bool:
         """Returns whether the entry is new."""
         row = self.setdefault(key, {})
-        if inner in row:
+        if inner in row and not self._better(value, row[inner]):
             return False
         row[inner] = self.news[key, inner] = value
         return True
@@ -45,7 +46,9 @@ class Index(dict[K, dict[J, V]], Generic[K, J, V]):
 
     def absorb(self, news: dict[tuple[K, J], V]) -> None:
         for (key, inner), value in news.items():
-            self.setdefault(key, {}).setdefault(inner, value)
+            row = self.setdefault(key, {})
+            if inner not in row or self._better(value, row[inner]):
+                row[inner] = value
 
 
 News = dict[str, Any]

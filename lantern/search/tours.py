@@ -11,7 +11,7 @@ from random import Random
 from lantern.search.chart import FAR
 from lantern.search.knowledge import Progress, Tour
 from lantern.search.sandbox import OutOfWorkError
-from lantern.search.stops import ANYWHERE, Plan, Reward, Stop
+from lantern.search.stops import ANYWHERE, Plan, Reward, Stop, is_related
 from lantern.search.walker import Run, Walker
 
 _PLANNING_WORK = 4
@@ -80,7 +80,9 @@ class Planner:
     def _with(self, run: Run, reward: Reward) -> Plan:
         """A plan with a reward's recipe worked in, and others left out if there is no room."""
         recipe = self._recipes[reward]
-        if self._rng.random() < 0.1:
+        if self._rng.random() < 0.3:  # some of its stops may be there only to shift the dice
+            recipe = tuple(stop for stop in recipe if is_related(stop, recipe[-1]))
+        if run.plan and self._rng.random() < 0.1:
             return self._trimmed(self._merge(recipe, run.plan), run, reward)
         return self._trimmed(self._merge(run.plan, recipe), run, reward)
 

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from lantern.engine import replies
 from lantern.search.chart import Chart, Way
 from lantern.search.facts import holds
 from lantern.search.kit import Kit
@@ -50,6 +51,7 @@ class Walker:
         self.sandbox, self.chart = kit.sandbox, Chart(knowledge)
         self._longest = kit.sandbox.gauges.longest_command
         self._steps: list[Step] = []
+        self._refusal: Stop | None = None
 
     def score(self, run: Run) -> int:
         return (run.steps[-1].position if run.steps else self.sandbox.start).score
@@ -74,6 +76,8 @@ class Walker:
         while index < len(plan) and not self.sandbox.here.over and len(self._steps) < limit:
             mark = len(self._steps)
             count = self._make(plan[index : index + _MOST_FUSED])
+            if not count and self._is_overloaded(plan[index]):
+                count = self._make_lighter(plan[index], _spare(done, plan[index:]))
             if count:
                 done += plan[index : index + count]
                 ends += [len(self._steps)] * count
@@ -107,6 +111,19 @@ class Walker:
                 break
             heard = self.sandbox.text
         self._back_to(mark)
+        self._refusal = stop
+        return 0
+
+    def _is_overloaded(self, stop: Stop) -> bool:
+        there = stop.place == self.sandbox.here.place and stop.command.startswith("take ")
+        return there and self._refusal is stop and replies.is_overloaded(self.sandbox.text)
+
+    def _make_lighter(self, stop: Stop, spare: list[Stop]) -> int:
+        """Drop things that the plan has no more use for, until something can be picked up."""
+        for taken in [taken for taken in spare if self._holds(taken)][:3]:
+            self._move(Stop(stop.place, taken.command.replace("take", "drop", 1), stop.place))
+            if self._make((stop,)):
+                return 1
         return 0
 
     def _make_together(self, command: str, stops: Plan) -> bool:
@@ -187,6 +204,14 @@ class Walker:
         position = self._steps[-1].position if self._steps else self.sandbox.start
         if position is not self.sandbox.here:
             self.sandbox.go(position)
+
+
+def _spare(done: list[Stop], to_do: Plan) -> list[Stop]:
+    """The stops that took things which no later stop names, and none has switched on or worn."""
+    needing = (*to_do, *(stop for stop in done if stop.portable))
+    named = {word for stop in needing for word in stop.command.split()[1:]}
+    takes = (stop for stop in done if stop.command.startswith("take ") and stop.fact)
+    return [stop for stop in takes if stop.command.split()[-1] not in named]
 
 
 def _fuse(stops: Plan) -> str | None:
