@@ -92,6 +92,7 @@ class Bayes(Policy):
         belief, situation = uniform(len(question.actions)), self._situation
         has_model = self._context.advisor.available
         unused = [source for source in self._sources if has_model or source.name != "model"]
+        unused = [source for source in unused if not source.is_discredited]
         self._consultations = []
         while unused:
             values = {source.name: self._value(source, belief) for source in unused}

@@ -53,6 +53,15 @@ class Source:
     reliability: Rate
     cost: float = 0.0
 
+    @property
+    def is_discredited(self) -> bool:
+        """Whether it charges for advice that is more often wrong than right.
+
+        The value of information cannot tell: it compares advice with a blind guess, and what is
+        really played without advice, the least tried action, does much better than that.
+        """
+        return self.cost > 0 and self.reliability.lead < 0
+
 
 class Senses:
     """The asking itself: three free peeks, and the model."""

@@ -11,6 +11,8 @@ class Rate:
     def __init__(self, priors: Sequence[tuple[float, float]]) -> None:
         """One (alpha, beta) for each of SITUATIONS."""
         self.counts = dict(zip(SITUATIONS, priors, strict=True))
+        self.lead = sum(yes - no for yes, no in priors) / len(priors)
+        """By how much yes is ahead of no, with all situations taken as one."""
 
     @classmethod
     def around(cls, means: Sequence[float], strength: float = 10) -> "Rate":
@@ -21,6 +23,7 @@ class Rate:
         return sum(situation[kind] * yes / (yes + no) for kind, (yes, no) in self.counts.items())
 
     def record(self, situation: Situation, happened: bool) -> None:
+        self.lead += 1 if happened else -1
         for kind, (yes, no) in self.counts.items():
             weight = situation[kind]
             self.counts[kind] = (yes + weight, no) if happened else (yes, no + weight)
