@@ -1,4 +1,4 @@
-"""Discovery, part one: which commands to try in the position at hand.
+"""Discovery: which commands to try in the position at hand.
 
 Commands come in groups, such as "one verb on this thing" or "this tool on that thing". Each
 group is swept from its cheapest command upwards, further the more often its room is visited.
@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from math import log2
 from random import Random
 
-from lantern.commands import directions_in, normalise
+from lantern.commands import DIRECTION_WORDS, DIRECTIONS, directions_in, normalise
 from lantern.engine.grammar import Slot
 from lantern.search.candidates import NOTHING, Candidate, answers_to, fill, fit, pair_cost, plain
 from lantern.search.kit import Kit
-from lantern.search.knowledge import COMMON, Knowledge, Lead
+from lantern.search.knowledge import COMMON, Deed, Kind, Knowledge, Lead
 from lantern.search.phrasebook import NEVER, Template
 
 from lantern.search.stops import ANYWHERE, Stop
@@ -55,6 +55,8 @@ class Agenda:
             level = min(level, 2.45)  # little works in the dark
         if last and self.awaits_follow_up(last) and self._once(_after(last)):
             found += self._follow_up(place, things, last, text)
+        elif last and not last.moves and last.command in DIRECTION_WORDS:  # a step across a desert
+            found += (*self._second_chances(place, things, 8), *map(plain, DIRECTIONS[:4]))
         if visits and sum(self._once((spot, t.obj, t.state)) for t in things if t.held):
             found += self._second_chances(place, things, 6)
         if self._known.swept.get(situation := hash((spot, *things)), 0) < level:
@@ -66,20 +68,42 @@ class Agenda:
         found += self._guesses(things, visits)
         return list({candidate.command: candidate for candidate in found}.values())
 
-    def in_passing(self, spot: int, things: list[Thing]) -> list[Candidate]:
-        """The few commands worth a try on the way through a well-known place."""
-        if spot < 0 or not self._once(hash(("passing", spot, *things))):
-            return []
-        tools = [thing for thing in things if thing.held]
-        return [
-            fill(template, thing, tool)
-            for thing in things
-            if not thing.held
-            for template, tool in self._promising_pairs(thing, tools, 3)
-        ]
+    def in_passing(self, spot: int, things: list[Thing], last: Stop | None) -> Iterator[Candidate]:
+        """The few commands that are worth a try even on the way through a well-known place."""
+        if last and last.fact and not last.moves:
+            yield from self._put_to_use(things, last)
+        if spot > 0 and self._once(hash(("passing", spot, *things))):
+            tools = [thing for thing in things if thing.held]
+            for thing in (thing for thing in things if not thing.held):
+                for template, tool in self._promising_pairs(thing, tools, 3):
+                    yield fill(template, thing, tool)
+
+    def _put_to_use(self, things: list[Thing], last: Stop) -> Iterator[Candidate]:
+        """What a command has just named may now be usable: a spell learned, a gun loaded."""
+        book, words = self._book, last.command.split()[1:]
+        named = [thing for thing in things if not set(thing.phrase.split()).isdisjoint(words)]
+        uses = [(t, tool) for t in book.paired if t.own and t.cost < 3 for tool in named]
+        for word in words:
+            verbs = book.own_verbs.get(self._story.key(word), ())
+            uses += ((t, NOTHING) for t in verbs if "{0}" in t.text and "{1}" not in t.text)
+        for template, tool in uses:
+            for thing in things:
+                if self._once((last.fact, template.text, tool.phrase, thing.phrase, thing.state)):
+                    yield fill(template, thing, tool)
 
     def awaits_follow_up(self, stop: Stop) -> bool:
         return bool(stop.fact) and not stop.moves and _after(stop) not in self._known.swept
+
+    def known_deeds(self, place: int, things: list[Thing]) -> list[tuple[Deed, Candidate]]:
+        """The commands that have worked here, or on these things, if all they name is at hand."""
+        by_phrase = {thing.phrase: thing for thing in things}
+        homes = (place, *(-thing.obj for thing in things if thing.obj))
+        deeds = {d.stop.command: d for home in homes for d in self._known.deeds.row(home).values()}
+        return [
+            (deed, Candidate(command, deed.verb, *(by_phrase[phrase] for phrase in deed.needs)))
+            for command, deed in deeds.items()
+            if all(phrase in by_phrase for phrase in deed.needs)
+        ]
 
     def live_leads(self, place: int, things: list[Thing]) -> list[Lead]:
         """The leads whose things are here, and whose replies are still rare."""
@@ -118,10 +142,13 @@ class Agenda:
             if self._once(("quoted", place, phrase)):
                 yield plain(phrase)
                 yield from (fill(t, NOTHING, Thing(phrase)) for t in book.spoken[:2])
+        # A command may have failed only for where the player sat, or what they held.
+        epoch = int(log2(1 + known.visits.get(spot, 0)))
         yield from self._singles(("me", place), _ME, level - 6)
         for thing in things:
             name = thing.obj or (place, thing.phrase)
             yield from self._singles((name, spot < 0), thing, level)
+            yield from self._singles((name, "again", epoch), thing, max(0.45, level - 4))
             yield from self._singles((name, thing.state, thing.held), thing, level - 2.5)
             for text in known.winning:
                 if self._once((text, name)):
@@ -180,7 +207,11 @@ class Agenda:
     def _keen(self, thing: Thing) -> list[str]:
         """The two-object templates that have worked on a thing, or drawn a reply of its own."""
         heard, row = self._known.heard, self._known.keen.row(thing.phrase)
-        return list(dict.fromkeys(text for text, reply in row if len(heard.row(reply)) < COMMON))
+        return list(
+            dict.fromkeys(
+                text for text, reply in row if not reply or len(heard.row(reply)) < COMMON
+            )
+        )
 
     def _topics(self, name: object, thing: Thing, level: float) -> Iterator[Candidate]:
         if level < 3:
@@ -223,27 +254,23 @@ class Agenda:
             return
         yield from (plain(d) for d in self._book.directions if normalise(d) in directions_in(text))
         yield from self._second_chances(place, things, 16)
+        yield from (c for deed, c in self.known_deeds(place, things) if deed.kind is Kind.CHANGE)
         worked = {command for _, command in self._known.ways.row(place)}
         yield from (plain(way) for way in self._book.directions if way not in worked)
         words = last.command.split()
         for thing in things:
             if not set(thing.phrase.split()).isdisjoint(words):
                 yield from (fill(t, thing) for t in self._book.single if t.cost < 2)
-                for template in self._book.paired:
-                    if template.own and template.cost < 3:
-                        yield from (fill(template, other, thing) for other in things)
-        for word in words[1:]:
-            for template in self._book.own_verbs.get(self._story.key(word), ()):
-                if "{1}" not in template.text:
-                    yield from (fill(template, thing) for thing in things)
+        yield from self._put_to_use(things, last)
 
     def _second_chances(self, place: int, things: list[Thing], count: int) -> Iterator[Candidate]:
-        """The likeliest leads, and the magic words that the text has taught."""
-        known = self._known
+        """The likeliest leads, and the story's magic words."""
         leads = sorted(self.live_leads(place, things), key=lambda lead: -lead.weight)
         yield from (lead.candidate for lead in leads[:count])
-        taught = (t.text for verb in known.hinted for t in self._book.own_verbs[verb] if t.cost < 3)
-        yield from [plain(text) for text in taught if "{" not in text][-count:]
+        magic = [t.text for t in self._book.bare if t.own and t.cost < 3]
+        uses = {t.verb for thing in things if thing.held for t in self._book.uses_of(thing.obj)}
+        yield from (plain(template.text) for template in self._book.bare if template.text in uses)
+        yield from map(plain, self._rng.sample(magic, min(count, len(magic))))
 
     def _retries(self, place: int, things: list[Thing]) -> list[Candidate]:
         leads, retries = self.live_leads(place, things), self._known.retries

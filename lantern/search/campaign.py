@@ -15,7 +15,7 @@ from typing import Any
 
 from lantern.engine.forks import Fork
 from lantern.engine.jobs import Report
-from lantern.search.archive import make_node
+from lantern.search.nodes import make_node
 from lantern.search.discovery import Discovery
 from lantern.search.kit import Kit
 from lantern.search.knowledge import Knowledge, Progress
@@ -49,7 +49,7 @@ class Campaign:
         self._kit, self._known, self._progress = kit, knowledge, progress
         self._moves, self._seed = moves, seed
         self._spent: Counter[str] = Counter()
-        self._distilled: dict[Reward, int] = {}
+        self._distilled: dict[Reward, tuple[int, int]] = {}
         self._recipes_toured = 0
         self._shrunk_score = kit.sandbox.game.turn.score or 0
         self._number = 0
@@ -129,15 +129,16 @@ class Campaign:
 
     def _recipe_job(self) -> _Job | None:
         trails = self._progress.trails
-        waiting = [
-            reward
-            for reward, trail in trails.items()
-            if reward[0] and len(trail) < 0.6 * self._distilled.get(reward, 10_000)
-        ]
-        waiting.sort(key=lambda reward: (reward in self._distilled, len(trails[reward])))
-        if waiting:
-            chosen = waiting[: 1 if self._kit.sandbox.price() > 100 else 3]
-            self._distilled.update({reward: len(trails[reward]) for reward in chosen})
+        rough = self._progress.rough
+
+        def is_waiting(reward: Reward) -> bool:
+            length, cut_short = self._distilled.get(reward, (10_000, 0))
+            return len(trails[reward]) < 0.6 * length or cut_short < rough.get(reward, 0) <= 3
+
+        if waiting := [reward for reward in trails if reward[0] and is_waiting(reward)]:
+            waiting.sort(key=lambda reward: (reward in self._distilled, len(trails[reward])))
+            chosen = waiting[: 3 if len(trails[waiting[0]]) < 20 else 1]
+            self._distilled.update({r: (len(trails[r]), rough.get(r, 0)) for r in chosen})
             return _Job("recipes", partial(self._make_recipes, chosen), 4)
         nodes = self._progress.nodes.values()
         top = max(nodes, key=lambda node: (node.shell.score, -len(node.trail)), default=None)
@@ -168,10 +169,14 @@ class Campaign:
         walker, planner = self._planner(rng)
         progress, base = self._progress, self._kit.sandbox.start.snapshot.ram
         for reward in rewards:
-            run = distil(walker, progress.trails[reward], reward, self._known.useful)
+            run = distil(walker, self._known, progress.trails[reward], reward)
             if run and len(run.plan) <= len(progress.recipes.get(reward, run.plan)):
                 progress.recipes.put(reward, run.plan)
                 planner.record(run)
+                if self._kit.sandbox.is_spent:  # cut short: queue what is left of the trail again
+                    progress.trails.put(reward, run.trail)
+                    progress.rough.put(reward, 1)
+                    return
                 for stop in run.plan:
                     self._known.useful.put(stop.identity, None)
                 if not (end := run.steps[-1].position).over:
@@ -186,6 +191,7 @@ class Campaign:
 
     def _improve_tour(self, rng: Random) -> None:
         tours = sorted(self._progress.tours.values(), key=lambda tour: tour.merit, reverse=True)
+        tours = tours if rng.random() < 0.85 else []  # now and then, begin again from nothing
         plan = tours[int(min(len(tours), 12) * rng.random() ** 3)].plan if tours else ()
         self._planner(rng)[1].improve(plan)
 

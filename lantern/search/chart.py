@@ -37,10 +37,14 @@ class Chart:
 
     def distances(self, start: int) -> dict[int, int]:
         if start not in self._distances:
-            found = self._distances[start] = {}
-            for place, way in self._tree(start, frozenset()).items():
-                found[place] = found[way[0]] + 1 if way else 0
+            self._distances[start] = self.reach(start, frozenset())
         return self._distances[start]
+
+    def reach(self, start: int, shut: frozenset[Way]) -> dict[int, int]:
+        found: dict[int, int] = {}
+        for place, way in self._tree(start, shut).items():
+            found[place] = found[way[0]] + 1 if way else 0
+        return found
 
     def distance(self, start: int, goal: int) -> int:
         return self.distances(start).get(goal, FAR)

@@ -4,7 +4,7 @@ from enum import Enum
 from operator import add
 from typing import NamedTuple
 
-from lantern.search.archive import Node, better_node
+from lantern.search.nodes import Node, better_node
 from lantern.search.candidates import Candidate
 from lantern.search.stops import Plan, Reward, Stop
 from lantern.search.tables import Index, Table, Tables
@@ -120,6 +120,8 @@ class Progress(Tables):
         """The shortest way in which discovery has come upon each reward."""
         self.recipes: Table[Reward, Plan] = Table(lambda _, new: new)
         """The least that has to be done for each reward."""
+        self.rough: Table[Reward, int] = Table(add)
+        """How often the work on each recipe has been cut short."""
         self.misfits: Table[Reward, int] = Table(add)
         """How often each reward has failed to go into a tour."""
         self.tours: Table[frozenset[Reward], Tour] = Table(

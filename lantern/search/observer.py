@@ -1,4 +1,4 @@
-"""Discovery, part two: what to remember of a command's reply and its effect."""
+"""Discovery: what to remember of a command's reply and its effect."""
 
 import re
 import zlib
@@ -13,7 +13,7 @@ from lantern.search.knowledge import COMMON, Deed, Kind, Knowledge, Lead
 from lantern.search.sandbox import ROOM_BITS, Change
 from lantern.search.stops import THE_END, Stop
 
-_VALUES_PER_CELL = 5
+_VALUES_PER_CELL, _MOST_BEARINGS = 5, 60
 _READING = ("examine", "read", "look", "search", "smell", "listen", "ask", "tell", "consult")
 _WORDS = re.compile(r"[a-z]{3,}")
 _OBSTACLE = re.compile(
@@ -52,7 +52,7 @@ class Observer:
         base, parents = sandbox.start.snapshot.ram, sandbox.world.parents
         fresh = [fact for fact in facts if fact not in known.facts and not holds(fact, base)]
         said = (deed.stop.command, sandbox.signature(sandbox.text))
-        if fresh and len(known.values.row(said)) >= _VALUES_PER_CELL:
+        if deed.kind is Kind.TAKE and len(known.values.row(said)) >= _VALUES_PER_CELL:
             return []  # the same thing again, to one more of a heap of things
         if fresh:
             known.values.put(said, deed.stop.fact, None)
@@ -68,9 +68,12 @@ class Observer:
             if taken or len(known.values.row(cell_of(fact))) < _VALUES_PER_CELL:
                 known.values.put(cell_of(fact), fact, None)
                 news.append(fact)
+        steps = ("steps", deed.stop.place)
+        if deed.stop.command in DIRECTION_WORDS and len(known.values.row(steps)) < _MOST_BEARINGS:
+            news += self._bearings(facts)
         return news
 
-    def bearings(self, facts: list[int]) -> list[object]:
+    def _bearings(self, facts: list[int]) -> list[object]:
         """After a step that stayed in the room: all the counters that such steps have changed."""
         known, place = self._known, self._sandbox.here.place
         for fact in facts:
@@ -140,7 +143,10 @@ class Observer:
             and not (gained or lost)
             and world.owner.get(fact >> 16) in (target.obj, tool.obj)
         )
-        stop = Stop(place, candidate.command, to, fact, change.gain, portable)
+        remark = 0
+        if change.gain > 0 and (change.died or (to == place and not fact)):
+            remark = sandbox.signature(sandbox.text) * (candidate.command != "wait")
+        stop = Stop(place, candidate.command, to, fact, change.gain, portable, remark)
         needs = tuple(thing.phrase for thing in (target, tool) if thing.obj)
         own = target.obj and not lost and world.owner.get(fact >> 16) == target.obj
         home = -target.obj if own or portable else place

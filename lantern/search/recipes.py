@@ -1,14 +1,15 @@
 """Routing, part two: boiling a long trail down to the stops that its reward needs."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from contextlib import suppress
 
+from lantern.search.knowledge import Knowledge
 from lantern.search.sandbox import OutOfWorkError
-from lantern.search.stops import Plan, Reward, is_related, verbatim, visit, without_travel
+from lantern.search.stops import Plan, Reward, Stop, is_related, verbatim, visit, without_travel
 from lantern.search.walker import Run, Walker
 
 
-def distil(walker: Walker, trail: Plan, reward: Reward, useful: Container[object]) -> Run | None:
+def distil(walker: Walker, known: Knowledge, trail: Plan, reward: Reward) -> Run | None:
     """The shortest run found that still earns a reward; None if the trail no longer does."""
     points, room, _ = reward
 
@@ -19,11 +20,18 @@ def distil(walker: Walker, trail: Plan, reward: Reward, useful: Container[object
 
     ending = () if points else (visit(room),)
     plan = without_travel(trail) + ending
-    last = plan[-1]
+    openers = {s.identity for way in trail for s in known.openers.get((way.place, way.command), ())}
+
+    def likely(also: Callable[[Stop], bool], tail: int) -> Plan:
+        """The stops that other rewards have needed, those that pass a test, and the last few."""
+        head = plan[:-tail]
+        kept = (s for s in head if s.identity in known.useful or is_related(s, plan[-1]) or also(s))
+        return (*kept, *plan[-tail:])
+
     guesses = [
-        tuple(s for s in plan[:-1] if s.identity in useful or is_related(s, last)) + plan[-1:],
-        tuple(s for s in plan[:-5] if s.identity in useful or s.command.startswith("take"))
-        + plan[-5:],
+        likely(lambda stop: False, 1),
+        likely(lambda stop: stop.identity in openers or stop.moves, 2),
+        likely(lambda stop: stop.identity in openers or stop.moves or "take" in stop.command, 6),
         plan,
         trail + ending,
         verbatim(trail[:-1]) + trail[-1:] + ending,

@@ -9,7 +9,7 @@ from lantern.engine.forks import allow_cpu, in_fork
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
 from lantern.engine.turn import HaltedError
-from lantern.search.archive import make_node
+from lantern.search.nodes import make_node
 from lantern.search.campaign import WORK_PER_EFFORT, Campaign
 from lantern.search.findings import Rehearsed, Request, Waypoint
 from lantern.search.kit import kit_for

@@ -15,10 +15,10 @@ from lantern.search.lore import Lore
 ROOM_BITS = 0xFFFF
 
 # Work is counted in units of about a microsecond, from numbers that no machine can change.
-_COMMAND_WORK = 30
-_INSTRUCTION_WORK = 0.02
+_COMMAND_WORK = 45
+_INSTRUCTION_WORK = 0.03
 _SAMPLE_EVERY = 499
-_HASTE_PAYS, _DULL = 80, 4
+_HASTE_PAYS, _DULL = 120, 4
 _WORD = re.compile(rb"[a-z]+")
 _FIRST_LINE = re.compile(rb"\s*(?:[(\[][^\n]*[)\]]\s*\n\s*)*([^\n]{0,100})")
 _DARK_HINT = re.compile(rb"[Dd]ark|pitch|see a thing|see anything")
@@ -38,6 +38,11 @@ class Position(NamedTuple):
     dark: bool
     prompt: int
     over: bool = False
+
+    @property
+    def spot(self) -> int:
+        """The place, negated in the dark: being there unable to see is no visit to it."""
+        return -self.place if self.dark else self.place
 
 
 class Change(NamedTuple):
@@ -90,8 +95,12 @@ class Sandbox:
     def spend(self, work: float) -> None:
         """Account for work at a point where the batch can end, and end it if its share is done."""
         self.work += work
-        if self.work > self._limit:
+        if self.is_spent:
             raise OutOfWorkError
+
+    @property
+    def is_spent(self) -> bool:
+        return self.work > self._limit
 
     def refresh_noise(self) -> None:
         for cell in self.lore.noise:

@@ -96,7 +96,7 @@ class Sightseer:
             return None
         for room in sorted(rooms, key=lambda r: len(trails[0, r, 0])):
             tried.add(room)
-            if recipe := distil(self._walker, trails[0, room, 0], (0, room, 0), self._known.useful):
+            if recipe := distil(self._walker, self._known, trails[0, room, 0], (0, room, 0)):
                 done = {stop.identity for stop in plan}
                 fresh = (
                     tuple(s for s in recipe.plan[:-1] if s.identity not in done) + recipe.plan[-1:]

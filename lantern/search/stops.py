@@ -23,6 +23,8 @@ class Stop(NamedTuple):
     gain: int = 0
     portable: bool = False
     """It acts on something carried, so it may work anywhere."""
+    remark: int = 0
+    """The signature of its reply, where nothing else tells its points from others."""
 
     @property
     def moves(self) -> bool:
@@ -32,7 +34,7 @@ class Stop(NamedTuple):
     def reward(self) -> Reward:
         if self.fact and not self.moves:
             return self.gain, 0, self.fact
-        return self.gain, self.to, 0
+        return self.gain, self.to, -self.remark
 
     @property
     def identity(self) -> object:
@@ -51,7 +53,12 @@ def without_travel(trail: Plan) -> Plan:
     """A trail less its walking, which can be planned afresh."""
     plan = []
     for stop in trail:
-        if stop.moves and stop.command in DIRECTION_WORDS and stop.to != THE_END:
+        if (
+            stop.moves
+            and stop.command in DIRECTION_WORDS
+            and stop.to != THE_END
+            and not stop.remark
+        ):
             plan += [visit(stop.to, stop.gain)] * (stop.gain > 0)
         elif stop.portable and not stop.moves:
             plan.append(stop._replace(place=ANYWHERE, to=ANYWHERE))
@@ -62,7 +69,7 @@ def without_travel(trail: Plan) -> Plan:
 
 def verbatim(trail: Plan) -> Plan:
     """A trail to be typed as it stands, with no stop skipped or repeated."""
-    return tuple(Stop(stop.place, stop.command, stop.to, gain=stop.gain) for stop in trail)
+    return tuple(stop._replace(fact=0, portable=False) for stop in trail)
 
 
 def is_related(stop: Stop, other: Stop) -> bool:

@@ -72,7 +72,9 @@ class Planner:
 
     def _choose(self, missing: list[Reward]) -> Reward:
         misfits = self._progress.misfits
-        weights = [r[0] / len(self._recipes[r]) ** 0.5 / (4 + misfits.get(r, 0)) for r in missing]
+        weights = [
+            r[0] / len(self._recipes[r]) ** 0.5 / (4 + misfits.get(r, 0)) ** 0.7 for r in missing
+        ]
         return self._rng.choices(missing, weights)[0]
 
     # Changes to a plan
@@ -82,6 +84,12 @@ class Planner:
         recipe = self._recipes[reward]
         if self._rng.random() < 0.3:  # some of its stops may be there only to shift the dice
             recipe = tuple(stop for stop in recipe if is_related(stop, recipe[-1]))
+        rivals = [r for r in sorted(run.rewards) if r in self._recipes and r[0] <= reward[0]]
+        if rivals and self._rng.random() < 0.3:  # another reward may be what rules this one out
+            rewards = [r for r in sorted(run.rewards) if r in self._recipes]
+            rival = self._rng.choice(rivals)
+            kept = [r for r in rewards if not self._needs(r, rival)]
+            return self._merge(self._only(run.plan, rewards, [*kept, reward]), recipe)
         if run.plan and self._rng.random() < 0.1:
             return self._trimmed(self._merge(recipe, run.plan), run, reward)
         return self._trimmed(self._merge(run.plan, recipe), run, reward)

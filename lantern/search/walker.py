@@ -193,7 +193,7 @@ class Walker:
             sandbox.go(before)
             return False
         to = THE_END if here.over else here.place
-        made = Stop(before.place, stop.command, to, stop.fact, gain, stop.portable)
+        made = stop._replace(place=before.place, to=to, gain=gain)
         if stop.fact and not self._holds(stop):
             made = made._replace(fact=0)
         self._steps.append(Step(made, here, (made.reward,) if gain > 0 else ()))
