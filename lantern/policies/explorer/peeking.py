@@ -86,7 +86,8 @@ class Peeking:
             if room in self._atlas.places:
                 yield Option(NEW_ROOM / 2, "look", "I have not searched that room")
             return
-        if finds := len(self._ever_held) - survey.finds:
+        finds = len(self._ever_held) - survey.finds
+        if finds and room != self._atlas.here:
             yield Option(min(finds, 4), "look", "I have picked things up since I was there")
         for command, effect in survey.effects.items():
             if option := self._option(room, command, effect):
