@@ -20,9 +20,10 @@ from lantern.search.stops import ANYWHERE, Stop
 from lantern.search.things import Thing
 
 KEYS = ["", "yes", "no", "y", "n", " ", "1", "2", "3", "4", "5", "6", "7", "8", "9", "0"]
-_FIRST_LEVEL, _LEVEL_PER_DOUBLING, _CLIMB = 2.0, 0.9, 2.0
+_FIRST_LEVEL, _LEVEL_PER_DOUBLING, _CLIMB = 1.5, 0.9, 2.0
 _LEADS_PER_STEP = 4
 _EVERY_PAIR = 3.0
+_HANDLING = ("take", "drop")
 _ME = Thing("me")
 
 
@@ -70,7 +71,7 @@ class Agenda:
 
     def in_passing(self, spot: int, things: list[Thing], last: Stop | None) -> Iterator[Candidate]:
         """The few commands that are worth a try even on the way through a well-known place."""
-        if last and last.fact and not last.moves:
+        if last and last.fact and not last.moves and not last.command.startswith(_HANDLING):
             yield from self._put_to_use(things, last)
         if spot > 0 and self._once(hash(("passing", spot, *things))):
             tools = [thing for thing in things if thing.held]
@@ -149,12 +150,12 @@ class Agenda:
             name = thing.obj or (place, thing.phrase)
             yield from self._singles((name, spot < 0), thing, level)
             yield from self._singles((name, "again", epoch), thing, max(0.45, level - 4))
-            yield from self._singles((name, thing.state, thing.held), thing, level - 2.5)
+            yield from self._singles((name, thing.state, thing.held), thing, level - 3)
             for text in known.winning:
                 if self._once((text, name)):
                     yield Candidate(text.format(thing.phrase), text, thing)
             if thing.held:
-                yield from self._singles((name, place), thing, level - 4)
+                yield from self._singles((name, place), thing, level - 5)
             yield from self._pairs(name, thing, things, level)
             yield from self._topics(name, thing, level)
         yield from self._hinted(place, things) if level > 2 else ()
@@ -176,7 +177,8 @@ class Agenda:
         chosen: list[tuple[Template, Thing]] = []
         if tools:
             reach = level - pair_cost(thing, tools[0])
-            due = self._due(("any tool", name, thing.state), book.paired, reach)
+            due = [*self._due(("any tool", name), book.paired, reach)]
+            due += self._due(("any tool", name, thing.state), book.paired, reach - 1.5 - thing.held)
             chosen += ((template, self._rng.choice(tools)) for template in due)
         chosen += self._promising_pairs(thing, tools, level)
         for template in book.paired if level > 4 else ():
@@ -195,7 +197,7 @@ class Agenda:
         self, thing: Thing, tools: list[Thing], level: float
     ) -> Iterator[tuple[Template, Thing]]:
         for text in self._keen(thing):
-            if text in self._paired and self._paired[text].cost + 2 * thing.held < level + 1:
+            if text in self._paired and self._paired[text].cost + 3 * thing.held < level + 1:
                 for tool in tools:
                     if self._once((thing.phrase, thing.state, text, tool.obj, tool.state)):
                         yield self._paired[text], tool
@@ -305,5 +307,5 @@ class Agenda:
 
 def _after(stop: Stop) -> tuple[object, ...]:
     """Handling a thing is followed up once; any other change, once in each place."""
-    handling = stop.portable or stop.command.startswith(("take", "drop"))
+    handling = stop.portable or stop.command.startswith(_HANDLING)
     return "after", ANYWHERE if handling else stop.place, stop.fact

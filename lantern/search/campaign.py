@@ -26,7 +26,7 @@ from lantern.search.tables import News
 from lantern.search.tours import Planner
 from lantern.search.walker import Walker
 
-WORK_PER_EFFORT = 80_000_000
+WORK_PER_EFFORT = 70_000_000
 WIDTH = 4
 """Batches under way at once, at effort 1. More effort runs more, for machines with more cores."""
 _BATCH_WORK, _BATCH_COMMANDS = 250_000, 250

@@ -8,6 +8,7 @@ so that a later expedition starts from it.
 import re
 from collections.abc import Sequence
 from random import Random
+from statistics import median
 
 from lantern.engine import replies
 from lantern.search.agenda import Agenda
@@ -61,8 +62,9 @@ class Discovery:
         expedition, visits, rng = self._expedition, self._known.visits, self._rng
         errands = Errands(self._kit, self._known, expedition, rng)
         roaming = Roaming(self._known, self._progress, expedition, rng)
-        due, stuck = True, 0
-        while experiments and stuck < 4 and len(expedition.trail) < _LONGEST_TRAIL:
+        usual = 1 + median([count for spot, count in visits.items() if spot > 0] or [0])
+        due, stuck, moves = True, 0, len(expedition.trail) + 12 * experiments
+        while experiments and stuck < 4 and len(expedition.trail) < min(moves, _LONGEST_TRAIL):
             expedition.look_around()
             here, last = self._sandbox.here, expedition.trail[-1] if expedition.trail else None
             if due or (last and self._agenda.awaits_follow_up(last)):
@@ -79,8 +81,8 @@ class Discovery:
             moved = self._sandbox.here.place != here.place or roaming.step()
             stuck += not moved
             errands.start_afresh()
-            due = visits.get(self._sandbox.here.spot, 0) <= visits.get(roaming.goal or 0, 1 << 30)
-            due = due or self._sandbox.here.place == roaming.goal
+            at_goal = self._sandbox.here.place == roaming.goal or not moved
+            due = visits.get(self._sandbox.here.spot, 0) <= usual * (2 if at_goal else 1)
 
     def _experiment(self, errands: Errands) -> Candidate | None:
         """Try the agenda here. Returns the command to go on with, if one stands out."""

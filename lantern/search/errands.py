@@ -59,7 +59,7 @@ class Errands:
             if expedition.play(candidate):
                 return True
             if replies.is_overloaded(sandbox.text) and (spare := self._spare()):
-                self._drop(self._rng.choice(spare))
+                self._drop(self._rng.choice(spare[:3]))
                 return expedition.play(candidate)
         return False
 
@@ -71,6 +71,8 @@ class Errands:
             with expedition.excursion():
                 for thing in expedition.held if everything else self._spare():
                     self._drop(thing)
+                    if len(refused) == 1 and expedition.test(refused[0])[0]:
+                        return
                 for candidate in refused:
                     expedition.test(candidate)
 
@@ -95,17 +97,18 @@ class Errands:
         if deed.kind is Kind.TAKE and not self._kit.book.uses_of(-deed.home):
             chance *= self._greed
         if stop.identity in self._known.useful:
-            chance = max(chance, 0.3 if deed.kind is Kind.UNDO else 0.85)
+            chance = max(chance, 0.85 if APPETITE[deed.kind] > 0.3 else 0.3)
         if stop.portable and stop.place != here.place and deed.kind is not Kind.POINTS:
             return 0.9 if here.dark or stop.fact in self._known.lights else chance / 4
         return chance
 
     def _spare(self) -> list[Thing]:
-        """What is carried and gives no light; if possible, only what no recipe needs."""
+        """What is carried and gives no light, beginning with what no recipe needs."""
         known = self._known
         rows = {thing: known.deeds.row(-thing.obj) for thing in self._expedition.held}
         dim = [thing for thing, row in rows.items() if known.lights.keys().isdisjoint(row)]
-        return [thing for thing in dim if known.useful.keys().isdisjoint(rows[thing])] or dim
+        self._rng.shuffle(dim)
+        return sorted(dim, key=lambda thing: not known.useful.keys().isdisjoint(rows[thing]))
 
     def _drop(self, thing: Thing) -> None:
         play, drop = self._expedition.play, Candidate(f"drop {thing.phrase}", "drop {0}", thing)

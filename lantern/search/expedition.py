@@ -75,7 +75,7 @@ class Expedition:
         sandbox = self.sandbox
         change = sandbox.attempt(candidate.command)
         if change is None:
-            if self._observer.hear(candidate, worked=False):
+            if self._observer.hear(candidate, None):
                 key = ("reply", sandbox.signature(sandbox.text))
                 self.archive.keep(key, sandbox.here, self.trail, len(self.held))
             return None, False
@@ -84,7 +84,7 @@ class Expedition:
             return None, False
         found = self._observer.classify(candidate, change)
         if change.place & ROOM_BITS == sandbox.here.place & ROOM_BITS:
-            self._observer.hear(candidate, worked=found is not None)
+            self._observer.hear(candidate, found[0] if found else None)
         return (found[0], self._record(*found)) if found else (None, False)
 
     def play(self, candidate: Candidate, force: bool = False) -> bool:

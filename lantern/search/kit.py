@@ -49,6 +49,7 @@ class Kit:
             self.lore.banned.add(death.command)
             return None
         self.lore.absorb(news)
+        self.sandbox.refresh_noise()
         self.simulated += commands
         return result, work
 

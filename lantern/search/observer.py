@@ -27,10 +27,10 @@ class Observer:
     def __init__(self, kit: Kit, knowledge: Knowledge) -> None:
         self._kit, self._sandbox, self._known = kit, kit.sandbox, knowledge
 
-    def hear(self, candidate: Candidate, worked: bool) -> bool:
+    def hear(self, candidate: Candidate, deed: Deed | None) -> bool:
         """Take in the reply. Returns whether a lead has just been refused in a new way."""
         sandbox, known = self._sandbox, self._known
-        signature = sandbox.signature(sandbox.text)
+        signature, worked = sandbox.signature(sandbox.text), deed is not None
         drawn_by = known.heard.get(signature, ())
         if not worked and (len(drawn_by) >= COMMON or sandbox.rejected(sandbox.text)):
             return False
@@ -42,7 +42,7 @@ class Observer:
         if worked and candidate.tool.obj:
             known.swept.put(("used", place, candidate.tool.obj), 0)
         rare = len(known.heard[signature]) < COMMON
-        if candidate.tool.phrase and (rare or (worked and not target.held and target.obj)):
+        if candidate.tool.phrase and (_is_real_use(deed, target.obj) if deed else rare):
             known.keen.put(target.phrase, (candidate.verb, 0 if worked else signature), None)
         return rare and not worked and not self._keep_lead(candidate, signature) and unheard
 
@@ -189,3 +189,10 @@ class Observer:
         return self._known.leads.put(
             home, candidate.command, Lead(candidate, signature, weight, reply)
         )
+
+
+def _is_real_use(deed: Deed, target: int) -> bool:
+    """Whether a two-object deed did more than drop or lose its tool."""
+    if deed.kind is Kind.PLACE:
+        return deed.verb.startswith("put") and deed.stop.fact & 0xFF == target & 0xFF
+    return deed.kind in (Kind.POINTS, Kind.CHANGE, Kind.TRADE) and not deed.verb.startswith("throw")

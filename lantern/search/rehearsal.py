@@ -53,7 +53,7 @@ class Rehearsal:
             remainders = [tour.trail for tour in tours[:2]] + remainders
         best = self.progress.best_tour() if request.effort or request.ideas else None
         plans = [best.plan] if best else []
-        work = max(_REPAIR_WORK, 0.05 * request.effort * WORK_PER_EFFORT)
+        work = max(_REPAIR_WORK, 0.03 * request.effort * WORK_PER_EFFORT)
         work = max(work, 5 * request.moves * kit.sandbox.price())
         finished = kit.run(partial(self._finish, request, plans, remainders), work)
         head = () if request.first is None else (Stop(0, request.first, 0),)

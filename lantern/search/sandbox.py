@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from itertools import islice
 from typing import NamedTuple
 
 from lantern.engine import replies
@@ -68,6 +69,7 @@ class Sandbox:
             for word in (*self.story.name(obj).lower().split(), *self.story.synonyms.get(obj, ()))
         ) | {b"the", b"a", b"an", b"some", b"your", b"is", b"are"}
         self._before = ZMachine(game.emulator.memory)
+        self._ignored = 0
         self._signatures: dict[bytes, int] = {}
         self.text = b""
         """The reply to the latest command."""
@@ -103,8 +105,9 @@ class Sandbox:
         return self.work > self._limit
 
     def refresh_noise(self) -> None:
-        for cell in self.lore.noise:
+        for cell in islice(self.lore.noise, self._ignored, None):
             self.world.ignore(cell)
+        self._ignored = len(self.lore.noise)
         self._idle = None
 
     def go(self, position: Position) -> None:
