@@ -43,10 +43,11 @@ _META_VERBS = """
 """
 META_VERBS = frozenset(_META_VERBS.split())
 _SOMETIMES_PLAY = frozenset({"help", "load", "save", "test", "trace", "solve"})
-_COMMON_VERBS = frozenset(
-    [*_SHORT_VERBS.values(), "take", "get", "drop", "open", "close", "go", "put", "read", "turn"]
-    + ["push", "pull", "move", "enter", "climb", "attack", "kill", "unlock", "give", "eat", "wear"]
-)
+_EVERYDAY_VERBS = """
+    look examine inventory wait take get drop open close go put read turn push pull move enter climb
+    attack kill unlock give eat wear
+"""
+_COMMON_VERBS = frozenset(_EVERYDAY_VERBS.split())
 
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\t", "''\"\"-- ")
 _TITLE = re.compile(r"\b(mr|mrs|ms|dr|st|no)\.")

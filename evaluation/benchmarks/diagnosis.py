@@ -6,7 +6,7 @@ The walkthrough is read only after the rehearsal is over, and is then held again
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,13 +16,15 @@ from evaluation.suites import find_stories
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
 from lantern.engine.process import Engine
-from lantern.search.candidates import all_candidates, plain
+from lantern.search.candidates import Candidate, fill, fit, pair_cost, plain
 from lantern.search.findings import Request
 from lantern.search.kit import Kit, kit_for
 from lantern.search.knowledge import Kind
 from lantern.search.observer import Observer
+from lantern.search.phrasebook import Phrasebook
 from lantern.search.rehearsal import Rehearsal, rehearsal_for
 from lantern.search.sandbox import ROOM_BITS, Change
+from lantern.search.things import Thing
 from lantern.settings import load_settings
 
 _ANY_COST = 12
@@ -89,7 +91,7 @@ def _cause(kit: Kit, rehearsal: Rehearsal, command: str, wanted: Change) -> str:
     if not known.visits.get(place):
         return "room not reached"
     things = kit.surveyor.survey([*known.words.row(place), *kit.surveyor.nouns(sandbox.look())])
-    costed = sorted(all_candidates(kit.book, things, kit.surveyor.is_creature, _ANY_COST))
+    costed = sorted(_all_candidates(kit.book, things, kit.surveyor.is_creature, _ANY_COST))
     words = {word for thing in things for word in thing.phrase.split()}
     likely = [pair for pair in costed if not words.isdisjoint(command.split())]
     for cost, candidate in (likely or costed)[:3000]:
@@ -99,7 +101,8 @@ def _cause(kit: Kit, rehearsal: Rehearsal, command: str, wanted: Change) -> str:
             and change[:2] == wanted[:2]
             and len({*change.facts} & {*wanted.facts}) * 2 >= len(wanted.facts)
         ):
-            return f"state not kept ({candidate.command!r}, cost {cost:.1f}, {known.visits[place]} visits)"
+            visits = known.visits[place]
+            return f"state not kept ({candidate.command!r}, cost {cost:.1f}, {visits} visits)"
     names = {
         sandbox.story.key(w)
         for t in things
@@ -109,6 +112,23 @@ def _cause(kit: Kit, rehearsal: Rehearsal, command: str, wanted: Change) -> str:
     return (
         "verb not tried" if all(sandbox.story.key(n) in names for n in nouns) else "noun not seen"
     )
+
+
+def _all_candidates(
+    book: Phrasebook, things: list[Thing], is_creature: Callable[[Thing], bool], ceiling: float
+) -> Iterator[tuple[float, Candidate]]:
+    """Every command up to a cost."""
+    yield from ((0.5, plain(direction)) for direction in book.directions)
+    yield from ((t.cost, plain(t.text)) for t in book.bare if t.cost <= ceiling)
+    for thing in things:
+        for template in book.single:
+            if (cost := template.cost + fit(template, thing, is_creature)) <= ceiling:
+                yield cost, fill(template, thing)
+        for template in book.paired:
+            base = template.cost + fit(template, thing, is_creature)
+            for tool in things if base < ceiling else ():
+                if (cost := base + pair_cost(thing, tool)) <= ceiling:
+                    yield cost, fill(template, thing, tool)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -96,7 +96,7 @@ class Emulator:
             after()
 
         self._callbacks.append(callback := _Opcode(both))
-        slots[opcode] = ctypes.cast(callback, ctypes.c_void_p).value
+        slots[opcode] = ctypes.cast(callback, ctypes.c_void_p).value or 0
         return slots, opcode, address, slots[opcode]
 
     def _on_line(self) -> None:
@@ -197,7 +197,9 @@ class Emulator:
         return self._split(screen, self._first_window)
 
     def _split(self, screen: bytes, window: int) -> bytes:
-        main, upper, start = [], [], 0
+        main: list[bytes] = []
+        upper: list[bytes] = []
+        start = 0
         for end, following in [*self._switches, (len(screen), 0)]:
             (upper if window else main).append(screen[start:end])
             start, window = end, following
@@ -223,6 +225,11 @@ class Emulator:
                 site = site * 8191 + (frames[frame + 3] << 9 | frames[frame + 2])
                 frame = frames[frame + 1] + 1
         return site % 1_000_000_007 + 1
+
+    def is_as_deep_as(self, snapshot: Snapshot) -> bool:
+        """A quick, rough test for being at a snapshot's prompt."""
+        pc, _, frame, _, _ = snapshot.registers
+        return bool(self._lib.getFP() == frame and self._lib.getPC() == pc)
 
     def longest_line(self) -> int:
         """How many characters the story's input buffer holds. Leaves the game in mid-turn."""

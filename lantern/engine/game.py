@@ -134,7 +134,7 @@ class Game:
         )
 
     def _look_around(self, text: str) -> _Sight:
-        """Name the room and judge its light, forking for a `look` only if the reply leaves doubt."""
+        """Name the room and judge its light, peeking a `look` only if the reply leaves doubt."""
         room, before = self.gauges.room(), self._sight
         name = self._titles.get(room) or self.emulator.story.name(room)
         if not replies.mentions_darkness(text):

@@ -18,7 +18,8 @@ _DARKNESS = re.compile(
 _NOT_UNDERSTOOD = re.compile(
     r"(?i)(can(no|')t|don't|do not|not) see (any|that|such|it here)|see no such|know the word"
     r"|not a verb|(n't|not) (understand|recogni[sz]e)|only understood|need to refer to"
-    r"|multiple objects|beg your pardon|which [\w ]*do you mean|(what|whom?) do you want to|no verb|noun missing"
+    r"|multiple objects|beg your pardon|which [\w ]*do you mean|(what|whom?) do you want to"
+    r"|no verb|noun missing"
     r"|in a way that i|sentence isn't|n't (appear )?here|only do that to something animate"
 )
 _REFUSAL = re.compile(

@@ -11,15 +11,22 @@ from random import Random
 
 from lantern.commands import DIRECTION_WORDS, DIRECTIONS, directions_in, normalise
 from lantern.engine.grammar import Slot
-from lantern.search.candidates import NOTHING, Candidate, answers_to, fill, fit, pair_cost, plain
+from lantern.search.candidates import (
+    KEYS,
+    NOTHING,
+    Candidate,
+    answers_to,
+    fill,
+    fit,
+    pair_cost,
+    plain,
+)
 from lantern.search.kit import Kit
 from lantern.search.knowledge import COMMON, Deed, Kind, Knowledge, Lead
 from lantern.search.phrasebook import NEVER, Template
-
 from lantern.search.stops import ANYWHERE, Stop
 from lantern.search.things import Thing
 
-KEYS = ["", "yes", "no", "y", "n", " ", "1", "2", "3", "4", "5", "6", "7", "8", "9", "0"]
 _FIRST_LEVEL, _LEVEL_PER_DOUBLING, _CLIMB = 1.5, 0.9, 2.0
 _LEADS_PER_STEP = 4
 _EVERY_PAIR = 3.0
@@ -50,7 +57,7 @@ class Agenda:
             int(2 * min(visits, _FIRST_LEVEL + _LEVEL_PER_DOUBLING * log2(1 + visits))) / 2 + 0.45
         )
         found = [plain(answer) for answer in answers_to(text)]
-        if self._once(("exits", spot)):
+        if self._once(("exits", spot, (visits + 1).bit_length() // 2 if visits else -1)):
             found += map(plain, self._book.directions)
         if spot < 0:
             level = min(level, 2.45)  # little works in the dark
@@ -187,7 +194,7 @@ class Agenda:
                 chosen += ((template, tool) for tool in fresh if tool is not thing)
         for tool in things if level > _EVERY_PAIR + 3 else ():
             if (reach := level - _EVERY_PAIR - pair_cost(thing, tool)) >= 2:
-                due = self._due((name, tool.phrase, tool.held), book.paired, reach)
+                due = [*self._due((name, tool.phrase, tool.held), book.paired, reach)]
                 chosen += ((template, tool) for template in due)
         for template, tool in chosen:
             if fit(template, thing, self._is_creature) < NEVER:
@@ -196,6 +203,10 @@ class Agenda:
     def _promising_pairs(
         self, thing: Thing, tools: list[Thing], level: float
     ) -> Iterator[tuple[Template, Thing]]:
+        if not self._once(
+            hash((thing, int(level), len(self._known.keen.row(thing.phrase)), *tools))
+        ):
+            return
         for text in self._keen(thing):
             if text in self._paired and self._paired[text].cost + 3 * thing.held < level + 1:
                 for tool in tools:
@@ -224,9 +235,9 @@ class Agenda:
         for template in self._book.asked:
             if not (alive or template.text in keen):
                 # One try shows whether the thing has an answer of its own to this verb.
-                if template.target is not Slot.CREATURE and level > template.cost + 1:
-                    if self._once((name, template.text)):
-                        yield fill(template, thing, Thing("1"))
+                affordable = template.target is not Slot.CREATURE and level > template.cost + 1
+                if affordable and self._once((name, template.text)):
+                    yield fill(template, thing, Thing("1"))
                 continue
             if template.target is Slot.CREATURE or template.text in keen:
                 reach = level - template.cost

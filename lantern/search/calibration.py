@@ -1,10 +1,12 @@
 """Telling the parser's bookkeeping from changes in the world, for any story."""
 
 from lantern.commands import DIRECTION_WORDS
+from lantern.engine import replies
 from lantern.search.facts import cell_of
 from lantern.search.sandbox import ROOM_BITS, Sandbox
 
 _TOO_MANY_FACTS = 40
+_IDLE_VERBS = ("examine", "look", "search", "listen", "smell", "touch", "taste", "kiss", "wave")
 
 
 def calibrate(sandbox: Sandbox) -> None:
@@ -36,6 +38,7 @@ def calibrate(sandbox: Sandbox) -> None:
                 _silence(sandbox, cell_of(fact))
             elif command in errors and address not in world.parents:
                 lore.noise.put(cell_of(fact), None)
+    lore.counted.put("calibrations", 1)
     sandbox.refresh_noise()
 
 
@@ -46,6 +49,11 @@ def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]
         facts = [fact for fact in facts if fact >> 16 in world.owner]
     on_the_way = sandbox.text.lstrip().startswith(b"(")  # as in "(first taking it off)"
     handled = on_the_way or any(fact >> 16 in world.parents for fact in facts)
+    # Many verbs may truly open one door. An object's bookkeeping changes under idle ones too.
+    idle = not handled and (
+        verb.startswith(_IDLE_VERBS)
+        or replies.is_refusal(sandbox.text[:130].decode("latin-1").lstrip())
+    )
     # A desert or a maze can be one room and a pair of counters.
     trudged = verb in DIRECTION_WORDS and sandbox.signature(sandbox.text) == sandbox.signature(
         sandbox.look()
@@ -57,7 +65,7 @@ def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]
             wanders = len(lore.restless.row(cell)) >= 4
             if wanders and sandbox.story.parent(world.owner[address]) != sandbox.gauges.player():
                 continue
-        elif cell not in lore.noise and not trudged and (address in world.globals or not handled):
+        elif cell not in lore.noise and not trudged and (address in world.globals or idle):
             _stir(sandbox, cell, verb, thing)
         if cell not in lore.noise:
             kept.append(fact)
@@ -75,7 +83,7 @@ def _stir(sandbox: Sandbox, cell: int, verb: str, thing: str) -> None:
             _silence(sandbox, cell)
         return
     family, obj = world.family(cell), world.owner[cell >> 8]
-    if verbs >= 6 or things >= 6:
+    if verbs >= 4 or things >= 5:
         lore.noise.put(cell, None)
         lore.noisy_on.put(family, obj, None)
     if verb.startswith("examine") and lore.marked_seen.put(family, obj, None):

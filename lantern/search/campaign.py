@@ -15,10 +15,10 @@ from typing import Any
 
 from lantern.engine.forks import Fork
 from lantern.engine.jobs import Report
-from lantern.search.nodes import make_node
 from lantern.search.discovery import Discovery
 from lantern.search.kit import Kit
 from lantern.search.knowledge import Knowledge, Progress
+from lantern.search.nodes import make_node
 from lantern.search.recipes import distil, shrink
 from lantern.search.sandbox import OutOfWorkError
 from lantern.search.stops import Plan, Reward, without_travel
@@ -26,10 +26,10 @@ from lantern.search.tables import News
 from lantern.search.tours import Planner
 from lantern.search.walker import Walker
 
-WORK_PER_EFFORT = 70_000_000
+WORK_PER_EFFORT = 64_000_000
 WIDTH = 4
 """Batches under way at once, at effort 1. More effort runs more, for machines with more cores."""
-_BATCH_WORK, _BATCH_COMMANDS = 250_000, 250
+_BATCH_WORK, _BATCH_COMMANDS = 300_000, 250
 _SAFETY_SECONDS = 400
 
 
@@ -58,8 +58,8 @@ class Campaign:
     def run(self, effort: float, ideas: Sequence[Sequence[str]], report: Report) -> None:
         budget = effort * WORK_PER_EFFORT
         deadline = time.monotonic() + _SAFETY_SECONDS * max(effort, 0.25)
-        if ideas:
-            self._run_all([_Job("ideas", lambda rng: self._discovery(rng).try_ideas(ideas), 4)])
+        trying = [_Job("ideas", lambda rng: self._discovery(rng).try_ideas(ideas), 4)] * bool(ideas)
+        self._run_all(trying)
         width = WIDTH * min(4, max(1, int(effort**0.5)))
         running: deque[tuple[_Job, Fork[Any]]] = deque()
         try:
@@ -70,7 +70,7 @@ class Campaign:
                 if done > 0.1 and self._has_full_score():
                     break
                 # Early on each batch teaches the next so much that few should run side by side.
-                while len(running) < min(width, 1 + self._number // 2):
+                while len(running) < min(width, 1 + self._number):
                     running.append(self._start(self._next_job(done), budget))
                 self._finish(*running.popleft())
                 report(done, self._summary())
@@ -79,6 +79,7 @@ class Campaign:
         finally:
             for _, fork in running:
                 fork.cancel()
+        self._run_all(trying if budget else [])  # again, in the rooms found since
         self._wind_up()
 
     def _wind_up(self) -> None:
@@ -143,13 +144,12 @@ class Campaign:
         nodes = self._progress.nodes.values()
         top = max(nodes, key=lambda node: (node.shell.score, -len(node.trail)), default=None)
         best = self._progress.best_tour()
-        if top and best and top.shell.score > max(self._shrunk_score, best.score):
-            if (
-                len(best.trail) < 0.8 * self._moves
-                and len(self._progress.recipes) <= self._recipes_toured
-            ):
-                self._shrunk_score = top.shell.score
-                return _Job("recipes", partial(self._shorten, top.trail), 6)
+        if not (top and best) or len(self._progress.recipes) > self._recipes_toured:
+            return None
+        has_room = len(best.trail) < 0.8 * self._moves
+        if has_room and top.shell.score > max(self._shrunk_score, best.score):
+            self._shrunk_score = top.shell.score
+            return _Job("recipes", partial(self._shorten, top.trail), 6)
         return None
 
     def _tour_job(self) -> _Job:

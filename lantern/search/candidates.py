@@ -1,15 +1,17 @@
 """Commands worth trying on the things at hand, each with its cost."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from lantern.commands import is_chained, is_meta
 from lantern.engine.grammar import Slot
-from lantern.search.phrasebook import NEVER, Phrasebook, Template
+from lantern.search.phrasebook import NEVER, Template
 from lantern.search.things import Thing
 
 NOTHING = Thing("")
+KEYS = ["", "yes", "no", "y", "n", " ", "1", "2", "3", "4", "5", "6", "7", "8", "9", "0"]
+"""What a pause or a question may take."""
 _QUOTED = re.compile(
     r"""["\u201c]([A-Za-z][A-Za-z ]{1,24})[.,!]?["\u201d]|\s'([A-Za-z ]{2,24})[.,!]?'"""
 )
@@ -50,23 +52,6 @@ def pair_cost(target: Thing, tool: Thing) -> float:
     if tool.phrase == target.phrase:
         return NEVER
     return 1.0 + (0 if tool.held else 3) + (1 if target.held else 0) + (0 if target.obj else 0.5)
-
-
-def all_candidates(
-    book: Phrasebook, things: list[Thing], is_creature: Callable[[Thing], bool], ceiling: float
-) -> Iterator[tuple[float, Candidate]]:
-    """Every command up to a cost."""
-    yield from ((0.5, plain(direction)) for direction in book.directions)
-    yield from ((t.cost, plain(t.text)) for t in book.bare if t.cost <= ceiling)
-    for thing in things:
-        for template in book.single:
-            if (cost := template.cost + fit(template, thing, is_creature)) <= ceiling:
-                yield cost, fill(template, thing)
-        for template in book.paired:
-            base = template.cost + fit(template, thing, is_creature)
-            for tool in things if base < ceiling else ():
-                if (cost := base + pair_cost(thing, tool)) <= ceiling:
-                    yield cost, fill(template, thing, tool)
 
 
 def answers_to(text: str) -> list[str]:

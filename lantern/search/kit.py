@@ -35,7 +35,7 @@ class Kit:
         def batch(note: Note) -> tuple[T, News, int, float]:
             sandbox = self.sandbox
             sandbox.begin(note, work, seed)
-            if not self.lore.rejections and sandbox.here.place <= ROOM_BITS:
+            if "calibrations" not in self.lore.counted and sandbox.here.place <= ROOM_BITS:
                 calibrate(sandbox)
             return job(), self.lore.take_news(), sandbox.commands, sandbox.work
 

@@ -4,11 +4,10 @@ from enum import Enum
 from operator import add
 from typing import NamedTuple
 
-from lantern.search.nodes import Node, better_node
 from lantern.search.candidates import Candidate
+from lantern.search.nodes import Node, better_node
 from lantern.search.stops import Plan, Reward, Stop
 from lantern.search.tables import Index, Table, Tables
-
 
 COMMON = 3
 """A reply that this many things have drawn was not written for any one of them."""
@@ -93,7 +92,7 @@ class Knowledge(Tables):
         self.leads: Index[int, str, Lead] = Index()
         self.retries: Table[tuple[int, str], int] = Table(add)
         self.keen: Index[str, tuple[str, int], None] = Index()
-        """For a thing, the two-object templates that it has answered, with the reply if it refused."""
+        """For a thing, the two-object templates it has answered, with any refusal's signature."""
         self.read: Table[int, None] = Table()
         """Hashes of the texts that have been mined for words."""
         self.words: Index[int, str, None] = Index()

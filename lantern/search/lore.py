@@ -10,7 +10,7 @@ class Lore(Tables):
 
     def __init__(self) -> None:
         self.counted: Table[str, int] = Table(add)
-        """Instructions run in sampled commands, and the number of samples."""
+        """Instructions run in sampled commands, the number of samples, and calibrations."""
         self.banned: set[str] = set()
         """Commands that crashed or hung a fork."""
         self.parsers: Table[int, bool] = Table()
@@ -28,7 +28,7 @@ class Lore(Tables):
         """The verbs, and the things, whose commands have changed each cell."""
         self.noisy_on: Index[tuple[int, int, int], int, None] = Index()
         self.marked_seen: Index[tuple[int, int, int], int, None] = Index()
-        """For each attribute or property: the objects where it is noise, and where `examine` sets it."""
+        """By attribute or property: the objects where it is noise, and where `examine` sets it."""
         self.phrases: Table[tuple[object, ...], str] = Table(lambda old, new: old or new)
         """How to name an object in some condition; empty if it is out of reach."""
         self.scenery: Index[int, str, int] = Index()

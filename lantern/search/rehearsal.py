@@ -9,14 +9,14 @@ from lantern.engine.forks import allow_cpu, in_fork
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
 from lantern.engine.turn import HaltedError
-from lantern.search.nodes import make_node
 from lantern.search.campaign import WORK_PER_EFFORT, Campaign
 from lantern.search.findings import Rehearsed, Request, Waypoint
 from lantern.search.kit import kit_for
 from lantern.search.knowledge import COMMON, Knowledge, Progress, Tour
+from lantern.search.nodes import make_node
 from lantern.search.sandbox import OutOfWorkError
 from lantern.search.sightseeing import Sightseer
-from lantern.search.stops import Plan, Stop, without_travel
+from lantern.search.stops import Plan, Stop, visit, without_travel
 from lantern.search.tours import Planner
 from lantern.search.walker import Walker
 
@@ -97,16 +97,16 @@ class Rehearsal:
         walker = Walker(self._kit, self.knowledge)
         planner = Planner(walker, self.progress, request.moves, Random(0))
         base = walker.sandbox.start.snapshot.ram
-        for trail in remainders:
+        for trail in (*remainders, *((visit(room),) for room in self.knowledge.lit)):
             run = walker.play(trail)
             planner.record(run)
             for moves, step in enumerate(run.steps, 1):
                 if not step.position.over:
                     node = make_node(step.position, base, run.trail[:moves], 0)
-                    self.progress.nodes.put((step.position.place, step.position.score), node)
+                    self.progress.nodes.put((step.position.spot, step.position.score), node)
 
     def _finish(self, request: Request, plans: list[Plan], trails: list[Plan]) -> Plan:
-        """In a fork: repair the known routes, after any first command, and add rooms to the best."""
+        """In a fork: play any first command, repair the known routes, add rooms to the best."""
         sandbox, moves, visited = self._kit.sandbox, request.moves, request.visited
         if request.first is not None:
             sandbox.type(request.first)
@@ -128,7 +128,7 @@ class Rehearsal:
         """Play each option as the real game would, in a fresh fork, and take the best."""
         results = []
         for trail in dict.fromkeys(option[: request.moves] for option in options):
-            route = in_fork(partial(self._verify, trail), ())
+            route: tuple[Waypoint, ...] = in_fork(partial(self._verify, trail), ())
             self._kit.simulated += len(route)
             merits = self._merits(route, request)
             shortest = 1 if route and request.first is not None else 0
@@ -162,7 +162,7 @@ class Rehearsal:
     def _obstacles(self) -> tuple[str, ...]:
         """The likeliest leads that never came to anything."""
         known, story = self.knowledge, self._game.emulator.story
-        found = {}
+        found: dict[int, tuple[float, str]] = {}
         for place, row in known.leads.items():
             worked = {command for _, command in known.ways.row(place)}
             worked |= {deed.stop.command for deed in known.deeds.row(place).values()}

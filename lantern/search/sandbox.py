@@ -1,10 +1,11 @@
-"""The emulator of a fork, as the search uses it: go to a position, try a command, see what changed."""
+"""A fork's emulator, as the search uses it: go to a position, try a command, see what changed."""
 
 import re
 import zlib
 from itertools import islice
 from typing import NamedTuple
 
+from lantern.commands import DIRECTION_WORDS
 from lantern.engine import replies
 from lantern.engine.emulator import Snapshot
 from lantern.engine.forks import Note, allow_cpu
@@ -14,12 +15,13 @@ from lantern.search.facts import World, cell_of
 from lantern.search.lore import Lore
 
 ROOM_BITS = 0xFFFF
+GIBBERISH = "qqzq"
 
 # Work is counted in units of about a microsecond, from numbers that no machine can change.
 _COMMAND_WORK = 45
 _INSTRUCTION_WORK = 0.03
 _SAMPLE_EVERY = 499
-_HASTE_PAYS, _DULL = 120, 4
+_HASTE_PAYS, _DULL, _SPOT_CHECK = 120, 4, 16
 _WORD = re.compile(rb"[a-z]+")
 _FIRST_LINE = re.compile(rb"\s*(?:[(\[][^\n]*[)\]]\s*\n\s*)*([^\n]{0,100})")
 _DARK_HINT = re.compile(rb"[Dd]ark|pitch|see a thing|see anything")
@@ -125,7 +127,7 @@ class Sandbox:
         if self._dirty:
             emulator.restore(self.here.snapshot)
         if command in self.lore.banned:
-            command = "wait"
+            command = GIBBERISH
         self._dirty = True
         self._note.write(command)
         self.commands += 1
@@ -146,9 +148,9 @@ class Sandbox:
     def attempt(self, command: str) -> Change | None:
         """Type a command, and say what it changed, if anything."""
         idle = self._idle or self._watch()
-        hasty = self._price > _HASTE_PAYS and command != "wait"
+        hasty = self._price > _HASTE_PAYS and command != "wait" and command not in DIRECTION_WORDS
         self._cut_short = False
-        self.type(command, hasty=hasty)
+        self.type(command, hasty=hasty and self.commands % _SPOT_CHECK > 0)
         if self._cut_short:
             return None
         change = self._compare(command, *idle)
@@ -157,7 +159,7 @@ class Sandbox:
         return change
 
     def _is_dull(self, text: bytes) -> bool | None:
-        """Whether a reply's first line is one that has nearly always meant that nothing happened."""
+        """Whether a reply's first line has nearly always meant that nothing happened."""
         if not _first_line(text):
             return None
         signature = self.signature(text)
@@ -177,7 +179,11 @@ class Sandbox:
             idle = before  # what time alone does is the effect of waiting
         now, here = self.world.picture(), self.here
         score = self.gauges.score() or 0
-        same_prompt = self._emulator.prompt == prompt and b"**" not in self.text
+        same_prompt = b"**" not in self.text and (
+            self._emulator.prompt == prompt
+            if here.place > ROOM_BITS
+            else self._emulator.is_as_deep_as(here.snapshot)
+        )
         if (
             same_prompt
             and (score, idle_place) == (here.score, here.place)
@@ -286,9 +292,9 @@ class Sandbox:
         """What takes many values by itself, such as a clock, is noise."""
         for fact in facts:
             cell = cell_of(fact)
-            if self.lore.restless.put(cell, fact, None) and len(self.lore.restless[cell]) >= 4:
-                if fact >> 16 not in self.world.parents:
-                    self.lore.noise.put(cell, None)
+            self.lore.restless.put(cell, fact, None)
+            if len(self.lore.restless[cell]) >= 4 and fact >> 16 not in self.world.parents:
+                self.lore.noise.put(cell, None)
 
     def _place(self) -> int:
         room, prompt = self.gauges.room(), self._emulator.prompt
@@ -300,7 +306,7 @@ class Sandbox:
         """Whether the game is taking commands, and not waiting for a key or an answer."""
         if self._emulator.awaiting_key:
             return False
-        return len({self._aside(word) for word in ("look", "inventory", "qqzq")}) > 2
+        return len({self._aside(word) for word in ("look", "inventory", GIBBERISH)}) > 2
 
     def _is_dark(self, room: int) -> bool:
         return replies.is_dark(replies.readable(self._aside("look")), self.story.name(room))

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from lantern.commands import DIRECTIONS, META_VERBS
@@ -51,6 +52,8 @@ class Surveyor:
         )
         self._names: dict[int, list[str]] = {}
         self._keys: dict[int, set[str]] = {}
+        self._word_keys = cache(self._story.key)
+        self._sceneries: dict[tuple[int, tuple[str, ...]], list[Thing]] = {}
         self._spelling: dict[str, str] = {}
         self._nouns: dict[bytes, list[str]] = {}
 
@@ -82,14 +85,10 @@ class Surveyor:
                 named.add((phrase, obj in held))
                 things.append(Thing(phrase, obj, obj in held, sandbox.world.state(obj, picture)))
                 taken |= self._keys_of(obj)
-        described = {0}
-        for word in () if here.dark else words:
-            if (
-                story.key(word) not in taken
-                and (look := self._scenery(room, word)) not in described
-            ):
-                described.add(look)
-                things.append(Thing(word))
+        if not here.dark:
+            keys = self._word_keys
+            others = tuple(word for word in words if keys(word) not in taken)
+            things += self._scenery_of(room, others)
         return things
 
     def is_creature(self, thing: Thing) -> bool:
@@ -98,6 +97,15 @@ class Surveyor:
             lifeless = _LIFELESS.search(reply[:120]) or self._sandbox.rejected(reply)
             self._lore.creatures.put(thing.phrase, not lifeless)
         return self._lore.creatures[thing.phrase]
+
+    def _scenery_of(self, room: int, words: tuple[str, ...]) -> list[Thing]:
+        """One word for each thing that the words name in a room."""
+        if (room, words) not in self._sceneries:
+            by_look: dict[int, str] = {}
+            for word in words:
+                by_look.setdefault(self._scenery(room, word), word)
+            self._sceneries[room, words] = [Thing(word) for look, word in by_look.items() if look]
+        return self._sceneries[room, words]
 
     def _scenery(self, room: int, word: str) -> int:
         known = self._lore.scenery.row(room)

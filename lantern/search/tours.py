@@ -43,7 +43,7 @@ class Planner:
                 if wanted and wanted not in other.rewards:
                     self._progress.misfits.put(wanted, 1)
                 rate = self._rate(run, bool(missing))
-                gain = self._walker.score(other) - self._walker.score(run)
+                gain: float = self._walker.score(other) - self._walker.score(run)
                 gain -= rate * (len(other.steps) - len(run.steps))
                 if gain >= 0 or rng.random() < exp(gain / rate):
                     run = other

@@ -1,75 +1,123 @@
 """The commands that change the world here: one for each distinct effect."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING
 
 from lantern.engine import replies
+from lantern.engine.game import Game
 from lantern.search.calibration import sift
-from lantern.search.candidates import Candidate, all_candidates, answers_to, plain, quotations
+from lantern.search.candidates import KEYS, Candidate, answers_to, fill, fit, plain, quotations
 from lantern.search.facts import cell_of
 from lantern.search.findings import Finding, Findings
 from lantern.search.kit import Kit, kit_for
+from lantern.search.knowledge import COMMON
+from lantern.search.phrasebook import NEVER
 from lantern.search.sandbox import ROOM_BITS, Change
+from lantern.search.things import Thing
 
-if TYPE_CHECKING:
-    from lantern.engine.game import Game
-
-_CEILING, _WORK = 6.9, 1_500_000
-_HARMLESS_CEILING = 1.9
+_WORK = 1_500_000
+_LIKELY, _CEILING, _PAIR_CEILING = 3.0, 4.0, 3.4
 _HARMLESS = ("take", "open", "search", "move", "look", "turn", "switch", "examine", "read")
-_KEYS = ["", "yes", "no", "y", "n", "1", "2", "3", "4"]
 
 
-def valid_actions(game: "Game", harmless_only: bool = False) -> Findings:
+def valid_actions(game: Game, harmless_only: bool = False) -> Findings:
     """Try the likeliest commands, in a fork, until a fixed amount of work is done."""
     kit = kit_for(game)
     before = kit.simulated
-    found, partial_list = kit.run(partial(_find, kit, harmless_only)) or ([], True)
+    found, partial_list = kit.run(lambda: _Finder(kit).find(harmless_only)) or ([], True)
     return Findings(tuple(found), partial_list, kit.simulated - before)
 
 
-def _find(kit: Kit, harmless_only: bool) -> tuple[list[Finding], bool]:
-    sandbox = kit.sandbox
-    candidates = _candidates(kit, harmless_only)
-    found: list[Finding] = []
-    tried = 0
-    for candidate in candidates:
+class _Finder:
+    """Tries commands at one position, keeping the first for each effect."""
+
+    def __init__(self, kit: Kit) -> None:
+        self._kit, self._sandbox = kit, kit.sandbox
+        self._found: dict[tuple[object, ...], Finding] = {}
+        self._cut_short = False
+
+    def find(self, harmless_only: bool) -> tuple[list[Finding], bool]:
+        sandbox, surveyor = self._sandbox, self._kit.surveyor
+        if sandbox.here.place > ROOM_BITS:
+            self._try_all([] if harmless_only else map(plain, KEYS[:9]))
+            return self._distinct(), False
+        latest = sandbox.game.turn.text
+        things = surveyor.survey(surveyor.nouns(sandbox.look() + b"\n" + latest.encode("latin-1")))
+        singles = self._singles(things)
+        if harmless_only:
+            self._try_all(c for cost, c in singles if cost < 2 and c.command.startswith(_HARMLESS))
+        else:
+            self._try_all(candidate for cost, candidate in singles if cost < _LIKELY)
+            self._try_all(map(plain, (*answers_to(latest), *quotations(latest)[:4])))
+            self._try_pairs(things)
+            self._try_all(map(plain, ("take all", "drop all")))
+            self._try_all(candidate for cost, candidate in singles if _LIKELY <= cost < _CEILING)
+        return self._distinct(), self._cut_short
+
+    def _singles(self, things: list[Thing]) -> list[tuple[float, Candidate]]:
+        book, is_creature = self._kit.book, self._kit.surveyor.is_creature
+        costed = [(0.5, plain(direction)) for direction in book.directions]
+        costed += ((template.cost, plain(template.text)) for template in book.bare)
+        for thing in things:
+            scenery = 0 if thing.obj else 0.9
+            for template in book.single:
+                cost = template.cost + scenery + fit(template, thing, is_creature)
+                costed += [(cost, fill(template, thing))] if cost < _CEILING else []
+        return sorted(costed, key=lambda pair: pair[0])
+
+    def _try_pairs(self, things: list[Thing]) -> None:
+        """Try each verb on each thing with one tool, and with the rest only if that tells."""
+        book, is_creature = self._kit.book, self._kit.surveyor.is_creature
+        tools = [thing for thing in things if thing.held]
+        probes = []
+        for template in (t for t in book.paired if t.cost < _PAIR_CEILING):
+            for thing in things:
+                others = [tool for tool in tools if tool is not thing]
+                if others and fit(template, thing, is_creature) < NEVER:
+                    probes.append(
+                        (template, thing, others, *self._try(fill(template, thing, others[0])))
+                    )
+        replies_heard = Counter(signature for *_, signature in probes)
+        for template, thing, others, worked, signature in probes:
+            if worked or replies_heard[signature] < COMMON:
+                self._try_all(fill(template, thing, tool) for tool in others[1:])
+            if worked and template.verb == "put":
+                self._try(fill(template, thing, Thing("all")))
+        for tool in tools:
+            self._try_all(fill(t, thing, tool) for t in book.uses_of(tool.obj) for thing in things)
+
+    def _try_all(self, candidates: Iterable[Candidate]) -> None:
+        for candidate in candidates:
+            self._try(candidate)
+
+    def _try(self, candidate: Candidate) -> tuple[bool, int]:
+        """Returns whether the command had an effect of its own, and its reply's signature."""
+        sandbox = self._sandbox
         if sandbox.work > _WORK:
-            break
-        tried += 1
-        if change := sandbox.attempt(candidate.command):
-            facts = sift(sandbox, change.facts, candidate.verb, candidate.target.phrase)
-            found.append(_describe(kit, candidate.command, change._replace(facts=facts)))
-    distinct: dict[tuple[object, ...], Finding] = {}
-    for finding in found:
-        facts = [fact for fact in finding.facts if cell_of(fact) not in kit.lore.noise]
-        if (
-            facts
-            or finding.gain
-            or finding.place != sandbox.here.place
-            or finding.died
-            or finding.over
-        ):
-            effect = (finding.place, finding.gain, finding.died, finding.over, *facts)
-            distinct.setdefault(effect, replace(finding, facts=tuple(facts)))
-    return list(distinct.values()), tried < len(candidates)
+            self._cut_short = True
+            return False, 0
+        change = sandbox.attempt(candidate.command)
+        signature = sandbox.signature(sandbox.text)
+        if change is None:
+            return False, signature
+        facts = sift(
+            sandbox, change.facts, candidate.verb, candidate.target.phrase or candidate.verb
+        )
+        effect = (change.place, change.gain, signature * (change.died or change.over), *facts)
+        if effect in self._found:
+            return False, signature
+        self._found[effect] = _describe(self._kit, candidate.command, change._replace(facts=facts))
+        return bool(facts), signature
 
-
-def _candidates(kit: Kit, harmless_only: bool) -> list[Candidate]:
-    sandbox, surveyor = kit.sandbox, kit.surveyor
-    if sandbox.here.place > ROOM_BITS:
-        return [] if harmless_only else [plain(key) for key in _KEYS]
-    latest = sandbox.game.turn.text
-    words = surveyor.nouns(sandbox.look() + b"\n" + latest.encode("latin-1"))
-    things = surveyor.survey(words)
-    ceiling = _HARMLESS_CEILING if harmless_only else _CEILING
-    costed = list(all_candidates(kit.book, things, surveyor.is_creature, ceiling))
-    if harmless_only:
-        costed = [pair for pair in costed if pair[1].command.startswith(_HARMLESS)]
-    else:
-        costed += [(2.0, plain(phrase)) for phrase in (*answers_to(latest), *quotations(latest))]
-    return [candidate for _, candidate in sorted(costed, key=lambda pair: pair[0])]
+    def _distinct(self) -> list[Finding]:
+        """The findings that still differ, now that more is known of what is noise."""
+        distinct: dict[tuple[object, ...], Finding] = {}
+        nothing = (self._sandbox.here.place, 0, 0)
+        for effect, finding in self._found.items():
+            facts = tuple(f for f in finding.facts if cell_of(f) not in self._kit.lore.noise)
+            distinct.setdefault((*effect[:3], *facts), replace(finding, facts=facts))
+        return [finding for effect, finding in distinct.items() if effect != nothing]
 
 
 def _describe(kit: Kit, command: str, change: Change) -> Finding:

@@ -61,11 +61,8 @@ class Walker:
         same = 0
         while same < min(len(plan), len(like.plan)) and plan[same] == like.plan[same]:
             same += 1
-        while (
-            same
-            and _fuse(plan[same - 1 : same + 1])
-            or 0 < same < len(like.ends)
-            and (like.ends[same - 1] == like.ends[same])
+        while (same and _fuse(plan[same - 1 : same + 1])) or (
+            0 < same < len(like.ends) and (like.ends[same - 1] == like.ends[same])
         ):
             same -= 1
         done, ends = list(plan[:same]), list(like.ends[:same])

@@ -117,7 +117,8 @@ class Foresight:
         split = [[part for part in idea.split(";") if part.strip()] for idea in ideas]
         if len(split) > MAX_IDEAS or any(len(parts) > MAX_IDEA_COMMANDS for parts in split):
             raise LanternError(
-                f"Too many ideas. Send at most {MAX_IDEAS}, each of up to {MAX_IDEA_COMMANDS} commands."
+                f"Too many ideas. Send at most {MAX_IDEAS}, "
+                f"each of up to {MAX_IDEA_COMMANDS} commands."
             )
         return tuple(tuple(map(self._playable, parts)) for parts in split if parts)
 

@@ -91,7 +91,8 @@ def route(found: Route) -> str:
     lines = ["That first command is fatal."] if found.fatal else []
     if found.steps:
         lines.append(
-            f"Verified route: {gain:+} points and {found.new_rooms} new rooms in {len(found.steps)} moves."
+            f"Verified route: {gain:+} points and {found.new_rooms} new rooms "
+            f"in {len(found.steps)} moves."
         )
     elif not found.fatal:
         lines.append("No route to more points or new rooms was found.")

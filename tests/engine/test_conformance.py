@@ -56,13 +56,13 @@ def test_the_walkthrough_plays_as_in_plain_jericho(games_dir, file):
 
     async def check():
         async for move, text, plain_text, info in play():
+            assert text.endswith("GAME OVER") == move["game_over"]
             assert move["score"] == info["score"]
             assert not re.search(r"Score: *-?\d+ *(Moves|Turns)|\w(Score|Time):", move["text"])
             # Jericho's text has status lines in it, but its long sentences are the game's.
             for sentence in re.findall(r"(?m)^[A-Z][a-z]+ [a-z ,']{40,}\.", plain_text):
                 assert letters(sentence) in letters(move["text"])
         assert (move["game_over"], move["won"]) == (True, True)
-        assert text.endswith("GAME OVER")
         return move
 
     last = asyncio.run(check())
