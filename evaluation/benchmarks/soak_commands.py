@@ -2,7 +2,7 @@
 
 import random
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from lantern.commands import DIRECTIONS, META_VERBS
 from lantern.engine.story import Story
@@ -31,7 +31,7 @@ def commands_for(story: Story, dice: random.Random) -> Iterator[str]:
         at = dice.randrange(len(text))
         return text[:at] + dice.choice(ODD_CHARACTERS) + text[at:]
 
-    kinds = {
+    kinds: dict[Callable[[], str], int] = {
         lambda: dice.choice(DIRECTIONS): 25,
         sentence: 20,
         lambda: " ".join(dice.choices(words, k=dice.choice([1, 1, 2, 2, 3, 4, 12, 30]))): 25,

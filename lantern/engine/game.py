@@ -22,6 +22,7 @@ class _Sight:
     room: int
     name: str
     lit: bool
+    in_status_line: bool = False
 
 
 class Game:
@@ -137,12 +138,14 @@ class Game:
         """Name the room and judge its light, peeking a `look` only if the reply leaves doubt."""
         room, before = self.gauges.room(), self._sight
         name = self._titles.get(room) or self.emulator.story.name(room)
+        status_line = self.emulator.status_line.decode("latin-1")
         if not replies.mentions_darkness(text):
-            if room == before.room and before.lit:
+            renamed = before.in_status_line and status_line and name not in status_line
+            if room == before.room and before.lit and not renamed:
                 return before
             if name and name in map(replies.title_in, text.split("\n")):
                 self._titles[room] = name
-                return _Sight(room, name, lit=True)
+                return _Sight(room, name, True, name in status_line)
         look = self._ask("look")
         title = replies.title_in(look)
         if replies.is_dark(look, name):
@@ -150,4 +153,4 @@ class Game:
         if title and not (name and title.startswith((f"{name},", f"{name} ("))):
             name = title
         self._titles[room] = name
-        return _Sight(room, name or "Unknown", lit=True)
+        return _Sight(room, name or "Unknown", True, name in status_line)

@@ -113,11 +113,12 @@ def _preposition_table(story: ZMachine) -> _Prepositions:
     marked = {at: word for at, (word, data) in story.dictionary.items() if data[0] & 0x08}
     for start in range(story.static, story.word(0x08)):
         rows = range(start + 2, start + 2 + 3 * story.word(start), 3)
-        if 8 <= len(rows) <= len(marked) and all(story.word(row) in marked for row in rows):
+        words = (story.word(row) in marked for row in rows[:8])
+        if len(marked) <= 2 * len(rows) <= 4 * len(marked) and all(words):
             found: _Prepositions = {}
             for row in rows:
-                number = story.byte(row + 2)
-                found[number] = (*found.get(number, ()), marked[story.word(row)])
+                number, entry = story.byte(row + 2), story.dictionary.get(story.word(row))
+                found[number] = (*found.get(number, ()), *(entry[:1] if entry else ()))
             return found
     return {}
 

@@ -2,7 +2,7 @@
 
 import re
 
-_PROMPT = re.compile(r"(^|\n)[^\n]{0,40}> ?$")
+_PROMPT = re.compile(r"((?<=\n)\[[^\n]{0,40}\])?>+ ?$")
 _OLD_STATUS_LINE = re.compile(
     r" ?[^\n]{0,50}? {10,}(Score: -?\d+ +Moves: \d+|Time: +[\d:]+ [ap]m) *"
 )

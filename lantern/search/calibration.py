@@ -39,6 +39,7 @@ def calibrate(sandbox: Sandbox) -> None:
             elif command in errors and address not in world.parents:
                 lore.noise.put(cell_of(fact), None)
     lore.counted.put("calibrations", 1)
+    sandbox.reprice()
     sandbox.refresh_noise()
 
 

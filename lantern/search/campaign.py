@@ -62,6 +62,7 @@ class Campaign:
         self._run_all(trying)
         width = WIDTH * min(4, max(1, int(effort**0.5)))
         running: deque[tuple[_Job, Fork[Any]]] = deque()
+        merged = 0
         try:
             while (done := self._spent.total() / budget if budget else 1) < 1:
                 if time.monotonic() > deadline:
@@ -70,9 +71,10 @@ class Campaign:
                 if done > 0.1 and self._has_full_score():
                     break
                 # Early on each batch teaches the next so much that few should run side by side.
-                while len(running) < min(width, 1 + self._number):
+                while len(running) < min(width, 1 + merged):
                     running.append(self._start(self._next_job(done), budget))
                 self._finish(*running.popleft())
+                merged += 1
                 report(done, self._summary())
             while running:
                 self._finish(*running.popleft())

@@ -80,7 +80,7 @@ class Sandbox:
         """Start a batch at the real game's position."""
         self._note, self._limit, self._offset = note, work, offset
         self.commands, self.work = 0, 0.0
-        self._price = self.price()
+        self.reprice()
         self._dirty = False
         self._idle: tuple[bytes, bytes, int, int, int] | None = None
         turn = self.game.turn
@@ -95,6 +95,9 @@ class Sandbox:
         counted = self.lore.counted
         instructions = counted.get("instructions", 0) / counted.get("samples", 1)
         return _COMMAND_WORK + _INSTRUCTION_WORK * instructions
+
+    def reprice(self) -> None:
+        self._price = self.price()
 
     def spend(self, work: float) -> None:
         """Account for work at a point where the batch can end, and end it if its share is done."""

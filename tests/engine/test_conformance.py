@@ -90,7 +90,14 @@ def test_rooms_have_their_own_titles_and_peeks_change_nothing(games_dir, file):
                 curious.status()
             if number % 4 == 2 and curious.latest.loc_id:
                 look = curious.peek("look")
-                if not (curious.latest.awaiting_key or look.failed or look.moved or look.died):
+                interrupted = re.match(r'"|\(Please', look.text)  # by a character, or a question
+                if not (
+                    curious.latest.awaiting_key
+                    or interrupted
+                    or look.failed
+                    or look.moved
+                    or look.died
+                ):
                     named.append((curious.latest.location, look.text))
             assert curious.play(command) == calm.play(command)
         assert curious.atlas.as_map() == calm.atlas.as_map()
@@ -103,4 +110,4 @@ def test_rooms_have_their_own_titles_and_peeks_change_nothing(games_dir, file):
 
 def is_titled(look, name):
     """Whether a line of a room's description is the name, with at most a "(on the bed)"."""
-    return bool(re.search(rf"(?mi)^[ <(\[]*{re.escape(name)}[ >)\]]*($|[,(])", look))
+    return bool(re.search(rf"(?mi)^[ <(\[]*(the )?{re.escape(name)}[ >)\]]*($|[,(])", look))

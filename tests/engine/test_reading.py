@@ -21,7 +21,9 @@ def test_names_are_decoded_with_their_abbreviations(games_dir):
     assert "lamp" in story.synonyms[names["brass lantern"]]
 
 
-@pytest.mark.parametrize("file", ["zork1.z5", "sherlock.z5", "trinity.z4", "library.z5", "905.z5"])
+@pytest.mark.parametrize(
+    "file", ["zork1.z5", "sherlock.z5", "trinity.z4", "library.z5", "acorncourt.z5"]
+)
 def test_each_layout_of_grammar_is_read(games_dir, file):
     grammar = read_grammar(ZMachine(read_story(games_dir / file).data))
     shapes = {

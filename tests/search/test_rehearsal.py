@@ -1,0 +1,173 @@
+"""Rehearsal on real stories: what it promises is true, and depends on the seed alone."""
+
+import asyncio
+import base64
+import os
+import subprocess
+import sys
+
+import pytest
+from fastmcp import Client
+
+from lantern.engine.forks import Fork, ForkDiedError
+from lantern.engine.library import read_story
+from lantern.engine.story import Story
+from lantern.errors import LanternError
+from lantern.server.playthrough import Playthrough
+from lantern.server.tools import create_server
+from lantern.settings import PROJECT_DIR, Settings
+
+QUICK = Settings(search_effort=0.02)
+
+
+@pytest.fixture
+def start():
+    games = []
+
+    def start_(story, settings=QUICK):
+        games.append(Playthrough(story, settings))
+        return games[-1]
+
+    yield start_
+    for game in games:
+        game.close()
+
+
+def rehearse(game, moves=100, ideas=(), first=None, budget=1.0, seed=0):
+    return game.foresight.rehearse(moves, ideas, first, budget, seed)
+
+
+def test_a_route_fits_and_plays_as_promised(story, start):
+    game = start(story)
+    route = rehearse(game, moves=12)
+    assert route.score > 0
+    assert len(route.steps) <= 12
+    assert game.moves == 0
+    assert game.status().simulated_commands >= route.simulated_commands > 100
+
+    for step in route.steps[:3]:
+        game.play(step.action)
+    again = rehearse(game, moves=9, budget=0)
+    assert again.score >= route.score
+    assert again.simulated_commands < route.simulated_commands / 2
+
+    detour = rehearse(game, moves=30, first="inventory", budget=0)
+    assert (detour.steps[0].action, detour.fatal) == ("inventory", False)
+    assert detour.score >= route.score
+    for step in detour.steps:
+        move = game.play(step.action)
+        assert (move.score, move.location, move.new_room) == (
+            step.score,
+            step.location,
+            step.new_room,
+        )
+
+
+def test_a_fatal_or_forbidden_first_command_is_reported(story, start):
+    game = start(story)
+    for command in ("north", "north", "east"):
+        game.play(command)
+    route = rehearse(game, first="east", budget=0)
+    assert (route.fatal, route.steps) == (True, ())
+    for idea in ("restart", "west. west"):
+        with pytest.raises(LanternError, match="cannot be part of a route"):
+            rehearse(game, ideas=[idea], budget=0)
+
+
+def test_an_idea_is_tried_in_other_rooms_after_the_game_has_moved(start):
+    game = start(
+        Story("riddle", base64.b64decode((PROJECT_DIR / "tests/data/riddle.b64").read_text()))
+    )
+    stuck = rehearse(game)
+    game.play("look")
+    assert rehearse(game, ideas=["say echo"], budget=0).score > stuck.score
+
+
+SCRIPT = """
+import os, sys
+from pathlib import Path
+from lantern.engine.library import read_story
+from lantern.server.playthrough import Playthrough
+from lantern.settings import Settings
+if sys.argv[2] == "one core":
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])
+game = Playthrough(read_story(Path(sys.argv[1])), Settings(search_effort=0.02))
+print(game.foresight.rehearse(100, (), None, 1.0, 7).model_dump_json())
+game.close()
+"""
+BLANK_WALKTHROUGHS = """
+import jericho.defines
+for bindings in jericho.defines.BINDINGS_DICT.values():
+    bindings["walkthrough"] = bindings["minimal_actions"] = ""
+    open({marker!r}, "a").close()
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux, to choose cores")
+def test_cores_load_walkthroughs_and_file_names_change_no_move(games_dir, tmp_path):
+    renamed, marker = tmp_path / "anything.z5", tmp_path / "blanked"
+    renamed.write_bytes((games_dir / "zork1.z5").read_bytes())
+    (tmp_path / "sitecustomize.py").write_text(BLANK_WALKTHROUGHS.format(marker=str(marker)))
+
+    def launch(path, cores, **environment):
+        return subprocess.Popen(
+            [sys.executable, "-c", SCRIPT, str(path), cores],
+            cwd=PROJECT_DIR,
+            env={**os.environ, **environment},
+            stdout=subprocess.PIPE,
+        )
+
+    alone = launch(games_dir / "zork1.z5", "all cores").communicate()[0]
+    together = [
+        launch(games_dir / "zork1.z5", "one core"),
+        launch(renamed, "all cores", PYTHONPATH=str(tmp_path)),
+    ]
+    assert b'"action"' in alone
+    assert [process.communicate()[0] for process in together] == [alone, alone]
+    assert marker.exists()
+
+
+def test_a_command_that_breaks_the_emulator_costs_only_its_batch(games_dir, start):
+    game = start(read_story(games_dir / "balances.z5"))
+    assert rehearse(game, ideas=["take her"]).steps
+    assert game.play("look").location == "Ramshackle Hut"
+
+
+@pytest.mark.parametrize("name", ["bunny.z5", "fable.z5", "lgop.z3"])
+def test_a_story_that_jericho_does_not_know_is_searched(games_dir, start, name):
+    game = start(read_story(games_dir / name))
+    assert game.foresight.valid_actions().actions
+    route = rehearse(game)
+    assert route.new_rooms > 0
+    assert [game.play(step.action).score for step in route.steps][-1] == route.score
+
+
+@pytest.mark.parametrize("fault", [os.abort, lambda: any(iter(int, 1))], ids=["crash", "hang"])
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_fork_that_dies_names_its_command(fault):
+    def work(note):
+        os.close(2)
+        note.write("pull lever")
+        fault()
+
+    with pytest.raises(ForkDiedError, match="pull lever"):
+        Fork(work).result()
+
+
+def test_progress_is_reported_and_cancelling_frees_the_game():
+    async def run():
+        async with Client(create_server(Settings(search_effort=3, game_seed=3))) as client:
+            await client.call_tool("play_action", {"action": "north"})
+            heard = asyncio.Queue()
+
+            async def listen(done, total, message):
+                heard.put_nowait(message)
+
+            call = asyncio.create_task(client.call_tool("rehearse", progress_handler=listen))
+            assert "rooms found" in await heard.get()
+            assert not call.done()
+            call.cancel()
+            move = await client.call_tool("play_action", {"action": "south"}, timeout=60)
+            assert move.structured_content["moves"] == 2
+
+    asyncio.run(run())
