@@ -35,22 +35,26 @@ _SHORT_VERBS = {"x": "examine", "l": "look", "i": "inventory", "inv": "inventory
 # Verbs that act on the program rather than the story: files, history, hints and debugging.
 _META_VERBS = """
     restart restore save load undo quit q die script transcript unscript noscript recording replay
-    help hint hints clue clues walkthrough walkthru solution solve cheat about menu credits
+    help hint hints clue clues walkthrough walkthru instructions info
+    solution solve cheat about menu credits
     verbose brief superbrief normal short long notify verify version
     purloin gonear goto abstract tree scope showobj showverb showdict routines messages actions
     timers daemons changes trace random rules relations scenes showme showheap test debug
     glklist ramstat
 """
 META_VERBS = frozenset(_META_VERBS.split())
+_META_SPELLINGS = META_VERBS | {verb[:length] for verb in META_VERBS for length in (6, 9)}
+"""A story's dictionary keeps only so many letters of a word."""
 _SOMETIMES_PLAY = frozenset({"help", "load", "save", "test", "trace", "solve"})
 _EVERYDAY_VERBS = """
     look examine inventory wait take get drop open close go put read turn push pull move enter climb
-    attack kill unlock give eat wear
+    attack kill unlock give eat wear light search throw tie untie drink remove restart restore save
+    undo quit script
 """
 _COMMON_VERBS = frozenset(_EVERYDAY_VERBS.split())
 
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\t", "''\"\"-- ")
-_TITLE = re.compile(r"\b(mr|mrs|ms|dr|st|no)\.")
+_TITLE = re.compile(r"\b(mr|mrs|ms|dr|st)\.|\bno\.(?= ?\d)")
 _QUOTED = re.compile(r'"[^"]*"')
 _NAMED_DIRECTION = re.compile(
     r"\b(?:((?:north|south)[- ]?(?:east|west)|north|south|east|west)(?:ern|wards?)?"
@@ -112,7 +116,12 @@ def is_meta(command: str) -> bool:
         return False
     if words[0] in _SOMETIMES_PLAY and len(words) > 1:
         return words[1] in ("game", "me", "on", "off")
-    return words[0] in META_VERBS or words[0][0] in "#$"
+    return words[0] in _META_SPELLINGS or words[0][0] in "#$"
+
+
+def is_fair(command: str, awaiting_key: bool = False) -> bool:
+    """Whether an agent may play this: one command that acts in the story, or one key."""
+    return (awaiting_key and len(command) == 1) or not (is_chained(command) or is_meta(command))
 
 
 def directions_in(text: str) -> list[str]:

@@ -18,7 +18,8 @@ def _objection(decision: Decision, status: Status) -> str:
     if decision.tool not in ("play_action", "peek_action"):
         return ""
     action = decision.arguments.get("action")
-    if not isinstance(action, str) or not (action.strip() or status.awaiting_key):
+    may_be_empty = status.awaiting_key or decision.by == "rehearsal"  # as at "Press RETURN"
+    if not isinstance(action, str) or not (action.strip() or may_be_empty):
         return 'No command was given. Give one, such as "north".'
     try:
         command = clean(action)

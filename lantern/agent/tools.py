@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from lantern.agent.records import Rehearsal
 from lantern.errors import LanternError
-from lantern.protocol import GameMap, Inventory, Move, Record, Route, Status, ValidActions
+from lantern.protocol import Inventory, Move, Record, Route, Status, ValidActions
 
 SILENCE_LIMIT = 300.0
 """Seconds that a call may go with neither an answer nor news of its progress."""
@@ -98,9 +98,6 @@ class Tools:
 
     async def valid_actions(self) -> ValidActions:
         return (await self.call("valid_actions")).read(ValidActions)
-
-    async def get_map(self) -> GameMap:
-        return (await self.call("get_map")).read(GameMap)
 
     async def inventory(self) -> Inventory:
         return (await self.call("inventory")).read(Inventory)

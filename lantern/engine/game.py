@@ -54,6 +54,8 @@ class Game:
             emulator.awaiting_key and in_fork(lambda: self._ends_after_pause(asked_at), False)
         )
         self.history.append(command)
+        if self.gauges.are_missing and len(self.history) <= _MOST_KEYS and not over:
+            self.gauges = Gauges(emulator)  # the story may have opened with a question
         self.turn = self._observe(text, typed, over)
         if over:
             full = self.turn.score is not None and self.turn.score == self.gauges.max_score
@@ -87,8 +89,9 @@ class Game:
 
     def _in_menu(self, command: str, text: str) -> bool:
         """A menu swallows commands for ever. A mere pause is left for the player's next move."""
-        upper = self.emulator.status_line.decode("latin-1")
-        return replies.is_menu(upper + text[-400:]) or is_meta(command)
+        return replies.is_menu(self.emulator.status_line, text.encode("latin-1")) or is_meta(
+            command
+        )
 
     def _leave_menu(self, text: str, typed: list[str]) -> str:
         for key in [ESCAPE, ESCAPE, "q", "q"] * 2:

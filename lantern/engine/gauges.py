@@ -37,6 +37,10 @@ class Gauges:
         limit = 0 if emulator.awaiting_key else in_fork(emulator.longest_line, 0)
         self.longest_command = min(limit, MAX_CHARACTERS) if limit >= 20 else MAX_CHARACTERS
 
+    @property
+    def are_missing(self) -> bool:
+        return self.score() is None or not self.player()
+
     def score(self) -> int | None:
         if self._emulator.known:
             return self._emulator.known_score()

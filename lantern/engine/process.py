@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from lantern.commands import clean
 from lantern.engine import jobs
+from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report
 from lantern.engine.story import Story
 from lantern.engine.turn import Scene, Turn
@@ -68,7 +69,11 @@ class Engine:
     def play(self, command: str) -> Turn:
         """Play one command. One that is refused leaves the game as it was."""
         line = self.checked(command)
-        self.turn = self.run(partial(jobs.play, [line]), _breaks(line))
+        try:
+            self.turn = self.run(partial(jobs.play, [line]), _breaks(line))
+        except ForkBugError:
+            self._stop()  # the worker may have made the move, which is not being counted
+            raise
         self._moves.append(line)
         return self.turn
 

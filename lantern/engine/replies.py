@@ -81,8 +81,8 @@ def is_overloaded(raw: bytes) -> bool:
     return bool(_OVERLOADED.search(raw[:200]))
 
 
-def is_menu(screen: str) -> bool:
-    return bool(_MENU.search(screen))
+def is_menu(status_line: bytes, raw: bytes) -> bool:
+    return bool(_MENU.search((status_line + raw[-400:]).decode("latin-1")))
 
 
 def asks_for_return(text: str) -> bool:

@@ -45,6 +45,8 @@ def main() -> None:
                 send("bug", ForkBugError(traceback.format_exc()))
     except (EOFError, BrokenPipeError):
         os.killpg(0, signal.SIGKILL)  # this process, and any fork still at work
+    except Exception:
+        send("bug", ForkBugError(traceback.format_exc()))
 
 
 def _isolate() -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lantern.agent.policy import Turn
-from lantern.commands import clean, is_chained, is_meta
+from lantern.commands import clean, is_fair
 from lantern.errors import LanternError
 from lantern.llm.advisor import Advisor
 from lantern.llm.model import ModelUnavailable, Prompt
@@ -42,5 +42,4 @@ def is_playable(idea: str) -> bool:
         commands = [clean(command) for command in idea.split(";") if command.strip()]
     except LanternError:
         return False
-    unfair = any(is_chained(command) or is_meta(command) for command in commands)
-    return 0 < len(commands) <= MAX_COMMANDS and not unfair
+    return 0 < len(commands) <= MAX_COMMANDS and all(map(is_fair, commands))

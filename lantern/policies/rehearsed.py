@@ -198,6 +198,4 @@ class Rehearsed(Policy):
             return
         self._ideas_tried.update(ideas)
         self._rounds += 1
-        # Ideas are tried in the places known from here, so find the way to some first.
-        await self._search(turn, IDEA_BUDGET / 2)
-        await self._search(turn, IDEA_BUDGET / 2, tuple(ideas))
+        await self._search(turn, IDEA_BUDGET, tuple(ideas))

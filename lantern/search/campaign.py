@@ -198,7 +198,7 @@ class Campaign:
         self._planner(rng)[1].improve(plan)
 
     def _has_full_score(self) -> bool:
-        best, most = self._progress.best_tour(), self._kit.sandbox.gauges.max_score
+        best, most = self._progress.best_tour(), self._kit.sandbox.game.gauges.max_score
         return best is not None and most is not None and best.score >= most
 
     def _summary(self) -> str:

@@ -4,18 +4,13 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from lantern.commands import is_chained, is_meta
 from lantern.engine.grammar import Slot
 from lantern.search.phrasebook import NEVER, Template
 from lantern.search.things import Thing
 
 NOTHING = Thing("")
-KEYS = ["", "yes", "no", "y", "n", " ", "1", "2", "3", "4", "5", "6", "7", "8", "9", "0"]
+KEYS = ["", "yes", "no", "y", "n", "1", "2", "3", "4", "5", "6", "7", "8", "9", "0"]
 """What a pause or a question may take."""
-_QUOTED = re.compile(
-    r"""["\u201c]([A-Za-z][A-Za-z ]{1,24})[.,!]?["\u201d]|\s'([A-Za-z ]{2,24})[.,!]?'"""
-)
-_CAPITALS = re.compile(r"\b[A-Z]{3,}(?: [A-Z]{2,}){0,3}\b")
 _NUMBER = re.compile(r"\b\d{1,7}\b")
 _MENU_ITEM = re.compile(r"(?m)^\W{0,4}(\d)[).:\]]")
 
@@ -58,13 +53,6 @@ def answers_to(text: str) -> list[str]:
     """Replies to a question or a numbered menu in the text."""
     numbers = _MENU_ITEM.findall(text)
     return [*(["yes", "no"] if "?" in text[-200:] else ()), *(numbers if len(numbers) > 1 else ())]
-
-
-def quotations(text: str) -> list[str]:
-    """Short phrases that a text sets in quotes or capitals, as it does to name a command."""
-    found = [a or b for a, b in _QUOTED.findall(text)] + _CAPITALS.findall(text)
-    phrases = dict.fromkeys(" ".join(phrase.lower().split()) for phrase in found)
-    return [p for p in phrases if p and not is_meta(p) and not is_chained(p)]
 
 
 def numbers_in(text: str) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
 
+from lantern.commands import DIRECTION_WORDS
 from lantern.engine.forks import Fork, ForkDiedError, Note, allow_cpu
 from lantern.engine.game import Game
 from lantern.search.calibration import calibrate
@@ -15,6 +16,8 @@ from lantern.search.tables import News
 from lantern.search.things import Surveyor
 
 T = TypeVar("T")
+_INDISPENSABLE = DIRECTION_WORDS | {"", "look", "wait"}
+"""If one of these breaks the emulator, the position is to blame."""
 
 
 class Kit:
@@ -46,7 +49,8 @@ class Kit:
         try:
             result, news, commands, work = fork.result()
         except ForkDiedError as death:
-            self.lore.banned.add(death.command)
+            if death.command not in _INDISPENSABLE:
+                self.lore.banned.add(death.command)
             return None
         self.lore.absorb(news)
         self.sandbox.refresh_noise()

@@ -13,7 +13,7 @@ class Lore(Tables):
         """Instructions run in sampled commands, the number of samples, and calibrations."""
         self.banned: set[str] = set()
         """Commands that crashed or hung a fork."""
-        self.parsers: Table[int, bool] = Table()
+        self.parsers: Table[int, bool] = Table(or_)
         """For each instruction that reads input, whether it takes ordinary commands."""
         self.rejections: Table[int, bool] = Table(or_)
         """For the signature of a reply, whether it is one of the parser's error messages."""

@@ -6,7 +6,7 @@ import zlib
 from lantern.commands import DIRECTION_WORDS
 from lantern.engine import replies
 from lantern.search.calibration import sift
-from lantern.search.candidates import Candidate, numbers_in, quotations
+from lantern.search.candidates import Candidate, numbers_in
 from lantern.search.facts import cell_of, holds
 from lantern.search.kit import Kit
 from lantern.search.knowledge import COMMON, Deed, Kind, Knowledge, Lead
@@ -93,7 +93,7 @@ class Observer:
         for word in self._kit.surveyor.nouns(raw):
             known.words.put(source, word, None)
             known.topics.put(word, 3.0)
-        for phrase in quotations(text)[:12]:
+        for phrase in self._kit.book.quoted_in(text)[:12]:
             known.quoted.put(source if source > 0 else self._sandbox.here.place, phrase, None)
             known.topics.put(phrase, 0.5)
         for number in numbers_in(text)[:6]:

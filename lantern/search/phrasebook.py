@@ -1,17 +1,22 @@
 """A story's grammar as templates to fill in: one for each distinct action, cheapest first."""
 
+import re
 from collections.abc import Iterator
 from importlib.resources import files
 from itertools import product
 from typing import NamedTuple
 
-from lantern.commands import DIRECTIONS, META_VERBS, is_meta, normalise
+from lantern.commands import DIRECTIONS, META_VERBS, is_fair, is_meta, normalise
 from lantern.engine.grammar import Grammar, Line, Slot
 from lantern.engine.zmachine import ZMachine
 
 NEVER = 99.0
 _OWN_VERB, _OWN_PHRASE = 2.5, 3.5
 _MANY_OWN_VERBS = 40  # beyond this many, most of a story's own verbs are there for a joke
+_QUOTED = re.compile(
+    r"""["\u201c]([A-Za-z][A-Za-z ]{1,24})[.,!]?["\u201d]|\s'([A-Za-z ]{2,24})[.,!]?'"""
+)
+_CAPITALS = re.compile(r"\b[A-Z]{3,}(?: [A-Z]{2,}){0,3}\b")
 _SHIP_DIRECTIONS = ("fore", "aft", "port", "starboard")
 
 
@@ -40,6 +45,7 @@ class Phrasebook:
         self._spelling = {
             story.key(word): word for _, text in self._common.values() for word in text.split()
         }
+        self._meta_verbs = {verb for line in grammar.lines if line.meta for verb in line.verbs}
         self.bare: list[Template] = []
         self.single: list[Template] = []
         self.paired: list[Template] = []
@@ -65,6 +71,13 @@ class Phrasebook:
         for label, tool in _listed():
             fitting = (t for t in self.paired if label == f"tool {t.verb}" and t.cost < 5)
             self._uses.setdefault(story.key(tool), []).extend(fitting)
+
+    def quoted_in(self, text: str) -> list[str]:
+        """Short phrases in quotes or capitals, as a text names commands, less any meta ones."""
+        found = [a or b for a, b in _QUOTED.findall(text)] + _CAPITALS.findall(text)
+        phrases = dict.fromkeys(" ".join(phrase.lower().split()) for phrase in found)
+        verbs = {phrase: self._story.key(phrase.partition(" ")[0]) for phrase in phrases}
+        return [p for p in phrases if p and is_fair(p) and verbs[p] not in self._meta_verbs]
 
     def uses_of(self, obj: int) -> list[Template]:
         """The two-object templates that an object, by its name, is the usual tool for."""

@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import cache, partial
 from random import Random
 
-from lantern.commands import DIRECTION_WORDS
+from lantern.commands import DIRECTION_WORDS, is_fair
 from lantern.engine.forks import allow_cpu, in_fork
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
@@ -49,10 +49,11 @@ class Rehearsal:
             )
             campaign.run(request.effort, request.ideas, report)
             timed_out = campaign.timed_out
-            tours = sorted(self.progress.tours.values(), key=lambda tour: tour.merit, reverse=True)
-            remainders = [tour.trail for tour in tours[:2]] + remainders
-        best = self.progress.best_tour() if request.effort or request.ideas else None
-        plans = [best.plan] if best else []
+        is_current = self._root == (len(self._game.history), request.moves)
+        tours = sorted(self.progress.tours.values(), key=lambda tour: tour.merit, reverse=True)
+        tours = tours[:2] if is_current else []
+        plans = [tour.plan for tour in tours[:1]]
+        remainders = [tour.trail for tour in tours] + remainders
         work = max(_REPAIR_WORK, 0.03 * request.effort * WORK_PER_EFFORT)
         work = max(work, 5 * request.moves * kit.sandbox.price())
         finished = kit.run(partial(self._finish, request, plans, remainders), work)
@@ -60,10 +61,11 @@ class Rehearsal:
         options = [
             head + (finished or ()),
             *(head + _after(trail, request.first) for trail in remainders),
+            head,
         ]
         trail, route = self._best_verified(options, request)
         fatal = request.first is not None and not route
-        self._offered = [(len(self._game.history), trail), *self._offered][: _ROUTES_KEPT * 2]
+        self._offered = [(len(self._game.history), trail), *self._offered]
         return Rehearsed(route, fatal, self._obstacles(), kit.simulated - simulated, timed_out)
 
     def _remainders(self) -> list[Plan]:
@@ -133,13 +135,15 @@ class Rehearsal:
             merits = self._merits(route, request)
             shortest = 1 if route and request.first is not None else 0
             length = max(range(shortest, len(route) + 1), key=merits.__getitem__)
-            results.append((merits[length], trail[:length], route[:length]))
+            results.append(((shortest, merits[length]), trail[:length], route[:length]))
         return max(results, key=lambda result: result[0])[1:]
 
     def _verify(self, trail: Plan) -> tuple[Waypoint, ...]:
         route, score = [], self._game.turn.score or 0
         with suppress(HaltedError):
             for stop in trail:
+                if not is_fair(stop.command, self._game.emulator.awaiting_key):
+                    break
                 allow_cpu()
                 turn = self._game.play(stop.command)
                 gained, score = (turn.score or 0) > score, turn.score or 0

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lantern.commands import DIRECTION_WORDS
 from lantern.engine import replies
 from lantern.engine.emulator import Snapshot
-from lantern.engine.forks import Note, allow_cpu
+from lantern.engine.forks import HANG_SECONDS, Note, allow_cpu
 from lantern.engine.game import Game
 from lantern.engine.zmachine import ZMachine
 from lantern.search.facts import World, cell_of
@@ -19,7 +19,7 @@ GIBBERISH = "qqzq"
 
 # Work is counted in units of about a microsecond, from numbers that no machine can change.
 _COMMAND_WORK = 45
-_INSTRUCTION_WORK = 0.03
+_INSTRUCTION_WORK = 0.038
 _SAMPLE_EVERY = 499
 _HASTE_PAYS, _DULL, _SPOT_CHECK = 120, 4, 16
 _WORD = re.compile(rb"[a-z]+")
@@ -63,7 +63,7 @@ class Sandbox:
 
     def __init__(self, game: Game, world: World, lore: Lore) -> None:
         self.game, self.world, self.lore = game, world, lore
-        self.story, self.gauges = game.emulator.story, game.gauges
+        self.story = game.emulator.story
         self._emulator = game.emulator
         self._name_words = frozenset(
             word.encode()
@@ -80,6 +80,7 @@ class Sandbox:
         """Start a batch at the real game's position."""
         self._note, self._limit, self._offset = note, work, offset
         self.commands, self.work = 0, 0.0
+        self.gauges = self.game.gauges
         self.reprice()
         self._dirty = False
         self._idle: tuple[bytes, bytes, int, int, int] | None = None
@@ -139,6 +140,7 @@ class Sandbox:
             allow_cpu()
         if measure or not (self.commands + self._offset) % _SAMPLE_EVERY:
             emulator.counted = 0
+            allow_cpu(2 * HANG_SECONDS)
         self.text = (
             emulator.send_unless(command, self._is_dull) if hasty else emulator.send(command)
         )
@@ -236,6 +238,8 @@ class Sandbox:
         if self._emulator.halted:
             return not self._emulator.has_quit, True
         text = self.text
+        if self._emulator.awaiting_key and replies.is_menu(self._emulator.status_line, text):
+            return True, True  # it may hold hints, so it is as much to be shunned as a death
         if b"**" not in text and b"estart" not in text and b"ESTART" not in text:
             return False, False
         words = text.decode("latin-1")
@@ -301,7 +305,8 @@ class Sandbox:
 
     def _place(self) -> int:
         room, prompt = self.gauges.room(), self._emulator.prompt
-        if prompt not in self.lore.parsers:
+        # A sleeper's parser answers everything alike, so "no" is asked again after each command.
+        if not self.lore.parsers.get(prompt):
             self.lore.parsers.put(prompt, self._is_parser())
         return room if self.lore.parsers[prompt] else prompt << 16 | room
 
@@ -320,6 +325,7 @@ class Sandbox:
         snapshot = emulator.snapshot()
         self.commands += 1
         self.work += self._price
+        self._note.write(command)
         text = emulator.send(command)
         emulator.restore(snapshot)
         return text

@@ -7,7 +7,7 @@ from dataclasses import replace
 from lantern.engine import replies
 from lantern.engine.game import Game
 from lantern.search.calibration import sift
-from lantern.search.candidates import KEYS, Candidate, answers_to, fill, fit, plain, quotations
+from lantern.search.candidates import KEYS, Candidate, answers_to, fill, fit, plain
 from lantern.search.facts import cell_of
 from lantern.search.findings import Finding, Findings
 from lantern.search.kit import Kit, kit_for
@@ -16,9 +16,9 @@ from lantern.search.phrasebook import NEVER
 from lantern.search.sandbox import ROOM_BITS, Change
 from lantern.search.things import Thing
 
-_WORK = 1_500_000
+_WORK, _HARMLESS_WORK = 1_800_000, 60_000
 _LIKELY, _CEILING, _PAIR_CEILING = 3.0, 4.0, 3.4
-_HARMLESS = ("take", "open", "search", "move", "look", "turn", "switch", "examine", "read")
+_HARMLESS = ("take", "open", "search", "move", "look", "turn", "switch")
 
 
 def valid_actions(game: Game, harmless_only: bool = False) -> Findings:
@@ -36,20 +36,22 @@ class _Finder:
         self._kit, self._sandbox = kit, kit.sandbox
         self._found: dict[tuple[object, ...], Finding] = {}
         self._cut_short = False
+        self._limit = float(_WORK)
 
     def find(self, harmless_only: bool) -> tuple[list[Finding], bool]:
         sandbox, surveyor = self._sandbox, self._kit.surveyor
         if sandbox.here.place > ROOM_BITS:
-            self._try_all([] if harmless_only else map(plain, KEYS[:9]))
+            self._try_all([] if harmless_only else map(plain, KEYS[:8]))
             return self._distinct(), False
         latest = sandbox.game.turn.text
         things = surveyor.survey(surveyor.nouns(sandbox.look() + b"\n" + latest.encode("latin-1")))
         singles = self._singles(things)
         if harmless_only:
+            self._limit = sandbox.work + _HARMLESS_WORK
             self._try_all(c for cost, c in singles if cost < 2 and c.command.startswith(_HARMLESS))
         else:
             self._try_all(candidate for cost, candidate in singles if cost < _LIKELY)
-            self._try_all(map(plain, (*answers_to(latest), *quotations(latest)[:4])))
+            self._try_all(map(plain, (*answers_to(latest), *self._kit.book.quoted_in(latest)[:4])))
             self._try_pairs(things)
             self._try_all(map(plain, ("take all", "drop all")))
             self._try_all(candidate for cost, candidate in singles if _LIKELY <= cost < _CEILING)
@@ -94,7 +96,7 @@ class _Finder:
     def _try(self, candidate: Candidate) -> tuple[bool, int]:
         """Returns whether the command had an effect of its own, and its reply's signature."""
         sandbox = self._sandbox
-        if sandbox.work > _WORK:
+        if sandbox.work > self._limit:
             self._cut_short = True
             return False, 0
         change = sandbox.attempt(candidate.command)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from lantern.atlas import Atlas
-from lantern.commands import is_chained, is_meta
+from lantern.commands import is_chained, is_fair
+from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report
 from lantern.engine.process import Engine
 from lantern.engine.turn import Turn
@@ -52,9 +53,13 @@ class Foresight:
     def suggestions(self) -> tuple[str, ...]:
         if self.level == "none":
             return ()
+        try:
+            findings = self._findings(harmless_only=True)
+        except ForkBugError:  # a story too odd for the search can still be played
+            return ()
         harmless = (
             found.command
-            for found in self._findings(harmless_only=True).found
+            for found in findings.found
             if found.gain >= 0
             and not (found.moved or found.died or found.over or found.lost or found.destroyed)
         )
@@ -124,7 +129,7 @@ class Foresight:
 
     def _playable(self, command: str) -> str:
         line = self._engine.checked(command)
-        if is_chained(line) or is_meta(line):
+        if not is_fair(line, self._engine.turn.awaiting_key):
             raise LanternError(
                 f"{line!r} cannot be part of a route. Give single commands that act in the story, "
                 "with ';' between the commands of one idea."

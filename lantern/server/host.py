@@ -25,7 +25,7 @@ class Host:
 
     async def use(self, job: Callable[[Playthrough], T], interruptible: bool = False) -> T:
         """Run a job on the game in a thread, so that the server stays responsive."""
-        running = threading.Event()
+        running, cancelled = threading.Event(), threading.Event()
 
         def run() -> T:
             game = self._game = self._game or Playthrough(
@@ -33,6 +33,8 @@ class Host:
             )
             running.set()
             try:
+                if cancelled.is_set():
+                    raise LanternError("The call was cancelled.")
                 return job(game)
             finally:
                 running.clear()
@@ -40,8 +42,10 @@ class Host:
         try:
             return await self._in_turn(run)
         except asyncio.CancelledError:
-            if interruptible and running.is_set() and self._game:
-                self._game.engine.interrupt()
+            if interruptible:
+                cancelled.set()
+                if running.is_set() and self._game:
+                    self._game.engine.interrupt()
             raise
 
     async def start(self, name: str | None, seed: int | None) -> Playthrough:

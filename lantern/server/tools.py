@@ -107,7 +107,7 @@ def create_server(settings: Settings | None = None) -> FastMCP:
             str | None, Field(description="A command to begin the route with.")
         ] = None,
         budget: Annotated[
-            float, Field(ge=0, le=1, description="1 takes up to a minute; 0 only re-checks.")
+            float, Field(ge=0, le=1, description="Share of the effort; 0 only re-checks.")
         ] = 1.0,
         seed: Annotated[int, Field(description="Seeds the search, not the game.")] = 0,
     ) -> ToolResult:

@@ -89,6 +89,8 @@ def test_a_cleaned_command_is_short_printable_ascii(text):
         ("north, east", True),
         ("take lamp and open door", True),
         ("take lamp, go north", True),
+        ("take lamp and restart", True),
+        ("no. north", True),
         ("take lamp and sword", False),
         ("gnome, take torch", False),
         ('say "go. now"', False),
@@ -98,6 +100,13 @@ def test_a_cleaned_command_is_short_printable_ascii(text):
 )
 def test_chained_commands_are_recognised(command, chained):
     assert commands.is_chained(command) is chained
+
+
+@pytest.mark.parametrize(
+    "command", ["restart", "RESTAR", "restor", "instructi", "purloin key", "#ra"]
+)
+def test_commands_to_the_program_are_unfair_however_they_are_cut_short(command):
+    assert not commands.is_fair(command)
 
 
 @pytest.mark.parametrize(
