@@ -80,7 +80,7 @@ class _Finder:
                     probes.append(
                         (template, thing, others, *self._try(fill(template, thing, others[0])))
                     )
-        replies_heard = Counter(signature for *_, signature in probes)
+        replies_heard = Counter(reply for _, reply in {(probe[1], probe[-1]) for probe in probes})
         for template, thing, others, worked, signature in probes:
             if worked or replies_heard[signature] < COMMON:
                 self._try_all(fill(template, thing, tool) for tool in others[1:])
@@ -108,6 +108,8 @@ class _Finder:
         )
         effect = (change.place, change.gain, signature * (change.died or change.over), *facts)
         if effect in self._found:
+            return False, signature
+        if "all" in candidate.command.split() and not any(sandbox.handling(facts)):
             return False, signature
         self._found[effect] = _describe(self._kit, candidate.command, change._replace(facts=facts))
         return bool(facts), signature
