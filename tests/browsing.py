@@ -114,7 +114,11 @@ class Visitor:
         return self.find(selector).all_inner_texts()
 
     def sees(self, selector, text=""):
-        self.find(selector).filter(has_text=text).first.wait_for()
+        try:
+            self.find(selector).filter(has_text=text).first.wait_for()
+        except Exception:
+            print(self.page.inner_text("body"))
+            raise
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
@@ -131,14 +135,18 @@ class Visitor:
 
     def choose(self, **choices):
         """Fill in the form: `choose(policy="explorer", moves=5)`."""
+        from playwright.sync_api import expect
+
         for name, value in choices.items():
             label = name.capitalize().replace("_", "-")
             if isinstance(value, str):
                 self.field(label).click()
                 self.page.get_by_role("option", name=re.compile(f"^{value}")).click()
+                expect(self.field(label)).to_have_value(re.compile(f"^{value}"))
             else:
                 self.unfold()
                 self.field(label).fill(str(value))
+                self.field(label).blur()
 
     def unfold(self):
         if not self.field("Seed").count():

@@ -12,6 +12,7 @@ from packaging.requirements import Requirement
 from lantern.engine.library import BUNDLED_FILE, SUFFIXES
 from lantern.settings import PROJECT_DIR
 
+OUR_STORIES = (BUNDLED_FILE, PROJECT_DIR / "tests" / "data" / "riddle.b64")
 COLOURS = {"red", "yellow", "green", "blue", "indigo", "purple", "pink", "gray"}
 
 
@@ -28,7 +29,7 @@ def unfit_files(folder):
     for added, _, name in (change.split("\t") for change in changes if change):
         path = Path(name)
         secret = path.name.startswith(".env") and path.name != ".env.example"
-        story = path.suffix.lower() in (*SUFFIXES, ".b64") and PROJECT_DIR / path != BUNDLED_FILE
+        story = path.suffix.lower() in (*SUFFIXES, ".b64") and PROJECT_DIR / path not in OUR_STORIES
         if added == "-" or secret or story:
             unfit.add(name)
     return unfit

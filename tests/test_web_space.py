@@ -32,7 +32,8 @@ def test_a_signed_out_visitor_plays_without_spending_the_owners_model(solution):
             visitor.press("Start")
             visitor.sees(".problem", "needs a model")
 
-            visitor.choose(policy="auto", pace="Flat out", moves=5, effort=0.02)
+            visitor = Visitor(browser, app.url)
+            visitor.choose(pace="Flat out", moves=5, effort=0.02)
             visitor.press("Start")
             visitor.sees(".ending", "Out of moves")
             assert "explorer · no model" in visitor.text(".method")[0]

@@ -70,7 +70,9 @@ class Peeking:
         if self._credit >= 1 + reserve:
             valid = await self._tools.valid_actions()
             self._credit -= valid.partial
-            survey.effects = {normalise(effect.action): effect for effect in valid.effects}
+            # A command for "all" goes stale as soon as one of the things has been handled.
+            single = (effect for effect in valid.effects if "all" not in effect.action.split())
+            survey.effects = {normalise(effect.action): effect for effect in single}
         else:
             await self._glance(status, survey)
         survey.doubt, survey.finds, survey.description = 0, finds, status.description
