@@ -26,7 +26,17 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Job = Callable[["Game", Report], T]
 
-_START = "import sys; sys.path[0] = sys.argv[1]; from lantern.engine.worker import main; main()"
+_START = """
+import sys
+sys.path[:] = [sys.argv[1], *filter(None, sys.path)]
+from lantern.engine.worker import main
+main()
+"""
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # one thread, so that forking is safe
+    "PYTHONHASHSEED": "0",  # one hash order, so that searches repeat
+    "PYTHONSAFEPATH": "1",  # or Python 3.13 looks for the working directory, which is deleted
+}
 _MOST_KILLS = 20
 
 
@@ -126,8 +136,7 @@ class Engine:
             [sys.executable, "-c", _START, str(package_folder)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            # One thread, so that forking is safe; one hash order, so that searches repeat.
-            env={**inherited, "OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"},
+            env={**inherited, **_ENVIRONMENT},
             start_new_session=True,
         )
         self._exchange(partial(jobs.play, self._moves), None, (self.story, self._seed))
