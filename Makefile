@@ -7,6 +7,8 @@ INFORM_LIBRARY ?= /usr/share/inform6/library
 STORY_OUT ?= lantern/stories/skerry.b64
 
 BIN := $(VENV)/bin
+# uv is the quicker, but reads none of pip's settings, so pip takes over if it fails.
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 INSTALLED := $(VENV)/.installed
 
 # Compiling every dependency would slow the install, so each module is compiled when first used.
@@ -23,7 +25,8 @@ $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("Lantern needs Python 3.10 or later. Try: make PYTHON=python3.12")'
 	@command -v gcc >/dev/null || { echo "Jericho is compiled as it installs: install gcc first." >&2; exit 1; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --editable ".[$(EXTRAS)]"
+	$(PIP) uv && $(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[$(EXTRAS)]" || \
+	$(PIP) --editable ".[$(EXTRAS)]"
 	$(BIN)/python -c 'import jericho, lantern.play, lantern.server.tools'
 	@touch $@
 
