@@ -152,6 +152,8 @@ class Visitor:
         if not self.field("Seed").count():
             self.find("button.label-wrap").click()
             self.field("Seed").wait_for()
+            # What is typed into a field while Gradio is still mounting it can be lost.
+            self.page.wait_for_timeout(1000)
 
     def upload(self, button, file):
         with self.page.expect_file_chooser() as chooser:

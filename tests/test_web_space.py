@@ -11,6 +11,8 @@ def test_a_signed_out_visitor_plays_without_spending_the_owners_model(solution):
     with ModelServer([call(action="look")]) as owners_model:
         space = {
             "SYSTEM": "spaces",
+            "WEB_MAX_MOVES": "5",
+            "SEARCH_EFFORT": "0.02",
             "SPACE_ID": "someone/lantern",
             "HF_TOKEN": "hf_owner",
             "LLM_BASE_URL": owners_model.url,
@@ -33,7 +35,7 @@ def test_a_signed_out_visitor_plays_without_spending_the_owners_model(solution):
             visitor.sees(".problem", "needs a model")
 
             visitor = Visitor(browser, app.url)
-            visitor.choose(pace="Flat out", moves=5, effort=0.02)
+            visitor.choose(pace="Flat out")
             visitor.press("Start")
             visitor.sees(".ending", "Out of moves")
             assert "explorer · no model" in visitor.text(".method")[0]
