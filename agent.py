@@ -7,6 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from lantern.envfile import shield_fastmcp
+
+shield_fastmcp()
+
+# ruff: noqa: E402
 from fastmcp import Client
 
 from lantern.agent.records import Step, Summary

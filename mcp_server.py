@@ -1,6 +1,10 @@
 """Lantern's MCP server, where the course's grader and `fastmcp dev` look for it."""
 
-from lantern.server.tools import create_server
+from lantern.envfile import shield_fastmcp
+
+shield_fastmcp()
+
+from lantern.server.tools import create_server  # noqa: E402
 
 mcp = create_server()
 

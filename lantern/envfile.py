@@ -42,7 +42,20 @@ def read_env_file(path: Path, names: Collection[str]) -> dict[str, str]:
     return {name.upper(): value for name, value in values.items() if value is not None}
 
 
-def _text_of(path: Path) -> str:
+def shield_fastmcp() -> None:
+    """Keep FastMCP from a `.env` that would crash it. Call this before importing FastMCP.
+
+    It reads the working directory's file as it is imported, and only as UTF-8.
+    """
+    path = Path(".env")
+    try:
+        if os.path.isfile(path):
+            _bytes_of(path).decode("utf-8")
+    except (LanternError, UnicodeDecodeError):
+        os.environ.setdefault("FASTMCP_ENV_FILE", os.devnull)
+
+
+def _bytes_of(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -50,6 +63,11 @@ def _text_of(path: Path) -> str:
         raise LanternError(f"Cannot read {path}: {error.strerror}. Fix or remove it.") from None
     if len(data) > MAX_BYTES:
         raise LanternError(f"{path} is over {MAX_BYTES >> 20} MiB. Keep only settings in it.")
+    return data
+
+
+def _text_of(path: Path) -> str:
+    data = _bytes_of(path)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # PowerShell's `>`
         text = data.decode("utf-16", errors="replace")
     else:

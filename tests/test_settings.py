@@ -1,9 +1,14 @@
 """Settings come from the right place, however the `.env` file was saved."""
 
+import asyncio
 import os
 import re
+import subprocess
+import sys
 
 import pytest
+from fastmcp import Client
+from fastmcp.client.transports import StdioTransport
 
 from lantern.errors import LanternError
 from lantern.settings import PROJECT_DIR, Settings, game_seed_from, load_settings, notices
@@ -138,3 +143,40 @@ def test_tests_see_no_token_and_cannot_download():
 )
 def test_every_seed_maps_to_one_that_jericho_takes_literally(seed, mapped):
     assert game_seed_from(seed) == mapped
+
+
+@pytest.fixture
+def users_environment(env_file, monkeypatch):
+    """An environment in which both Lantern and FastMCP read the working directory's `.env`."""
+    monkeypatch.delenv("FASTMCP_ENV_FILE")
+    return {**os.environ, "PYTHONPATH": str(PROJECT_DIR)}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "encoding"),
+    [
+        ([str(PROJECT_DIR / "mcp_server.py")], "utf-16"),
+        ([str(PROJECT_DIR / "mcp_server.py")], "cp1252"),
+        (["-m", "lantern.server"], "utf-16"),
+        (["-m", "lantern", "serve"], "cp1252"),
+    ],
+)
+def test_a_server_obeys_a_file_that_is_not_utf8(env_file, users_environment, arguments, encoding):
+    env_file.write_text("# café\nLOOKAHEAD=none\nGAME=skerry\n", encoding=encoding)
+
+    async def status():
+        transport = StdioTransport(sys.executable, arguments, users_environment, keep_alive=False)
+        async with Client(transport) as client:
+            return (await client.call_tool("status")).structured_content
+
+    assert asyncio.run(status())["lookahead"] == "none"
+
+
+@pytest.mark.parametrize(("encoding", "level"), [("utf-16", "INFO"), ("utf-8", "ERROR")])
+def test_the_agent_loads_and_fastmcp_keeps_a_file_that_it_can_read(
+    env_file, users_environment, encoding, level
+):
+    env_file.write_text("FASTMCP_LOG_LEVEL=ERROR\n", encoding=encoding)
+    command = [sys.executable, "-c", "import agent, fastmcp; print(fastmcp.settings.log_level)"]
+    done = subprocess.run(command, env=users_environment, capture_output=True, text=True)
+    assert (done.stdout.strip(), done.stderr) == (level, "")
