@@ -6,6 +6,7 @@ from lantern.agent.policy import Context, Policy, Turn
 from lantern.agent.records import Decision, Step
 from lantern.agent.rules import vet
 from lantern.agent.tools import ToolRefused, Tools
+from lantern.errors import LanternError
 from lantern.protocol import Move, Status
 
 STALL_LIMIT = 25
@@ -18,10 +19,18 @@ async def loop(
     """Play on from `status`, yielding each step with the position that it led to."""
     tools, advisor = context.tools, context.advisor
     moves_left, idle = max_moves, 0
+    lost: LanternError | None = None
     while moves_left > 0 and not status.game_over and idle < STALL_LIMIT:
+        if lost:
+            raise lost
         decision = vet(await policy.decide(Turn(status, moves_left)), status)
         decision, observation, move = await _carry_out(decision, tools)
-        status = await tools.status()
+        try:
+            status = await tools.status()
+        except LanternError as error:
+            if move is None:
+                raise
+            status, lost = _after(move, status), error  # the move was played, so it counts
         step = Step(
             **dict(decision),
             observation=observation,
@@ -48,3 +57,9 @@ async def _carry_out(decision: Decision, tools: Tools) -> tuple[Decision, str, M
     except ToolRefused as error:
         return decision.model_copy(update={"refusal": str(error)}), str(error), None
     return decision, answer.text, answer.read(Move) if decision.tool == "play_action" else None
+
+
+def _after(move: Move, status: Status) -> Status:
+    """The last status, brought up to date as far as the move's own answer allows."""
+    shared = move.model_dump(include=set(Status.model_fields))
+    return status.model_copy(update={**shared, "last_observation": move.text})

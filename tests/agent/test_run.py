@@ -140,6 +140,35 @@ def test_losing_the_server_ends_the_run_with_what_was_won(solution):
     assert "game server stopped" in summary.error
 
 
+@pytest.mark.parametrize(
+    ("moves", "budget", "reason", "score"),
+    [(4, 100, "error", 5), (4, 4, "out_of_moves", 5), (36, 100, "won", 100)],
+)
+def test_a_move_counts_though_the_status_after_it_fails(
+    solution, tmp_path, moves, budget, reason, score
+):
+    class Failing(Client):
+        played = 0
+
+        async def call_tool(self, name, *arguments, **options):
+            if self.played == moves:
+                raise ConnectionError
+            self.played += name == "play_action"
+            return await super().call_tool(name, *arguments, **options)
+
+    async def main():
+        async with Failing(create_server(NONE)) as client:
+            policy, path = commands(*solution), tmp_path / "run.jsonl"
+            return await collect(Run(client, NONE, policy=policy, max_moves=budget, trace=path))
+
+    played = asyncio.run(main())
+    summary = played.summary
+    assert (summary.stop_reason, summary.score, summary.moves) == (reason, score, moves)
+    assert ("stopped during status" in summary.error) == (reason == "error")
+    assert played.actions == solution[:moves]
+    assert len(read_trace(tmp_path / "run.jsonl").moves) == moves
+
+
 def test_a_call_times_out_on_silence_but_not_while_it_reports_progress():
     server, heard = FastMCP("slow"), []
 
