@@ -3,13 +3,17 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
 from lantern.engine.library import read_story
 from lantern.engine.process import Engine
+from lantern.engine.replies import items_in
 from lantern.engine.story import Story
 from lantern.errors import LanternError
+from lantern.server.playthrough import Playthrough
+from lantern.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +66,7 @@ def test_a_line_is_held_to_the_storys_own_buffer(open_game):
     [
         ("sherlock", "undo"),  # a segfault
         ("detective", "showverb eight"),  # a hang
+        ("yomomma", "c.w s"),
         ("balances", "take her"),  # a halt
         ("seastalker", "help her"),
     ],
@@ -73,6 +78,35 @@ def test_a_command_that_breaks_the_emulator_costs_nothing(open_game, game, comma
             attempt(command)
     for move in ("look", "north", "inventory"):
         assert engine.play(move) == untouched.play(move)
+
+
+def test_a_hang_in_the_middle_of_a_game_keeps_the_moves_before_it(open_game):
+    engine, untouched = open_game("zork1"), open_game("zork1")
+    two_things_inside_each_other = (
+        "n, n, u, take egg, d, s, e, open window, w, take sack, open sack, take lunch, "
+        "take garlic, w, take sword, open egg with sword, take canary, put sack in egg, "
+        "put egg in sack"
+    )
+    for move in two_things_inside_each_other.split(", "):
+        assert engine.play(move) == untouched.play(move)
+    for attempt in (engine.peek, engine.play):
+        with pytest.raises(LanternError, match="crashes or hangs"):
+            attempt("drop it")
+    assert engine.scene() == untouched.scene()
+    for move in ("inventory", "east"):
+        assert engine.play(move) == untouched.play(move)
+    assert (engine.turn.room_name, engine.turn.score) == ("Kitchen", 15)
+
+
+def test_a_story_outlives_its_file_and_the_working_directory(story, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    file = Path("no-extension")
+    file.write_bytes(story.data)
+    with Engine(read_story(file)) as engine:
+        file.unlink()
+        monkeypatch.chdir(tmp_path.parent)
+        os.kill(engine.pid, signal.SIGKILL)
+        assert engine.play("north").room_name == "Shingle Beach"
 
 
 def test_a_killed_worker_is_rebuilt_with_every_move(story, solution):
@@ -110,6 +144,18 @@ def test_saving_and_scripting_write_no_file(story, tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.parametrize(
+    ("game", "command", "reply"),
+    [("seastalker", "pause", "didn't work"), ("plundered", "rescue", "Failed")],
+)
+def test_a_storys_own_word_for_saving_writes_no_file(
+    open_game, tmp_path, monkeypatch, game, command, reply
+):
+    monkeypatch.chdir(tmp_path)
+    assert reply in open_game(game).play(command).text
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_script_in_a_long_command_does_not_overrun_the_heap(open_game):
     engine = open_game("zork1")
     pid = engine.pid
@@ -144,6 +190,41 @@ def test_quitting_ends_the_game(story):
     with Engine(story) as engine:
         assert not engine.play("quit").game_over
         assert engine.play("yes").game_over
+
+
+def test_restarting_takes_back_the_score_and_the_room(story, solution):
+    with Engine(story) as engine:
+        assert [engine.play(command) for command in solution[:4]][-1].score == 5
+        engine.play("restart")
+        turn = engine.play("yes")
+    assert (turn.score, turn.room_name, turn.game_over) == (0, "Jetty", False)
+
+
+def test_every_call_is_one_move_and_a_chain_draws_no_exit(story):
+    game = Playthrough(story, Settings(lookahead="none"))
+    try:
+        moves = [game.play(command) for command in ("frobnicate", "north. west")]
+    finally:
+        game.close()
+    assert [(move.moves, move.location) for move in moves] == [(1, "Jetty"), (2, "Boathouse")]
+    assert not any(place.edges for place in game.atlas.places.values())
+
+
+@pytest.mark.parametrize(("game", "score"), [("advent", 36), ("detective", 10), ("deephome", 1)])
+def test_points_given_at_the_start_are_not_a_gain(games_dir, game, score):
+    playthrough = Playthrough(read_story(games_dir / f"{game}.z5"), Settings(lookahead="none"))
+    try:
+        move = playthrough.play("look")
+    finally:
+        playthrough.close()
+    assert (move.score, move.score_change) == (score, 0)
+
+
+@pytest.mark.parametrize(
+    ("game", "thing"), [("trinity", "credit card"), ("yomomma", "track jacket")]
+)
+def test_the_inventory_has_what_jerichos_lacks(open_game, game, thing):
+    assert any(thing in item for item in items_in(open_game(game).scene().inventory))
 
 
 def test_the_dark_hides_the_room(story, solution):
