@@ -4,7 +4,7 @@ from pydantic import JsonValue
 
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
-from lantern.commands import directions_in, is_chained, is_meta, normalise
+from lantern.commands import directions_in, is_fair, normalise
 from lantern.llm.model import Prompt
 from lantern.llm.parsing import parse_command, parse_commands, parse_fields, parse_object, shorten
 from lantern.policies import briefing
@@ -115,8 +115,7 @@ class Layered(Policy):
         proposals = [
             command
             for command in parse_commands(await self._advisor.ask("proposer", prompt))
-            if len(command.split()) <= MAX_PROPOSAL_WORDS
-            and not (is_chained(command) or is_meta(command))
+            if len(command.split()) <= MAX_PROPOSAL_WORDS and is_fair(command)
         ]
         if not proposals:
             self._advisor.count_unusable()
