@@ -6,10 +6,11 @@ import pytest
 from fastmcp import Client
 
 from lantern.agent.tools import Tools
-from lantern.policies.explorer import cues, habits
-from lantern.policies.explorer.agenda import Ways
+from lantern.policies.explorer import cues, habits, nouns
+from lantern.policies.explorer.agenda import Ways, best_plan
+from lantern.policies.explorer.reading import MOST_BLOWS, Reading
 from lantern.policies.explorer.recovery import PATIENCE
-from lantern.protocol import Move
+from lantern.protocol import Move, Status
 from lantern.run import Run, opening_of
 from lantern.server.tools import create_server
 from lantern.settings import Settings
@@ -30,6 +31,58 @@ def take_over(commands, lookahead, max_moves, model=None):
             return await collect(Run(client, settings, **options))
 
     return asyncio.run(main())
+
+
+class Reader:
+    """The text-only agenda, told of a made-up game one move at a time."""
+
+    def __init__(self, description, things=(), inventory=()):
+        self.ways = Ways()
+        self.agenda = Reading(self.ways)
+        self.room, self.seen = 1, {1}
+        self.description, self.things, self.inventory = description, things, inventory
+        self._look(description)
+
+    def play(self, action, reply, to=None, inventory=None):
+        """With `to`, the move leads to that room, and the reply is its description."""
+        origin, self.room = self.room, to or self.room
+        if to:
+            self.description, self.things = reply, ()
+        if inventory is not None:
+            self.inventory = inventory
+        move = Move(
+            action=action,
+            text=reply,
+            score=0,
+            moves=1,
+            loc_id=self.room,
+            location=self.description.partition("\n")[0],
+            moved=bool(to),
+            new_room=self.room not in self.seen,
+        )
+        self.seen.add(self.room)
+        self.ways.record(origin, move)
+        self.agenda.record(origin, move)
+        self._look(reply)
+
+    @property
+    def choice(self):
+        return best_plan(self.agenda, self.ways, self.room, 100).command
+
+    @property
+    def values(self):
+        options = sorted(self.agenda.options(self.room))
+        return {option.command: option.value for option in options}
+
+    def _look(self, reply):
+        status = Status.model_construct(
+            loc_id=self.room,
+            description=self.description,
+            visible_objects=self.things,
+            inventory=self.inventory,
+            last_observation=reply,
+        )
+        asyncio.run(self.agenda.update(status))
 
 
 def test_with_peeks_it_scores_and_explores_and_never_dies():
@@ -100,10 +153,112 @@ def test_routine_questions_get_routine_answers(text, answer):
 def test_it_reads_exits_things_and_obstacles():
     exits = cues.exits_in("A path leads north. To the east is a sheer cliff. Steps descend.")
     assert exits["north"] > exits["down"] > exits["east"]
-    assert cues.head_nouns("An oak door and a mat.", ["oak", "door", "mat"]) == ["door", "mat"]
-    assert cues.things_found("Opening the box reveals a rusty nail.") == ["nail"]
+    assert nouns.head_nouns("An oak door and a mat.", ["oak", "door", "mat"]) == ["door", "mat"]
+    assert nouns.things_found("Opening the box reveals a rusty nail.") == ["nail"]
     assert cues.shut_thing("You can't, since the oak door is in the way.") == "door"
     assert habits.held(["a set of keys", "a lamp (lit)"], habits.KEYS) == ["keys"]
+
+
+def test_a_direction_is_judged_by_its_own_clause():
+    exits = cues.exits_in(
+        "A hedge blocks the way south and a lane runs east. Moss grows on the north wall. "
+        "A nail sticks up."
+    )
+    assert exits["east"] > exits["north"] > exits["up"] > exits["south"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "found"),
+    [
+        ("You find a comb, an old map, and some string.", ["comb", "map", "string"]),
+        ("You lift the mat and discover... a coin!", ["coin"]),
+        ("In the jar is a beetle crawling about.", ["beetle"]),
+        ("You find nothing of interest.", []),
+    ],
+)
+def test_it_reads_what_has_come_to_light(reply, found):
+    assert nouns.things_found(reply) == found
+
+
+@pytest.mark.parametrize(("place", "choice"), [("old mill", "west"), ("market square", "north")])
+def test_the_way_back_is_unexplored_if_the_text_puts_another_place_there(place, choice):
+    reader = Reader("Market Square\nA lane runs east.")
+    reader.play("east", f"Lane\nA track runs north. To the west is the {place}.", to=2)
+    assert reader.choice == choice
+
+
+def test_unnamed_directions_lose_their_appeal_where_they_have_failed():
+    reader = Reader("Field\nGrass.")
+    before = reader.values["west"]
+    for way in ("north", "south"):
+        reader.play(way, "You can't go that way.")
+    assert reader.values["west"] < before
+
+
+def test_a_way_back_that_shows_the_same_room_is_tried_again_but_not_for_ever():
+    road = "Road\nIt is long."
+    reader = Reader("Gate\nA road runs west.")
+    reader.play("west", road, to=2)
+    tries = 0
+    while reader.choice == "east" or not tries:
+        reader.play("east", road)
+        tries += 1
+        assert tries < 10
+    assert tries > 1
+
+
+def test_an_exit_stopped_by_an_event_is_kept_for_later_and_a_wall_is_not():
+    reader = Reader("Hall\nArches lead north and south.")
+    reader.play("north", "A procession files through the arch just then. " * 2)
+    reader.play("south", "You can't go that way.")
+    assert "north" in reader.values and "south" not in reader.values
+
+
+def test_it_strikes_back_if_armed_and_gives_up_in_time():
+    attack = "The gaunt bandit lunges at you."
+    unarmed, armed = (Reader("Pass\nA path runs north.", (), held) for held in ((), ("an axe",)))
+    for reader in (unarmed, armed):
+        reader.play("wait", attack)
+    assert unarmed.choice == "north"
+    for _ in range(MOST_BLOWS):
+        assert armed.choice == "kill bandit with axe"
+        armed.play(armed.choice, attack)
+    assert armed.choice == "north"
+
+
+def test_it_offers_things_to_whoever_is_alive_but_keeps_what_it_gets_for_them():
+    reader = Reader("Quay\nA ferryman is here.", ("ferryman",), ("a coin", "a hat"))
+    assert "give coin to ferryman" not in reader.values
+    reader.play("take all", "ferryman: I don't suppose the ferryman would care for that.")
+    assert reader.choice == "give coin to ferryman"
+    reader.play(reader.choice, "He hands you a ticket.", inventory=("a ticket", "a hat"))
+    assert [gift for gift in reader.values if "give" in gift] == ["give hat to ferryman"]
+
+
+def test_overloaded_it_drops_things_until_it_can_take_a_light():
+    reader = Reader("Shed\nA lamp is here.", ("lamp",), ("a rock", "a cup", "a key"))
+    reader.play("take all", "lamp: Your load is too heavy.")
+    assert reader.choice == "drop cup"
+    reader.play("drop cup", "Dropped.", inventory=("a rock", "a key"))
+    assert reader.choice == "take lamp"
+    reader.play("take lamp", "Your load is too heavy.")
+    assert reader.choice == "drop rock"
+    reader.play("drop rock", "Dropped.", inventory=("a key",))
+    assert reader.choice == "take lamp"
+
+
+def test_it_uses_a_verb_that_the_game_teaches():
+    reader = Reader("Yard\nA statue leans over.", ("statue",), ("a camera",))
+    reader.play("examine camera", 'To use it, type "photograph [something]".')
+    assert reader.choice == "photograph statue"
+
+
+def test_a_noun_is_only_examined_until_a_reply_shows_that_it_is_a_thing():
+    reader = Reader("Yard\nA statue leans in the gloom.", ("statue", "gloom"))
+    assert [command for command in reader.values if "statue" in command] == ["examine statue"]
+    reader.play("examine statue", "It is of bronze.")
+    reader.play("examine gloom", "You can't see any such thing.")
+    assert "push statue" in reader.values and "push gloom" not in reader.values
 
 
 def test_random_plays_valid_actions_as_its_seed_says_and_never_rehearses():

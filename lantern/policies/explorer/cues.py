@@ -1,32 +1,29 @@
-"""What a game's text says about exits, things, obstacles and questions."""
+"""What a game's text says about exits, obstacles, questions and commands."""
 
 import re
-from collections.abc import Sequence
 
 from lantern.commands import directions_in
 
-_IMPLIED = {
-    "up": r"\b(stair\w*|steps|above)\b",
-    "down": r"\b(stair\w*|steps|below|hole|pit|trap ?door|grate)\b",
+IMPLIED = 0.5
+"""The strength of a direction that a text hints at but does not name."""
+
+_HINTS = {
+    "up": r"\b(stair\w*|steps|ladder)\b",
+    "down": r"\b(stair\w*|steps|hole|pit|trap ?door|grate)\b",
     "out": r'\b(outside|inside)\b|"out\b|\b(go|way) out\b',
     "in": r"\b(enter|entrance)\b",
 }
-_NO_WAY = re.compile(r"(?i)\b(dead end|can(no|')t go|no (way|exit)|blocked|impassable)\b")
+_TRAVEL = re.compile(
+    r"(?i)\b(stair\w*|steps|ladder|lead\w*|go(es)?|climb\w*|exits?|path|passage\w*|way|slop\w+)\b"
+)
+_CLAUSE_END = re.compile(r"[.!?;]\s| (?:while|but|and (?=an? |the |to the ))")
+_NO_WAY = re.compile(
+    r"(?i)\b(dead end|can(no|')t go|no (way|exit)|block(s|ed)?|prevents?|impassable)\b"
+)
 _DANGER = re.compile(
     r"(?i)\b(cliff|chasm|abyss|precipice|bottomless|lava|ocean|sea|danger\w*|you would|would be)\b"
 )
-_ALL_EXITS = re.compile(r"(?i)\b(only (way|exits?|go)|you can (go|only)|exits( are|:| lead))")
-_LISTED = re.compile(
-    r"(?i)\byou (can )?(also )?see\b|\b(is|are|lies?|lying|sits?|sitting|rests?) here\b"
-    r"|(?<!from )\bhere\.|\b(on|in) (the|one) [\w ]{1,25} (is|are|lies)\b|\bcontains\b"
-)
-_FOUND = re.compile(
-    r"(?i)(?:reveal\w*|find|discover|contains?|(?:on|in) the [\w ]{1,25} (?:is|are)):?\s+"
-    r"(?:an?|some|two|three|four) ((?:[\w-]+ ){0,3}?[\w-]+)(?=[.,!\n]| (?:and|in|on|of|which)\b|$)"
-)
-_ABSENT = re.compile(
-    r"(?i)(n't|not) see (any|that)|see no such|need to (refer|worry)|know the word"
-)
+_ALL_EXITS = re.compile(r"(?i)\b(only (way|exits?|go)|you can (go|only)|exits?( is| are|:| lead))")
 _SHUT = re.compile(
     r"(?i)\b(\w+) (?:is|are|seems to be) (?:in the way|closed|shut|locked)"
     r"|open the (?:\w+ ){0,5}(\w+) first|\b(?:closed|locked) ((?:\w+ )?(?:door|gate|hatch))"
@@ -42,55 +39,39 @@ _YES_OR_NO = re.compile(
 _ABOUT_THE_PROGRAM = re.compile(
     r"(?i)\b(instructions|restore|restart|quit|hints?|help|colou?r|score|info)\b"
 )
-_NAMED_COMMAND = re.compile(
-    r"""(?i:\b(?:type|say|saying|try|word)\b)[^"'.\n]{1,12}["']([A-Za-z ]{2,24})\W?["']"""
+_TAUGHT = re.compile(
+    r"(?i)[\"']([a-z]+(?: [a-z]+)?) [\[<(]?(?:something|object|thing|item)\W?[\"']"
 )
+_ONE_AT_A_TIME = re.compile(r"(?i)multiple objects|which objects|one thing at a time|word \W?all")
 
 
 def exits_in(text: str) -> dict[str, float]:
     """How strongly, from 0 to 1, a text suggests each direction."""
-    exits = {way: 0.5 for way, words in _IMPLIED.items() if re.search(words, text, re.I)}
-    for sentence in re.split(r"[.!?]\s", text):
-        doubtful = _NO_WAY.search(sentence) or _DANGER.search(sentence)
-        for way in directions_in(sentence):
-            strength = 0.1 if doubtful else 0.8 if way in ("up", "down") else 1.0
+    exits = {way: IMPLIED for way, words in _HINTS.items() if re.search(words, text, re.I)}
+    for clause in _CLAUSE_END.split(text):
+        doubtful = _NO_WAY.search(clause) or _DANGER.search(clause)
+        for way in directions_in(clause):
+            strength = 1.0
+            if way in ("up", "down"):
+                strength = 0.8 if _TRAVEL.search(clause) else 0.2
+            if re.search(rf"(?i)\b{way}(ern)? (wall|side|end|corner|of)\b", clause):
+                strength = 0.7
+            if doubtful:
+                strength = 0.1
             exits[way] = max(strength, exits.get(way, 0))
     return exits
 
 
-def head_nouns(text: str, known: Sequence[str]) -> list[str]:
-    """The known words that end a name: "door", but not "oak", in "an oak door"."""
-    pairs = re.findall(r"([a-z-]+)(?=(?: ([a-z-]+))?)", text.lower())
-    return list(
-        dict.fromkeys(word for word, after in pairs if word in known and after not in known)
-    )
-
-
-def loose_things(description: str) -> str:
-    """The parts of a room's description that tell of things lying about."""
-    lines = [line for line in description.split("\n")[1:] if line.strip()]
-    afterthoughts = [line for line in lines[1:] if len(line) < 200 and not directions_in(line)]
-    sentences = re.split(r"(?<=[.!?])\s", "\n".join(lines))
-    return "\n".join([*filter(_LISTED.search, sentences), *afterthoughts])
+def place_towards(way: str, text: str) -> list[str]:
+    """The words for what a text puts in a direction, as in "To the east is the old mill"."""
+    found = re.search(rf"(?i)\bto the {way} (?:is|lies) (?:an?|the) ([^.,;]+)", text)
+    if not found or _TRAVEL.search(found[1]):
+        return []
+    return re.findall("[a-z]{4,}", found[1].lower())[:3]
 
 
 def lists_every_exit(text: str) -> bool:
     return bool(_ALL_EXITS.search(text) and directions_in(text))
-
-
-def things_found(reply: str) -> list[str]:
-    """The nouns for what a reply says has come to light."""
-    return [name.split()[-1].lower() for name in _FOUND.findall(reply)]
-
-
-def things_listed(reply: str) -> list[str]:
-    """The names that begin the lines of a reply to "take all"."""
-    return re.findall(r"(?m)^([^:.\n]{2,40}): ", reply)
-
-
-def is_absent(reply: str) -> bool:
-    """Whether a reply says that the thing named is not there, or is of no account."""
-    return bool(_ABSENT.search(reply.partition("\n")[0][:100]))
 
 
 def asks_for_more(reply: str) -> bool:
@@ -102,17 +83,21 @@ def shut_thing(reply: str) -> str:
     """The door, or the like, that a reply says is in the way."""
     found = _SHUT.search(reply)
     name = "".join(found.groups("")).lower() if found else ""
-    return "door" if name == "it" else name
+    return "door" if name in ("it", "they", "which") else name
 
 
 def must_get_up(reply: str) -> bool:
     return bool(_SEATED.search(reply))
 
 
-def named_commands(text: str) -> list[str]:
-    """What the text tells the player to type or say."""
-    named = (command.lower() for command in _NAMED_COMMAND.findall(text))
-    return [command for command in named if not _ABOUT_THE_PROGRAM.search(command)]
+def taught_verbs(text: str) -> list[str]:
+    """The verbs of commands that a text shows with a blank, as in "ring [something]"."""
+    return [verb.lower() for verb in _TAUGHT.findall(text)]
+
+
+def wants_one_at_a_time(reply: str) -> bool:
+    """Whether a reply to "take all" says that the game has no such command."""
+    return bool(_ONE_AT_A_TIME.search(reply))
 
 
 def answer_to(text: str) -> str:

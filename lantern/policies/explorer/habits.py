@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 LIGHTS = "lamp lantern torch flashlight candle"
 KEYS = "key keys keycard card"
 WEAPONS = "sword axe knife dagger club spear"
-CLOTHES = "coat raincoat cloak robe hat helmet mask gloves boots suit jacket ring amulet glasses"
 WRITINGS = "paper note letter book scroll diary journal map card leaflet postcard"
 OPENINGS = "window hatch trapdoor"
-SPADES = "shovel spade"
-FOES = "troll monster ogre goblin orc demon beast wolf thug zombie skeleton"
 PEOPLE = "man woman boy girl guard clerk attendant librarian wizard king stranger bartender"
 
 _HABITS = (
@@ -25,7 +23,6 @@ _HABITS = (
     (6.0, "look under {}", "bed couch sofa stairs pillow"),
     (6.0, "look behind {}", "painting curtain tapestry"),
     (6.0, "examine {}", "writing inscription carving symbols machine"),
-    (5.0, "talk to {}", PEOPLE),
     (5.0, "climb {}", "tree ladder rope"),
     (4.0, "read {}", f"{WRITINGS} sign plaque"),
 )
@@ -51,22 +48,32 @@ def spelled(command: str) -> str:
     return _SHORT.get(command, command)
 
 
-def habits_for(noun: str) -> Iterator[tuple[float, str]]:
+@lru_cache(maxsize=4096)
+def habits_for(noun: str, is_person: bool) -> tuple[tuple[float, str], ...]:
     """Commands for a thing in the room, each with its value."""
-    yield from ((value, form.format(noun)) for value, form, kind in _HABITS if noun in kind.split())
-    if noun not in _BACKDROP.split():
-        yield from ((value, form.format(noun)) for value, form in _LAST_RESORTS)
+    forms = [(value, form) for value, form, kind in _HABITS if noun in kind.split()]
+    if not is_backdrop(noun):
+        forms += _LAST_RESORTS[:2] if is_person else _LAST_RESORTS
+    return tuple((value, form.format(noun)) for value, form in forms)
 
 
 def habits_for_held(noun: str) -> Iterator[tuple[float, str]]:
     """Commands for a thing carried, each with its value."""
-    if noun in CLOTHES.split():
-        yield 10.5, f"wear {noun}"
     if noun in WRITINGS.split():
         yield 6.0, f"read {noun}"
     yield from ((2.6, f"examine {noun}"), (0.9, f"open {noun}"), (0.8, f"push {noun}"))
 
 
+def is_backdrop(noun: str) -> bool:
+    return noun in _BACKDROP.split()
+
+
+def is_tool(noun: str) -> bool:
+    """Whether a thing is worth more than most to carry."""
+    return noun in f"{LIGHTS} {KEYS} {WEAPONS}".split()
+
+
+@lru_cache(maxsize=1024)
 def name_of(item: str) -> str:
     """The noun of a line of the inventory: "lamp" for "a brass lamp (providing light)"."""
     name = re.sub(r"\b(set|pair|piece|pile|bunch|coil) of ", "", item.lower())
