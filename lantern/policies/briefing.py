@@ -68,11 +68,11 @@ def situation(turn: Turn) -> str:
 
 
 def untried_exits(status: Status) -> str:
-    """The untried directions that the room's text names, or else all of the untried ones."""
+    """The untried directions, first those that the room's text names. It may name none or few."""
     named = [d for d in directions_in(status.description) if d in status.untried_directions]
-    if named:
-        return listing("Untried exits", named)
-    return listing("Directions not tried here", status.untried_directions)
+    others = [d for d in status.untried_directions if d not in named]
+    lists = listing("Untried exits", named), listing("Directions not tried here", others)
+    return ". ".join(filter(None, lists))
 
 
 def untried_interactions(status: Status) -> list[str]:

@@ -154,11 +154,8 @@ class Layered(Policy):
 
     def _objection(self, action: str) -> str:
         """Refuse a command that has failed here with no successful move since."""
-        for attempt in reversed(self._memory.attempts):
-            if not attempt.move.failed:
-                break
-            if normalise(attempt.move.action) == normalise(action):
-                return f'"{action}" has just failed here, and nothing has changed. Try another.'
+        if self._memory.recent_failures(action):
+            return f'"{action}" has just failed here, and nothing has changed. Try another.'
         return ""
 
 

@@ -65,10 +65,14 @@ class React(Policy):
         )
         if call.tool == "rehearse":
             return decision.model_copy(update={"refusal": prompts.NO_REHEARSING})
+        # One failure is not proof: "The troll is confused and can't fight back" reads like one.
+        failures = self._memory.recent_failures(decision.action) if decision.action else []
+        if any(not attempt.is_news for attempt in failures):
+            return decision.model_copy(update={"refusal": prompts.FAILED + _instead(status)})
         mark = _fingerprint(decision)
         if mark in self._recent_calls[self._memory.here] and mark != warned_of:
             self._warned_of = mark
-            return decision.model_copy(update={"refusal": _repetition_warning(status)})
+            return decision.model_copy(update={"refusal": prompts.REPEATED + _instead(status)})
         return decision
 
     def _take_goal(self, reply: str) -> None:
@@ -119,6 +123,8 @@ class React(Policy):
         last = memory.attempts[-1] if memory.attempts and not self._since_last_move else None
         if last and last.is_news and not (last.move.failed or last.move.moved):
             hints.append(prompts.NEWS)
+        if last and last.move.failed:
+            hints.append(prompts.NO_EFFECT + _instead(status))
         stale = min(memory.moves_without_progress, len(memory.attempts) - self._goal_set_at)
         if stale >= STALE_GOAL_MOVES:
             hints.append(prompts.STALE_GOAL.format(moves=stale))
@@ -145,6 +151,8 @@ def _fingerprint(call: Decision) -> str:
     return " ".join([call.tool, *(normalise(str(value)) for value in call.arguments.values())])
 
 
-def _repetition_warning(status: Status) -> str:
-    fresh = [*briefing.untried_interactions(status)[:2], *status.untried_directions[:2]]
-    return prompts.REPEATED + (prompts.INSTEAD.format(commands=", ".join(fresh)) if fresh else "")
+def _instead(status: Status) -> str:
+    """Whole commands: a weak model does not take a bare direction for one."""
+    ways = [f"go {way}" for way in status.untried_directions[:2]]
+    fresh = [*briefing.untried_interactions(status)[:2], *ways]
+    return prompts.INSTEAD.format(commands=", ".join(fresh)) if fresh else ""

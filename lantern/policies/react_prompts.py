@@ -34,8 +34,10 @@ CORRECTION = (
     'TOOL: play_action, ARGS: {"action": "<command>"}'
 )
 NO_REHEARSING = "rehearse is not yours to call. Any rehearsed route is in your hints."
-# It names other commands, and not the repeated one: a weak model copies the last that it reads.
+# These name other commands, and not the repeated one: a weak model copies the last that it reads.
 REPEATED = "That repeats a recent call here, so it was not run. It will be if you insist."
+FAILED = "That keeps failing here and nothing has changed, so it was not run."
+NO_EFFECT = "Your last command seems to have done nothing."
 INSTEAD = " Better, try something new, such as: {commands}."
 
 LINGERING = "You have spent {turns} turns in this room. Move on, or call get_map."

@@ -1,6 +1,7 @@
 """What the model policies remember of each room."""
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from lantern.atlas import Atlas
 from lantern.commands import normalise
@@ -75,3 +76,8 @@ class RoomMemory:
         progressed = move.new_room or move.score_change > 0
         self.moves_without_progress = 0 if progressed else self.moves_without_progress + 1
         return attempt
+
+    def recent_failures(self, action: str) -> list[Attempt]:
+        """The failed attempts at this command since the last successful move."""
+        failures = takewhile(lambda attempt: attempt.move.failed, reversed(self.attempts))
+        return [a for a in failures if normalise(a.move.action) == normalise(action)]

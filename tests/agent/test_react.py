@@ -121,8 +121,35 @@ def test_a_repeat_is_warned_of_for_free_and_played_if_sent_again():
     assert played.actions == ["e", "wait", "east", "north", "east"]
     assert [bool(step.refusal) for step in played.steps] == [0, 1, 0, 1, 0, 0, 0]
     warning = section(played.prompts("react")[2], "WARNING")
-    assert "not run" in warning and "such as: north" in warning and "east" not in warning
+    assert "not run" in warning and "such as: go north" in warning and "east" not in warning
     assert not section(played.prompts("react")[3], "WARNING")
+
+
+# Replies of SmolLM2-1.7B at the start of Zork I, whose parser does not know "check".
+CHECKING = [
+    "THOUGHT: I should check the mailbox for any clues or messages.\n"
+    'TOOL: play_action\nARGS: {"action": "check mailbox"}',
+    'THOUGHT: I don\'t know how to "check" a leaflet or what it means in this context.\n'
+    'TOOL: play_action\nARGS: {"action": "look under mailbox"}',
+    "THOUGHT: I should check the mailbox to see what's inside.\n"
+    'TOOL: play_action\nARGS: {"action": "check mailbox"}',
+]
+
+
+def test_insisting_stops_working_once_a_failure_has_repeated(games_dir):
+    replies = [*CHECKING, *[CHECKING[-1]] * 3, *moves("north")]
+    played = play(replies, 4, game=str(games_dir / "zork1.z5"))
+    assert played.actions == ["check mailbox", "look under mailbox", "check mailbox", "north"]
+    prompts = played.prompts("react")
+    assert [react_prompts.NO_EFFECT in prompt for prompt in prompts] == [0, 1, 1, 0, 1, 0, 0]
+    warning = section(prompts[-1], "WARNING")
+    assert "keeps failing" in warning and "go north" in warning and "check" not in warning
+
+
+def test_a_direction_in_the_rooms_text_does_not_hide_the_other_ways(games_dir):
+    (prompt,) = play(moves("north"), 1, game=str(games_dir / "zork1.z5")).prompts("react")
+    assert "west of a white house" in prompt
+    assert "Untried exits: west. Directions not tried here: north, south" in prompt
 
 
 def test_a_call_six_back_is_no_repeat():
