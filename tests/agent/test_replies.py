@@ -73,6 +73,17 @@ def test_every_way_of_writing_a_move(reply):
         ("TOOL: add_knowledge\nARGS: Code: 7 (red)", ("add_knowledge", {"fact": "Code: 7 (red)"})),
         ('TOOL: add_knowledge\nARGS: {"note": "a } b"}', ("add_knowledge", {"fact": "a } b"})),
         ("TOOL: peek\nARGS: north", ("peek_action", {"action": "north"})),
+        # The next two are SmolLM2-1.7B's, which copies the brackets of the prompt's sections.
+        (
+            '[TOOL] play_action\nARGS: {"action": "take leaflet"}',
+            ("play_action", {"action": "take leaflet"}),
+        ),
+        (
+            '[TOOL] play_action\nARGS: {"action": "go west"}\n\n\n'
+            "THOUGHT: Go to the west exit of the room.\n"
+            'TOOL: play_action\nARGS: {"action": "go north"}',
+            ("play_action", {"action": "go west"}),
+        ),
         ("TOOL: north", ("play_action", {"action": "north"})),
         ("TOOL: follow_route", ("play_action", {"action": "follow route"})),
         ('TOOL: go\nARGS: {"direction": "o"}', ("play_action", {"action": "go o"})),
