@@ -22,8 +22,8 @@ from lantern.search.kit import Kit, kit_for
 from lantern.search.knowledge import Kind
 from lantern.search.observer import Observer
 from lantern.search.phrasebook import Phrasebook
+from lantern.search.positions import ROOM_BITS, Change
 from lantern.search.rehearsal import Rehearsal, rehearsal_for
-from lantern.search.sandbox import ROOM_BITS, Change
 from lantern.search.things import Thing
 from lantern.settings import load_settings
 

@@ -26,7 +26,7 @@ async def loop(
         decision = vet(await policy.decide(Turn(status, moves_left)), status)
         decision, observation, move = await _carry_out(decision, tools)
         try:
-            status = await tools.status()
+            status = await tools.status(suggest=advisor.available or status.lookahead != "search")
         except LanternError as error:
             if move is None:
                 raise

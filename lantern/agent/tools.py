@@ -86,8 +86,8 @@ class Tools:
         text = "\n".join(getattr(block, "text", "") for block in result.content)
         return Answer(text, result.structured_content)
 
-    async def status(self) -> Status:
-        return (await self.call("status")).read(Status)
+    async def status(self, suggest: bool = True) -> Status:
+        return (await self.call("status", {} if suggest else {"suggest": False})).read(Status)
 
     async def play_action(self, action: str) -> Move:
         """For a person's moves. A policy returns its move for the loop to play."""

@@ -253,6 +253,11 @@ class Emulator:
 
     # Going back
 
+    @property
+    def dice(self) -> tuple[int, int, int]:
+        lib = self._lib
+        return lib.getRngA(), lib.getRngInterval(), lib.getRngCounter()
+
     def snapshot(self) -> Snapshot:
         lib = self._lib
         lib.getStack(self._stack)
@@ -260,7 +265,7 @@ class Emulator:
             ctypes.string_at(self._ram_at, self._ram_size),
             self._stack.raw,
             (lib.getPC(), lib.getSP(), lib.getFP(), lib.getFrameCount(), lib.get_opcode()),
-            (lib.getRngA(), lib.getRngInterval(), lib.getRngCounter()),
+            self.dice,
         )
 
     def restore(self, snapshot: Snapshot) -> None:

@@ -7,8 +7,11 @@ from random import Random
 from lantern.search.facts import holds
 from lantern.search.knowledge import Knowledge, Progress
 from lantern.search.nodes import Node, make_node
-from lantern.search.sandbox import Position, Sandbox
+from lantern.search.positions import Position
+from lantern.search.sandbox import Sandbox
 from lantern.search.stops import Stop
+
+_START = "start"
 
 
 class Archive:
@@ -17,11 +20,20 @@ class Archive:
     def __init__(self, sandbox: Sandbox, knowledge: Knowledge, progress: Progress) -> None:
         self._sandbox, self._visits = sandbox, knowledge.visits
         self._nodes, self._picks = progress.nodes, progress.picks
+        self._lights = knowledge.lights
+        self._milestones, self._beyond = knowledge.milestones, progress.beyond
         self._keys_at: dict[int, list[object]] = {}
         self._filed = 0
 
-    def keep(self, key: object, position: Position, trail: Sequence[Stop], held: int) -> None:
+    def keep(
+        self, key: object, position: Position, trail: Sequence[Stop], held: int, promise: float = 0
+    ) -> None:
         self._put(key, position, trail, self._merit(position, trail, held))
+        if promise and not position.over:
+            promise *= 0.1 if position.dark else 1
+            passed = [stop.identity for stop in trail if stop.identity in self._milestones]
+            for milestone in [_START, *passed][-2:]:
+                self._beyond.put(milestone, key, promise)
 
     def keep_if_best(self, position: Position, trail: Sequence[Stop], held: int) -> None:
         """The richest position for each place and score, and the quickest for each place."""
@@ -41,7 +53,16 @@ class Archive:
         roll, spots = rng.random(), list(keys_at)
         if roll < 0.03 or not nodes:
             return None
-        if roll < 0.25:  # as far on as can be, wherever that is
+        if self._beyond and rng.random() < 0.6:  # past a milestone that has been little followed up
+            milestones = list(self._beyond)
+            weights = [(1 + picks.get((_START, m), 0)) ** -2.5 for m in milestones]
+            milestone = rng.choices(milestones, weights)[0]
+            picks.put((_START, milestone), 1)
+            beyond = self._beyond[milestone]
+            self._sandbox.work += (len(milestones) + len(beyond)) / 2
+            weights = [promise / (1 + picks.get(key, 0)) ** 2 for key, promise in beyond.items()]
+            keys = rng.choices(list(beyond), weights, k=rng.choice((1, 2, 4)))
+        elif roll < 0.25:  # as far on as can be, wherever that is
             keys = [rng.choice(keys_at[s]) for s in rng.choices(spots, k=rng.choice((8, 64)))]
         else:  # somewhere seldom visited, and there for preference something not yet followed up
             weights = [(2 + self._visits.get(s, 0)) ** -1.5 * (1 if s > 0 else 0.1) for s in spots]
@@ -60,11 +81,13 @@ class Archive:
         return list(best.values())
 
     def _merit(self, position: Position, trail: Sequence[Stop], held: int) -> float:
-        """Rooms seen, things held and changes that have lasted, less a little for each move."""
+        """Rooms seen, things held, light and lasting changes, less a little for each move."""
         ram = position.snapshot.ram
         lasting = {stop.fact for stop in trail if stop.fact and holds(stop.fact, ram)}
         self._sandbox.work += len(trail) / 2
-        return len({stop.to for stop in trail}) + len(lasting) / 2 + 2 * held - len(trail) / 12
+        light = 0 if lasting.isdisjoint(self._lights) else 10
+        rooms = len({stop.to for stop in trail})
+        return rooms + len(lasting) / 2 + 2 * held + light - len(trail) / 12
 
     def _put(self, key: object, position: Position, trail: Sequence[Stop], merit: float) -> None:
         if not position.over:

@@ -1,11 +1,14 @@
 """Telling the parser's bookkeeping from changes in the world, for any story."""
 
+from collections import Counter
+
 from lantern.commands import DIRECTION_WORDS
 from lantern.engine import replies
 from lantern.search.facts import cell_of
-from lantern.search.sandbox import ROOM_BITS, Sandbox
+from lantern.search.positions import ROOM_BITS
+from lantern.search.sandbox import Sandbox
 
-_TOO_MANY_FACTS = 40
+_TOO_MANY_FACTS, _SWEEPING = 40, 6
 _IDLE_VERBS = ("examine", "look", "search", "listen", "smell", "touch", "taste", "kiss", "wave")
 
 
@@ -46,6 +49,7 @@ def calibrate(sandbox: Sandbox) -> None:
 def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]:
     """The facts that are not noise, given the verb and the thing of the command behind them."""
     lore, world = sandbox.lore, sandbox.world
+    _notice_sweeping(sandbox, facts)
     if len(facts) > _TOO_MANY_FACTS:
         facts = [fact for fact in facts if fact >> 16 in world.owner]
     on_the_way = sandbox.text.lstrip().startswith(b"(")  # as in "(first taking it off)"
@@ -66,11 +70,52 @@ def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]
             wanders = len(lore.restless.row(cell)) >= 4
             if wanders and sandbox.story.parent(world.owner[address]) != sandbox.gauges.player():
                 continue
+        elif world.is_in_long_property(address):
+            _notice_logbook(sandbox, cell, verb)
         elif cell not in lore.noise and not trudged and (address in world.globals or idle):
             _stir(sandbox, cell, verb, thing)
         if cell not in lore.noise:
             kept.append(fact)
     return kept
+
+
+def sift_arrival(sandbox: Sandbox, room: int) -> list[int]:
+    """What a walk changed on the way. A flag that arriving sets on room after room is noise."""
+    lore, world, facts = sandbox.lore, sandbox.world, sandbox.side_effects()
+    _notice_sweeping(sandbox, facts)
+    for fact in facts:
+        if fact >> 16 in world.attributes and world.owner[fact >> 16] == room:
+            family = world.family(cell_of(fact))
+            if lore.noisy_on.put(family, room, None) and len(lore.noisy_on[family]) >= 3:
+                _silence(sandbox, cell_of(fact))
+    return [f for f in facts if world.owner.get(f >> 16) != room and cell_of(f) not in lore.noise]
+
+
+def _notice_sweeping(sandbox: Sandbox, facts: list[int]) -> None:
+    """A flag that is flipped on many things at once, time and again, is a scratch mark."""
+    world, flipped = sandbox.world, sandbox.lore.flipped
+    if len(facts) >= _SWEEPING:
+        moved = {world.owner[fact >> 16] for fact in facts if fact >> 16 in world.parents}
+        flags = [
+            f for f in facts if f >> 16 in world.attributes and world.owner[f >> 16] not in moved
+        ]
+        counts = Counter(world.family(cell_of(fact)) for fact in flags)
+        for fact in flags:
+            if (count := counts.pop(family := world.family(cell_of(fact)), 0)) >= _SWEEPING:
+                flipped.put(family, sandbox.signature(sandbox.text), None)
+                if len(flipped[family]) >= 3 or count >= 3 * _SWEEPING:
+                    _silence(sandbox, cell_of(fact))
+
+
+def _notice_logbook(sandbox: Sandbox, cell: int, verb: str) -> None:
+    """Inform 7 keeps on each thing a row of bits for the actions that have been done to it."""
+    lore, world = sandbox.lore, sandbox.world
+    number = world.family(cell)[0]
+    if lore.logged.put(number, (world.owner[cell >> 8], verb), None):
+        things, verbs = map(set, zip(*lore.logged[number], strict=True))
+        if len(things) >= 3 and len(verbs) >= 2:
+            for other in world.cells_of_property(number):
+                lore.noise.put(other, None)
 
 
 def _stir(sandbox: Sandbox, cell: int, verb: str, thing: str) -> None:

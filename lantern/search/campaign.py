@@ -26,10 +26,10 @@ from lantern.search.tables import News
 from lantern.search.tours import Planner
 from lantern.search.walker import Walker
 
-WORK_PER_EFFORT = 64_000_000
-WIDTH = 4
+WORK_PER_EFFORT = 40_000_000
+WIDTH = 3
 """Batches under way at once, at effort 1. More effort runs more, for machines with more cores."""
-_BATCH_WORK, _BATCH_COMMANDS = 300_000, 250
+_BATCH_WORK, _BATCH_COMMANDS = 100_000, 150
 _SAFETY_SECONDS = 400
 
 
@@ -53,12 +53,13 @@ class Campaign:
         self._recipes_toured = 0
         self._shrunk_score = kit.sandbox.game.turn.score or 0
         self._number = 0
+        kit.read_clues()
         self.timed_out = False
 
     def run(self, effort: float, ideas: Sequence[Sequence[str]], report: Report) -> None:
         budget = effort * WORK_PER_EFFORT
         deadline = time.monotonic() + _SAFETY_SECONDS * max(effort, 0.25)
-        trying = [_Job("ideas", lambda rng: self._discovery(rng).try_ideas(ideas), 4)] * bool(ideas)
+        trying = [_Job("ideas", lambda rng: self._discovery(rng).try_ideas(ideas), 8)] * bool(ideas)
         self._run_all(trying)
         width = WIDTH * min(4, max(1, int(effort**0.5)))
         running: deque[tuple[_Job, Fork[Any]]] = deque()
@@ -142,7 +143,7 @@ class Campaign:
             waiting.sort(key=lambda reward: (reward in self._distilled, len(trails[reward])))
             chosen = waiting[: 3 if len(trails[waiting[0]]) < 20 else 1]
             self._distilled.update({r: (len(trails[r]), rough.get(r, 0)) for r in chosen})
-            return _Job("recipes", partial(self._make_recipes, chosen), 4)
+            return _Job("recipes", partial(self._make_recipes, chosen), 8)
         nodes = self._progress.nodes.values()
         top = max(nodes, key=lambda node: (node.shell.score, -len(node.trail)), default=None)
         best = self._progress.best_tour()
@@ -151,12 +152,12 @@ class Campaign:
         has_room = len(best.trail) < 0.8 * self._moves
         if has_room and top.shell.score > max(self._shrunk_score, best.score):
             self._shrunk_score = top.shell.score
-            return _Job("recipes", partial(self._shorten, top.trail), 6)
+            return _Job("recipes", partial(self._shorten, top.trail), 12)
         return None
 
     def _tour_job(self) -> _Job:
         self._recipes_toured = len(self._progress.recipes)
-        return _Job("tours", self._improve_tour, 1.5)
+        return _Job("tours", self._improve_tour, 3)
 
     # The jobs, which run in forks
 

@@ -1,7 +1,7 @@
 """Commands worth trying on the things at hand, each with its cost."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from lantern.engine.grammar import Slot
@@ -23,6 +23,8 @@ class Candidate(NamedTuple):
     """The template's text; the command itself if it had none."""
     target: Thing = NOTHING
     tool: Thing = NOTHING
+    clued: bool = False
+    """The story's code has a branch for it."""
 
 
 def plain(command: str) -> Candidate:
@@ -31,6 +33,12 @@ def plain(command: str) -> Candidate:
 
 def fill(template: Template, target: Thing, tool: Thing = NOTHING) -> Candidate:
     return Candidate(template.text.format(target.phrase, tool.phrase), template.text, target, tool)
+
+
+def again(command: str, verb: str, things: Sequence[Thing]) -> Candidate:
+    """A command that has been made before, from its target and its tool if it has them."""
+    target, tool, *_ = *things, NOTHING, NOTHING
+    return Candidate(command, verb, target, tool)
 
 
 def fit(template: Template, thing: Thing, is_creature: Callable[[Thing], bool]) -> float:

@@ -10,15 +10,19 @@ from collections.abc import Sequence
 from random import Random
 from statistics import median
 
+from lantern.commands import DIRECTION_WORDS
 from lantern.engine import replies
 from lantern.search.agenda import Agenda
 from lantern.search.candidates import Candidate, plain
-from lantern.search.errands import APPETITE, Errands
+from lantern.search.errands import Errands
 from lantern.search.expedition import Expedition
+from lantern.search.hunches import Hunches
 from lantern.search.kit import Kit
-from lantern.search.knowledge import Kind, Knowledge, Progress
+from lantern.search.knowledge import STOCK, Kind, Knowledge, Progress
+from lantern.search.novelty import FAINT
+from lantern.search.patience import Patience
+from lantern.search.positions import ROOM_BITS
 from lantern.search.roaming import Roaming
-from lantern.search.sandbox import ROOM_BITS
 from lantern.search.stops import THE_END
 
 _LONGEST_TRAIL = 400
@@ -38,6 +42,8 @@ class Discovery:
         self._known, self._progress, self._rng = knowledge, progress, rng
         self._agenda = Agenda(kit, knowledge, rng)
         self._expedition = Expedition(kit, knowledge, progress)
+        self._hunches = Hunches(kit, knowledge, self._expedition.watch)
+        self._patience = Patience(knowledge, kit.sandbox.price(), rng)
 
     def explore(self) -> None:
         while True:
@@ -61,37 +67,55 @@ class Discovery:
         """Experiment in so many positions, passing quickly through better known places."""
         expedition, visits, rng = self._expedition, self._known.visits, self._rng
         errands = Errands(self._kit, self._known, expedition, rng)
-        roaming = Roaming(self._known, self._progress, expedition, rng)
+        roaming = Roaming(self._known, self._progress, expedition, self._hunches, rng)
         usual = 1 + median([count for spot, count in visits.items() if spot > 0] or [0])
         due, stuck, moves = True, 0, len(expedition.trail) + 12 * experiments
+        on_a_scent = True  # something is new, so even a known way out may now lead to more
         while experiments and stuck < 4 and len(expedition.trail) < min(moves, _LONGEST_TRAIL):
             expedition.look_around()
             here, last = self._sandbox.here, expedition.trail[-1] if expedition.trail else None
+            candidates = self._follow_hunches()
+            if on_a_scent:
+                ways = dict(self._known.ways.row(here.place).keys()).values()
+                candidates = [*map(plain, ways), *candidates]
             if due or (last and self._agenda.awaits_follow_up(last)):
                 experiments -= 1
-                found = self._experiment(errands)
-                due = found is not None and rng.random() < 0.75 and expedition.play(found)
-                if due:
-                    errands.start_afresh()
-                    continue
-            for candidate in self._agenda.in_passing(here.spot, expedition.things, last):
-                expedition.test(candidate)
+                candidates = self._experiment(errands) + candidates
+            else:
+                candidates[:0] = self._agenda.in_passing(here.spot, expedition.things, last)
+            found = self._best_of(candidates, errands)
+            if on_a_scent := found is not None and rng.random() < 0.8 and expedition.play(found):
+                errands.start_afresh()
+                due = self._sandbox.here.spot not in visits
+                continue
+            due = False
             if errands.run_one() and self._sandbox.here.place == here.place:
                 continue
             moved = self._sandbox.here.place != here.place or roaming.step()
             stuck += not moved
             errands.start_afresh()
             at_goal = self._sandbox.here.place == roaming.goal or not moved
-            due = visits.get(self._sandbox.here.spot, 0) <= usual * (2 if at_goal else 1)
+            share = 0.1 if self._sandbox.here.dark else 2 if at_goal else 1
+            due = visits.get(self._sandbox.here.spot, 0) <= usual * share
+            stuck += self._sandbox.here.dark and here.dark
 
-    def _experiment(self, errands: Errands) -> Candidate | None:
-        """Try the agenda here. Returns the command to go on with, if one stands out."""
+    def _follow_hunches(self) -> list[Candidate]:
+        here = self._sandbox.here
+        if here.dark or here.place > ROOM_BITS:
+            return []
+        candidates, news = self._hunches.here(self._expedition.things)
+        if news and self._known.visits.get(here.spot):
+            self._expedition.keep(news, 0.5)
+        return candidates
+
+    def _experiment(self, errands: Errands) -> list[Candidate]:
+        """Make the trials that take several moves, and return the single commands to try."""
         expedition, agenda, here = self._expedition, self._agenda, self._sandbox.here
         self._sandbox.spend(_STEP_WORK + 40 * len(expedition.things))
         visits = self._known.visits.get(here.spot, 0)
         self._known.visits.put(here.spot, 1)
         if here.place > ROOM_BITS:
-            return self._best_of(agenda.at_prompt(here.place, visits), errands)
+            return agenda.at_prompt(here.place, visits)
         last = expedition.trail[-1] if expedition.trail else None
         if visits == 5 or visits % 50 == 24:
             expedition.linger(12)
@@ -102,39 +126,38 @@ class Discovery:
                 agenda.live_leads(here.place, expedition.things), key=lambda x: -x.weight
             )
             errands.try_unburdened([x.candidate for x in leads if _ENCUMBERED.search(x.reply)][:8])
-        for _ in range(min(visits // 8, 1 + visits // 40, 6)):
-            self._try_in_pairs()
-        commands = agenda.commands(here.spot, visits, expedition.things, last, expedition.text)
-        return self._best_of(commands, errands)
+        if visits % 6 == 4:
+            self._muddle()
+        return agenda.commands(here.spot, visits, expedition.things, last, expedition.text)
 
-    def _try_in_pairs(self) -> None:
-        """Do any known deed, then ask again of the things it named: load the gun, then fire it."""
-        expedition, place = self._expedition, self._sandbox.here.place
-        deeds = self._agenda.known_deeds(place, expedition.things)
-        firsts = [c for deed, c in deeds if deed.kind is not Kind.HARM and c.target.obj]
-        self._sandbox.spend(50 + 6 * len(deeds))
-        if not firsts:
-            return
-        first = self._rng.choice(firsts)
-        others = [c for deed, c in deeds if deed.kind is not Kind.PLACE]
-        others += (lead.candidate for lead in self._agenda.live_leads(place, expedition.things))
-        related = [c for c in others if first.target in (c.target, c.tool)]
+    def _muddle(self) -> None:
+        """Make a few gestures in a row, since a story may keep count where it cannot be seen."""
+        expedition, place, heard = self._expedition, self._sandbox.here.place, self._known.heard
+        gestures = self._known.gestures.row(place).items()
+        telling = [*{said: it for it, said in gestures if len(heard[said]) < STOCK}.values()]
         with expedition.excursion():
-            if expedition.play(first):
-                for candidate in self._rng.sample(related, min(len(related), 6)):
-                    expedition.test(candidate)
+            for command in self._rng.sample(telling, min(len(telling), 10)):
+                if not expedition.play(plain(command), True) or self._sandbox.here.place != place:
+                    break
 
     def _best_of(self, candidates: list[Candidate], errands: Errands) -> Candidate | None:
-        best, best_appeal = None, 0.3
-        for candidate in candidates:
-            deed, new = self._expedition.test(candidate)
+        """Try them all. Returns the command to go on with, if one stands out."""
+        best, best_appeal = None, 0.0
+        place, patience, rng = self._sandbox.here.place, self._patience, self._rng
+        for candidate in {candidate.command: candidate for candidate in candidates}.values():
+            if not patience.allows(place, candidate):
+                continue
+            deed, promise = self._expedition.test(candidate)
+            if not (deed and (deed.stop.moves or candidate.command in DIRECTION_WORDS)):
+                patience.note(place, candidate, promise > FAINT)
             if deed is None:
                 if candidate.verb == "take {0}" and replies.is_overloaded(self._sandbox.text):
                     errands.try_unburdened([candidate])
-            elif new and deed.stop.to != THE_END:
-                appeal = APPETITE[deed.kind] + self._rng.random() / 4 - 0.3 * deed.stop.moves
+            elif promise > FAINT and deed.stop.to != THE_END:
+                appeal = min(promise, 2 if deed.stop.moves else 8) * (1 + rng.random())
+                appeal *= 2 if deed.kind is Kind.TAKE else 1
                 if appeal > best_appeal:
                     best, best_appeal = candidate, appeal
-            elif not (best or deed.stop.moves) and self._rng.random() < _WHIM.get(deed.kind, 0):
+            elif not (best or deed.stop.moves) and rng.random() < _WHIM.get(deed.kind, 0):
                 best = candidate
         return best

@@ -4,7 +4,7 @@ from collections import Counter
 from random import Random
 
 from lantern.engine import replies
-from lantern.search.candidates import Candidate
+from lantern.search.candidates import Candidate, again
 from lantern.search.expedition import Expedition
 from lantern.search.facts import cell_of, holds
 from lantern.search.kit import Kit
@@ -53,9 +53,7 @@ class Errands:
             self._chosen.remove(deed)
             if not self._is_undone(deed):
                 continue
-            candidate = Candidate(
-                deed.stop.command, deed.verb, *map(by_phrase.__getitem__, deed.needs)
-            )
+            candidate = again(deed.stop.command, deed.verb, [by_phrase[p] for p in deed.needs])
             if expedition.play(candidate):
                 return True
             if replies.is_overloaded(sandbox.text) and (spare := self._spare()):
@@ -82,7 +80,8 @@ class Errands:
         homes = {sandbox.here.place, *(-t.obj for t in self._expedition.things if t.obj)}
         rows = [self._known.deeds.row(home) for home in sorted(homes - self._weighed, reverse=True)]
         self._weighed |= homes
-        undone = [deed for row in rows for deed in row.values() if self._is_undone(deed)]
+        by_command = {d.stop.command: d for row in rows for d in row.values() if self._is_undone(d)}
+        undone = list(by_command.values())
         sandbox.spend(10 + 3 * len(undone))
         counts = Counter(deed.kind for deed in undone)
         self._chosen += (d for d in undone if self._rng.random() < self._chance(d, counts[d.kind]))
@@ -94,8 +93,14 @@ class Errands:
     def _chance(self, deed: Deed, of_its_kind: int) -> float:
         here, stop = self._kit.sandbox.here, deed.stop
         chance = min(APPETITE[deed.kind], _MOST_PER_VISIT.get(deed.kind, 99) / of_its_kind)
-        if deed.kind is Kind.TAKE and not self._kit.book.uses_of(-deed.home):
+        variable = self._kit.sandbox.world.variable_of(stop.fact)
+        wanted = variable in self._kit.clues.wanted
+        if deed.kind is Kind.TAKE and not (wanted or self._kit.book.uses_of(-deed.home)):
             chance *= self._greed
+        if deed.kind is Kind.CHANGE:
+            chance *= 1.5 if wanted else 1 if variable > 0 else 0.2
+        if stop.identity in self._known.milestones:
+            chance = max(chance, 0.6)
         if stop.identity in self._known.useful:
             chance = max(chance, 0.85 if APPETITE[deed.kind] > 0.3 else 0.3)
         if stop.portable and stop.place != here.place and deed.kind is not Kind.POINTS:

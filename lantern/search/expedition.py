@@ -6,15 +6,18 @@ from contextlib import contextmanager
 
 from lantern.commands import DIRECTION_WORDS
 from lantern.search.archive import Archive
+from lantern.search.calibration import sift_arrival
 from lantern.search.candidates import Candidate, plain
 from lantern.search.chart import Chart
 from lantern.search.kit import Kit
 from lantern.search.knowledge import Deed, Kind, Knowledge, Progress
 from lantern.search.nodes import Node
+from lantern.search.novelty import Novelty
 from lantern.search.observer import Observer
-from lantern.search.sandbox import ROOM_BITS
+from lantern.search.positions import ROOM_BITS
 from lantern.search.stops import THE_END, Stop
 from lantern.search.things import Thing
+from lantern.search.watch import Watch
 
 _LONGEST_WAIT = 40
 _MOST_OPENERS = 4
@@ -25,7 +28,8 @@ class Expedition:
 
     def __init__(self, kit: Kit, knowledge: Knowledge, progress: Progress) -> None:
         self._kit, self._known, self._trails = kit, knowledge, progress.trails
-        self._observer = Observer(kit, knowledge)
+        self._observer, self.watch = Observer(kit, knowledge), Watch(kit, knowledge)
+        self._novelty = Novelty(kit, knowledge, self.watch)
         self.sandbox, self.chart = kit.sandbox, Chart(knowledge)
         self.archive = Archive(kit.sandbox, knowledge, progress)
         self.trail: list[Stop] = []
@@ -70,31 +74,29 @@ class Expedition:
             self._note_trail((0, here.place, 0))
         self.archive.keep_if_best(here, self.trail, len(self.held))
 
-    def test(self, candidate: Candidate) -> tuple[Deed | None, bool]:
-        """Type a command without moving on. Returns its deed, and whether that was new."""
+    def test(self, candidate: Candidate, whole: bool = False) -> tuple[Deed | None, float]:
+        """Type a command without moving on. Returns its deed, and its promise if it was new."""
         sandbox = self.sandbox
-        change = sandbox.attempt(candidate.command)
+        change = sandbox.attempt(candidate.command, whole)
         if change is None:
             if self._observer.hear(candidate, None):
                 key = ("reply", sandbox.signature(sandbox.text))
-                self.archive.keep(key, sandbox.here, self.trail, len(self.held))
-            return None, False
+                self.keep(key, 2)
+            return None, 0
         sandbox.work += 50
         if change.died and change.gain <= 0:
-            return None, False
+            return None, 0
         found = self._observer.classify(candidate, change)
         if change.place & ROOM_BITS == sandbox.here.place & ROOM_BITS:
             self._observer.hear(candidate, found[0] if found else None)
-        return (found[0], self._record(*found)) if found else (None, False)
+        return (found[0], self._record(*found)) if found else (None, 0)
 
     def play(self, candidate: Candidate, force: bool = False) -> bool:
         """Move on by a command that works, or with `force` by any that is safe."""
         sandbox, before = self.sandbox, self.sandbox.here
-        deed, _ = self.test(candidate)
-        if deed is None:
-            if not force:
-                return False
-            sandbox.type(candidate.command)  # the test may have stopped in mid-turn
+        deed, _ = self.test(candidate, whole=True)
+        if deed is None and not force:
+            return False
         here = sandbox.keep()
         if here.over:
             sandbox.go(before)
@@ -120,35 +122,31 @@ class Expedition:
                 if not quiet:
                     self._known.facts.put(mark, None)
                     self._observer.mine(sandbox.text, place)
-                    self.archive.keep(mark, sandbox.here, self.trail, len(self.held))
+                    self.keep(mark)
 
-    def _record(self, deed: Deed, facts: list[int]) -> bool:
-        """Returns whether the deed has led somewhere new, which is then kept."""
+    def keep(self, key: object, promise: float = 0) -> None:
+        """Put the present position in the archive."""
+        self.archive.keep(key, self.sandbox.here, self.trail, len(self.held), promise)
+
+    def _record(self, deed: Deed, facts: list[int]) -> float:
+        """Keep the position if the deed has led somewhere new. Returns its promise, or 0."""
         known, stop = self._known, deed.stop
-        news: list[object] = []
         if stop.gain > 0:
-            news.append(stop.reward)
             self._note_trail(stop.reward, stop)
             if "{1}" in deed.verb:
                 known.sinks.put(stop.place, None)
             elif "{0}" in deed.verb:
                 known.winning.put(deed.verb, None)
         if stop.to == THE_END:
-            return False
+            return 0
         if stop.moves:
             self._note_way(stop)
-            news.append(("place", stop.to))
-        else:
-            news += self._observer.news_in(deed, facts)
-            stowed = deed.kind is Kind.PLACE and stop.fact & 0xFF != stop.place & 0xFF
-            if news or stowed or deed.kind in (Kind.TAKE, Kind.UNDO) or stop.fact in known.facts:
-                known.deeds.put(deed.home, stop.fact or hash(stop.reward), deed)
-        news = [item for item in news if item not in known.facts]
-        for item in news:
-            known.facts.put(item, None)
-        if news:
-            self.archive.keep(news[0], self.sandbox.position(), (*self.trail, stop), len(self.held))
-        return bool(news)
+            facts = sift_arrival(self.sandbox, stop.to)
+        key, promise = self._novelty.judge(deed, facts)
+        if promise:
+            position, trail = self.sandbox.position(), (*self.trail, stop)
+            self.archive.keep(key, position, trail, len(self.held), promise)
+        return promise
 
     def _note_trail(self, reward: tuple[int, int, int], *last: Stop) -> None:
         if reward not in self._trails or len(self.trail) + len(last) < len(self._trails[reward]):

@@ -9,6 +9,7 @@ import numpy as np
 
 from lantern.engine.zmachine import GLOBAL_COUNT, ZMachine
 
+_LONG_PROPERTY = 10
 _BITS = [[1 << bit for bit in range(8) if byte >> bit & 1] for byte in range(256)]
 
 
@@ -31,6 +32,7 @@ class World:
         self.attributes: set[int] = set()
         self._kinds: dict[int, tuple[int, int]] = {}
         """Each address, to its property's number (0 for attributes) and its offset there."""
+        self._long: set[int] = set()
         self._spans: dict[int, list[list[int]]] = {}
         for obj in story.objects:
             entry = story.entry(obj)
@@ -44,14 +46,21 @@ class World:
                     spans[-1][1] = data.stop
                 elif number:
                     spans.append([data.start, data.stop])
+                if number and len(data) >= _LONG_PROPERTY:
+                    self._long.update(data)
                 for offset, address in enumerate(data):
                     self.owner[address], self._kinds[address] = obj, (number, offset)
+        self._link_bytes = story.link_bytes
         self.globals = range(story.globals, story.globals + 2 * GLOBAL_COUNT)
         watched = [at for at in (*self.owner, *self.globals) if at < story.static]
         self._start, end = min(watched), max(watched) + 1
         self._live = np.frombuffer(story.memory, np.uint8)[self._start : end]
         self._mask = np.zeros(end - self._start, np.uint8)
         self._mask[np.array(watched) - self._start] = 0xFF
+        self._variables = np.zeros(end - self._start, np.int32)
+        self._variables[np.array(watched) - self._start] = [
+            self.variable_of(a << 16) for a in watched
+        ]
         self._scratch = np.empty_like(self._mask)
 
     def ignore(self, cell: int) -> None:
@@ -69,8 +78,18 @@ class World:
             return [first << 8 | bits, first + 1 << 8 | bits]
         return [at << 8 | bits for at, kind in self._kinds.items() if kind == self._kinds[address]]
 
+    def is_in_long_property(self, address: int) -> bool:
+        return address in self._long
+
+    def cells_of_property(self, number: int) -> list[int]:
+        return [at << 8 | 0xFF for at, kind in self._kinds.items() if kind[0] == number]
+
     def picture(self) -> bytes:
         return np.bitwise_and(self._live, self._mask, self._scratch).tobytes()
+
+    def picture_of(self, memory: bytes) -> bytes:
+        part = np.frombuffer(memory, np.uint8, len(self._mask), self._start)
+        return np.bitwise_and(part, self._mask).tobytes()
 
     def state(self, obj: int, picture: bytes) -> int:
         """A hash of an object's attributes and properties."""
@@ -78,6 +97,24 @@ class World:
         for start, end in self._spans.get(obj, ()):
             state = zlib.crc32(picture[start - self._start : end - self._start], state)
         return state
+
+    def reading(self, variable: int, picture: bytes) -> tuple[int, int]:
+        """An object's state and parent, or the value of the global `~variable` and 0."""
+        if variable < 0:
+            at = self.globals[2 * ~variable] - self._start
+            return int.from_bytes(picture[at : at + 2], "big"), 0
+        at = self._spans[variable][0][1] - self._start
+        parent = int.from_bytes(picture[at : at + self._link_bytes], "big")
+        return self.state(variable, picture), parent
+
+    def variable_of(self, fact: int) -> int:
+        """The object that a fact is about, or its global as `~number`."""
+        return self.owner.get(fact >> 16) or ~(((fact >> 16) - self.globals.start) // 2)
+
+    def differing(self, one: bytes, other: bytes) -> set[int]:
+        """The variables in which two pictures differ."""
+        different = np.frombuffer(one, np.uint8) != np.frombuffer(other, np.uint8)
+        return set(self._variables[different].tolist())
 
     def changes(self, now: bytes, before: bytes, idle: bytes) -> list[int]:
         """The facts of `now` that were not true before, and that waiting would not bring about."""

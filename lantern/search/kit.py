@@ -8,10 +8,13 @@ from lantern.commands import DIRECTION_WORDS
 from lantern.engine.forks import Fork, ForkDiedError, Note, allow_cpu
 from lantern.engine.game import Game
 from lantern.search.calibration import calibrate
+from lantern.search.clauses import read_clauses
+from lantern.search.clues import Clues
 from lantern.search.facts import World
 from lantern.search.lore import Lore
 from lantern.search.phrasebook import Phrasebook
-from lantern.search.sandbox import ROOM_BITS, Sandbox
+from lantern.search.positions import ROOM_BITS
+from lantern.search.sandbox import Sandbox
 from lantern.search.tables import News
 from lantern.search.things import Surveyor
 
@@ -28,7 +31,15 @@ class Kit:
         self.sandbox = Sandbox(game, World(game.emulator.story), self.lore)
         self.surveyor = Surveyor(self.sandbox)
         self.book = Phrasebook(game.emulator.story, game.grammar)
+        self.clues, self._has_read_clues = Clues(game.emulator.story, self.book), False
         self.simulated = 0
+
+    def read_clues(self) -> None:
+        """Only rehearsal reads the story's code, and does so once, before it forks."""
+        if not self._has_read_clues:
+            game = self.sandbox.game
+            self.clues.read(read_clauses(game.emulator.story, game.grammar))
+            self._has_read_clues = True
 
     def start(
         self, job: Callable[[], T], work: float = float("inf"), seed: int = 0

@@ -1,5 +1,6 @@
 """What rehearsal has found out about a game. Each batch adds to a copy, and sends back its news."""
 
+from collections import Counter
 from enum import Enum
 from operator import add
 from typing import NamedTuple
@@ -11,6 +12,10 @@ from lantern.search.tables import Index, Table, Tables
 
 COMMON = 3
 """A reply that this many things have drawn was not written for any one of them."""
+STOCK = 5
+"""And one that so many have drawn is not even for the several parts of one thing."""
+WORKED, REJECTED = -1, -2
+"""In place of a reply's signature."""
 
 
 class Kind(Enum):
@@ -90,6 +95,8 @@ class Knowledge(Tables):
         self.heard: Index[int, object, None] = Index()
         """For each reply's signature, the first few things that have drawn it."""
         self.leads: Index[int, str, Lead] = Index()
+        self.gestures: Index[int, str, int] = Index()
+        """By place, commands that were not refused and moved nothing, to their signatures."""
         self.retries: Table[tuple[int, str], int] = Table(add)
         self.keen: Index[str, tuple[str, int], None] = Index()
         """For a thing, the two-object templates it has answered, with any refusal's signature."""
@@ -107,6 +114,40 @@ class Knowledge(Tables):
         """One-object templates that have brought points."""
         self.hinted: Table[str, None] = Table()
         """The story's own verbs that its text has used."""
+        self.watched: Index[int, int, None] = Index()
+        """For each place, the variables that its code and its things' code ask about."""
+        self.readings: Index[int, object, None] = Index()
+        """The first few values of each watched variable."""
+        self.settings: Index[object, frozenset[int], None] = Index()
+        """For a variable and a value, what else had been altered each time that it came about."""
+        self.in_vain: Table[object, int] = Table(add)
+        """How often a template, or a command in a place, has shown nothing new."""
+        self.tool_replies: Index[str, str, int] = Index(
+            lambda new, old: new != old and (new == WORKED or old == REJECTED)
+        )
+        """For each two-object template, how it first answered each tool, or WORKED."""
+        self.milestones: Table[object, None] = Table()
+        """The stops that scored, or that worked after being refused."""
+        self.refusals: Index[int, str, int] = Index()
+        """For each place and direction that led nowhere, the reply's signature."""
+        self._unfit: dict[str, tuple[int, set[str]]] = {}
+
+    def unfit_tools(self, template: str) -> set[str]:
+        """What the parser rejects as a template's tool, and what draws the reply that most do."""
+        replies = self.tool_replies.row(template)
+        if self._unfit.get(template, (-1,))[0] != len(replies):
+            counts = Counter(reply for reply in replies.values() if reply != REJECTED)
+            usual = {r for r, count in counts.items() if count >= max(4, 0.6 * counts.total())}
+            unfit = {tool for tool, reply in replies.items() if reply in usual | {REJECTED}}
+            self._unfit[template] = len(replies), {t for t in unfit if replies[t] != WORKED}
+        return self._unfit[template][1]
+
+    def once(self, key: object) -> bool:
+        """Whether this is the first time of asking."""
+        if key in self.swept:
+            return False
+        self.swept.put(key, 0)
+        return True
 
 
 class Progress(Tables):
@@ -114,6 +155,8 @@ class Progress(Tables):
 
     def __init__(self) -> None:
         self.nodes: Table[object, Node] = Table(better_node)
+        self.beyond: Index[object, object, float] = Index()
+        """For each milestone, the nodes that lie just past it, and how promising each is."""
         self.picks: Table[object, int] = Table(add)
         self.trails: Table[Reward, Plan] = Table(_shorter)
         """The shortest way in which discovery has come upon each reward."""

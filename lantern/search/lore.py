@@ -29,6 +29,10 @@ class Lore(Tables):
         self.noisy_on: Index[tuple[int, int, int], int, None] = Index()
         self.marked_seen: Index[tuple[int, int, int], int, None] = Index()
         """By attribute or property: the objects where it is noise, and where `examine` sets it."""
+        self.flipped: Index[tuple[int, int, int], int, None] = Index()
+        """By attribute, the signatures of the replies that have changed it on many objects."""
+        self.logged: Index[int, tuple[int, str], None] = Index()
+        """For each long property, the objects on which it has changed, with the verbs."""
         self.phrases: Table[tuple[object, ...], str] = Table(lambda old, new: old or new)
         """How to name an object in some condition; empty if it is out of reach."""
         self.scenery: Index[int, str, int] = Index()

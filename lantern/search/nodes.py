@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lantern.search.sandbox import Position
+from lantern.search.positions import Position
 from lantern.search.stops import Plan
 
 

@@ -7,13 +7,12 @@ from lantern.commands import DIRECTION_WORDS
 from lantern.engine import replies
 from lantern.search.calibration import sift
 from lantern.search.candidates import Candidate, numbers_in
-from lantern.search.facts import cell_of, holds
+from lantern.search.facts import holds
 from lantern.search.kit import Kit
-from lantern.search.knowledge import COMMON, Deed, Kind, Knowledge, Lead
-from lantern.search.sandbox import ROOM_BITS, Change
+from lantern.search.knowledge import COMMON, REJECTED, STOCK, WORKED, Deed, Kind, Knowledge, Lead
+from lantern.search.positions import ROOM_BITS, Change
 from lantern.search.stops import THE_END, Stop
 
-_VALUES_PER_CELL, _MOST_BEARINGS = 5, 60
 _READING = ("examine", "read", "look", "search", "smell", "listen", "ask", "tell", "consult")
 _WORDS = re.compile(r"[a-z]{3,}")
 _OBSTACLE = re.compile(
@@ -31,56 +30,27 @@ class Observer:
         """Take in the reply. Returns whether a lead has just been refused in a new way."""
         sandbox, known = self._sandbox, self._known
         signature, worked = sandbox.signature(sandbox.text), deed is not None
+        if not worked and candidate.command in DIRECTION_WORDS:
+            known.refusals.put(sandbox.here.place, candidate.command, signature)
+        if candidate.tool.phrase:
+            answer = WORKED if worked else REJECTED if sandbox.rejected(sandbox.text) else signature
+            known.tool_replies.put(candidate.verb, candidate.tool.phrase, answer)
         drawn_by = known.heard.get(signature, ())
-        if not worked and (len(drawn_by) >= COMMON or sandbox.rejected(sandbox.text)):
+        if not worked and (len(drawn_by) >= STOCK or sandbox.rejected(sandbox.text)):
             return False
         unheard = not drawn_by
         place, target = sandbox.here.place, candidate.target
         self.mine(sandbox.text, -target.obj if target.held else place)
-        if len(drawn_by) < COMMON:
+        if len(drawn_by) < STOCK:
             known.heard.put(signature, target.phrase or place, None)
         if worked and candidate.tool.obj:
             known.swept.put(("used", place, candidate.tool.obj), 0)
         rare = len(known.heard[signature]) < COMMON
+        if _is_gesture(candidate, deed) and not _OBSTACLE.search(sandbox.text[:160]):
+            known.gestures.put(place, candidate.command, signature)
         if candidate.tool.phrase and (_is_real_use(deed, target.obj) if deed else rare):
             known.keen.put(target.phrase, (candidate.verb, 0 if worked else signature), None)
         return rare and not worked and not self._keep_lead(candidate, signature) and unheard
-
-    def news_in(self, deed: Deed, facts: list[int]) -> list[object]:
-        """The facts of a deed that are worth a fresh start, and have never been true before."""
-        sandbox, known = self._sandbox, self._known
-        base, parents = sandbox.start.snapshot.ram, sandbox.world.parents
-        fresh = [fact for fact in facts if fact not in known.facts and not holds(fact, base)]
-        said = (deed.stop.command, sandbox.signature(sandbox.text))
-        if deed.kind is Kind.TAKE and len(known.values.row(said)) >= _VALUES_PER_CELL:
-            return []  # the same thing again, to one more of a heap of things
-        if fresh:
-            known.values.put(said, deed.stop.fact, None)
-        if fresh and deed.kind in (Kind.PLACE, Kind.HARM):
-            # Anything can be dropped or thrown away. It matters if the game makes a remark.
-            remark = ("remark", sandbox.signature(sandbox.text))
-            if len(known.values.row(remark)) >= 2:
-                return []
-            known.values.put(remark, deed.stop.fact, None)
-        news: list[object] = []
-        for fact in fresh:
-            taken = deed.kind is Kind.TAKE and fact >> 16 in parents
-            if taken or len(known.values.row(cell_of(fact))) < _VALUES_PER_CELL:
-                known.values.put(cell_of(fact), fact, None)
-                news.append(fact)
-        steps = ("steps", deed.stop.place)
-        if deed.stop.command in DIRECTION_WORDS and len(known.values.row(steps)) < _MOST_BEARINGS:
-            news += self._bearings(facts)
-        return news
-
-    def _bearings(self, facts: list[int]) -> list[object]:
-        """After a step that stayed in the room: all the counters that such steps have changed."""
-        known, place = self._known, self._sandbox.here.place
-        for fact in facts:
-            known.values.put(("counters", place), fact >> 16, None)
-        memory = self._sandbox.story.memory
-        reading = hash(tuple(memory[at] for at in known.values.row(("counters", place))))
-        return [(place, reading)] * known.values.put(("steps", place), reading, None)
 
     def mine(self, raw: bytes, source: int) -> None:
         """Collect a text's nouns, quotations, numbers and unusual verbs."""
@@ -183,12 +153,24 @@ class Observer:
             ("take", "open", "enter")
         ):
             weight *= 2
-        if candidate.tool.phrase:
+        if candidate.clued:
+            weight *= 4 if sandbox.rolled_dice() else 1.5
+        elif candidate.tool.phrase:
             weight /= 3
         reply = " ".join(replies.readable(sandbox.text[:400]).partition("\n\n")[0].split())[:200]
         return self._known.leads.put(
             home, candidate.command, Lead(candidate, signature, weight, reply)
         )
+
+
+def _is_gesture(candidate: Candidate, deed: Deed | None) -> bool:
+    """Whether a command is aimed at the surroundings, and neither reads nor moves anything."""
+    plain = candidate.tool.phrase or candidate.target.held or candidate.command in DIRECTION_WORDS
+    return not (
+        plain
+        or candidate.verb.startswith((*_READING, "drop"))
+        or (deed and deed.kind is not Kind.CHANGE)
+    )
 
 
 def _is_real_use(deed: Deed, target: int) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from importlib.resources import files
 from itertools import product
 from typing import NamedTuple
@@ -28,10 +29,23 @@ class Template(NamedTuple):
     target: Slot = Slot.THING
     own: bool = False
     """Its verb is the story's own, not one that most games have."""
+    action: int = -1
+    topical: bool = False
+    """`{1}` is a topic."""
 
     @property
     def verb(self) -> str:
         return self.text.partition(" ")[0]
+
+
+class _Phrase(NamedTuple):
+    """A sentence with `*` for each thing and `#` for a topic."""
+
+    cost: float
+    text: str
+    slots: list[Slot]
+    own: bool = False
+    action: int = -1
 
 
 class Phrasebook:
@@ -55,10 +69,10 @@ class Phrasebook:
         """A thing and a topic: `ask {0} about {1}`."""
         phrases = self._from_grammar(grammar) if grammar.lines else self._from_words(grammar)
         seen: set[str] = set()
-        for cost, text, slots, own in sorted(phrases, key=lambda phrase: phrase[:2]):
-            if text not in seen and cost < NEVER:
-                seen.add(text)
-                self._file(cost, text, slots, own)
+        for phrase in sorted(phrases, key=lambda phrase: phrase[:2]):
+            if phrase.text not in seen and phrase.cost < NEVER:
+                seen.add(phrase.text)
+                self._file(phrase)
         nautical = [word for word in _SHIP_DIRECTIONS if story.key(word) in grammar.words]
         short = {normalise(word): word for word in ("ne", "nw", "se", "sw", "u", "d")}
         usual = [d if story.key(d) in grammar.words else short.get(d, d) for d in DIRECTIONS]
@@ -87,17 +101,17 @@ class Phrasebook:
     def _key(self, text: str) -> str:
         return " ".join(self._story.key(word) for word in text.replace("#", "*").split())
 
-    def _from_words(self, grammar: Grammar) -> list[tuple[float, str, list[Slot], bool]]:
+    def _from_words(self, grammar: Grammar) -> list[_Phrase]:
         """With no grammar to read: the common phrases whose words are all in the dictionary."""
         return [
-            (cost, text, [Slot.THING] * (text.count("*") + text.count("#")), False)
+            _Phrase(cost, text, [Slot.THING] * (text.count("*") + text.count("#")))
             for key, (cost, text) in self._common.items()
             if all(word == "*" or word in grammar.words for word in key.split())
         ]
 
-    def _from_grammar(self, grammar: Grammar) -> list[tuple[float, str, list[Slot], bool]]:
+    def _from_grammar(self, grammar: Grammar) -> list[_Phrase]:
         meta = {self._story.key(word): word for word in sorted(META_VERBS)}
-        best: dict[tuple[int, int], tuple[float, str, list[Slot], bool]] = {}
+        best: dict[tuple[int, int], _Phrase] = {}
         for line in grammar.lines:
             if line.meta:
                 continue
@@ -110,9 +124,9 @@ class Phrasebook:
                     continue
                 key = (line.action, len(slots))
                 if key not in best or _rank(cost, text) < _rank(*best[key][:2]):
-                    best[key] = (cost, text, slots, own)
-        crowded = sum(phrase[3] for phrase in best.values()) > _MANY_OWN_VERBS
-        return [(c + 1.5 * (own and crowded), t, s, own) for c, t, s, own in best.values()]
+                    best[key] = _Phrase(cost, text, slots, own, line.action)
+        crowded = sum(phrase.own for phrase in best.values()) > _MANY_OWN_VERBS
+        return [p._replace(cost=p.cost + 1.5 * (p.own and crowded)) for p in best.values()]
 
     def _wordings(self, line: Line) -> Iterator[tuple[float, str, bool]]:
         choices = [
@@ -124,7 +138,7 @@ class Phrasebook:
             for token in line.tokens
         ]
         own = not any(verb in self._spelling for verb in line.verbs)
-        for words in product(line.verbs, *(choice[:4] for choice in choices)):
+        for words in product(line.verbs, *(choice[:6] for choice in choices)):
             if not all(word in "*#" or word.replace("-", "").isalnum() for word in words):
                 continue
             if known := self._common.get(" ".join(words).replace("#", "*")):
@@ -133,26 +147,28 @@ class Phrasebook:
                 text = " ".join(self._spelling.get(word, word) for word in words)
                 yield _OWN_VERB if own else _OWN_PHRASE, text, own
 
-    def _file(self, cost: float, text: str, slots: list[Slot], own: bool) -> None:
+    def _file(self, phrase: _Phrase) -> None:
+        cost, text, slots, own, action = phrase
         gaps = [word for word in text.split() if word in "*#"]
+        make = partial(Template, cost, own=own, action=action, topical="#" in gaps)
         if not gaps:
             if normalise(text) not in DIRECTIONS:
-                self.bare.append(Template(cost, text, own=own))
+                self.bare.append(make(text))
         elif gaps == ["*"]:
-            self.single.append(Template(cost, text.replace("*", "{0}"), slots[0], own))
+            self.single.append(make(text.replace("*", "{0}"), slots[0]))
         elif gaps == ["#"]:
-            self.spoken.append(Template(cost, text.replace("#", "{1}"), own=own))
+            self.spoken.append(make(text.replace("#", "{1}")))
         elif sorted(gaps) == ["#", "*"]:
             speech = text.startswith(("ask", "tell", "say", "answer"))
             target = Slot.CREATURE if speech else slots[gaps.index("*")]
-            self.asked.append(Template(cost, text.replace("*", "{0}").replace("#", "{1}"), target))
+            self.asked.append(make(text.replace("*", "{0}").replace("#", "{1}"), target))
         elif gaps == ["*", "*"]:
             tool_second = " with " in text or (slots[1] is Slot.HELD and slots[0] is not Slot.HELD)
             first, second = ("{0}", "{1}") if tool_second else ("{1}", "{0}")
             text = text.replace("*", first, 1).replace("*", second)
             to_someone = text.startswith(("give", "show"))
             target = Slot.CREATURE if to_someone else slots[0 if tool_second else 1]
-            self.paired.append(Template(cost, text, target, own))
+            self.paired.append(make(text, target))
 
 
 def _is_switch(line: Line) -> bool:
@@ -160,10 +176,11 @@ def _is_switch(line: Line) -> bool:
     return line.tokens in ((("on",),), (("off",),)) and "get" not in line.verbs
 
 
-def _rank(cost: float, text: str) -> tuple[bool, float, bool, int]:
-    """Among wordings of one action: a common one, then a whole word, then the shortest."""
+def _rank(cost: float, text: str) -> tuple[bool, float, bool, bool, int]:
+    """Among wordings of one action: a common one, whole words, "with", and then the shortest."""
     unlisted = cost in (_OWN_VERB, _OWN_PHRASE)
-    return unlisted, cost, len(text.partition(" ")[0]) < 3, len(text)
+    clipped = len(text.partition(" ")[0]) < 3 or not {"u", "d"}.isdisjoint(text.split())
+    return unlisted, cost, clipped, " with " not in text, len(text)
 
 
 def _listed() -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from functools import cache, partial
 from random import Random
 
 from lantern.commands import DIRECTION_WORDS, is_fair
-from lantern.engine.forks import allow_cpu, in_fork
+from lantern.engine.forks import Fork, ForkDiedError, Note, allow_cpu
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
 from lantern.engine.turn import HaltedError
@@ -21,7 +21,7 @@ from lantern.search.tours import Planner
 from lantern.search.walker import Walker
 
 _ROUTES_KEPT = 4
-_REPAIR_WORK = 300_000
+_REPAIR_WORK = 200_000
 _MOST_OBSTACLES = 8
 
 
@@ -130,7 +130,7 @@ class Rehearsal:
         """Play each option as the real game would, in a fresh fork, and take the best."""
         results = []
         for trail in dict.fromkeys(option[: request.moves] for option in options):
-            route: tuple[Waypoint, ...] = in_fork(partial(self._verify, trail), ())
+            route = self._verified(trail)
             self._kit.simulated += len(route)
             merits = self._merits(route, request)
             shortest = 1 if route and request.first is not None else 0
@@ -138,13 +138,23 @@ class Rehearsal:
             results.append(((shortest, merits[length]), trail[:length], route[:length]))
         return max(results, key=lambda result: result[0])[1:]
 
-    def _verify(self, trail: Plan) -> tuple[Waypoint, ...]:
-        route, score = [], self._game.turn.score or 0
+    def _verified(self, trail: Plan) -> tuple[Waypoint, ...]:
+        """As much of a trail as can be played, even if a later move breaks the emulator."""
+        try:
+            return Fork(partial(self._verify, trail)).result()
+        except ForkDiedError as death:
+            played = int(death.command or 0)
+            return self._verified(trail[:played]) if played else ()
+
+    def _verify(self, trail: Plan, note: Note) -> tuple[Waypoint, ...]:
+        route: list[Waypoint] = []
+        score = self._game.turn.score or 0
         with suppress(HaltedError):
             for stop in trail:
                 if not is_fair(stop.command, self._game.emulator.awaiting_key):
                     break
                 allow_cpu()
+                note.write(str(len(route)))
                 turn = self._game.play(stop.command)
                 gained, score = (turn.score or 0) > score, turn.score or 0
                 if (turn.died or turn.game_over) and not (turn.won or gained):

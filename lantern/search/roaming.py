@@ -6,8 +6,9 @@ from lantern.search.candidates import Candidate, plain
 from lantern.search.chart import Way
 from lantern.search.expedition import Expedition
 from lantern.search.facts import holds
+from lantern.search.hunches import Hunches
 from lantern.search.knowledge import Knowledge, Progress
-from lantern.search.sandbox import ROOM_BITS
+from lantern.search.positions import ROOM_BITS
 from lantern.search.stops import Stop
 
 _TRIES = 5
@@ -17,8 +18,14 @@ class Roaming:
     """One expedition's walk. A way that fails is not tried again by it for a while."""
 
     def __init__(
-        self, known: Knowledge, progress: Progress, expedition: Expedition, rng: Random
+        self,
+        known: Knowledge,
+        progress: Progress,
+        expedition: Expedition,
+        hunches: Hunches,
+        rng: Random,
     ) -> None:
+        self._hunches = hunches
         self._known, self._recipes, self._rng = known, progress.recipes, rng
         self._expedition, self._sandbox = expedition, expedition.sandbox
         self._shut: frozenset[Way] = frozenset()
@@ -61,7 +68,12 @@ class Roaming:
         del distances[here.place]
         self._sandbox.spend(8 * len(distances))
         been = {stop.to for stop in self._expedition.trail}
-        if self._rng.random() < 0.35 and (places := self._next_in_recipes(been, distances)):
+        roll, places = self._rng.random(), []
+        if roll < 0.6:
+            places = self._hunches.places_with_news(distances)
+        if not places and self._rng.random() < 0.35:
+            places = self._next_in_recipes(been, distances)
+        if places:
             return self._rng.choices(places, [(2 + distances[p]) ** -2 for p in places])[0]
         if not distances:
             return None

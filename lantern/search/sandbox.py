@@ -1,61 +1,31 @@
 """A fork's emulator, as the search uses it: go to a position, try a command, see what changed."""
 
 import re
-import zlib
 from itertools import islice
-from typing import NamedTuple
 
 from lantern.commands import DIRECTION_WORDS
 from lantern.engine import replies
-from lantern.engine.emulator import Snapshot
 from lantern.engine.forks import HANG_SECONDS, Note, allow_cpu
 from lantern.engine.game import Game
 from lantern.engine.zmachine import ZMachine
+from lantern.search.ear import Ear
 from lantern.search.facts import World, cell_of
 from lantern.search.lore import Lore
+from lantern.search.positions import ROOM_BITS, Change, Position
 
-ROOM_BITS = 0xFFFF
 GIBBERISH = "qqzq"
 
-# Work is counted in units of about a microsecond, from numbers that no machine can change.
-_COMMAND_WORK = 45
-_INSTRUCTION_WORK = 0.038
+# Work is counted in units of about two microseconds, from numbers that no machine can change.
+_COMMAND_WORK = 52
+_INSTRUCTION_WORK = 0.0145
 _SAMPLE_EVERY = 499
-_HASTE_PAYS, _DULL, _SPOT_CHECK = 120, 4, 16
-_WORD = re.compile(rb"[a-z]+")
-_FIRST_LINE = re.compile(rb"\s*(?:[(\[][^\n]*[)\]]\s*\n\s*)*([^\n]{0,100})")
+_HASTE_PAYS, _SPOT_CHECK = 81, 16
+_NEVER_DULL = DIRECTION_WORDS | {"wait"}
 _DARK_HINT = re.compile(rb"[Dd]ark|pitch|see a thing|see anything")
 
 
 class OutOfWorkError(Exception):
     """The batch has done its share."""
-
-
-class Position(NamedTuple):
-    """A moment of the game that can be returned to."""
-
-    snapshot: Snapshot
-    place: int
-    """The room; at a question or a pause, with its prompt in the upper bits."""
-    score: int
-    dark: bool
-    prompt: int
-    over: bool = False
-
-    @property
-    def spot(self) -> int:
-        """The place, negated in the dark: being there unable to see is no visit to it."""
-        return -self.place if self.dark else self.place
-
-
-class Change(NamedTuple):
-    """What a command did, beyond what would have happened anyway."""
-
-    place: int
-    gain: int
-    facts: list[int]
-    died: bool
-    over: bool
 
 
 class Sandbox:
@@ -65,14 +35,11 @@ class Sandbox:
         self.game, self.world, self.lore = game, world, lore
         self.story = game.emulator.story
         self._emulator = game.emulator
-        self._name_words = frozenset(
-            word.encode()
-            for obj in self.story.objects
-            for word in (*self.story.name(obj).lower().split(), *self.story.synonyms.get(obj, ()))
-        ) | {b"the", b"a", b"an", b"some", b"your", b"is", b"are"}
+        self._ear = Ear(self.story, lore)
+        self.signature, self.rejected = self._ear.signature, self._ear.rejected
         self._before = ZMachine(game.emulator.memory)
         self._ignored = 0
-        self._signatures: dict[bytes, int] = {}
+        self._idle_dice = game.emulator.dice
         self.text = b""
         """The reply to the latest command."""
 
@@ -150,25 +117,21 @@ class Sandbox:
             emulator.counted = None
         return self.text
 
-    def attempt(self, command: str) -> Change | None:
-        """Type a command, and say what it changed, if anything."""
+    def attempt(self, command: str, whole: bool = False) -> Change | None:
+        """Type a command, and say what it changed. Unless `whole`, a dull turn is cut short."""
         idle = self._idle or self._watch()
-        hasty = self._price > _HASTE_PAYS and command != "wait" and command not in DIRECTION_WORDS
-        self._cut_short = False
+        hasty = self._price > _HASTE_PAYS and not (whole or command in _NEVER_DULL)
+        self._cut_short: bool | None = False
         self.type(command, hasty=hasty and self.commands % _SPOT_CHECK > 0)
         if self._cut_short:
             return None
         change = self._compare(command, *idle)
         if hasty:
-            self.lore.dullness.put(self.signature(self.text), -_DULL * 2 if change else 1)
+            self._ear.note_outcome(self.text, change is not None)
         return change
 
     def _is_dull(self, text: bytes) -> bool | None:
-        """Whether a reply's first line has nearly always meant that nothing happened."""
-        if not _first_line(text):
-            return None
-        signature = self.signature(text)
-        self._cut_short = signature != 0 and self.lore.dullness.get(signature, 0) >= _DULL
+        self._cut_short = self._ear.is_dull(text)
         return self._cut_short
 
     def _compare(
@@ -205,6 +168,15 @@ class Sandbox:
         if facts or over or died or place != here.place or score != here.score:
             return Change(place, score - here.score, facts, died, over)
         return None
+
+    def rolled_dice(self) -> bool:
+        """Whether chance had a part in the latest attempt that it has not in an idle turn."""
+        return self._emulator.dice not in (self._idle_dice, self.here.snapshot.dice)
+
+    def side_effects(self) -> list[int]:
+        """What the latest attempt changed, even if it led to another room."""
+        before, idle, *_ = self._idle or self._watch()
+        return self.world.changes(self.world.picture(), before, idle)
 
     def position(self) -> Position:
         """Where the latest command has led."""
@@ -259,25 +231,6 @@ class Sandbox:
         lost = [obj for obj in moved if obj not in gained and player in before.ancestors(obj)]
         return gained, lost, [obj for obj in moved if not now.parent(obj)]
 
-    def signature(self, text: bytes) -> int:
-        """A number for a reply's first line, the same whichever things it names."""
-        line = _first_line(text)
-        if line not in self._signatures:
-            names, length = self._name_words, self.story.word_length
-            words = _WORD.findall(line.lower())
-            kept = [word for word in words if word not in names and word[:length] not in names]
-            self._signatures[line] = zlib.crc32(b" ".join(kept))
-        return self._signatures[line]
-
-    def rejected(self, text: bytes) -> bool:
-        """Whether the parser turned a command down, in the usual words or in this story's."""
-        signature = self.signature(text)
-        if signature not in self.lore.rejections:
-            self.lore.rejections.put(
-                signature, replies.not_understood(text[:200].decode("latin-1"))
-            )
-        return self.lore.rejections[signature]
-
     def _watch(self) -> tuple[bytes, bytes, int, int, int]:
         """Picture the world now, and after a turn spent only looking."""
         self.settle()
@@ -286,6 +239,7 @@ class Sandbox:
             self._look, self._idle = b"", (before, before, prompt, here.score, here.place)
             return self._idle
         self._look = self.type("look")
+        self._idle_dice = self._emulator.dice
         idle, score = self.world.picture(), self.gauges.score() or 0
         if any(self.ending()):
             self._idle = before, before, prompt, here.score, here.place
@@ -329,9 +283,3 @@ class Sandbox:
         text = emulator.send(command)
         emulator.restore(snapshot)
         return text
-
-
-def _first_line(text: bytes) -> bytes:
-    """The start of a reply, past any "(first taking the key)"."""
-    found = _FIRST_LINE.match(text)
-    return found[1] if found else b""

@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from lantern.search.chart import FAR
 from lantern.search.knowledge import Knowledge, Progress, Tour
+from lantern.search.positions import ROOM_BITS
 from lantern.search.recipes import distil
-from lantern.search.sandbox import ROOM_BITS, OutOfWorkError
+from lantern.search.sandbox import OutOfWorkError
 from lantern.search.stops import THE_END, Plan, verbatim, visit
 from lantern.search.walker import Run, Walker
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from lantern.commands import DIRECTIONS, META_VERBS
 from lantern.engine.grammar import Grammar
 from lantern.engine.zmachine import ZMachine
-from lantern.search.sandbox import ROOM_BITS, Sandbox
+from lantern.search.positions import ROOM_BITS
+from lantern.search.sandbox import Sandbox
 
 _WORD = re.compile(r"[a-z][a-z-]+[a-z]|\b[a-z]{2}\b")
 _FUNCTION_WORDS = """

@@ -12,11 +12,11 @@ from lantern.search.facts import cell_of
 from lantern.search.findings import Finding, Findings
 from lantern.search.kit import Kit, kit_for
 from lantern.search.knowledge import COMMON
-from lantern.search.phrasebook import NEVER
-from lantern.search.sandbox import ROOM_BITS, Change
+from lantern.search.phrasebook import NEVER, Template
+from lantern.search.positions import ROOM_BITS, Change
 from lantern.search.things import Thing
 
-_WORK, _HARMLESS_WORK = 1_800_000, 60_000
+_WORK, _HARMLESS_WORK = 850_000, 22_000
 _LIKELY, _CEILING, _PAIR_CEILING = 3.0, 4.0, 3.4
 _HARMLESS = ("take", "open", "search", "move", "look", "turn", "switch")
 
@@ -69,21 +69,24 @@ class _Finder:
         return sorted(costed, key=lambda pair: pair[0])
 
     def _try_pairs(self, things: list[Thing]) -> None:
-        """Try each verb on each thing with one tool, and with the rest only if that tells."""
+        """Try each verb on each thing with one tool. If that tells, vary the tool, or the thing."""
         book, is_creature = self._kit.book, self._kit.surveyor.is_creature
         tools = [thing for thing in things if thing.held]
         probes = []
         for template in (t for t in book.paired if t.cost < _PAIR_CEILING):
-            for thing in things:
-                others = [tool for tool in tools if tool is not thing]
-                if others and fit(template, thing, is_creature) < NEVER:
-                    probes.append(
-                        (template, thing, others, *self._try(fill(template, thing, others[0])))
-                    )
+            targets = [thing for thing in things if fit(template, thing, is_creature) < NEVER]
+            for turn, thing in enumerate(targets):
+                if others := [tool for tool in tools if tool is not thing]:
+                    tool = others[-turn % len(others)]
+                    probes.append((template, thing, tool, *self._try(fill(template, thing, tool))))
         replies_heard = Counter(reply for _, reply in {(probe[1], probe[-1]) for probe in probes})
-        for template, thing, others, worked, signature in probes:
+        spread: set[tuple[Template, Thing]] = set()
+        for template, thing, tool, worked, signature in probes:
             if worked or replies_heard[signature] < COMMON:
-                self._try_all(fill(template, thing, tool) for tool in others[1:])
+                self._try_all(fill(template, thing, x) for x in tools if x not in (thing, tool))
+            if worked and " with " in template.text and (template, tool) not in spread:
+                spread.add((template, tool))
+                self._try_all(fill(template, x, tool) for x in things if x not in (thing, tool))
             if worked and template.verb == "put":
                 self._try(fill(template, thing, Thing("all")))
         for tool in tools:

@@ -8,7 +8,7 @@ from lantern.search.chart import Chart, Way
 from lantern.search.facts import holds
 from lantern.search.kit import Kit
 from lantern.search.knowledge import Knowledge
-from lantern.search.sandbox import Position
+from lantern.search.positions import Position
 from lantern.search.stops import ANYWHERE, THE_END, VISIT, Plan, Reward, Stop
 
 _MOVE_WORK = 35

@@ -46,7 +46,7 @@ class Playthrough:
     def peek(self, action: str) -> Move:
         return self._move(action, self.engine.turn, self.foresight.peek(action), self.moves + 1)
 
-    def status(self) -> Status:
+    def status(self, suggest: bool = True) -> Status:
         engine, place, scene = self.engine, self.atlas.place, self._look()
         turn = engine.turn
         seen = scene.look.partition("\n")[2] if replies.title_in(scene.look) else scene.look
@@ -72,7 +72,7 @@ class Playthrough:
             outcomes_here=dict(list(place.outcomes.items())[-MAX_OUTCOMES:]),
             edges_here=dict(place.edges),
             untried_directions=tuple(place.untried()),
-            suggested_interactions=self.foresight.suggestions(),
+            suggested_interactions=self.foresight.suggestions() if suggest else (),
             notes=self.notebook.notes,
             lookahead=self.foresight.level,
             simulated_commands=self.foresight.simulated,

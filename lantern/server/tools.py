@@ -51,9 +51,11 @@ def create_server(settings: Settings | None = None) -> FastMCP:
         return _answer(wording.move(move), move)
 
     @server.tool(annotations=_READS)
-    async def status() -> ToolResult:
+    async def status(
+        suggest: Annotated[bool, Field(description="False skips the suggestions.")] = True,
+    ) -> ToolResult:
         """The room, score, inventory, and what has been tried here, as JSON."""
-        state = await host.use(Playthrough.status)
+        state = await host.use(lambda game: game.status(suggest))
         return _answer(state.model_dump_json(), state)
 
     @server.tool(annotations=_READS)

@@ -56,7 +56,8 @@ class Explorer(Policy):
     async def _pursue(self, turn: Turn) -> Decision | None:
         """The first move of the best plan that holds up."""
         status, here = turn.status, turn.status.loc_id
-        agenda: Agenda = self._reading if status.lookahead == "none" else self._peeking
+        # At `search` it plays after a rehearsal, which has tried what valid_actions would list.
+        agenda: Agenda = self._peeking if status.lookahead == "peek" else self._reading
         await agenda.update(status)
         while plan := best_plan(agenda, self._ways, here, turn.moves_left):
             decision = play(spelled(plan.command), self._thought(plan), "explorer")

@@ -1,0 +1,36 @@
+"""Discovery: trying less often what has shown nothing, so that the work goes to what might."""
+
+from random import Random
+
+from lantern.search.candidates import Candidate
+from lantern.search.knowledge import Knowledge
+
+_COMMAND_TRIES, _CLUED_TRIES, _VERB_TRIES = 3, 12, 6
+_VERB_CREDIT = 25
+"""The fruitless tries that one find with no clue to it makes up for."""
+_DEAR = 150
+"""Where commands cost less than this, it pays to try more and think less."""
+_ALWAYS = ("take {0}", "examine {0}", "open {0}")
+
+
+class Patience:
+    """Counts fruitless tries: of a command in a place, and of a verb where no clue points to it."""
+
+    def __init__(self, knowledge: Knowledge, price: float, rng: Random) -> None:
+        self._thrift = min(1, price / _DEAR) ** 2
+        self._in_vain, self._visits, self._rng = knowledge.in_vain, knowledge.visits, rng
+
+    def allows(self, place: int, candidate: Candidate) -> bool:
+        roll = self._rng.random() * self._thrift
+        if tries := self._in_vain.get((place, candidate.command), 0):
+            return roll * tries < (_CLUED_TRIES if candidate.clued else _COMMAND_TRIES)
+        if candidate.clued or not candidate.target.phrase or candidate.verb in _ALWAYS:
+            return True
+        tries = max(0, self._in_vain.get(candidate.verb, 0))
+        return roll * tries**2 < (_VERB_TRIES + self._visits.get(place, 0) / 4) ** 2
+
+    def note(self, place: int, candidate: Candidate, fruitful: bool) -> None:
+        if not candidate.clued and candidate.target.phrase:
+            self._in_vain.put(candidate.verb, -_VERB_CREDIT if fruitful else 1)
+        if not fruitful:
+            self._in_vain.put((place, candidate.command), 1)
