@@ -43,7 +43,7 @@ class Discovery:
         self._agenda = Agenda(kit, knowledge, rng)
         self._expedition = Expedition(kit, knowledge, progress)
         self._hunches = Hunches(kit, knowledge, self._expedition.watch)
-        self._patience = Patience(knowledge, kit.sandbox.price(), rng)
+        self._patience = Patience(kit, knowledge, rng)
 
     def explore(self) -> None:
         while True:
@@ -121,14 +121,26 @@ class Discovery:
             expedition.linger(12)
         elif last and agenda.awaits_follow_up(last):
             expedition.linger(3)
-        if visits % 6 == 3:
+        if visits % 3 == 0:
             leads = sorted(
                 agenda.live_leads(here.place, expedition.things), key=lambda x: -x.weight
             )
-            errands.try_unburdened([x.candidate for x in leads if _ENCUMBERED.search(x.reply)][:8])
+            if visits % 6:
+                errands.try_unburdened(
+                    [x.candidate for x in leads if _ENCUMBERED.search(x.reply)][:8]
+                )
+            self._persist([lead.candidate for lead in leads if lead.chancy])
         if visits % 6 == 4:
             self._muddle()
         return agenda.commands(here.spot, visits, expedition.things, last, expedition.text)
+
+    def _persist(self, chancy: list[Candidate]) -> None:
+        """Give a few commands that depend on the dice several throws each."""
+        armed = [candidate for candidate in chancy if " with " in candidate.verb]
+        for choice in (armed, chancy):
+            if choice:
+                with self._expedition.excursion():
+                    self._expedition.repeat(self._rng.choice(choice))
 
     def _muddle(self) -> None:
         """Make a few gestures in a row, since a story may keep count where it cannot be seen."""

@@ -54,6 +54,9 @@ class Errands:
             if not self._is_undone(deed):
                 continue
             candidate = again(deed.stop.command, deed.verb, [by_phrase[p] for p in deed.needs])
+            if deed.stop.identity in self._known.gambles:
+                expedition.repeat(candidate, deed.stop.fact)
+                return True
             if expedition.play(candidate):
                 return True
             if replies.is_overloaded(sandbox.text) and (spare := self._spare()):

@@ -9,6 +9,7 @@ from lantern.search.archive import Archive
 from lantern.search.calibration import sift_arrival
 from lantern.search.candidates import Candidate, plain
 from lantern.search.chart import Chart
+from lantern.search.facts import holds
 from lantern.search.kit import Kit
 from lantern.search.knowledge import Deed, Kind, Knowledge, Progress
 from lantern.search.nodes import Node
@@ -20,7 +21,7 @@ from lantern.search.things import Thing
 from lantern.search.watch import Watch
 
 _LONGEST_WAIT = 40
-_MOST_OPENERS = 4
+_MOST_OPENERS, _MOST_THROWS = 4, 6
 
 
 class Expedition:
@@ -108,6 +109,19 @@ class Expedition:
         self.trail.append(deed.stop if deed else idle)
         return True
 
+    def repeat(self, candidate: Candidate, fact: int = 0) -> None:
+        """Play a command while the dice have a say in it, or until a fact holds."""
+        sandbox, place = self.sandbox, self.sandbox.here.place
+        for _ in range(_MOST_THROWS):
+            dice = sandbox.here.snapshot.dice
+            if not self.play(candidate, force=True) or sandbox.rejected(sandbox.text):
+                break
+            here = sandbox.here
+            if here.place != place or here.snapshot.dice == dice:
+                break
+            if fact and holds(fact, here.snapshot.ram):
+                break
+
     def linger(self, patience: int) -> None:
         """Wait until the game has had nothing new to say for so many turns, and come back."""
         sandbox, place, quiet = self.sandbox, self.sandbox.here.place, 0
@@ -160,13 +174,14 @@ class Expedition:
             known.useful.put(needed.stop.identity, None)
 
     def _note_way(self, stop: Stop) -> None:
-        """Keep a few commands for each way, and no odd one where a direction will do."""
+        """Keep a few commands for each way, and no odd one that is needless or a gamble."""
         known = self._known
         others = [command for to, command in known.ways.row(stop.place) if to == stop.to]
         if stop.command in DIRECTION_WORDS:
             wanted = len(others) < 3
         else:
             wanted = len(others) < 2 and DIRECTION_WORDS.isdisjoint(others)
+            wanted &= stop.to not in known.lit or not self.sandbox.rolled_dice()
         if wanted and known.ways.put(stop.place, (stop.to, stop.command), None):
             self.chart.redraw()
             arrival = max((i for i, s in enumerate(self.trail, 1) if s.moves), default=0)

@@ -53,6 +53,8 @@ class Lead(NamedTuple):
     signature: int
     weight: float
     reply: str
+    chancy: bool = False
+    """Dice had a part in it, as in a blow that missed."""
 
 
 class Tour(NamedTuple):
@@ -126,6 +128,8 @@ class Knowledge(Tables):
             lambda new, old: new != old and (new == WORKED or old == REJECTED)
         )
         """For each two-object template, how it first answered each tool, or WORKED."""
+        self.gambles: Table[object, None] = Table()
+        """The stops that are blows struck, or the like, whose success is up to the dice."""
         self.milestones: Table[object, None] = Table()
         """The stops that scored, or that worked after being refused."""
         self.refusals: Index[int, str, int] = Index()

@@ -42,6 +42,8 @@ class Novelty:
             setting = self._watch.new_setting(changed, stop.to)
         if news:
             self._note_milestone(deed)
+            if " with " in deed.verb and self._sandbox.rolled_dice():
+                known.gambles.put(stop.identity, None)
             return news[0], self._promise(deed, news, wanted)
         if setting:
             return setting[0], _FULLEST_SETTING if setting[1] else _OTHER_SETTING

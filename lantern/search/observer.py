@@ -153,13 +153,14 @@ class Observer:
             ("take", "open", "enter")
         ):
             weight *= 2
-        if candidate.clued:
-            weight *= 4 if sandbox.rolled_dice() else 1.5
+        chancy = sandbox.rolled_dice()
+        if candidate.clued or chancy:
+            weight *= 1.5
         elif candidate.tool.phrase:
             weight /= 3
         reply = " ".join(replies.readable(sandbox.text[:400]).partition("\n\n")[0].split())[:200]
         return self._known.leads.put(
-            home, candidate.command, Lead(candidate, signature, weight, reply)
+            home, candidate.command, Lead(candidate, signature, weight, reply, chancy)
         )
 
 

@@ -86,7 +86,7 @@ class Explorer(Policy):
             return False
         if move.died or move.score_change < 0 or (move.game_over and not move.score_change):
             return move.won
-        return plan is None or self._serves(plan, move)
+        return plan is None or status.lookahead == "search" or self._serves(plan, move)
 
     def _serves(self, plan: Plan, move: Move) -> bool:
         if plan.walk:
