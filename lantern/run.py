@@ -68,7 +68,8 @@ class Run:
         error = ""
         try:
             yield self._record(header)
-            steps = loop(Stoppable(policy, self._stop), context, status, self._max_moves)
+            suggest = self._wants_suggestions(header)
+            steps = loop(Stoppable(policy, self._stop), context, status, self._max_moves, suggest)
             async for step, status in steps:  # noqa: B007 - the last status is the result
                 self._model_moves += step.move is not None and step.by == "model"
                 self._timed_out |= any(rehearsal.timed_out for rehearsal in step.rehearsals)
@@ -103,6 +104,11 @@ class Run:
             )
             self._record(self.summary)
         yield self.summary
+
+    def _wants_suggestions(self, header: Header) -> bool:
+        if self._build or header.lookahead != "search":
+            return True
+        return POLICIES[header.policy].wants_suggestions
 
     def _header(self, status: Status) -> Header:
         model = self._model

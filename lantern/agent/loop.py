@@ -14,9 +14,12 @@ STALL_LIMIT = 25
 
 
 async def loop(
-    policy: Policy, context: Context, status: Status, max_moves: int
+    policy: Policy, context: Context, status: Status, max_moves: int, suggest: bool = True
 ) -> AsyncGenerator[tuple[Step, Status], None]:
-    """Play on from `status`, yielding each step with the position that it led to."""
+    """Play on from `status`, yielding each step with the position that it led to.
+
+    Without `suggest`, a status has suggestions only while there is a model to read them.
+    """
     tools, advisor = context.tools, context.advisor
     moves_left, idle = max_moves, 0
     lost: LanternError | None = None
@@ -26,7 +29,7 @@ async def loop(
         decision = vet(await policy.decide(Turn(status, moves_left)), status)
         decision, observation, move = await _carry_out(decision, tools)
         try:
-            status = await tools.status(suggest=advisor.available or status.lookahead != "search")
+            status = await tools.status(suggest=suggest or advisor.available)
         except LanternError as error:
             if move is None:
                 raise

@@ -44,10 +44,11 @@ class Note:
         self._memory = mmap.mmap(-1, _NOTE_BYTES)
 
     def write(self, command: str) -> None:
-        self._memory[: len(command) + 1] = command.encode() + b"\n"
+        line = command.encode()[: _NOTE_BYTES - 1] + b"\n"
+        self._memory[: len(line)] = line
 
     def read(self) -> str:
-        return self._memory[:].partition(b"\n")[0].strip(b"\0").decode()
+        return self._memory[:].partition(b"\n")[0].strip(b"\0").decode(errors="ignore")
 
 
 class Fork(Generic[T]):

@@ -26,11 +26,13 @@ class Entry(NamedTuple):
     model: Literal["never", "optional", "required"]
     needs_valid_actions: bool = False
     rehearses: bool = True
+    wants_suggestions: bool = True
+    """False spares the server their cost at look-ahead `search`, if no model plays."""
 
 
 POLICIES = {
     "react": Entry(React, model="required"),
-    "explorer": Entry(Explorer, model="optional"),
+    "explorer": Entry(Explorer, model="optional", wants_suggestions=False),
     "bayes": Entry(Bayes, model="optional", needs_valid_actions=True),
     "two-phase": Entry(TwoPhase, model="required", needs_valid_actions=True),
     "layered": Entry(Layered, model="required"),

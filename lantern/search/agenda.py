@@ -58,7 +58,7 @@ class Agenda:
         book, words = self._book, last.command.split()[1:]
         replies = self._known.tool_replies
         named = [thing for thing in things if not set(thing.phrase.split()).isdisjoint(words)]
-        uses = [(t, tool) for t in book.paired if t.own and t.cost < 3 for tool in named]
+        uses = [(t, tool) for t in book.paired if t.is_special for tool in named]
         uses = [(t, x) for t, x in uses if replies.row(t.text).get(x.phrase) != REJECTED]
         for word in words:
             verbs = book.own_verbs.get(self._story.key(word), ())
@@ -73,7 +73,7 @@ class Agenda:
     def awaits_follow_up(self, stop: Stop) -> bool:
         return bool(stop.fact) and not stop.moves and _after(stop) not in self._known.swept
 
-    def _known_deeds(self, place: int, things: list[Thing]) -> list[tuple[Deed, Candidate]]:
+    def known_deeds(self, place: int, things: list[Thing]) -> list[tuple[Deed, Candidate]]:
         """The commands that have worked here, or on these things, if all they name is at hand."""
         by_phrase = {thing.phrase: thing for thing in things}
         homes = (place, *(-thing.obj for thing in things if thing.obj))
@@ -106,7 +106,7 @@ class Agenda:
             return
         yield from (plain(d) for d in self._book.directions if normalise(d) in directions_in(text))
         yield from self._second_chances(place, things, 8)
-        changes = (pair for pair in self._known_deeds(place, things) if pair[0].kind is Kind.CHANGE)
+        changes = (pair for pair in self.known_deeds(place, things) if pair[0].kind is Kind.CHANGE)
         yield from (c for d, c in changes if is_related(d.stop, last) or self._rng.random() < 0.25)
         if _after(last)[1] != ANYWHERE:
             worked = {command for _, command in self._known.ways.row(place)}
@@ -121,7 +121,7 @@ class Agenda:
         """The likeliest leads, and the story's magic words."""
         leads = sorted(self.live_leads(place, things), key=lambda lead: -lead.weight)
         yield from (lead.candidate for lead in leads[:count])
-        magic = [t.text for t in self._book.bare if t.own and t.cost < 3]
+        magic = [t.text for t in self._book.bare if t.is_special]
         uses = {t.verb for thing in things if thing.held for t in self._book.uses_of(thing.obj)}
         yield from (plain(template.text) for template in self._book.bare if template.text in uses)
         yield from map(plain, self._rng.sample(magic, min(count, len(magic))))

@@ -6,9 +6,10 @@ from lantern.commands import DIRECTION_WORDS
 from lantern.engine import replies
 from lantern.search.facts import cell_of
 from lantern.search.positions import ROOM_BITS
-from lantern.search.sandbox import Sandbox
+from lantern.search.sandbox import GIBBERISH, Sandbox
 
 _TOO_MANY_FACTS, _SWEEPING = 40, 6
+_ERRORS = ("*", "examine *", "take * and *", "put * in *")
 _IDLE_VERBS = ("examine", "look", "search", "listen", "smell", "touch", "taste", "kiss", "wave")
 
 
@@ -23,10 +24,10 @@ def calibrate(sandbox: Sandbox) -> None:
         for obj, words in story.synonyms.items()
         if words[0].isalpha() and near_words.isdisjoint(words) and story.parent(obj)
     ]
-    far = far[len(far) // 3 :: max(1, len(far) // 8)][:5] or ["qqzq"]
+    far = far[len(far) // 3 :: max(1, len(far) // 8)][:5] or [GIBBERISH]
     examined = [sandbox.signature(sandbox.type(f"examine {word}")) for word in far]
     lore.rejections.put(max(examined, key=examined.count), True)
-    errors = ["qqzq", "examine qqzq", "take qqzq and qqzq", "put qqzq in qqzq"]
+    errors = [form.replace("*", GIBBERISH) for form in _ERRORS]
     harmless = ["look", "inventory", "examine me", "score", "take me", "put me in me", "listen"]
     for command in errors:
         lore.rejections.put(sandbox.signature(sandbox.type(command)), True)

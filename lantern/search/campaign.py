@@ -193,8 +193,8 @@ class Campaign:
         planner.record(shrink(walker, run, lambda other: walker.score(other) >= score))
 
     def _improve_tour(self, rng: Random) -> None:
-        tours = sorted(self._progress.tours.values(), key=lambda tour: tour.merit, reverse=True)
-        tours = tours if rng.random() < 0.85 else []  # now and then, begin again from nothing
+        afresh = rng.random() >= 0.85
+        tours = [] if afresh else self._progress.tours_by_merit()
         plan = tours[int(min(len(tours), 12) * rng.random() ** 3)].plan if tours else ()
         self._planner(rng)[1].improve(plan)
 

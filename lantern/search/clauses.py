@@ -1,6 +1,6 @@
 """What the branches of a story's code ask about: which actions, things, variables and words.
 
-Only questions are read. What a branch does, and any text or number in it, is not.
+Calls are followed to find more questions. What a branch prints, changes or scores is not read.
 """
 
 from collections import Counter
@@ -17,7 +17,9 @@ _SMALL = 12
 """A constant up to this is more likely a count than an object."""
 _MOST_CALLERS, _MOST_SHARERS = 8, 10
 """A routine that more routines call, or more objects share, says nothing about any of them."""
-_TESTS = frozenset(Op) - {Op.STORE, Op.JUMP}
+_TESTS = frozenset(
+    {Op.EQUAL, Op.LESS, Op.GREATER, Op.INSIDE, Op.HAS, Op.PROPERTY, Op.ZERO, Op.CHILD, Op.PARENT}
+)
 
 
 @dataclass

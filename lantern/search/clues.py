@@ -44,7 +44,7 @@ class Clues:
         self._by_action: dict[int, list[Template]] = {}
         for template in (*book.bare, *book.single, *book.paired, *book.spoken, *book.asked):
             self._by_action.setdefault(template.action, []).append(template)
-        self._indirect = [t for t in book.paired if t.text in _INDIRECT or (t.own and t.cost < 3)]
+        self._indirect = [t for t in book.paired if t.text in _INDIRECT or t.is_special]
         self._story = story
 
     def read(self, clauses: Iterable[tuple[int, Clause]]) -> None:

@@ -67,7 +67,7 @@ class Discovery:
         """Experiment in so many positions, passing quickly through better known places."""
         expedition, visits, rng = self._expedition, self._known.visits, self._rng
         errands = Errands(self._kit, self._known, expedition, rng)
-        roaming = Roaming(self._known, self._progress, expedition, self._hunches, rng)
+        roaming = Roaming(self._known, self._progress, expedition, rng, self._hunches)
         usual = 1 + median([count for spot, count in visits.items() if spot > 0] or [0])
         due, stuck, moves = True, 0, len(expedition.trail) + 12 * experiments
         on_a_scent = True  # something is new, so even a known way out may now lead to more
@@ -129,18 +129,19 @@ class Discovery:
                 errands.try_unburdened(
                     [x.candidate for x in leads if _ENCUMBERED.search(x.reply)][:8]
                 )
-            self._persist([lead.candidate for lead in leads if lead.chancy])
+            chancy = [lead.candidate for lead in leads if lead.chancy]
+            self._persist(chancy, rounds=3 if visits % 30 == 15 else 1)
         if visits % 6 == 4:
             self._muddle()
         return agenda.commands(here.spot, visits, expedition.things, last, expedition.text)
 
-    def _persist(self, chancy: list[Candidate]) -> None:
+    def _persist(self, chancy: list[Candidate], rounds: int) -> None:
         """Give a few commands that depend on the dice several throws each."""
         armed = [candidate for candidate in chancy if " with " in candidate.verb]
         for choice in (armed, chancy):
             if choice:
                 with self._expedition.excursion():
-                    self._expedition.repeat(self._rng.choice(choice))
+                    self._expedition.repeat(self._rng.choice(choice), rounds=rounds)
 
     def _muddle(self) -> None:
         """Make a few gestures in a row, since a story may keep count where it cannot be seen."""

@@ -109,10 +109,10 @@ class Expedition:
         self.trail.append(deed.stop if deed else idle)
         return True
 
-    def repeat(self, candidate: Candidate, fact: int = 0) -> None:
+    def repeat(self, candidate: Candidate, fact: int = 0, rounds: int = 1) -> None:
         """Play a command while the dice have a say in it, or until a fact holds."""
         sandbox, place = self.sandbox, self.sandbox.here.place
-        for _ in range(_MOST_THROWS):
+        for _ in range(rounds * _MOST_THROWS):
             dice = sandbox.here.snapshot.dice
             if not self.play(candidate, force=True) or sandbox.rejected(sandbox.text):
                 break

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from lantern.engine.grammar import Slot
 from lantern.search.candidates import NOTHING, Candidate, fill, plain
@@ -18,7 +19,9 @@ class Hunches:
     def __init__(self, kit: Kit, knowledge: Knowledge, watch: Watch) -> None:
         self._sandbox, self._clues, self._known = kit.sandbox, kit.clues, knowledge
         self._watch = watch
-        self._place = 0
+        self._place = self._topics_read = 0
+        self._heard: dict[str, str] = {}
+        """The topics so far, by their form in the dictionary."""
 
     def here(self, things: list[Thing]) -> tuple[list[Candidate], object]:
         """The commands now due, and any variable with a value that it never had in this place."""
@@ -105,14 +108,17 @@ class Hunches:
 
     def _topics(self, clue: Clue, thing: Thing) -> Iterator[Candidate]:
         """The words that the code listens for, but only those that the story has already used."""
-        known, key = self._known, self._sandbox.story.key
-        if clue.words and known.once(hash((clue, thing.obj, len(known.topics) // 8))):
-            self._sandbox.work += len(known.topics)
-            heard = {key(topic): topic for topic in known.topics}
-            for synonyms in clue.words:
-                topic = next((heard[word] for word in synonyms if word in heard), "")
-                if topic and known.once((clue.template.text, thing.phrase, synonyms)):
-                    yield fill(clue.template, thing, Thing(topic))
+        known = self._known
+        if not clue.words or ("{0}" in clue.template.text and not thing.phrase):
+            return
+        for topic in islice(known.topics, self._topics_read, None):
+            self._heard[self._sandbox.story.key(topic)] = topic
+        self._sandbox.work += len(known.topics) - self._topics_read + len(clue.words) / 2
+        self._topics_read = len(known.topics)
+        for synonyms in clue.words:
+            topic = next((self._heard[word] for word in synonyms if word in self._heard), "")
+            if topic and known.once((clue.template.text, thing.phrase, synonyms)):
+                yield fill(clue.template, thing, Thing(topic))
 
     def _barred_exits(self) -> Iterator[Candidate]:
         """The directions that were refused in other words than "you can't go that way"."""

@@ -134,17 +134,21 @@ class Knowledge(Tables):
         """The stops that scored, or that worked after being refused."""
         self.refusals: Index[int, str, int] = Index()
         """For each place and direction that led nowhere, the reply's signature."""
-        self._unfit: dict[str, tuple[int, set[str]]] = {}
+        self._unfit: dict[str, set[str]] = {}
+
+    def note_tool(self, template: str, tool: str, reply: int) -> None:
+        if self.tool_replies.put(template, tool, reply):
+            self._unfit.pop(template, None)
 
     def unfit_tools(self, template: str) -> set[str]:
         """What the parser rejects as a template's tool, and what draws the reply that most do."""
-        replies = self.tool_replies.row(template)
-        if self._unfit.get(template, (-1,))[0] != len(replies):
+        if template not in self._unfit:
+            replies = self.tool_replies.row(template)
             counts = Counter(reply for reply in replies.values() if reply != REJECTED)
             usual = {r for r, count in counts.items() if count >= max(4, 0.6 * counts.total())}
-            unfit = {tool for tool, reply in replies.items() if reply in usual | {REJECTED}}
-            self._unfit[template] = len(replies), {t for t in unfit if replies[t] != WORKED}
-        return self._unfit[template][1]
+            unfit = (usual | {REJECTED}) - {WORKED}
+            self._unfit[template] = {tool for tool, reply in replies.items() if reply in unfit}
+        return self._unfit[template]
 
     def once(self, key: object) -> bool:
         """Whether this is the first time of asking."""
@@ -173,6 +177,9 @@ class Progress(Tables):
         self.tours: Table[frozenset[Reward], Tour] = Table(
             lambda old, new: new if new.merit > old.merit else old
         )
+
+    def tours_by_merit(self) -> list[Tour]:
+        return sorted(self.tours.values(), key=lambda tour: tour.merit, reverse=True)
 
     def best_tour(self) -> Tour | None:
         return max(self.tours.values(), key=lambda tour: tour.merit, default=None)

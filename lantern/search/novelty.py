@@ -29,7 +29,7 @@ class Novelty:
         if stop.moves:
             news += [("place", stop.to), *self._by_the_way(deed, facts)]
         else:
-            news += self._news_in(deed, facts)
+            news += self.news_in(deed, facts)
             if news or stowed or deed.kind in (Kind.TAKE, Kind.UNDO) or stop.fact in known.facts:
                 known.deeds.put(deed.home, stop.fact or hash(stop.reward), deed)
         news = [item for item in news if item not in known.facts]
@@ -78,7 +78,7 @@ class Novelty:
             and self._is_news(fact, deed)
         ]
 
-    def _news_in(self, deed: Deed, facts: list[int]) -> list[object]:
+    def news_in(self, deed: Deed, facts: list[int]) -> list[object]:
         """The facts of a deed that are worth a fresh start, and have never been true before."""
         sandbox, known = self._sandbox, self._known
         base, parents = sandbox.start.snapshot.ram, sandbox.world.parents

@@ -10,8 +10,10 @@ from lantern.search.candidates import Candidate, numbers_in
 from lantern.search.facts import holds
 from lantern.search.kit import Kit
 from lantern.search.knowledge import COMMON, REJECTED, STOCK, WORKED, Deed, Kind, Knowledge, Lead
+from lantern.search.novelty import Novelty
 from lantern.search.positions import ROOM_BITS, Change
 from lantern.search.stops import THE_END, Stop
+from lantern.search.watch import Watch
 
 _READING = ("examine", "read", "look", "search", "smell", "listen", "ask", "tell", "consult")
 _WORDS = re.compile(r"[a-z]{3,}")
@@ -34,7 +36,7 @@ class Observer:
             known.refusals.put(sandbox.here.place, candidate.command, signature)
         if candidate.tool.phrase:
             answer = WORKED if worked else REJECTED if sandbox.rejected(sandbox.text) else signature
-            known.tool_replies.put(candidate.verb, candidate.tool.phrase, answer)
+            known.note_tool(candidate.verb, candidate.tool.phrase, answer)
         drawn_by = known.heard.get(signature, ())
         if not worked and (len(drawn_by) >= STOCK or sandbox.rejected(sandbox.text)):
             return False
@@ -121,6 +123,9 @@ class Observer:
         own = target.obj and not lost and world.owner.get(fact >> 16) == target.obj
         home = -target.obj if own or portable else place
         return Deed(stop, kind, candidate.verb, needs, home), facts
+
+    def news_in(self, deed: Deed, facts: list[int]) -> list[object]:
+        return Novelty(self._kit, self._known, Watch(self._kit, self._known)).news_in(deed, facts)
 
     def _importance(self, fact: int, gained: list[int], target: int) -> tuple[object, ...]:
         """The fact that best stands for a deed: what was got, moved or altered, in that order."""

@@ -18,6 +18,7 @@ _QUOTED = re.compile(
     r"""["\u201c]([A-Za-z][A-Za-z ]{1,24})[.,!]?["\u201d]|\s'([A-Za-z ]{2,24})[.,!]?'"""
 )
 _CAPITALS = re.compile(r"\b[A-Z]{3,}(?: [A-Z]{2,}){0,3}\b")
+_TYPABLE = re.compile(r"[*#]|-*[A-Za-z0-9][A-Za-z0-9-]*")
 _SHIP_DIRECTIONS = ("fore", "aft", "port", "starboard")
 
 
@@ -36,6 +37,11 @@ class Template(NamedTuple):
     @property
     def verb(self) -> str:
         return self.text.partition(" ")[0]
+
+    @property
+    def is_special(self) -> bool:
+        """A verb of the story's own that is likely to matter, such as a spell."""
+        return self.own and self.cost < 3
 
 
 class _Phrase(NamedTuple):
@@ -139,7 +145,7 @@ class Phrasebook:
         ]
         own = not any(verb in self._spelling for verb in line.verbs)
         for words in product(line.verbs, *(choice[:6] for choice in choices)):
-            if not all(word in "*#" or word.replace("-", "").isalnum() for word in words):
+            if not all(map(_TYPABLE.fullmatch, words)):
                 continue
             if known := self._common.get(" ".join(words).replace("#", "*")):
                 yield *known, False

@@ -4,11 +4,9 @@ from contextlib import suppress
 from functools import cache, partial
 from random import Random
 
-from lantern.commands import DIRECTION_WORDS, is_fair
-from lantern.engine.forks import Fork, ForkDiedError, Note, allow_cpu
+from lantern.commands import DIRECTION_WORDS
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
-from lantern.engine.turn import HaltedError
 from lantern.search.campaign import WORK_PER_EFFORT, Campaign
 from lantern.search.findings import Rehearsed, Request, Waypoint
 from lantern.search.kit import kit_for
@@ -18,6 +16,7 @@ from lantern.search.sandbox import OutOfWorkError
 from lantern.search.sightseeing import Sightseer
 from lantern.search.stops import Plan, Stop, visit, without_travel
 from lantern.search.tours import Planner
+from lantern.search.verification import verified
 from lantern.search.walker import Walker
 
 _ROUTES_KEPT = 4
@@ -50,8 +49,7 @@ class Rehearsal:
             campaign.run(request.effort, request.ideas, report)
             timed_out = campaign.timed_out
         is_current = self._root == (len(self._game.history), request.moves)
-        tours = sorted(self.progress.tours.values(), key=lambda tour: tour.merit, reverse=True)
-        tours = tours[:2] if is_current else []
+        tours = self.progress.tours_by_merit()[:2] if is_current else []
         plans = [tour.plan for tour in tours[:1]]
         remainders = [tour.trail for tour in tours] + remainders
         work = max(_REPAIR_WORK, 0.03 * request.effort * WORK_PER_EFFORT)
@@ -130,39 +128,13 @@ class Rehearsal:
         """Play each option as the real game would, in a fresh fork, and take the best."""
         results = []
         for trail in dict.fromkeys(option[: request.moves] for option in options):
-            route = self._verified(trail)
+            route = verified(self._game, trail)
             self._kit.simulated += len(route)
             merits = self._merits(route, request)
             shortest = 1 if route and request.first is not None else 0
             length = max(range(shortest, len(route) + 1), key=merits.__getitem__)
             results.append(((shortest, merits[length]), trail[:length], route[:length]))
         return max(results, key=lambda result: result[0])[1:]
-
-    def _verified(self, trail: Plan) -> tuple[Waypoint, ...]:
-        """As much of a trail as can be played, even if a later move breaks the emulator."""
-        try:
-            return Fork(partial(self._verify, trail)).result()
-        except ForkDiedError as death:
-            played = int(death.command or 0)
-            return self._verified(trail[:played]) if played else ()
-
-    def _verify(self, trail: Plan, note: Note) -> tuple[Waypoint, ...]:
-        route: list[Waypoint] = []
-        score = self._game.turn.score or 0
-        with suppress(HaltedError):
-            for stop in trail:
-                if not is_fair(stop.command, self._game.emulator.awaiting_key):
-                    break
-                allow_cpu()
-                note.write(str(len(route)))
-                turn = self._game.play(stop.command)
-                gained, score = (turn.score or 0) > score, turn.score or 0
-                if (turn.died or turn.game_over) and not (turn.won or gained):
-                    break
-                route.append(Waypoint(stop.command, score, turn.room, turn.room_name))
-                if turn.game_over:
-                    break
-        return tuple(route)
 
     def _merits(self, route: tuple[Waypoint, ...], request: Request) -> list[tuple[int, int, int]]:
         """For each length of the route: most points, then most new rooms, then fewest moves."""

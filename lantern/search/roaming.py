@@ -22,8 +22,8 @@ class Roaming:
         known: Knowledge,
         progress: Progress,
         expedition: Expedition,
-        hunches: Hunches,
         rng: Random,
+        hunches: Hunches | None = None,
     ) -> None:
         self._hunches = hunches
         self._known, self._recipes, self._rng = known, progress.recipes, rng
@@ -69,7 +69,7 @@ class Roaming:
         self._sandbox.spend(8 * len(distances))
         been = {stop.to for stop in self._expedition.trail}
         roll, places = self._rng.random(), []
-        if roll < 0.6:
+        if self._hunches and roll < 0.6:
             places = self._hunches.places_with_news(distances)
         if not places and self._rng.random() < 0.35:
             places = self._next_in_recipes(been, distances)

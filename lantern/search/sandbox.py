@@ -19,7 +19,9 @@ GIBBERISH = "qqzq"
 _COMMAND_WORK = 52
 _INSTRUCTION_WORK = 0.0145
 _SAMPLE_EVERY = 499
-_HASTE_PAYS, _SPOT_CHECK = 81, 16
+CHEAP = 81
+"""The price up to which it pays to type more commands, and to let each run to its end."""
+_SPOT_CHECK = 16
 _NEVER_DULL = DIRECTION_WORDS | {"wait"}
 _DARK_HINT = re.compile(rb"[Dd]ark|pitch|see a thing|see anything")
 
@@ -120,7 +122,7 @@ class Sandbox:
     def attempt(self, command: str, whole: bool = False) -> Change | None:
         """Type a command, and say what it changed. Unless `whole`, a dull turn is cut short."""
         idle = self._idle or self._watch()
-        hasty = self._price > _HASTE_PAYS and not (whole or command in _NEVER_DULL)
+        hasty = self._price > CHEAP and not (whole or command in _NEVER_DULL)
         self._cut_short: bool | None = False
         self.type(command, hasty=hasty and self.commands % _SPOT_CHECK > 0)
         if self._cut_short:

@@ -14,11 +14,10 @@ from lantern.search.candidates import NOTHING, Candidate, fill, fit, pair_cost, 
 from lantern.search.kit import Kit
 from lantern.search.knowledge import COMMON, Knowledge
 from lantern.search.phrasebook import NEVER, Template
+from lantern.search.sandbox import CHEAP
 from lantern.search.things import Thing
 
 _FIRST_LEVEL, _CLIMB, _LEVEL_IN_THE_DARK = 1.5, 2.0, 2.45
-_CHEAP = 81
-"""The price below which a story's commands are worth sweeping more quickly."""
 _EVERY_PAIR = 3.0
 _ME = Thing("me")
 
@@ -28,7 +27,7 @@ class Sweep:
 
     def __init__(self, kit: Kit, knowledge: Knowledge, rng: Random) -> None:
         self._book, self._known, self._once, self._rng = kit.book, knowledge, knowledge.once, rng
-        self._per_doubling = 0.9 if kit.sandbox.price() < _CHEAP else 0.6
+        self._per_doubling = 0.9 if kit.sandbox.price() < CHEAP else 0.6
         self._is_creature = kit.surveyor.is_creature
         self._paired = {template.text: template for template in kit.book.paired}
 
@@ -106,7 +105,7 @@ class Sweep:
             chosen += ((template, self._rng.choice(tools)) for template in due)
         chosen += self._promising_pairs(thing, tools, level)
         for template in book.paired if level > 2 and thing.obj else ():
-            if template.own and template.cost < 3:  # its tool may be a spell, or anything else
+            if template.is_special:  # its tool may be a spell, or anything else
                 tried = self._known.tool_replies.row(template.text)
                 unfit = self._known.unfit_tools(template.text)
                 for tool in (t for t in things if t is not thing and t.phrase not in unfit):

@@ -38,7 +38,7 @@ class Reader:
 
     def __init__(self, description, things=(), inventory=()):
         self.ways = Ways()
-        self.agenda = Reading(self.ways)
+        self.agenda = Reading(None, self.ways)
         self.room, self.seen = 1, {1}
         self.description, self.things, self.inventory = description, things, inventory
         self._look(description)

@@ -5,14 +5,18 @@ import base64
 import os
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from fastmcp import Client
 
-from lantern.engine.forks import Fork, ForkDiedError
+from lantern.engine.forks import Fork, ForkDiedError, Note
 from lantern.engine.library import read_story
+from lantern.engine.process import Engine
 from lantern.engine.story import Story
 from lantern.errors import LanternError
+from lantern.search.stops import Stop
+from lantern.search.verification import verified
 from lantern.server.playthrough import Playthrough
 from lantern.server.tools import create_server
 from lantern.settings import PROJECT_DIR, Settings
@@ -152,6 +156,23 @@ def test_a_fork_that_dies_names_its_command(fault):
 
     with pytest.raises(ForkDiedError, match="pull lever"):
         Fork(work).result()
+
+
+@pytest.mark.parametrize("command", ["écouter", "é" * 300])
+def test_a_note_takes_any_text(command):
+    note = Note()
+    note.write(command)
+    assert note.read() == command[:127]
+
+
+def verify_a_trail(commands, game, report):
+    return [point.command for point in verified(game, tuple(Stop(0, c, 0) for c in commands))]
+
+
+def test_a_route_is_kept_up_to_the_move_that_hangs(games_dir):
+    with Engine(read_story(games_dir / "detective.z5")) as engine:
+        job = partial(verify_a_trail, ["take paper", "west", "showverb eight", "east"])
+        assert engine.run(job) == ["take paper", "west"]
 
 
 def test_progress_is_reported_and_cancelling_frees_the_game():

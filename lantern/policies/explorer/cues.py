@@ -3,6 +3,11 @@
 import re
 
 from lantern.commands import directions_in
+from lantern.policies.explorer import nouns
+from lantern.policies.explorer.nouns import head_nouns as head_nouns
+from lantern.policies.explorer.nouns import is_absent as is_absent
+from lantern.policies.explorer.nouns import loose_things as loose_things
+from lantern.policies.explorer.nouns import things_found as things_found
 
 IMPLIED = 0.5
 """The strength of a direction that a text hints at but does not name."""
@@ -38,6 +43,9 @@ _YES_OR_NO = re.compile(
 )
 _ABOUT_THE_PROGRAM = re.compile(
     r"(?i)\b(instructions|restore|restart|quit|hints?|help|colou?r|score|info)\b"
+)
+_NAMED_COMMAND = re.compile(
+    r"""(?i:\b(?:type|say|saying|try|word)\b)[^"'.\n]{1,12}["']([A-Za-z ]{2,24})\W?["']"""
 )
 _TAUGHT = re.compile(
     r"(?i)[\"']([a-z]+(?: [a-z]+)?) [\[<(]?(?:something|object|thing|item)\W?[\"']"
@@ -88,6 +96,17 @@ def shut_thing(reply: str) -> str:
 
 def must_get_up(reply: str) -> bool:
     return bool(_SEATED.search(reply))
+
+
+def things_listed(reply: str) -> list[str]:
+    """The names that begin the lines of a reply to "take all"."""
+    return [name for name, _ in nouns.things_listed(reply)]
+
+
+def named_commands(text: str) -> list[str]:
+    """What the text tells the player to type or say."""
+    named = (command.lower() for command in _NAMED_COMMAND.findall(text))
+    return [command for command in named if not _ABOUT_THE_PROGRAM.search(command)]
 
 
 def taught_verbs(text: str) -> list[str]:

@@ -49,7 +49,7 @@ def spelled(command: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def habits_for(noun: str, is_person: bool) -> tuple[tuple[float, str], ...]:
+def habits_for(noun: str, is_person: bool = False) -> tuple[tuple[float, str], ...]:
     """Commands for a thing in the room, each with its value."""
     forms = [(value, form) for value, form, kind in _HABITS if noun in kind.split()]
     if not is_backdrop(noun):

@@ -24,7 +24,7 @@ class Explorer(Policy):
         self._tools, self._atlas = context.tools, context.atlas
         self._here = context.atlas.here
         self._ways = Ways()
-        self._peeking, self._reading = Peeking(context, self._ways), Reading(self._ways)
+        self._peeking, self._reading = Peeking(context, self._ways), Reading(context, self._ways)
         self._recovery = Recovery(context.advisor)
         self._keys_pressed = 0
         self._last_command = ""

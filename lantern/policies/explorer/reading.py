@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from lantern.agent.policy import Context
 from lantern.commands import DIRECTIONS, OPPOSITE, normalise
 from lantern.policies.explorer import cues, habits, nouns
 from lantern.policies.explorer.agenda import Option, RoomId, Ways, way_back
@@ -18,7 +19,7 @@ _CLEARS_THE_WAY = ("open", "unlock", "move", "push", "pull", "stand", "kill")
 class Reading:
     """Guesses what is worth a move from the words of a room, and from the replies."""
 
-    def __init__(self, ways: Ways) -> None:
+    def __init__(self, context: Context, ways: Ways) -> None:
         self._exits, self._things = Exits(ways), Things()
         self._rooms: dict[RoomId, Notes] = {}
         self._lights: list[str] = []
