@@ -271,3 +271,8 @@ def test_random_plays_valid_actions_as_its_seed_says_and_never_rehearses():
 def test_zork_with_peeks(games_dir):
     played = run({"game": "zork1", "games_dir": games_dir, "lookahead": "peek"}, max_moves=50)
     assert played.summary.score >= 35
+
+
+def test_cues_name_things_and_commands():
+    assert cues.things_listed("brass lamp: Taken.\nrope: It is tied.") == ["brass lamp", "rope"]
+    assert cues.named_commands('Type "jump" to go on.') == ["jump"]

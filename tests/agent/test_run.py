@@ -188,3 +188,24 @@ def test_a_call_times_out_on_silence_but_not_while_it_reports_progress():
 
     asyncio.run(main())
     assert (len(heard), heard[-1]) == (20, (19, 20, "busy"))
+
+
+def test_a_callers_own_policy_gets_suggestions_at_search(solution):
+    suggested = []
+
+    class Listener(commands(*solution)):
+        async def decide(self, turn):
+            suggested.append(turn.status.suggested_interactions)
+            return await super().decide(turn)
+
+    run({"lookahead": "search"}, policy=Listener, max_moves=6)
+    assert any(suggested[1:])
+
+
+def test_the_atlas_knows_the_way_back(tmp_path):
+    played = run(
+        policy=commands("north", "south", "north"), max_moves=3, trace=tmp_path / "t.jsonl"
+    )
+    atlas = read_trace(tmp_path / "t.jsonl").atlas()
+    assert atlas.path_to(lambda room: room == played.steps[1].move.loc_id) == ["south"]
+    assert atlas.path_to(lambda room: room == atlas.here) is None

@@ -13,6 +13,7 @@ from lantern.engine.story import Story
 from lantern.engine.zmachine import ZMachine
 from lantern.search.clauses import read_clauses
 from lantern.search.clues import Clues
+from lantern.search.knowledge import WORKED, Knowledge
 from lantern.search.phrasebook import Phrasebook
 from lantern.server.playthrough import Playthrough
 from lantern.settings import PROJECT_DIR, Settings
@@ -94,3 +95,12 @@ def test_a_word_that_only_the_code_knows_is_not_said(workshop_score):
         assert [game.play(c).score for c in ("east", "ask bear about marmalade")] == [0, 32]
     finally:
         game.close()
+
+
+def test_a_tool_is_fit_again_once_it_has_worked():
+    known, template = Knowledge(), "cut {0} with {1}"
+    for tool in ("axe", "cup", "hat", "pen"):
+        known.note_tool(template, tool, 12345)
+    assert known.unfit_tools(template) == {"axe", "cup", "hat", "pen"}
+    known.note_tool(template, "axe", WORKED)
+    assert "axe" not in known.unfit_tools(template)
