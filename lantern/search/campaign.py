@@ -26,7 +26,9 @@ from lantern.search.tables import News
 from lantern.search.tours import Planner
 from lantern.search.walker import Walker
 
-WORK_PER_EFFORT = 40_000_000
+WORK_PER_EFFORT = 27_000_000
+_ROUTING_RATE = 0.6
+"""A unit of routing's work takes this share of the time of one of discovery's."""
 WIDTH = 3
 """Batches under way at once, at effort 1. More effort runs more, for machines with more cores."""
 _BATCH_WORK, _BATCH_COMMANDS = 100_000, 150
@@ -110,7 +112,8 @@ class Campaign:
 
     def _finish(self, job: _Job, fork: Fork[Any]) -> None:
         finished = self._kit.finish(fork)
-        self._spent[job.purpose] += int(finished[1]) if finished else _BATCH_WORK * 4
+        rate = _ROUTING_RATE if job.purpose in ("recipes", "tours") else 1
+        self._spent[job.purpose] += int(rate * finished[1]) if finished else _BATCH_WORK * 4
         if finished:
             self._known.absorb(finished[0][0])
             self._progress.absorb(finished[0][1])
