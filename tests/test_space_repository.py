@@ -12,7 +12,8 @@ from packaging.requirements import Requirement
 from lantern.engine.library import BUNDLED_FILE, SUFFIXES
 from lantern.settings import PROJECT_DIR
 
-OUR_STORIES = (BUNDLED_FILE, PROJECT_DIR / "tests" / "data" / "riddle.b64")
+TEST_DATA = PROJECT_DIR / "tests" / "data"
+OUR_STORIES = (BUNDLED_FILE, TEST_DATA / "riddle.b64", TEST_DATA / "workshop.b64")
 COLOURS = {"red", "yellow", "green", "blue", "indigo", "purple", "pink", "gray"}
 
 
