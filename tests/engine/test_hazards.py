@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+from jericho import FrotzEnv
 
 from lantern.engine.library import read_story
 from lantern.engine.process import Engine
@@ -275,3 +276,24 @@ def test_no_seed_means_the_clock(open_game, seed):
 def test_a_story_that_jericho_does_not_know_is_read(open_game, game, room, most):
     engine = open_game(game)
     assert (engine.opening.room_name, engine.opening.score, engine.max_score) == (room, 0, most)
+
+
+def walkthrough(games_dir, file):
+    return FrotzEnv(str(games_dir / file)).get_walkthrough()
+
+
+def test_an_ending_that_jericho_misses_is_recognised(games_dir, open_game):
+    engine = open_game("plundered")
+    for command in walkthrough(games_dir, "plundered.z3")[len(engine.opening.typed) : 32]:
+        engine.play(command)
+    turns = [engine.play("wait") for _ in range(25)]
+    assert [turn.game_over for turn in turns] == [False] * 24 + [True]
+    assert not turns[-1].won
+
+
+def test_a_death_that_jericho_cuts_from_the_text_is_seen(games_dir, open_game):
+    engine = open_game("inhumane")
+    *before, fatal = map(engine.play, walkthrough(games_dir, "inhumane.z5")[:31])
+    assert not any(turn.died for turn in before)
+    assert "You have died" in fatal.text
+    assert (fatal.died, fatal.game_over) == (True, False)
