@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 from lantern.commands import DIRECTION_WORDS
 from lantern.search.archive import Archive
-from lantern.search.calibration import sift_arrival
 from lantern.search.candidates import Candidate, plain
 from lantern.search.chart import Chart
 from lantern.search.facts import holds
 from lantern.search.kit import Kit
 from lantern.search.knowledge import Deed, Kind, Knowledge, Progress
 from lantern.search.nodes import Node
+from lantern.search.noise import sift_arrival
 from lantern.search.novelty import Novelty
 from lantern.search.observer import Observer
 from lantern.search.positions import ROOM_BITS

@@ -5,11 +5,11 @@ import zlib
 
 from lantern.commands import DIRECTION_WORDS
 from lantern.engine import replies
-from lantern.search.calibration import sift
 from lantern.search.candidates import Candidate, numbers_in
 from lantern.search.facts import holds
 from lantern.search.kit import Kit
 from lantern.search.knowledge import COMMON, REJECTED, STOCK, WORKED, Deed, Kind, Knowledge, Lead
+from lantern.search.noise import sift
 from lantern.search.novelty import Novelty
 from lantern.search.positions import ROOM_BITS, Change
 from lantern.search.stops import THE_END, Stop

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from lantern.engine import replies
 from lantern.engine.game import Game
-from lantern.search.calibration import sift
 from lantern.search.candidates import KEYS, Candidate, answers_to, fill, fit, plain
 from lantern.search.facts import cell_of
 from lantern.search.findings import Finding, Findings
 from lantern.search.kit import Kit, kit_for
 from lantern.search.knowledge import COMMON
+from lantern.search.noise import sift
 from lantern.search.phrasebook import NEVER, Template
 from lantern.search.positions import ROOM_BITS, Change
 from lantern.search.things import Thing
