@@ -60,9 +60,10 @@ def first_difference(trace: Trace, story: Story) -> str | None:
             for difference in _differences(move, turn):
                 return f"at move {number}, {move.action!r}, {difference}"
         if end := trace.summary:
+            stated_maximum = engine.max_score if end.max_score is None else end.max_score
             for fact, said, found in (
                 ("score", end.score, engine.turn.score),
-                ("maximum", end.max_score, engine.max_score),
+                ("maximum", stated_maximum, engine.max_score),
                 ("count of rooms", len(end.rooms), len(rooms - {None})),
             ):
                 if said != found:

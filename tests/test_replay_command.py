@@ -34,6 +34,11 @@ def test_a_true_trace_is_shown_and_verified(records, replay, solution):
     assert f"repeats all {len(solution)} moves, and the score of 100." in printed
 
 
+def test_a_maximum_that_the_trace_did_not_know_is_no_difference(records, replay):
+    assert '"max_score":100' in records.splitlines()[-1]
+    assert replay(records.replace('"max_score":100', '"max_score":null'), "--quiet")[0] == 0
+
+
 def test_a_trace_cut_mid_line_is_checked_as_far_as_it_goes(records, replay):
     lines = records.splitlines(keepends=True)
     status, printed = replay("".join(lines[:5]) + lines[5][:40], "--quiet")

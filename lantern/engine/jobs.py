@@ -16,7 +16,7 @@ Report = Callable[[float, str], None]
 
 @dataclass(frozen=True)
 class Facts:
-    """What stays the same for a whole game."""
+    """What stays the same for a whole game, once any opening question has been answered."""
 
     seed: int
     max_score: int | None

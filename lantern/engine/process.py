@@ -78,13 +78,16 @@ class Engine:
 
     def play(self, command: str) -> Turn:
         """Play one command. One that is refused leaves the game as it was."""
-        line = self.checked(command)
+        line, was_unscored = self.checked(command), self.turn.score is None
         try:
             self.turn = self.run(partial(jobs.play, [line]), _breaks(line))
         except ForkBugError:
             self._stop()  # the worker may have made the move, which is not being counted
             raise
         self._moves.append(line)
+        if was_unscored and self.turn.score is not None:  # the story opened with a question
+            facts = self.run(jobs.facts)
+            self.max_score, self._longest_command = facts.max_score, facts.longest_command
         return self.turn
 
     def peek(self, command: str) -> Turn:

@@ -26,6 +26,8 @@ IDEA_ROUNDS = 5
 IDEA_BUDGET = 0.1
 """Each round's share of the search effort, so a model adds at most half as much search again."""
 MOVES_BETWEEN_ROUNDS = 15
+BLIND_BUDGET = 0.05
+"""For getting past an opening question, before which neither score nor room can be read."""
 
 
 class Rehearsed(Policy):
@@ -35,6 +37,7 @@ class Rehearsed(Policy):
         self._context, self._policy = context, policy
         self._route = Itinerary(0)
         self._promised: int | None = None
+        self._was_blind = False
         self._leg_left = 0
         self._objection = ""
         self._cornered = False
@@ -47,11 +50,12 @@ class Rehearsed(Policy):
         self._asked_at_score: int | None = None
 
     async def decide(self, turn: Turn) -> Decision:
-        if self._promised is None:
-            self._route = Itinerary(turn.status.score or 0)
-            if not await self._search(turn, budget=1.0):
+        is_blind = turn.status.score is None and turn.status.loc_id is None
+        if self._promised is None or (self._was_blind and not is_blind):
+            self._route, self._leg_left = Itinerary(turn.status.score or 0), 0
+            if not await self._search(turn, budget=BLIND_BUDGET if is_blind else 1.0):
                 await self._search(turn, budget=0)  # what it found before it failed may remain
-            self._promised = self._route.final_score
+            self._promised, self._was_blind = self._route.final_score, is_blind
         if self._leg_left:
             return self._follow()
         if self._wants_ideas(turn.status):

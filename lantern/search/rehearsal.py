@@ -35,10 +35,12 @@ class Rehearsal:
         self._offered: list[tuple[int, Plan]] = []
         """The latest routes, each with the number of moves played when it was offered."""
         self._calls = 0
+        self._had_player = True
 
     def run(self, request: Request, report: Report) -> Rehearsed:
         kit, simulated = self._kit, self._kit.simulated
         self._calls += 1
+        self._forget_if_blind()
         remainders = self._remainders()
         timed_out = False
         if request.effort or request.ideas:
@@ -65,6 +67,13 @@ class Rehearsal:
         fatal = request.first is not None and not route
         self._offered = [(len(self._game.history), trail), *self._offered]
         return Rehearsed(route, fatal, self._obstacles(), kit.simulated - simulated, timed_out)
+
+    def _forget_if_blind(self) -> None:
+        """What was tried before the player had been found was tried with no room or score seen."""
+        has_player = bool(self._game.gauges.player())
+        if has_player and not self._had_player:
+            self.knowledge, self.progress = Knowledge(), Progress()
+        self._had_player = has_player
 
     def _remainders(self) -> list[Plan]:
         """What is left of the routes offered before, once the moves since are crossed off."""

@@ -3,6 +3,7 @@
 import base64
 import itertools
 
+import psutil
 import pytest
 
 from lantern.policies.ideas import is_playable
@@ -44,6 +45,20 @@ def test_without_a_model_it_rehearses_once_follows_the_route_and_explores_on(alo
     assert alone.steps[only.moves].by == "explorer"
     assert (alone.summary.score, alone.summary.moves) == (5, MOVES)
     assert not any(step.move.died or step.move.score_change < 0 for step in alone.steps)
+
+
+def test_a_run_goes_on_after_its_rehearsal_fails(riddle):
+    others, ended = set(psutil.Process().children()), []
+
+    def end_the_engine(progress):
+        if not ended:
+            ended.extend(set(psutil.Process().children()) - others)
+            ended[0].terminate()
+
+    played = run({**riddle, "search_effort": 1}, max_moves=MOVES, on_progress=end_the_engine)
+    (failure,) = played.summary.report["rehearsal"]["failures"]
+    assert "interrupted" in failure
+    assert (played.summary.stop_reason, played.summary.moves) == ("out_of_moves", MOVES)
 
 
 def test_each_rehearsed_thought_comes_true(alone):
