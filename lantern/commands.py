@@ -45,7 +45,7 @@ _META_VERBS = """
 META_VERBS = frozenset(_META_VERBS.split())
 _META_SPELLINGS = META_VERBS | {verb[:length] for verb in META_VERBS for length in (6, 9)}
 """A story's dictionary keeps only so many letters of a word."""
-_SOMETIMES_PLAY = frozenset({"help", "load", "save", "test", "trace", "solve"})
+_SOMETIMES_PLAY = frozenset({"help", "load", "save", "test", "trace", "solve", "change", "record"})
 _EVERYDAY_VERBS = """
     look examine inventory wait take get drop open close go put read turn push pull move enter climb
     attack kill unlock give eat wear light search throw tie untie drink remove restart restore save

@@ -94,7 +94,7 @@ async def _play(settings: Settings, moves: int, seed: int, trace: Path, verbose:
                         bar.show(event)
                         transcript.show(event)
         transcript.after(run.trace)
-    return EXIT_STATUS.get(run.summary.stop_reason, 0) if run.summary else 1
+    return EXIT_STATUS.get(run.summary.ending, 0) if run.summary else 1
 
 
 @contextmanager

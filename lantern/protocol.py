@@ -40,6 +40,11 @@ class Move(Record):
     typed: tuple[str, ...] = ()
     """The lines to give `FrotzEnv.step` to repeat this move: the command, then any keys."""
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether it costs a life or points, or ends the game and brings none."""
+        return self.died or self.score_change < 0 or (self.game_over and not self.score_change)
+
 
 class Outcome(Record):
     """What a command did the last time it was played in a room, and how often it has been."""

@@ -117,5 +117,12 @@ class Summary(Record):
     report: dict[str, JsonValue] = Field(default_factory=dict)
     """The policy's last word, such as what it learned."""
 
+    @property
+    def ending(self) -> str:
+        """The stop reason, or "cornered" if the run stopped itself to keep its points."""
+        rehearsal = self.report.get("rehearsal")
+        is_cornered = isinstance(rehearsal, dict) and rehearsal.get("stopped_to_keep_points")
+        return "cornered" if is_cornered else self.stop_reason
+
 
 Event = Header | Step | Summary

@@ -1,9 +1,12 @@
 """Fair play: one command a move, no second chances, and no commands to the program itself."""
 
 from lantern.agent.records import Decision
-from lantern.commands import clean, is_chained, is_meta
+from lantern.commands import clean, is_chained, is_fair
 from lantern.errors import LanternError
 from lantern.protocol import Status
+
+_TYPISTS = ("model", "player")
+"""Their empty command is a slip. Anyone else's has been seen to work, as at "Press RETURN"."""
 
 
 def vet(decision: Decision, status: Status) -> Decision:
@@ -18,7 +21,7 @@ def _objection(decision: Decision, status: Status) -> str:
     if decision.tool not in ("play_action", "peek_action"):
         return ""
     action = decision.arguments.get("action")
-    may_be_empty = status.awaiting_key or decision.by == "rehearsal"  # as at "Press RETURN"
+    may_be_empty = status.awaiting_key or decision.by not in _TYPISTS
     if not isinstance(action, str) or not (action.strip() or may_be_empty):
         return 'No command was given. Give one, such as "north".'
     try:
@@ -29,7 +32,6 @@ def _objection(decision: Decision, status: Status) -> str:
         return f'"{command}" is a placeholder. Give a real command, such as "north".'
     if is_chained(command):
         return f'"{command}" is several commands. Give only the first.'
-    is_key_press = status.awaiting_key and len(command) == 1
-    if is_meta(command) and not is_key_press:
+    if not is_fair(command, status.awaiting_key):
         return f'"{command}" is not allowed: no restarts, saves, hints or debugging. Play on.'
     return ""

@@ -96,6 +96,13 @@ class Tools:
     async def peek_action(self, action: str) -> Move:
         return (await self.call("peek_action", {"action": action})).read(Move)
 
+    async def try_peek(self, action: str) -> Move | None:
+        """None if the server refuses, as it does a command that would break the story."""
+        try:
+            return await self.peek_action(action)
+        except ToolRefused:
+            return None
+
     async def valid_actions(self) -> ValidActions:
         return (await self.call("valid_actions")).read(ValidActions)
 

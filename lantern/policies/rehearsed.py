@@ -170,12 +170,8 @@ class Rehearsed(Policy):
     async def _harmless(self, decision: Decision) -> Decision:
         """Past the route's end: this move, or any that keeps the points and the player alive."""
         for action in (decision.action or "", "wait", "look", *DIRECTIONS):
-            try:
-                move = await self._context.tools.peek_action(action)
-            except ToolRefused:
-                continue
-            ends_badly = move.game_over and not (move.won or move.score_change)
-            if not (move.died or ends_badly or move.score_change < 0):
+            move = await self._context.tools.try_peek(action)
+            if move and (not move.is_costly or (move.won and move.score_change >= 0)):
                 if action == decision.action:
                     return decision
                 thought = f'"{decision.action}" would cost points or a life; this does not.'

@@ -116,7 +116,7 @@ class Phrasebook:
         ]
 
     def _from_grammar(self, grammar: Grammar) -> list[_Phrase]:
-        meta = {self._story.key(word): word for word in sorted(META_VERBS)}
+        meta = set(map(self._story.key, META_VERBS))
         best: dict[tuple[int, int], _Phrase] = {}
         for line in grammar.lines:
             if line.meta:
@@ -125,8 +125,7 @@ class Phrasebook:
             if not slots and (any(verb in meta for verb in line.verbs) or _is_switch(line)):
                 continue
             for cost, text, own in self._wordings(line):
-                verb, _, rest = text.partition(" ")
-                if is_meta(f"{meta.get(verb, verb)} {rest.replace('*', 'it')}"):
+                if is_meta(text.replace("*", "it")):
                     continue
                 key = (line.action, len(slots))
                 if key not in best or _rank(cost, text) < _rank(*best[key][:2]):

@@ -22,6 +22,7 @@ _STOP_REASONS = {
     "game_over": "the game ended",
     "out_of_moves": "out of moves",
     "stopped": "stopped on request",
+    "cornered": "every move would cost points or a life",
     "stalled": "the policy stopped making moves",
     "error": "error",
 }
@@ -122,7 +123,7 @@ class Transcript:
             "Moves": str(summary.moves),
             "Look-ahead": lookahead,
             "Model": _model_use(summary),
-            "Stop reason": f"{_STOP_REASONS[summary.stop_reason]} ({summary.seconds:.1f} s)",
+            "Stop reason": f"{_STOP_REASONS[summary.ending]} ({summary.seconds:.1f} s)",
         }
         self.console.print()
         for label, value in rows.items():

@@ -13,6 +13,7 @@ _ENDINGS = {
     "game_over": "The game is over",
     "out_of_moves": "Out of moves",
     "stopped": "Stopped",
+    "cornered": "Stopped to keep its points",
     "stalled": "The agent stalled",
     "error": "The run failed",
 }
@@ -122,7 +123,7 @@ def _ending(summary: Summary) -> str:
         else "no model."
     )
     return (
-        f'<div class="ending">{tag("strong", "reason", _ENDINGS[summary.stop_reason])}'
+        f'<div class="ending">{tag("strong", "reason", _ENDINGS[summary.ending])}'
         + tag("p", "result", f"{played} {method}")
         + tag("p", "warning", summary.error or summary.model_problem)
         + "</div>"

@@ -6,12 +6,14 @@ import pytest
 from fastmcp import Client
 
 from lantern.agent.tools import Tools
+from lantern.errors import LanternError
 from lantern.policies.explorer import cues, habits, nouns
 from lantern.policies.explorer.agenda import Ways, best_plan
 from lantern.policies.explorer.reading import MOST_BLOWS, Reading
 from lantern.policies.explorer.recovery import PATIENCE
 from lantern.protocol import Move, Status
 from lantern.run import Run, opening_of
+from lantern.server.foresight import Foresight
 from lantern.server.tools import create_server
 from lantern.settings import Settings
 from tests.agent.runs import collect, run
@@ -276,3 +278,27 @@ def test_zork_with_peeks(games_dir):
 def test_cues_name_things_and_commands():
     assert cues.things_listed("brass lamp: Taken.\nrope: It is tied.") == ["brass lamp", "rope"]
     assert cues.named_commands('Type "jump" to go on.') == ["jump"]
+
+
+def test_a_peek_that_is_refused_does_not_end_the_run(monkeypatch):
+    peek, refused = Foresight.peek, []
+
+    def peek_unless_all(self, action):
+        if action == "take all":
+            refused.append(action)
+            raise LanternError("It crashes this story.")
+        return peek(self, action)
+
+    monkeypatch.setattr(Foresight, "peek", peek_unless_all)
+    two_to_take = [
+        "north",
+        "east",
+        "take herring",
+        "west",
+        "west",
+        "open chest",
+        "drop herring",
+    ]
+    played = take_over(two_to_take, "peek", 3)
+    assert refused
+    assert played.summary.stop_reason == "out_of_moves"

@@ -6,6 +6,7 @@ import itertools
 import psutil
 import pytest
 
+from lantern.play import EXIT_STATUS
 from lantern.policies.ideas import is_playable
 from lantern.policies.rehearsed import IDEA_BUDGET, IDEA_ROUNDS
 from lantern.settings import PROJECT_DIR
@@ -126,6 +127,8 @@ def test_it_stops_rather_than_give_points_back(riddle, alone):
     summary = run(riddle, model=model(*replies), max_moves=20).summary
     assert (summary.stop_reason, summary.score) == ("stopped", 5)
     assert summary.report["rehearsal"]["stopped_to_keep_points"]
+    assert summary.ending == "cornered" != alone.summary.ending
+    assert summary.ending not in EXIT_STATUS
 
 
 @pytest.mark.parametrize("idea", ["restart", "north; undo", "n. take all", "\x1b", " ; "])

@@ -6,12 +6,15 @@ from typing import get_args
 import pytest
 from fastmcp import Client, Context, FastMCP
 
+from lantern.agent.policy import play
+from lantern.agent.rules import vet
 from lantern.agent.tools import ServerLost, Tools
 from lantern.agent.trace import read_trace
 from lantern.errors import LanternError
 from lantern.llm.client import ChatModel, make_model
 from lantern.policies.table import POLICIES, choose_policy
 from lantern.run import Run, opening_of
+from lantern.server.playthrough import Playthrough
 from lantern.server.tools import create_server
 from lantern.settings import PolicyName, Settings
 from tests.agent.runs import collect, commands, run, section
@@ -41,6 +44,26 @@ def test_a_win_and_its_trace(solution, tmp_path):
 def test_every_ending_has_a_name(lines, reason, moves):
     summary = run(policy=commands(*lines), max_moves=5).summary
     assert (summary.stop_reason, summary.moves) == (reason, moves)
+
+
+@pytest.mark.parametrize(
+    ("action", "by", "allowed"),
+    [
+        ("", "random", True),
+        ("", "model", False),
+        ("", "player", False),
+        ("change clothes", "model", True),
+        ("record song", "model", True),
+        ("changes", "model", False),
+        ("record on", "model", False),
+    ],
+)
+def test_what_counts_as_a_move(story, action, by, allowed):
+    game = Playthrough(story, Settings(lookahead="none"))
+    try:
+        assert (not vet(play(action, "", by), game.status()).refusal) == allowed
+    finally:
+        game.close()
 
 
 def test_a_trace_that_cannot_be_written_does_not_cost_the_run(tmp_path):

@@ -59,7 +59,7 @@ class Bayes(Policy):
         return play(
             actions[best],
             f"Belief {belief[best]:.2f} among {len(actions)} actions: {evidence}.",
-            "model" if "model" in backers else "bayes",
+            "model" if "model" in backers and actions[best] else "bayes",
             situation={kind: round(weight, 3) for kind, weight in self._situation.items()},
             consultations=[consultation.for_trace() for consultation in self._consultations],
             belief=round(belief[best], 4),

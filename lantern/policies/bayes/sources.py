@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lantern.agent.policy import Context, Turn
-from lantern.agent.tools import ToolRefused
 from lantern.commands import directions_in, normalise
 from lantern.llm.model import ModelUnavailable, Prompt
 from lantern.llm.parsing import answer_of, parse_command
@@ -116,10 +115,8 @@ class Senses:
         return index
 
     async def _peek(self, command: str) -> str:
-        try:
-            return (await self._tools.peek_action(command)).text
-        except ToolRefused:
-            return ""
+        move = await self._tools.try_peek(command)
+        return move.text if move else ""
 
 
 def best_match(text: str, question: Question) -> int | None:

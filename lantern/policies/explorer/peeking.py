@@ -118,17 +118,16 @@ class Peeking:
     async def _glance(self, status: Status, survey: Survey) -> None:
         """In place of a list of valid actions: the exits, and what the server suggests."""
         for command in (*DIRECTIONS, *map(normalise, status.suggested_interactions)):
-            move = await self._tools.peek_action(spelled(command))
+            move = await self._tools.try_peek(spelled(command))
             is_untried = command not in DIRECTIONS and command not in status.outcomes_here
-            if move.moved or move.score_change or is_untried:
+            if move and (move.moved or move.score_change or is_untried):
                 survey.effects[command] = _as_effect(move)
 
     async def _add_take_all(self, survey: Survey) -> None:
         takes = [effect for effect in survey.effects.values() if _is_taking(effect)]
         if len(takes) > 1 and "take all" not in survey.effects:
-            move = await self._tools.peek_action("take all")
-            taken = len(re.findall(r": (?:Taken|Removed)", move.text))
-            if taken > 1:
+            move = await self._tools.try_peek("take all")
+            if move and (taken := len(re.findall(r": (?:Taken|Removed)", move.text))) > 1:
                 survey.effects["take all"] = _as_effect(move).model_copy(update={"gained": taken})
 
     def _option(self, room: RoomId, command: str, effect: Effect) -> Option | None:

@@ -3,7 +3,6 @@
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.agent.rules import vet
-from lantern.agent.tools import ToolRefused
 from lantern.commands import DIRECTIONS
 from lantern.policies.explorer.agenda import Agenda, Plan, Ways, best_plan
 from lantern.policies.explorer.cues import answer_to
@@ -80,11 +79,10 @@ class Explorer(Policy):
         action = vet(decision, status).action
         if action is None or status.lookahead == "none":
             return action is not None
-        try:
-            move = await self._tools.peek_action(action)
-        except ToolRefused:
+        move = await self._tools.try_peek(action)
+        if move is None:
             return False
-        if move.died or move.score_change < 0 or (move.game_over and not move.score_change):
+        if move.is_costly:
             return move.won
         return plan is None or status.lookahead == "search" or self._serves(plan, move)
 
