@@ -12,7 +12,8 @@ if not __package__:  # run as a script
 from rich.console import Console
 
 from evaluation import plan, submissions
-from evaluation.options import SOME_FAILED, add_sweep_options, run_command
+from evaluation.command import SOME_FAILED, run_command
+from evaluation.options import add_sweep_options
 from evaluation.output.export import as_csv, as_json
 from evaluation.output.report import as_html
 from evaluation.output.terminal import plain, show_summary, show_trial

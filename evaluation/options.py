@@ -1,20 +1,20 @@
-"""What the commands that run a sweep have in common: their flags, and how they end."""
+"""The flags that the commands which run a sweep have in common."""
 
 import argparse
-import io
 import math
-import signal
-import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar, get_args
 
+# Programs may import these from here too.
+from evaluation.command import BAD_INPUT as BAD_INPUT
+from evaluation.command import INTERRUPTED as INTERRUPTED
+from evaluation.command import SOME_FAILED as SOME_FAILED
+from evaluation.command import run_command as run_command
 from evaluation.suites import SUITES
-from lantern.errors import LanternError
 from lantern.protocol import Lookahead
 from lantern.settings import PolicyName
 
 T = TypeVar("T")
-SOME_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 MAX_TRIALS = MAX_MOVES = 10_000
 
 
@@ -35,10 +35,10 @@ def add_sweep_options(parser: argparse.ArgumentParser, *, game: str, trials: int
     what.add_argument("--games-dir", metavar="DIR", help="a folder of story files")
     for flag, names in (("--policy", get_args(PolicyName)), ("--lookahead", get_args(Lookahead))):
         add_list(flag, item=_one_of(names), metavar="NAME", help=", ".join(names))
-    add_list("--effort", item=_up_to(float, 100), metavar="X", help="multiplies the search budget")
+    add_list("--effort", item=up_to(float, 100), metavar="X", help="multiplies the search budget")
     what.add_argument(
         *("-t", "--trials"),
-        type=_up_to(int, MAX_TRIALS),
+        type=up_to(int, MAX_TRIALS),
         default=trials,
         metavar="N",
         help=f"seeds for each game and entrant (default {trials})",
@@ -46,7 +46,7 @@ def add_sweep_options(parser: argparse.ArgumentParser, *, game: str, trials: int
     what.add_argument("--seed", type=int, default=42, help="draws the trials' seeds (default 42)")
     what.add_argument(
         *("-n", "--max-steps"),
-        type=_up_to(int, MAX_MOVES),
+        type=up_to(int, MAX_MOVES),
         default=100,
         metavar="N",
         help="the budget of moves (default 100)",
@@ -58,36 +58,20 @@ def add_sweep_options(parser: argparse.ArgumentParser, *, game: str, trials: int
     where = how.add_mutually_exclusive_group()
     where.add_argument(
         *("-j", "--workers"),
-        type=_up_to(int, 256),
+        type=up_to(int, 256),
         metavar="N",
         help="trials at once (default: one a core, up to 8; those that search run alone)",
     )
     where.add_argument("--dask", metavar="ADDRESS", help="run on this Dask scheduler")
     how.add_argument(
         "--time-limit",
-        type=_up_to(float, 10**6),
+        type=up_to(float, 10**6),
         metavar="SECONDS",
         help="for each trial (default: 10 a move, plus 300 for each unit of effort)",
     )
     how.add_argument(
         "--retry-failed", action="store_true", help="on resuming, run unfinished trials again"
     )
-
-
-def run_command(command: Callable[[], int]) -> int:
-    """The exit status of a command, with an error or an interruption told in one line."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that is not Unicode
-    try:
-        return command()
-    except LanternError as error:
-        line = "".join(c if c.isprintable() else " " for c in str(error))
-        print(f"evaluation: {line}", file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        print("Interrupted. Run the same command again to resume.", file=sys.stderr)
-        return INTERRUPTED
 
 
 class _Flatten(argparse.Action):
@@ -114,7 +98,7 @@ def _one_of(names: Sequence[str]) -> Callable[[str], str]:
     return choice
 
 
-def _up_to(kind: Callable[[str], float], most: int) -> Callable[[str], float]:
+def up_to(kind: Callable[[str], float], most: int) -> Callable[[str], float]:
     def amount(word: str) -> float:
         try:
             value = kind(word)

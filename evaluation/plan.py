@@ -135,7 +135,7 @@ def plan(
 
 
 def has_model(settings: Settings) -> bool:
-    return bool(settings.hf_token or settings.llm_base_url)
+    return settings.has_model
 
 
 def model_settings(settings: Settings) -> str:

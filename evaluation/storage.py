@@ -14,10 +14,10 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from lantern.errors import LanternError
+from lantern.jsonl import json_values
 
 MAX_BYTES = 1024**3
 R = TypeVar("R", bound=BaseModel)
-_BETWEEN_RECORDS = re.compile(r"[\s\ufeff\x1a]*")
 
 
 @dataclass(frozen=True)
@@ -116,19 +116,13 @@ def _text_of(path: Path) -> str:
 
 def _values(text: str, path: Path) -> Iterator[tuple[int, object]]:
     """Each JSON value and the line on which it starts, however it has been indented."""
-    decoder, start, end, line = json.JSONDecoder(), 0, 0, 1
-    while (gap := _BETWEEN_RECORDS.match(text, end)) and gap.end() < len(text):
-        line += text.count("\n", start, gap.end())
-        start = gap.end()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            if text[start] == "{" and "\n" not in text[start:]:
-                return
+    for line, start, value in json_values(text):
+        if value is not None:
+            yield line, value
+        elif text[start] != "{" or "\n" in text[start:]:
             raise LanternError(
                 f"{path}, line {line}: this is not a JSON record. Mend or delete it."
-            ) from None
-        yield line, value
+            )
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lantern.errors import LanternError
-from lantern.settings import Settings
+from lantern.settings import Settings, is_secret
 
 ENTRY_POINTS = ("agent.py", "mcp_server.py")
 _SOURCE_SUFFIXES = (".py", ".txt", ".toml", ".yaml", ".yml", ".jinja")
@@ -37,7 +37,7 @@ class Submission:
             digest.update(file.read_bytes())
         if (dotenv := self.folder / ".env").is_file():
             for line in dotenv.read_bytes().splitlines():
-                if not any(word in line.upper() for word in (b"TOKEN", b"KEY", b"SECRET")):
+                if not is_secret(line.partition(b"=")[0].decode("latin-1")):
                     digest.update(line)
         return digest.hexdigest()[:12]
 

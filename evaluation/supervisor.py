@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import platform
 import signal
 import subprocess
 import sys
@@ -12,6 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+# Programs may import these from here too.
+from evaluation.machine import cores as cores
+from evaluation.machine import hardware as hardware
 
 POLL_SECONDS = 0.05
 SAMPLE_SECONDS = 0.5
@@ -99,21 +102,6 @@ def supervise(
         cpu_seconds=round(max(family.cpu_seconds, usage.ru_utime + usage.ru_stime), 2),
         peak_memory_mb=(family.peak_bytes or usage.ru_maxrss * _MAXRSS_BYTES) >> 20,
     )
-
-
-def hardware() -> str:
-    """The processor, cores, memory and system. Nothing that names the machine."""
-    processor = platform.processor() or platform.machine()
-    with contextlib.suppress(OSError, StopIteration):
-        lines = Path("/proc/cpuinfo").read_text().splitlines()
-        processor = next(line for line in lines if "model name" in line).split(":")[1].strip()
-    memory = psutil.virtual_memory().total / 2**30
-    return f"{processor}, {cores()} cores, {memory:.0f} GB, {platform.system()}"
-
-
-def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _watch(

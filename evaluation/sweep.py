@@ -12,11 +12,11 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from evaluation.cluster import run_on_cluster
+from evaluation.machine import cores
 from evaluation.output.terminal import plain
 from evaluation.plan import Job
 from evaluation.records import Trial
 from evaluation.storage import Format, replace_file, sole_use_of
-from evaluation.supervisor import cores
 from evaluation.trial import Played, run_trial
 from lantern.settings import Settings
 

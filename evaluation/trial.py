@@ -12,13 +12,14 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from evaluation.evidence import Evidence
+from evaluation.machine import hardware
 from evaluation.plan import Job
 from evaluation.records import Cost, Flag, Measurement, Outcome, Trial
 from evaluation.referee import check_claim, check_conduct, flag, measure
-from evaluation.supervisor import Exit, hardware, supervise
+from evaluation.supervisor import Exit, supervise
 from lantern.engine.library import COURSE_FOLDER
 from lantern.errors import LanternError
-from lantern.settings import Settings, game_seed_from
+from lantern.settings import Settings, game_seed_from, is_secret
 
 PLAYER = Path(__file__).resolve().parent / "harness" / "player.py"
 MAX_OUTPUT_BYTES = 64 * 2**20
@@ -157,8 +158,7 @@ def _environment(job: Job, settings: Settings) -> dict[str, str]:
 
 
 def _secrets(environment: dict[str, str]) -> list[str]:
-    names = re.compile("TOKEN$|KEY$|SECRET|PASSWORD")
-    found = [value for name, value in environment.items() if names.search(name)]
+    found = [value for name, value in environment.items() if is_secret(name)]
     found += re.findall(r"//[^/@:]*:([^/@]+)@", environment.get("LLM_BASE_URL", ""))
     # A short word, such as a local server's dummy key, would blank the game's text too.
     return [

@@ -1,7 +1,7 @@
 """The map of a playthrough, drawn from its moves alone, so a trace can redraw it."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from lantern.commands import DIRECTIONS, OPPOSITE, directions_in, is_chained, is_meta, normalise
@@ -31,6 +31,14 @@ class Atlas:
         self.here = loc_id
         self._dark = Place("Darkness")
         self._arrive(loc_id, location, text)
+
+    @classmethod
+    def of(cls, opening: Move, moves: Iterable[Move] = ()) -> "Atlas":
+        """The map after these moves."""
+        atlas = cls(opening.loc_id, opening.location, opening.text)
+        for move in moves:
+            atlas.record(move)
+        return atlas
 
     @property
     def place(self) -> Place:

@@ -8,6 +8,7 @@ from importlib import import_module
 
 from lantern import __version__
 from lantern.errors import LanternError
+from lantern.text import printable
 
 # Each module has add_arguments(parser) and main(arguments) -> int. Only the one used is imported.
 COMMANDS = {
@@ -40,8 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help()
         return 2
     except LanternError as error:
-        line = "".join(c if c.isprintable() else " " for c in str(error))
-        print(f"lantern: {line}", file=sys.stderr)
+        print(f"lantern: {printable(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

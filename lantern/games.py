@@ -7,6 +7,7 @@ from collections import defaultdict
 from lantern.engine.download import downloads
 from lantern.engine.library import BUNDLED_FILE, find_story, story_files
 from lantern.settings import Settings, load_settings
+from lantern.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,7 @@ def main(arguments: argparse.Namespace) -> int:
         print(listing(settings))
     for name in arguments.names:
         story = find_story(name, settings)
-        print(f"{_printable(story.name)} is ready (version {story.data[0]}, MD5 {story.md5}).")
+        print(f"{printable(story.name)} is ready (version {story.data[0]}, MD5 {story.md5}).")
     return 0
 
 
@@ -39,12 +40,8 @@ def listing(settings: Settings) -> str:
         groups[f"In {settings.games_dir}"].append("(GAMES_DIR names this, but it is not a folder)")
     if settings.games_url != "off" and (missing := sorted(downloads().keys() - files.keys())):
         groups["Fetched on first use, or by `lantern games NAME`"] = missing
-    return "\n".join(f"{_printable(place)}:\n{_wrap(names)}" for place, names in groups.items())
+    return "\n".join(f"{printable(place)}:\n{_wrap(names)}" for place, names in groups.items())
 
 
 def _wrap(names: list[str]) -> str:
-    return textwrap.indent(textwrap.fill(_printable(", ".join(names)), 78), "  ")
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else "?" for c in text)
+    return textwrap.indent(textwrap.fill(printable(", ".join(names)), 78), "  ")

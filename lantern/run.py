@@ -117,22 +117,9 @@ class Run:
         else:
             policy = choose_policy(self._settings.agent_policy, bool(model), status.lookahead)
             model = None if POLICIES[policy].model == "never" else model
-        opening = self._history[0] if self._history else opening_of(status)
-        return Header(
-            lantern=__version__,
-            game=status.game,
-            story_md5=status.story_md5,
-            game_seed=status.game_seed,
-            seed=self._seed,
-            policy=policy,
-            lookahead=status.lookahead,
-            effort=self._settings.search_effort,
-            model=model.name if model else None,
-            max_moves=self._max_moves,
-            max_score=status.max_score,
-            opening=opening.model_copy(update={"typed": status.opening_keys}),
-            earlier=self._history[1:],
-            inventory=status.inventory,
+        name = model.name if model else None
+        return header_of(
+            status, self._settings, policy, self._seed, self._max_moves, name, self._history
         )
 
     def _prepare(self, header: Header, status: Status) -> tuple[Context, Policy]:
@@ -142,7 +129,7 @@ class Run:
             self._settings.llm_max_calls,
             self._settings.llm_max_tokens,
         )
-        atlas = Atlas(header.opening.loc_id, header.opening.location, header.opening.text)
+        atlas = Atlas.of(header.opening)
         context = Context(self._tools, advisor, atlas, self._seed)
         if self._build:
             policy = self._build(context)
@@ -159,6 +146,35 @@ class Run:
         if self.trace:
             self.trace.write(event)
         return event
+
+
+def header_of(
+    status: Status,
+    settings: Settings,
+    policy: str,
+    seed: int,
+    max_moves: int,
+    model: str | None = None,
+    history: Sequence[Move] = (),
+) -> Header:
+    """The header of a game that is taken up at this position."""
+    opening = history[0] if history else opening_of(status)
+    return Header(
+        lantern=__version__,
+        game=status.game,
+        story_md5=status.story_md5,
+        game_seed=status.game_seed,
+        seed=seed,
+        policy=policy,
+        lookahead=status.lookahead,
+        effort=settings.search_effort,
+        model=model,
+        max_moves=max_moves,
+        max_score=status.max_score,
+        opening=opening.model_copy(update={"typed": status.opening_keys}),
+        earlier=tuple(history[1:]),
+        inventory=status.inventory,
+    )
 
 
 def opening_of(status: Status) -> Move:

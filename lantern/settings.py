@@ -102,6 +102,10 @@ class Settings(BaseModel):
             raise ValueError("should have no spaces or special characters; paste it again")
         return secret
 
+    @property
+    def has_model(self) -> bool:
+        return bool(self.hf_token or self.llm_base_url)
+
     def server_environment(self) -> dict[str, str]:
         """The variables that give a server process these settings. No secret is among them."""
         values = {
@@ -160,6 +164,11 @@ def notices(environ: Mapping[str, str] | None = None) -> list[str]:
         if not file.exists() and file.with_name(".env.txt").exists():
             lines.append(f"{file}.txt is not read. Rename it to .env.")
     return lines
+
+
+def is_secret(variable: str) -> bool:
+    """Whether an environment variable's name says that it holds a credential."""
+    return bool(re.search("TOKEN$|KEY$|SECRET|PASSWORD", variable.strip().upper()))
 
 
 def game_seed_from(seed: int) -> int:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from evaluation.benchmarks.plain_game import add_games_dir, plain_game
-from evaluation.options import run_command
+from evaluation.command import run_command
 from evaluation.suites import find_stories
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from evaluation.supervisor import hardware
+from evaluation.machine import hardware
 from evaluation.sweep import read_trials
 from lantern.engine.library import BUNDLED_NAME
 from lantern.settings import PROJECT_DIR

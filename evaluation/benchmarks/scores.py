@@ -15,7 +15,8 @@ from rich.console import Console
 from evaluation import plan
 from evaluation.benchmarks.score_records import RESULTS, merge_scores, read_scores, slot_of
 from evaluation.benchmarks.score_tables import blocks, chart, rewrite
-from evaluation.options import SOME_FAILED, add_sweep_options, run_command
+from evaluation.command import SOME_FAILED, run_command
+from evaluation.options import add_sweep_options
 from evaluation.output.terminal import plain, show_trial
 from evaluation.storage import replace_file, sole_use_of
 from evaluation.submissions import from_folder

@@ -8,6 +8,7 @@ from typing import Any
 from evaluation.records import REFERENCE, Trial
 from evaluation.stats import Estimate, normalised
 from evaluation.summary import Row, Summary
+from lantern.text import printable
 
 JSON_VERSION = 1
 
@@ -130,5 +131,5 @@ def _cell(value: object) -> object:
     """Keep a spreadsheet from running text as a formula."""
     if not isinstance(value, str):
         return value
-    text = "".join(c if c.isprintable() else " " for c in value)
+    text = printable(value)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -71,11 +71,7 @@ def _scores(transcript: Sequence[Move]) -> list[int]:
 
 
 def _map(transcript: Sequence[Move]) -> str:
-    opening, *moves = transcript
-    atlas = Atlas(opening.loc_id, opening.location, opening.text)
-    for move in moves:
-        atlas.record(move)
-    return map_svg(atlas.as_map())
+    return map_svg(Atlas.of(transcript[0], transcript[1:]).as_map())
 
 
 def _turns(trial: Trial) -> list[tuple[Move, str]]:

@@ -8,6 +8,7 @@ from rich.text import Text
 from evaluation.output.tables import Table, conditions, headline, reached, tables, words
 from evaluation.records import Trial
 from evaluation.summary import Summary
+from lantern.text import printable
 
 
 def show_summary(summary: Summary, console: Console) -> None:
@@ -27,7 +28,7 @@ def show_trial(trial: Trial, console: Console) -> None:
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text("".join(c if c.isprintable() or c == "\n" else " " for c in text), style)
+    return Text("\n".join(map(printable, text.split("\n"))), style)
 
 
 def _show_table(table: Table, console: Console) -> None:

@@ -1,14 +1,31 @@
 """Stopping a run while it thinks, which is at once, and never halfway through a move."""
 
 import asyncio
+from collections.abc import Coroutine
+from typing import Any, TypeVar
 
 from lantern.agent.policy import Policy, Turn
 from lantern.agent.records import Decision, Step
 from lantern.protocol import Status
 
+T = TypeVar("T")
+
 
 class Stopped(Exception):
     """The run was asked to stop."""
+
+
+async def until(stop: asyncio.Event, work: Coroutine[Any, Any, T]) -> T:
+    """The result of some work, unless `stop` is set first: then it is cancelled."""
+    working, stopping = asyncio.create_task(work), asyncio.create_task(stop.wait())
+    try:
+        await asyncio.wait([working, stopping], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise Stopped
+        return working.result()
+    finally:
+        working.cancel()
+        stopping.cancel()
 
 
 class Stoppable(Policy):
@@ -20,16 +37,7 @@ class Stoppable(Policy):
     async def decide(self, turn: Turn) -> Decision:
         if self._stop.is_set():
             raise Stopped
-        thinking = asyncio.create_task(self._policy.decide(turn))
-        stopping = asyncio.create_task(self._stop.wait())
-        try:
-            await asyncio.wait([thinking, stopping], return_when=asyncio.FIRST_COMPLETED)
-            if not thinking.done():
-                raise Stopped
-            return thinking.result()
-        finally:
-            thinking.cancel()
-            stopping.cancel()
+        return await until(self._stop, self._policy.decide(turn))
 
     def observe(self, step: Step, status: Status) -> None:
         self._policy.observe(step, status)

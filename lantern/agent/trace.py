@@ -14,13 +14,13 @@ from pydantic import ValidationError
 from lantern.agent.records import TRACE_FORMAT, Event, Header, Step, Summary
 from lantern.atlas import Atlas
 from lantern.errors import LanternError
+from lantern.jsonl import json_values
 from lantern.protocol import Move, Record
 
 MAX_TRACE_BYTES = 64 * 2**20
 
 R = TypeVar("R", bound=Record)
 
-_SPACE = re.compile(r"[\s\ufeff\x1a]*")
 _CURE = "Open a .jsonl file that `lantern play` wrote."
 
 
@@ -45,11 +45,7 @@ class Trace:
 
     def atlas(self, moves: int | None = None) -> Atlas:
         """The map after so many moves, or after them all."""
-        opening = self.header.opening
-        atlas = Atlas(opening.loc_id, opening.location, opening.text)
-        for move in self.moves[:moves]:
-            atlas.record(move)
-        return atlas
+        return Atlas.of(self.header.opening, self.moves[:moves])
 
 
 class TraceWriter:
@@ -120,17 +116,10 @@ def _parse(text: str, name: str) -> Trace:
 
 def _json_objects(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each JSON object with the line that it starts on, less a last line that is cut short."""
-    decoder, start, end, line = json.JSONDecoder(), 0, 0, 1
-    while (space := _SPACE.match(text, end)) and space.end() < len(text):
-        line += text.count("\n", start, space.end())
-        start = space.end()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            value = None
+    for number, (line, start, value) in enumerate(json_values(text)):
         if isinstance(value, dict):
             yield line, value
-        elif end == 0 or _is_cut_short(text[start:]):
+        elif not number or _is_cut_short(text[start:]):
             return
         else:
             raise LanternError(f"{name}, line {line} is not a JSON record. Undo the edit there.")

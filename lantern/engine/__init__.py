@@ -1,1 +1,1 @@
-"""Story files, Z-machine memory and the emulator process. The only importer of Jericho."""
+"""Story files, Z-machine memory and the emulator process. No other layer imports Jericho."""

@@ -18,7 +18,7 @@ from lantern.engine.jobs import Report
 from lantern.engine.story import Story
 from lantern.engine.turn import Scene, Turn
 from lantern.errors import LanternError
-from lantern.settings import game_seed_from
+from lantern.settings import game_seed_from, is_secret
 
 if TYPE_CHECKING:
     from lantern.engine.game import Game
@@ -134,7 +134,7 @@ class Engine:
 
     def _start(self) -> None:
         package_folder = Path(__file__).resolve().parents[2]
-        inherited = {k: v for k, v in os.environ.items() if not k.endswith(("_TOKEN", "_KEY"))}
+        inherited = {k: v for k, v in os.environ.items() if not is_secret(k)}
         self._worker = subprocess.Popen(
             [sys.executable, "-c", _START, str(package_folder)],
             stdin=subprocess.PIPE,

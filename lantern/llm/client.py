@@ -37,7 +37,7 @@ class _Transient(Exception):
 
 def make_model(settings: Settings) -> Model | None:
     """The model that the settings describe, or None if they give no token and no server."""
-    if not settings.llm_base_url and not settings.hf_token:
+    if not settings.has_model:
         return None
     model = ChatModel(settings)
     if settings.llm_cache:

@@ -1,1 +1,1 @@
-"""Ways to pick the next move, one module each. `table.py` names them."""
+"""Ways to pick the next move, and the parts that they share. `table.py` names them."""

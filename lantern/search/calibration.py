@@ -1,7 +1,7 @@
 """The first commands typed into any story, which show its errors, its noise and its speed."""
 
 from lantern.search.facts import cell_of
-from lantern.search.noise import sift as sift  # for programs that import it from here
+from lantern.search.noise import sift as sift  # programs may import it from here too
 from lantern.search.noise import silence
 from lantern.search.positions import ROOM_BITS
 from lantern.search.sandbox import GIBBERISH, Sandbox

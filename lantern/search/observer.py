@@ -125,6 +125,7 @@ class Observer:
         return Deed(stop, kind, candidate.verb, needs, home), facts
 
     def news_in(self, deed: Deed, facts: list[int]) -> list[object]:
+        """For programs that call it here. The search uses `Novelty`."""
         return Novelty(self._kit, self._known, Watch(self._kit, self._known)).news_in(deed, facts)
 
     def _importance(self, fact: int, gained: list[int], target: int) -> tuple[object, ...]:

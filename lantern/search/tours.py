@@ -142,14 +142,14 @@ class Planner:
         where = {stop.identity: index for index, stop in reversed(list(enumerate(plan)))}
         found = [where.pop(stop.identity, None) for stop in recipe]
         found[-1] = None
-        new: list[tuple[Stop, int, int]] = []
+        new: list[tuple[Stop, int]] = []
         for i, stop in enumerate(recipe):
             if found[i] is None:
                 earliest = max((j + 1 for j in found[:i] if j is not None), default=0)
-                new.append((stop, earliest if self._rng.random() < 0.9 else 0, i))
-        gaps = self._cheapest_gaps(plan, [(stop, earliest) for stop, earliest, _ in new])
+                new.append((stop, earliest if self._rng.random() < 0.9 else 0))
+        gaps = self._cheapest_gaps(plan, new)
         merged = list(plan)
-        for (stop, _, _), gap in reversed(list(zip(new, gaps, strict=True))):
+        for (stop, _), gap in reversed(list(zip(new, gaps, strict=True))):
             merged.insert(gap, stop)
         return tuple(merged)
 

@@ -29,7 +29,7 @@ class Notebook:
             raise LanternError(
                 "That note is empty. Give a fact, such as 'The key is in the attic'."
             )
-        key = f" {' '.join(words)} "
+        key = " ".join(words)
         if key in self._notes:
             self._notes[key] = self._notes.pop(key)
             return False

@@ -7,6 +7,7 @@ from math import atan2, degrees, dist
 
 from lantern.commands import OPPOSITE
 from lantern.protocol import Exit, GameMap, Room
+from lantern.text import printable
 from lantern.views.map_layout import COMPASS, Cell, Link, place_rooms, step_towards
 from lantern.views.map_routes import route_links
 
@@ -27,7 +28,7 @@ def map_svg(game_map: GameMap) -> str:
     """The map as one `<svg>` element, at the size at which its names can be read."""
     cells = place_rooms(game_map)
     routes = route_links(game_map, cells)
-    names = {room.id: _printable(room.name) for room in game_map.rooms}
+    names = {room.id: printable(room.name) for room in game_map.rooms}
     centres = {room: _position((2 * x, 2 * y)) for room, (x, y) in cells.items()}
     parts = [_passage(link, route, names) for link, route in routes.items()]
     # The way back along a passage needs no stub of its own.
@@ -74,14 +75,14 @@ def _svg(box: tuple[float, float, float, float], label: str, parts: list[str]) -
 
 
 def _room(room: Room, centre: Point, stubs: list[str], *, here: bool) -> str:
-    name = _printable(room.name)
+    name = printable(room.name)
     lines = textwrap.wrap(name, _LINE_LETTERS, max_lines=_LINES, placeholder="…")
     text = "".join(
         f'<text y="{4 + 12.5 * (row - (len(lines) - 1) / 2):g}" text-anchor="middle" '
         f'fill="currentColor"{_squeeze(line)}>{escape(line)}</text>'
         for row, line in enumerate(lines)
     )
-    untried = f". Not yet tried: {_printable(', '.join(room.untried))}" if room.untried else ""
+    untried = f". Not yet tried: {printable(', '.join(room.untried))}" if room.untried else ""
     return (
         f'<g class="{"room here" if here else "room"}" transform="translate({_xy(centre)})">'
         f"<title>{escape(name + untried)}</title>"
@@ -124,7 +125,7 @@ def _passage(link: Link, route: list[Cell], names: dict[int, str]) -> str:
     ]
     ends = [(link.start, link.out, points[:2]), (link.end, link.back, points[:-3:-1])]
     title = "\n".join(
-        f"{names[room]}: {_printable(way.command)} to {names[way.to]}"
+        f"{names[room]}: {printable(way.command)} to {names[way.to]}"
         for room, ways, _ in ends
         for way in ways
     )
@@ -191,8 +192,3 @@ def _along(start: Point, end: Point, length: float) -> Point:
 
 def _xy(point: Point) -> str:
     return f"{round(point[0], 1):g} {round(point[1], 1):g}"
-
-
-def _printable(text: str) -> str:
-    """XML has no way to write a control character."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)

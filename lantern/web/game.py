@@ -6,16 +6,16 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
-from lantern import __version__
 from lantern.agent.records import Decision, Header, Step, Summary
 from lantern.agent.rules import vet
+from lantern.agent.stopping import Stopped, until
 from lantern.agent.tools import Progress, ServerLost, Tools
 from lantern.agent.trace import Trace
 from lantern.engine.story import Story
 from lantern.errors import LanternError
 from lantern.llm.model import Model
 from lantern.protocol import Move, Route, ValidActions
-from lantern.run import Run, opening_of
+from lantern.run import Run, header_of
 from lantern.settings import PolicyName, Settings
 from lantern.web.session import Session
 
@@ -144,13 +144,9 @@ class Game:
     async def hint(self) -> None:
         tools = await self._tools()
         moves = min(100, self._moves_left())
-        search = asyncio.create_task(tools.rehearse(moves, budget=_HINT_BUDGET, seed=self._seed))
-        stopping = asyncio.create_task(self._stop.wait())
-        done, waiting = await asyncio.wait([search, stopping], return_when=asyncio.FIRST_COMPLETED)
-        for task in waiting:
-            task.cancel()
-        if search in done:
-            self.advice = search.result()
+        search = tools.rehearse(moves, budget=_HINT_BUDGET, seed=self._seed)
+        with suppress(Stopped):
+            self.advice = await until(self._stop, search)
 
     async def hand_over(self, policy: PolicyName, model: Model | None) -> None:
         """Let the agent play on from here, until it is stopped or the game or its moves end."""
@@ -199,7 +195,7 @@ class Game:
                 self._record(event)
                 with suppress(asyncio.TimeoutError):
                     await asyncio.wait_for(self._stop.wait(), self.pause)
-            elif event.stop_reason != "stopped" or not history:
+            elif event.ending != "stopped" or not history:
                 self._summary = event
         if run.summary and run.summary.error:
             await self._session.close()
@@ -210,21 +206,7 @@ class Game:
         tools = Tools(await self._session.open(self._steps), self._progressed)
         if self._header is None:
             status = await tools.status()
-            self._header = Header(
-                lantern=__version__,
-                game=status.game,
-                story_md5=status.story_md5,
-                game_seed=status.game_seed,
-                seed=self._seed,
-                policy="player",
-                lookahead=status.lookahead,
-                effort=self.settings.search_effort,
-                model=None,
-                max_moves=self._max_moves,
-                max_score=status.max_score,
-                opening=opening_of(status),
-                inventory=status.inventory,
-            )
+            self._header = header_of(status, self.settings, "player", self._seed, self._max_moves)
         return tools
 
     def _moves_left(self) -> int:

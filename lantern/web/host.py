@@ -45,8 +45,7 @@ class Host:
 
     @property
     def lends_model(self) -> bool:
-        has_model = bool(self.settings.hf_token or self.settings.llm_base_url)
-        return has_model and (self.settings.web_share_model or not self.public)
+        return self.settings.has_model and (self.settings.web_share_model or not self.public)
 
     def games(self) -> dict[str, str]:
         """A label for each story that can be named: those here, then those to be fetched."""

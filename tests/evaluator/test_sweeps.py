@@ -9,7 +9,7 @@ import pytest
 from evaluation import plan
 from evaluation.evaluate import main
 from evaluation.storage import sole_use_of
-from evaluation.submissions import from_folder
+from evaluation.submissions import Submission, from_folder
 from evaluation.sweep import TRIALS, folder_for, read_trials, sweep
 from lantern.errors import LanternError
 from lantern.settings import PROJECT_DIR, Settings
@@ -189,3 +189,14 @@ def test_a_bad_flag_is_named(words, capsys):
     with pytest.raises(SystemExit):
         main(["-s", ".", *words.split()])
     assert repr(words.split()[1]) in capsys.readouterr().err
+
+
+def test_a_submissions_hash_follows_its_settings_but_not_its_secrets(tmp_path):
+    submission = Submission("mine", tmp_path)
+
+    def hash_with(dotenv):
+        (tmp_path / ".env").write_text(dotenv)
+        return submission.fingerprint()
+
+    assert hash_with("LLM_MAX_TOKENS=300") != hash_with("LLM_MAX_TOKENS=50")
+    assert hash_with("export hf_token = one") == hash_with("LLM_API_KEY=two")

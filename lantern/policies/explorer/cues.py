@@ -4,6 +4,8 @@ import re
 
 from lantern.commands import directions_in
 from lantern.policies.explorer import nouns
+
+# Programs may import these from here too.
 from lantern.policies.explorer.nouns import head_nouns as head_nouns
 from lantern.policies.explorer.nouns import is_absent as is_absent
 from lantern.policies.explorer.nouns import loose_things as loose_things
@@ -99,12 +101,12 @@ def must_get_up(reply: str) -> bool:
 
 
 def things_listed(reply: str) -> list[str]:
-    """The names that begin the lines of a reply to "take all"."""
+    """The names that begin the lines of a reply to "take all". For other policies' use."""
     return [name for name, _ in nouns.things_listed(reply)]
 
 
 def named_commands(text: str) -> list[str]:
-    """What the text tells the player to type or say."""
+    """What the text tells the player to type or say. For other policies' use."""
     named = (command.lower() for command in _NAMED_COMMAND.findall(text))
     return [command for command in named if not _ABOUT_THE_PROGRAM.search(command)]
 

@@ -20,6 +20,7 @@ class Reading:
     """Guesses what is worth a move from the words of a room, and from the replies."""
 
     def __init__(self, context: Context, ways: Ways) -> None:
+        """Every agenda is given the context. This one asks the server nothing, so needs none."""
         self._exits, self._things = Exits(ways), Things()
         self._rooms: dict[RoomId, Notes] = {}
         self._lights: list[str] = []
