@@ -1,0 +1,96 @@
+"""What each of the search's heuristics is worth: rehearse with some off, and fit the differences.
+
+Each heuristic is off in one of every four rehearsals of a game, independently of the others. So
+every rehearsal tells of them all, and the intervals are far narrower than if they took turns.
+The same command resumes, as long as the source is the same.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from random import Random
+
+from evaluation.benchmarks.plain_game import add_games_dir
+from evaluation.benchmarks.switches import HEURISTICS, switch_off
+from evaluation.benchmarks.worth import Attempt, table
+from evaluation.command import run_command
+from evaluation.machine import cores
+from evaluation.options import up_to
+from evaluation.storage import Format
+from evaluation.submissions import from_folder
+from evaluation.suites import find_stories
+from evaluation.sweep import RUNS
+from lantern.engine.game import Game
+from lantern.engine.jobs import Report
+from lantern.engine.process import Engine
+from lantern.engine.story import Story
+from lantern.search.findings import Request
+from lantern.search.rehearsal import rehearsal_for
+from lantern.settings import PROJECT_DIR, load_settings
+
+ATTEMPTS = Format("lantern-ablation", 1, Attempt)
+_MOVES, _BLOCK = 100, 4
+
+
+def off_in(game: str, seed: int) -> tuple[str, ...]:
+    block, turn = divmod(seed, _BLOCK)
+    return tuple(h for h in HEURISTICS if Random(f"{game}/{block}/{h}").randrange(_BLOCK) == turn)
+
+
+def rehearse(off: Sequence[str], request: Request, game: Game, report: Report) -> tuple[int, int]:
+    """In the worker. The points that the route gains, and the rooms that the search finds."""
+    switch_off(off)
+    rehearsal = rehearsal_for(game)
+    route = rehearsal.run(request, report).route
+    points = route[-1].score - (game.turn.score or 0) if route else 0
+    return points, len(rehearsal.knowledge.lit)
+
+
+def attempt(story: Story, effort: float, seed: int, off: tuple[str, ...]) -> Attempt:
+    request = Request(_MOVES, effort, seed, frozenset())
+    with Engine(story) as engine:
+        points, rooms = engine.run(partial(rehearse, off, request))
+    return Attempt(game=story.name, effort=effort, seed=seed, off=off, points=points, rooms=rooms)
+
+
+def measure(stories: Sequence[Story], effort: float, seeds: int, results: Path) -> list[Attempt]:
+    """Make the attempts that the file lacks."""
+    kept = ATTEMPTS.read(results) if results.exists() else []
+    ATTEMPTS.write(results, kept)
+    made = {(each.game, each.seed): each for each in kept if each.effort == effort}
+    wanted = [(story, seed) for seed in range(seeds) for story in stories]
+    jobs = [
+        partial(attempt, story, effort, seed, off_in(story.name, seed))
+        for story, seed in wanted
+        if (story.name, seed) not in made
+    ]
+    with ThreadPoolExecutor(cores()) as pool:
+        for number, new in enumerate(pool.map(lambda job: job(), jobs), 1):
+            ATTEMPTS.append(results, new)
+            made[new.game, new.seed] = new
+            print(f"{number} of {len(jobs)}: {new.game}, {new.points} points", file=sys.stderr)
+    return [made[story.name, seed] for story, seed in wanted]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_games_dir(parser)
+    parser.add_argument("games", nargs="*", default=["jericho33"])
+    parser.add_argument("--effort", type=up_to(float, 100), default=0.25)
+    parser.add_argument("--seeds", type=up_to(int, 1000), default=12, help="rehearsals a game")
+    parser.add_argument("--results", type=Path, metavar="FILE", help="default: one in runs/")
+    arguments = parser.parse_args(argv)
+    stories = find_stories(arguments.games, load_settings(games_dir=arguments.games_dir))
+    results = arguments.results or RUNS / f"ablation-{from_folder(PROJECT_DIR).fingerprint()}.jsonl"
+    attempts = measure(stories, arguments.effort, int(arguments.seeds), results)
+    print(table(attempts))
+    return 0
+
+
+if __name__ == "__main__":
+    from evaluation.benchmarks import ablation  # so that the worker can find `rehearse`
+
+    sys.exit(run_command(ablation.main))

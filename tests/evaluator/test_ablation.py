@@ -1,0 +1,59 @@
+"""The benchmark that switches the search's heuristics off."""
+
+import pkgutil
+from collections import Counter
+from random import Random
+
+import pytest
+
+from evaluation.benchmarks import ablation
+from evaluation.benchmarks.switches import HEURISTICS
+from evaluation.benchmarks.worth import Attempt, table, worth
+from lantern.errors import LanternError
+from tests.search.test_discovery import WORKSHOP
+
+
+def made_up(games, seeds):
+    """Clues bring 30 points of 100 in every game, and nothing else matters."""
+    dice = Random(1)
+    for game in map(str, range(games)):
+        for seed in range(seeds):
+            off = ablation.off_in(game, seed)
+            points = 100 - 30 * ("clues" in off) - dice.randrange(3)
+            yield Attempt(game=game, effort=1, seed=seed, off=off, points=points, rooms=5)
+
+
+def test_every_switch_names_a_method_of_the_search():
+    for method, _ in HEURISTICS.values():
+        assert callable(pkgutil.resolve_name(f"lantern.search.{method}"))
+
+
+def test_each_heuristic_is_off_in_one_rehearsal_of_four():
+    counts = Counter(name for seed in range(8) for name in ablation.off_in("zork1", seed))
+    assert counts == dict.fromkeys(HEURISTICS, 2)
+
+
+def test_the_fit_finds_the_heuristic_that_matters():
+    attempts = list(made_up(10, 12))
+    found = worth(attempts, lambda each: each.points)
+    assert found.pop("clues").loss == pytest.approx(0.3, abs=0.01)
+    assert all(abs(each.loss) < 0.01 and 0 < each.margin < 0.01 for each in found.values())
+    assert table(attempts).splitlines()[2].startswith("| clues | +")
+
+
+def test_too_few_rehearsals_are_refused():
+    with pytest.raises(LanternError, match="Too few"):
+        table(list(made_up(1, 4)))
+
+
+def test_a_switch_reaches_the_search():
+    hidden_count = 8
+    assert ablation.attempt(WORKSHOP, 0.1, 0, ()).points & hidden_count
+    assert not ablation.attempt(WORKSHOP, 0.1, 0, ("gestures",)).points & hidden_count
+
+
+def test_a_measurement_resumes(story, tmp_path, capsys):
+    results = tmp_path / "attempts.jsonl"
+    first = ablation.measure([story], 0.01, 1, results)
+    assert ablation.measure([story], 0.01, 2, results)[:1] == first
+    assert capsys.readouterr().err.count("1 of 1") == 2
