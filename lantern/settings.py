@@ -30,7 +30,15 @@ TOKEN_PLACEHOLDER = "your_huggingface_token_here"  # in the course's sample .env
 GAMES_URL = "https://github.com/BYU-PCCL/z-machine-games/raw/master/jericho-game-suite"
 MAX_SEED = 2**31 - 1
 
-PolicyName = Literal["auto", "react", "explorer", "bayes", "two-phase", "layered", "random"]
+PolicyName = Literal[
+    "auto",
+    "react",
+    "explorer",
+    "bayes",
+    "two-phase",
+    "layered",
+    "random",
+]
 
 
 def _as_choice(value: object) -> object:

@@ -1,4 +1,8 @@
-"""Making anyone's text safe to print."""
+"""Small helpers for text that people read."""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def printable(text: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from evaluation.records import Trial
 from evaluation.stats import Estimate
 from evaluation.summary import Group, Summary
+from lantern.text import count
 
 UNKNOWN = "-"
 
@@ -60,9 +61,7 @@ def reached(trial: Trial) -> str:
     run = trial.measured
     if not run:
         return UNKNOWN
-    return (
-        f"score {number(run.score, 'd')}, {_count(run.rooms, 'room')}, {_count(run.moves, 'move')}"
-    )
+    return f"score {number(run.score, 'd')}, {count(run.rooms, 'room')}, {count(run.moves, 'move')}"
 
 
 def _leaderboard(summary: Summary) -> Table:
@@ -195,10 +194,6 @@ def _costs(summary: Summary) -> Table:
 
 def words(name: str) -> str:
     return name.replace("_", " ")
-
-
-def _count(how_many: int, thing: str) -> str:
-    return f"{how_many} {thing}{'' if how_many == 1 else 's'}"
 
 
 def _finished(group: Group) -> str:

@@ -13,6 +13,7 @@ from lantern.agent.records import Event, Header, Rehearsal, Step, Summary
 from lantern.agent.trace import TraceWriter
 from lantern.policies.table import NO_MODEL
 from lantern.settings import Settings
+from lantern.text import count
 
 LABEL_WIDTH = 13
 
@@ -78,7 +79,8 @@ class Transcript:
     def _header(self, header: Header) -> None:
         player = header.policy + (f" with {header.model}" if header.model else "")
         line = (
-            f"{header.game}: {player}, look-ahead {header.lookahead}, {header.max_moves} moves, "
+            f"{header.game}: {player}, look-ahead {header.lookahead}, "
+            f"{count(header.max_moves, 'move')}, "
             f"seed {header.seed}, game seed {header.game_seed}"
         )
         self._print(self._text(line, "bold"))
@@ -200,7 +202,8 @@ def _rehearsed(rehearsal: Rehearsal) -> str:
     ideas = f" Ideas tried: {', '.join(rehearsal.ideas)}" if rehearsal.ideas else ""
     return (
         f"{rehearsal.simulated_commands:,} commands simulated. Best route: score "
-        f"{rehearsal.score} and {rehearsal.new_rooms} new rooms in {rehearsal.moves} moves.{ideas}"
+        f"{rehearsal.score} and {count(rehearsal.new_rooms, 'new room')} "
+        f"in {count(rehearsal.moves, 'move')}.{ideas}"
     )
 
 

@@ -7,10 +7,11 @@ from html import escape
 from lantern.agent.tools import Progress
 from lantern.agent.trace import Trace
 from lantern.protocol import Move, Route, ValidActions
+from lantern.text import count
 from lantern.views.charts import Curve, score_curves
 from lantern.views.map import map_svg
 from lantern.web.game import Advice
-from lantern.web.transcript import badges, count, steps_of, tag
+from lantern.web.transcript import badges, steps_of, tag
 
 _HINT_MOVES = 12
 

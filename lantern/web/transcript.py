@@ -7,6 +7,7 @@ from lantern.agent.records import Header, Step, Summary
 from lantern.agent.trace import Trace
 from lantern.llm.advisor import ModelCall
 from lantern.protocol import Move
+from lantern.text import count
 
 _ENDINGS = {
     "won": "The game is won",
@@ -43,10 +44,6 @@ def entries(trace: Trace) -> list[str]:
 def tag(name: str, css_class: str, text: str) -> str:
     """An element that holds text as text, or nothing if there is no text."""
     return f'<{name} class="{css_class}">{escape(text)}</{name}>' if text else ""
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def badges(move: Move) -> str:
