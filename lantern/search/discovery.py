@@ -117,7 +117,8 @@ class Discovery:
         if here.place > ROOM_BITS:
             return agenda.at_prompt(here.place, visits)
         last = expedition.trail[-1] if expedition.trail else None
-        if visits == 5 or visits % 50 == 24:
+        # Batches add their visits up, so the count may never stand at any given number.
+        if visits >= 5 and self._known.once(("linger", here.spot, visits // 50)):
             expedition.linger(12)
         elif last and agenda.awaits_follow_up(last):
             expedition.linger(3)

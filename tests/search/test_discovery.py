@@ -81,8 +81,8 @@ def workshop_score():
 
 @pytest.mark.parametrize(
     "points",
-    [1, 2, 4, 8, 16],
-    ids=["rare verb", "three switches", "count of walks", "hidden count", "unlikely blow"],
+    [1, 2, 4, 8, 16, 64],
+    ids=["rare verb", "three switches", "count of walks", "hidden count", "unlikely blow", "delay"],
 )
 def test_a_kind_of_puzzle_is_solved(workshop_score, points):
     assert workshop_score & points
