@@ -117,8 +117,7 @@ class Discovery:
         if here.place > ROOM_BITS:
             return agenda.at_prompt(here.place, visits)
         last = expedition.trail[-1] if expedition.trail else None
-        # Batches add their visits up, so the count may never stand at any given number.
-        if visits >= 5 and self._known.once(("linger", here.spot, visits // 50)):
+        if self._is_time("linger", visits, first=5, every=50):
             expedition.linger(12)
         elif last and agenda.awaits_follow_up(last):
             expedition.linger(3)
@@ -131,10 +130,17 @@ class Discovery:
                     [x.candidate for x in leads if _ENCUMBERED.search(x.reply)][:8]
                 )
             chancy = [lead.candidate for lead in leads if lead.chancy]
-            self._persist(chancy, rounds=3 if visits % 30 == 15 else 1)
+            at_length = chancy and self._is_time("persist", visits, first=15, every=30)
+            self._persist(chancy, rounds=3 if at_length else 1)
         if visits % 6 == 4:
             self._muddle()
         return agenda.commands(here.spot, visits, expedition.things, last, expedition.text)
+
+    def _is_time(self, task: str, visits: int, first: int, every: int) -> bool:
+        """Batches add their visits up, so a place's count may never stand at a given number."""
+        return visits >= first and self._known.once(
+            (task, self._sandbox.here.spot, visits // every)
+        )
 
     def _persist(self, chancy: list[Candidate], rounds: int) -> None:
         """Give a few commands that depend on the dice several throws each."""
