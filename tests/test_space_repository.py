@@ -13,7 +13,7 @@ from lantern.engine.library import BUNDLED_FILE, SUFFIXES
 from lantern.settings import PROJECT_DIR
 
 TEST_DATA = PROJECT_DIR / "tests" / "data"
-OUR_STORIES = (BUNDLED_FILE, TEST_DATA / "riddle.b64", TEST_DATA / "workshop.b64")
+OUR_STORIES = (BUNDLED_FILE, *(source.with_suffix(".b64") for source in TEST_DATA.glob("*.inf")))
 COLOURS = {"red", "yellow", "green", "blue", "indigo", "purple", "pink", "gray"}
 
 

@@ -46,10 +46,10 @@ def test_too_few_rehearsals_are_refused():
         table(list(made_up(1, 4)))
 
 
-def test_a_switch_reaches_the_search():
-    hidden_count = 8
-    assert ablation.attempt(WORKSHOP, 0.1, 0, ()).points & hidden_count
-    assert not ablation.attempt(WORKSHOP, 0.1, 0, ("gestures",)).points & hidden_count
+@pytest.mark.parametrize(("heuristic", "puzzle"), [("gestures", 8), ("blows", 16), ("waiting", 64)])
+def test_a_puzzle_is_solved_only_with_its_heuristic(heuristic, puzzle):
+    assert ablation.attempt(WORKSHOP, 0.1, 0, ()).points & puzzle
+    assert not ablation.attempt(WORKSHOP, 0.1, 0, (heuristic,)).points & puzzle
 
 
 def test_a_measurement_resumes(story, tmp_path, capsys):
