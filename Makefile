@@ -27,7 +27,7 @@ $(INSTALLED): pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(PIP) uv && $(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[$(EXTRAS)]" || \
 	$(PIP) --editable ".[$(EXTRAS)]"
-	$(BIN)/python -c 'import jericho, lantern.play, lantern.server.tools'
+	$(BIN)/python -c 'import jericho, lantern.cli.play, lantern.server.tools'
 	@touch $@
 
 play: install ## watch the agent play the bundled story

@@ -1,4 +1,7 @@
-"""The agent as the course's grader loads it. The loop itself is lantern/agent/loop.py."""
+"""Lantern's agent: the system prompt, the ReAct loop, and the class that the course's grader runs.
+
+The terminal, the web app and the wheel all play through this file (docs/customising.md).
+"""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -7,25 +10,76 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lantern.envfile import shield_fastmcp
+from lantern.common.envfile import shield_fastmcp
 
 shield_fastmcp()
 
 # ruff: noqa: E402
 from fastmcp import Client
 
+from lantern.agent.loop import STALL_LIMIT, Steps, call_tool, observations
+from lantern.agent.policy import Context, Policy, Turn
 from lantern.agent.records import Step, Summary
-from lantern.agent.trace import new_trace_path
-from lantern.errors import LanternError
+from lantern.agent.rules import vet
+from lantern.errors import LanternError, describe
 from lantern.llm.client import make_model
 from lantern.llm.model import Prompt
 from lantern.policies.table import HOW_TO_ADD_A_MODEL
-from lantern.run import Run
-from lantern.settings import COURSE_MODEL, Settings, game_seed_from, load_settings, notices
-from lantern.views.terminal import Transcript
+from lantern.protocol import Status
+from lantern.settings import COURSE_MODEL, game_seed_from
+from lantern.views.terminal_run import TerminalRun, current_settings
 
 LLM_MODEL = COURSE_MODEL
 """The model, unless the LLM_MODEL setting names another."""
+
+SYSTEM_PROMPT = """\
+You are playing a text adventure. Score as many points as you can in the moves you have, and \
+see as many rooms as you can. Every command costs one move.
+
+The game understands short commands, one at a time:
+- north, south, east, west, northeast, northwest, southeast, southwest, up, down, in, out
+- take X, take all, drop X, open X, examine X, read X, search X, move X, look under X, push X, \
+pull X, climb X, enter X, wear X, turn on X
+- put X in Y, unlock X with Y, attack X with Y, give X to Y, ask X about Y
+X and Y must be things that the game has named. Whatever is in the room is within \
+reach, and you travel only by direction. Vague commands such as "look for objects", "explore" \
+or "use X" never work.
+
+Sound habits: take what you can carry. Open what is closed. Examine what stands out. Try every \
+exit. Get a light before you go into the dark. A command that failed will fail again until \
+something changes.
+
+Tools. Only play_action costs a move.
+{tools}
+
+To change your standing goal, add a line: [GOAL] <the new goal>
+
+Reply with exactly these three lines, then stop:
+THOUGHT: <one or two sentences>
+TOOL: play_action
+ARGS: {"action": "<command>"}"""
+"""What the ReAct model is told. `{tools}` becomes the server's own list of its tools."""
+
+
+async def loop(
+    policy: Policy, context: Context, status: Status, max_moves: int, suggest: bool = True
+) -> Steps:
+    """Play on from `status`, yielding each step with the position that it led to."""
+    last_move, idle = status.moves + max_moves, 0
+    while status.moves < last_move and not status.game_over and idle < STALL_LIMIT:
+        # THOUGHT. With a model, the policy is lantern/policies/react.py: it sends SYSTEM_PROMPT
+        # and a briefing, and reads a thought and a tool call from the reply.
+        decision = await policy.decide(Turn(status, moves_left=last_move - status.moves))
+
+        # TOOL. The call goes to mcp_server.py, unless it breaks the rules of fair play.
+        call = await call_tool(vet(decision, status), context.tools)
+
+        # OBSERVATION. The answer goes into the policy's memory, the trace and the transcript.
+        steps = observations(call, context, status, last_move, suggest)
+        async for step, status in steps:
+            policy.observe(step, status)
+            idle = 0 if step.move or step.phase == "study" else idle + 1
+            yield step, status
 
 
 @dataclass
@@ -51,25 +105,23 @@ class StudentAgent:
     async def run(
         self, client: Client[Any], game: str, max_steps: int, seed: int, verbose: bool = False
     ) -> RunResult:
-        """Play up to `max_steps` moves. `error` is set only if there is no result to report."""
+        """Play up to `max_steps` moves. `error` is set only if there is no result to report.
+
+        A run that breaks off has its true score so far, and `summary.stop_reason` says so.
+        """
         self.summary = self.trace_path = None
-        transcript = Transcript(verbose=verbose, quiet=not verbose)
+        terminal = TerminalRun(loop, SYSTEM_PROMPT, LLM_MODEL, verbose)
         history: list[tuple[str, str, str]] = []
-        run, error = None, None
+        error = None
         try:
-            settings = _settings()
-            model, trace = make_model(settings), new_trace_path(settings.trace_dir, game)
-            transcript.before(settings, has_model=model is not None, notices=notices())
-            run = Run(client, settings, model=model, max_moves=max_steps, seed=seed, trace=trace)
-            async with aclosing(run.events()) as events:
+            async with aclosing(terminal.events(client, game, max_steps, seed)) as events:
                 async for event in events:
                     if isinstance(event, Step) and event.move:
                         history.append((event.thought, event.move.action, event.move.text))
-                    transcript.show(event)
-            transcript.after(run.trace)
         except Exception as problem:  # whatever went wrong, points already won are a result
-            error = str(problem) if isinstance(problem, LanternError) else repr(problem)
-            transcript.notice(error)
+            error = describe(problem)
+            terminal.report(problem)
+        run = terminal.run
         if run is None or run.summary is None:
             return RunResult(0, 0, 0, set(), game_completed=False, error=error)
         self.summary = summary = run.summary
@@ -87,16 +139,10 @@ class StudentAgent:
 
 def call_llm(prompt: str, system_prompt: str, seed: int, max_tokens: int = 300) -> str:
     """One reply from the configured model, at temperature 0."""
-    model = make_model(_settings())
+    model = make_model(current_settings(LLM_MODEL))
     if model is None:
         raise LanternError(f"No model is configured. {HOW_TO_ADD_A_MODEL}")
     request = Prompt(system=system_prompt, user=prompt, max_tokens=max_tokens)
     with ThreadPoolExecutor(1) as thread:  # the caller's thread may be running an event loop
         reply = thread.submit(asyncio.run, model.complete(request, game_seed_from(seed)))
         return reply.result().text
-
-
-def _settings() -> Settings:
-    settings = load_settings()
-    is_set = "llm_model" in settings.model_fields_set
-    return settings if is_set else settings.model_copy(update={"llm_model": LLM_MODEL})

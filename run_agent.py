@@ -1,4 +1,4 @@
-"""The course's way to start a run: the same as `lantern play`."""
+"""The course's way to start a run: `agent.py` plays on `mcp_server.py`, as under the grader."""
 
 import sys
 

@@ -11,18 +11,18 @@ if not __package__:  # run as a script
 
 from rich.console import Console
 
-from evaluation import plan, submissions
-from evaluation.command import SOME_FAILED, run_command
-from evaluation.options import add_sweep_options
+from evaluation.cli.command import SOME_FAILED, run_command
+from evaluation.cli.options import add_sweep_options
 from evaluation.output.export import as_csv, as_json
 from evaluation.output.report import as_html
 from evaluation.output.terminal import plain, show_summary, show_trial
+from evaluation.planning import plan, submissions
+from evaluation.planning.suites import SUITES, find_stories
 from evaluation.records import Trial
+from evaluation.running.sweep import RUNS, folder_for, read_trials, sweep
+from evaluation.running.trial import Played
+from evaluation.scoring.summary import summarise
 from evaluation.storage import replace_file
-from evaluation.suites import SUITES, find_stories
-from evaluation.summary import summarise
-from evaluation.sweep import RUNS, folder_for, read_trials, sweep
-from evaluation.trial import Played
 from lantern.engine.library import list_stories
 from lantern.errors import LanternError
 from lantern.settings import Settings, load_settings, notices

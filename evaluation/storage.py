@@ -13,8 +13,8 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from lantern.common.jsonl import json_values
 from lantern.errors import LanternError
-from lantern.jsonl import json_values
 
 MAX_BYTES = 1024**3
 R = TypeVar("R", bound=BaseModel)

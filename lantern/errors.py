@@ -3,3 +3,8 @@
 
 class LanternError(Exception):
     """Something the user can put right. The message names the cause and the cure."""
+
+
+def describe(problem: Exception) -> str:
+    """One of our errors in its own words, and any other with its class."""
+    return str(problem) if isinstance(problem, LanternError) else repr(problem)

@@ -89,7 +89,11 @@ class Status(Record):
     """Harmless commands that work here. Empty at look-ahead `none`."""
     notes: tuple[str, ...] = ()
     lookahead: Lookahead
+    read_code: bool = False
+    """Whether rehearsal may read the story's code."""
     simulated_commands: int
+    score_note: str = ""
+    """Why `score` is not what Jericho reads, or not what the story states, if that is so."""
 
 
 class Effect(Record):
@@ -179,6 +183,7 @@ class RouteStep(Record):
     score: int
     location: str
     new_room: bool = False
+    found_by: Literal["search", "experiment"] = "search"
 
 
 class Route(Record):
@@ -197,3 +202,5 @@ class Route(Record):
     """By this call."""
     timed_out: bool = False
     """The safety stop ended the search early, so a repeat may give another route."""
+    crashed: bool = False
+    """Every batch of the search crashed, so this route owes nothing to it."""

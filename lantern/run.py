@@ -10,13 +10,14 @@ from typing import Any
 from fastmcp import Client
 
 from lantern import __version__
-from lantern.agent.loop import loop
+from lantern.agent.loop import Loop, loop
 from lantern.agent.policy import Context, Policy
 from lantern.agent.records import Event, Header, Step, StopReason, Summary
 from lantern.agent.stopping import Stoppable, Stopped
 from lantern.agent.tools import Progress, Tools
 from lantern.agent.trace import TraceWriter
-from lantern.atlas import Atlas
+from lantern.common.game_map import Atlas
+from lantern.common.repeats import repeated_points
 from lantern.errors import LanternError
 from lantern.llm.advisor import Advisor
 from lantern.llm.model import Model
@@ -30,6 +31,7 @@ class Run:
 
     To take over a game under way, give its opening and its moves as `history`; `max_moves`
     counts only this run's. `policy` builds one that is not in the table, and is used as it is.
+    `loop` and `system_prompt` are those of `agent.py`, unless others are given.
     """
 
     def __init__(
@@ -44,14 +46,18 @@ class Run:
         history: Sequence[Move] = (),
         on_progress: Callable[[Progress], None] | None = None,
         policy: Callable[[Context], Policy] | None = None,
+        loop: Loop = loop,
+        system_prompt: str = "",
     ) -> None:
         self.summary: Summary | None = None
         self.trace = TraceWriter(trace) if trace else None
         self._tools = Tools(client, on_progress)
         self._settings, self._model, self._build = settings, model, policy
         self._max_moves, self._seed, self._history = max_moves, seed, tuple(history)
+        self._loop, self._system_prompt = loop, system_prompt
         self._stop = asyncio.Event()
         self._model_moves, self._timed_out = 0, False
+        self._played = list(history)
 
     def stop(self) -> None:
         """End the run at once. A move already sent to the game is still recorded."""
@@ -69,9 +75,11 @@ class Run:
         try:
             yield self._record(header)
             suggest = self._wants_suggestions(header)
-            steps = loop(Stoppable(policy, self._stop), context, status, self._max_moves, suggest)
+            stoppable = Stoppable(policy, self._stop)
+            steps = self._loop(stoppable, context, status, self._max_moves, suggest)
             async for step, status in steps:  # noqa: B007 - the last status is the result
                 self._model_moves += step.move is not None and step.by == "model"
+                self._played += [step.move] if step.move else []
                 self._timed_out |= any(rehearsal.timed_out for rehearsal in step.rehearsals)
                 yield self._record(step)
             reason = _why_ended(status, last_move)
@@ -94,6 +102,8 @@ class Run:
                 lookahead=status.lookahead,
                 simulated_commands=status.simulated_commands,
                 rehearsal_timed_out=self._timed_out,
+                repeated_points=repeated_points(self._played),
+                read_code=status.read_code,
                 model=header.model,
                 model_state=context.advisor.state,
                 model_problem=context.advisor.problem,
@@ -130,7 +140,7 @@ class Run:
             self._settings.llm_max_tokens,
         )
         atlas = Atlas.of(header.opening)
-        context = Context(self._tools, advisor, atlas, self._seed)
+        context = Context(self._tools, advisor, atlas, self._seed, self._system_prompt)
         if self._build:
             policy = self._build(context)
         else:
@@ -171,6 +181,7 @@ def header_of(
         model=model,
         max_moves=max_moves,
         max_score=status.max_score,
+        read_code=status.read_code,
         opening=opening.model_copy(update={"typed": status.opening_keys}),
         earlier=tuple(history[1:]),
         inventory=status.inventory,

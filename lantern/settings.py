@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_data_path
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -20,7 +20,7 @@ from pydantic import (
     field_validator,
 )
 
-from lantern.envfile import read_env_file
+from lantern.common.envfile import read_env_file
 from lantern.errors import LanternError
 from lantern.protocol import Lookahead
 
@@ -66,6 +66,7 @@ class Settings(BaseModel):
 
     lookahead: Lookahead = "search"  # "peek" or "none" turns look-ahead down
     search_effort: float = Field(default=1.0, gt=0, le=100)
+    read_code: bool = True  # lets rehearsal read the story's code for clues
     agent_policy: Annotated[PolicyName, BeforeValidator(_as_choice)] = "auto"
 
     game: str = ""  # empty means the bundled story
@@ -84,6 +85,10 @@ class Settings(BaseModel):
     llm_cache: Folder | None = None
 
     trace_dir: Folder = Path("runs")
+
+    saves_dir: Folder = Field(default_factory=lambda: user_data_path("lantern") / "saves")
+    serve_max_games: int = Field(default=32, ge=1)  # players with a game open, over HTTP
+    serve_idle_seconds: float = Field(default=1800.0, gt=0)
 
     web_max_games: int = Field(default=4, ge=1)  # running at once, over all visitors
     web_max_moves: int = Field(default=300, ge=1, le=1000)
@@ -124,6 +129,8 @@ class Settings(BaseModel):
             "GAMES_CACHE": self.games_cache,
             "LOOKAHEAD": self.lookahead,
             "SEARCH_EFFORT": self.search_effort,
+            "READ_CODE": self.read_code,
+            "SAVES_DIR": self.saves_dir,
         }
         return {name: "" if value is None else str(value) for name, value in values.items()}
 

@@ -41,6 +41,7 @@ def pytest_configure(config):
         HF_TOKEN_PATH=str(scratch / "no-token"),
         GAMES_URL="off",
         GAMES_CACHE=str(scratch / "cache"),
+        SAVES_DIR=str(scratch / "saves"),
         TRACE_DIR=str(scratch / "traces"),
         HF_HUB_DISABLE_TELEMETRY="1",
         GRADIO_ANALYTICS_ENABLED="False",
@@ -50,6 +51,7 @@ def pytest_configure(config):
     fields = Settings.model_fields
     fields["games_url"].default = "off"
     fields["games_cache"].default_factory = lambda: scratch / "cache"
+    fields["saves_dir"].default_factory = lambda: scratch / "saves"
     if "trace_dir" in fields:
         fields["trace_dir"].default = scratch / "traces"
     Settings.model_rebuild(force=True)

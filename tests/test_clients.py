@@ -10,7 +10,7 @@ import sys
 import pytest
 from fastmcp import Client
 
-from lantern import commands
+from lantern.common import game_commands as commands
 from lantern.server import foresight, notebook, playthrough, wording
 from lantern.server.tools import create_server
 from lantern.settings import PROJECT_DIR, Settings

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lantern.commands import DIRECTIONS, OPPOSITE
+from lantern.common.game_commands import DIRECTIONS, OPPOSITE
 from lantern.protocol import Exit, GameMap, Room
 from lantern.views.map import map_svg
 from lantern.views.map_layout import COMPASS, links_of, place_rooms, step_towards

@@ -16,19 +16,19 @@ from random import Random
 from evaluation.benchmarks.plain_game import add_games_dir
 from evaluation.benchmarks.switches import HEURISTICS, switch_off
 from evaluation.benchmarks.worth import Attempt, table
-from evaluation.command import run_command
-from evaluation.machine import cores
-from evaluation.options import up_to
+from evaluation.cli.command import run_command
+from evaluation.cli.options import up_to
+from evaluation.planning.submissions import from_folder
+from evaluation.planning.suites import find_stories
+from evaluation.running.machine import cores
+from evaluation.running.sweep import RUNS
 from evaluation.storage import Format
-from evaluation.submissions import from_folder
-from evaluation.suites import find_stories
-from evaluation.sweep import RUNS
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
-from lantern.search.findings import Request
 from lantern.search.rehearsal import rehearsal_for
+from lantern.search.results import Request
 from lantern.settings import PROJECT_DIR, load_settings
 
 ATTEMPTS = Format("lantern-ablation", 1, Attempt)

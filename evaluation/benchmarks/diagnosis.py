@@ -11,20 +11,20 @@ from dataclasses import dataclass
 from functools import partial
 
 from evaluation.benchmarks.plain_game import add_games_dir, plain_game
-from evaluation.command import run_command
-from evaluation.suites import find_stories
+from evaluation.cli.command import run_command
+from evaluation.planning.suites import find_stories
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
 from lantern.engine.process import Engine
-from lantern.search.candidates import Candidate, fill, fit, pair_cost, plain
-from lantern.search.findings import Request
-from lantern.search.kit import Kit, kit_for
-from lantern.search.knowledge import Kind
-from lantern.search.observer import Observer
-from lantern.search.phrasebook import Phrasebook
-from lantern.search.positions import ROOM_BITS, Change
+from lantern.search.actions.candidates import Candidate, fill, fit, pair_cost, plain
+from lantern.search.actions.objects import Thing
+from lantern.search.actions.templates import Phrasebook
+from lantern.search.context import Kit, kit_for
+from lantern.search.exploration.effects import Observer
 from lantern.search.rehearsal import Rehearsal, rehearsal_for
-from lantern.search.things import Thing
+from lantern.search.results import Request
+from lantern.search.simulation.positions import ROOM_BITS, Change
+from lantern.search.state.knowledge import Kind
 from lantern.settings import load_settings
 
 _ANY_COST = 12

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import psutil
 
-from evaluation.machine import hardware
-from evaluation.sweep import read_trials
+from evaluation.running.machine import hardware
+from evaluation.running.sweep import read_trials
 from lantern.engine.library import BUNDLED_NAME
 from lantern.settings import PROJECT_DIR
 

@@ -8,8 +8,8 @@ from typing import get_args
 
 from evaluation.benchmarks.score_records import Score, read_published
 from evaluation.output.tables import UNKNOWN, number
-from evaluation.stats import mean, normalised
-from evaluation.suites import PAPER_GAMES
+from evaluation.planning.suites import PAPER_GAMES
+from evaluation.scoring.stats import mean, normalised
 from lantern.errors import LanternError
 from lantern.protocol import Lookahead
 from lantern.views.charts import Point, comparison_chart

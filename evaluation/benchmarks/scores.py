@@ -12,17 +12,17 @@ from pathlib import Path
 
 from rich.console import Console
 
-from evaluation import plan
 from evaluation.benchmarks.score_records import RESULTS, merge_scores, read_scores, slot_of
 from evaluation.benchmarks.score_tables import blocks, chart, rewrite
-from evaluation.command import SOME_FAILED, run_command
-from evaluation.options import add_sweep_options
+from evaluation.cli.command import SOME_FAILED, run_command
+from evaluation.cli.options import add_sweep_options
 from evaluation.output.terminal import plain, show_trial
+from evaluation.planning import plan
+from evaluation.planning.submissions import from_folder
+from evaluation.planning.suites import find_stories
+from evaluation.running.sweep import folder_for, sweep
+from evaluation.running.trial import Played
 from evaluation.storage import replace_file, sole_use_of
-from evaluation.submissions import from_folder
-from evaluation.suites import find_stories
-from evaluation.sweep import folder_for, sweep
-from evaluation.trial import Played
 from lantern.errors import LanternError
 from lantern.settings import PROJECT_DIR, Settings, load_settings
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 
 from evaluation.benchmarks.plain_game import add_games_dir, plain_game
-from evaluation.command import run_command
+from evaluation.cli.command import run_command
 from lantern.engine.library import find_story
 from lantern.engine.story import Story
 from lantern.protocol import Route

@@ -14,7 +14,7 @@ from statistics import geometric_mean, median
 from typing import Any
 
 from evaluation.benchmarks.plain_game import add_games_dir, plain_game
-from evaluation.command import run_command
+from evaluation.cli.command import run_command
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
 from lantern.engine.library import find_story

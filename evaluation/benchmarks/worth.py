@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evaluation.records import Stored
-from evaluation.stats import t_95
+from evaluation.scoring.stats import t_95
 from lantern.errors import LanternError
 
 

@@ -6,9 +6,9 @@ import json
 from typing import Any
 
 from evaluation.records import REFERENCE, Trial
-from evaluation.stats import Estimate, normalised
-from evaluation.summary import Row, Summary
-from lantern.text import printable
+from evaluation.scoring.stats import Estimate, normalised
+from evaluation.scoring.summary import Row, Summary
+from lantern.common.text import printable
 
 JSON_VERSION = 1
 

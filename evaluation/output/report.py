@@ -7,8 +7,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from evaluation.output import tables
 from evaluation.records import Trial
-from evaluation.summary import Summary
-from lantern.atlas import Atlas
+from evaluation.scoring.summary import Summary
+from lantern.common.game_map import Atlas
 from lantern.protocol import Move
 from lantern.views.charts import Curve, Point, comparison_chart, score_curves
 from lantern.views.map import legend_html, map_svg

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from evaluation.records import Trial
-from evaluation.stats import Estimate
-from evaluation.summary import Group, Summary
-from lantern.text import count
+from evaluation.scoring.stats import Estimate
+from evaluation.scoring.summary import Group, Summary
+from lantern.common.text import count
 
 UNKNOWN = "-"
 

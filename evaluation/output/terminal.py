@@ -7,8 +7,8 @@ from rich.text import Text
 
 from evaluation.output.tables import Table, conditions, headline, reached, tables, words
 from evaluation.records import Trial
-from evaluation.summary import Summary
-from lantern.text import printable
+from evaluation.scoring.summary import Summary
+from lantern.common.text import printable
 
 
 def show_summary(summary: Summary, console: Console) -> None:

@@ -11,16 +11,11 @@ from fastmcp import Client
 from fastmcp.client.transports import StdioTransport
 
 from lantern.agent.tools import ServerLost
-from lantern.settings import PROJECT_DIR, Settings
+from lantern.common import graded_files
+from lantern.settings import Settings
 
 START_LIMIT = 120.0
 SECRETS = ("HF_TOKEN", "LLM_API_KEY")
-
-# Like `python -m lantern.server`, but always this copy of Lantern, installed or not.
-_OUR_SERVER = (
-    "import runpy, sys; sys.path[0] = sys.argv.pop(); "
-    "runpy.run_module('lantern.server', run_name='__main__')"
-)
 
 
 @asynccontextmanager
@@ -29,7 +24,7 @@ async def connect(settings: Settings, script: Path | None = None) -> AsyncIterat
     inherited = {name: value for name, value in os.environ.items() if name not in SECRETS}
     transport = StdioTransport(
         command=sys.executable,
-        args=[str(script)] if script else ["-c", _OUR_SERVER, str(PROJECT_DIR)],
+        args=[str(script or graded_files.FOLDER / graded_files.SERVER)],
         env={**inherited, **settings.server_environment(), "FASTMCP_CHECK_FOR_UPDATES": "off"},
         keep_alive=False,
         log_file=sys.__stderr__,  # a notebook's sys.stderr is not a real file

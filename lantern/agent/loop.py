@@ -1,65 +1,92 @@
-"""The one loop: THOUGHT, TOOL, OBSERVATION, until the game or the moves run out."""
+"""The parts of the loop in `agent.py`: calling a tool, and recording what came of it."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
+from typing import NamedTuple
 
-from lantern.agent.policy import Context, Policy, Turn
+from lantern.agent.policy import Context, Policy, play
 from lantern.agent.records import Decision, Step
-from lantern.agent.rules import vet
-from lantern.agent.tools import ToolRefused, Tools
+from lantern.agent.tools import Answer, ToolRefused, Tools
+from lantern.common.graded_files import agent_module
 from lantern.errors import LanternError
 from lantern.protocol import Move, Status
 
 STALL_LIMIT = 25
-"""Steps in a row that are not moves, after which a policy is taken to be broken."""
+"""Steps in a row that neither move nor study, after which a policy is taken to be broken."""
+
+Steps = AsyncGenerator[tuple[Step, Status], None]
+Loop = Callable[[Policy, Context, Status, int, bool], Steps]
 
 
-async def loop(
+class Call(NamedTuple):
+    """A decision, and the server's answer or the refusal."""
+
+    decision: Decision
+    answer: Answer
+
+
+def loop(
     policy: Policy, context: Context, status: Status, max_moves: int, suggest: bool = True
-) -> AsyncGenerator[tuple[Step, Status], None]:
-    """Play on from `status`, yielding each step with the position that it led to.
+) -> Steps:
+    """The loop in `agent.py`, for callers inside the package."""
+    steps: Steps = agent_module().loop(policy, context, status, max_moves, suggest)
+    return steps
+
+
+async def call_tool(decision: Decision, tools: Tools) -> Call:
+    if decision.refusal:
+        return Call(decision, Answer(decision.refusal, None))
+    try:
+        return Call(decision, await tools.call(decision.tool, decision.arguments))
+    except ToolRefused as error:
+        return Call(decision.model_copy(update={"refusal": str(error)}), Answer(str(error), None))
+
+
+async def observations(
+    call: Call, context: Context, before: Status, last_move: int, suggest: bool
+) -> Steps:
+    """The call as a step, then a step for each move that it made if it was not `play_action`.
 
     Without `suggest`, a status has suggestions only while there is a model to read them.
     """
-    tools, advisor = context.tools, context.advisor
-    moves_left, idle = max_moves, 0
-    lost: LanternError | None = None
-    while moves_left > 0 and not status.game_over and idle < STALL_LIMIT:
-        if lost:
-            raise lost
-        decision = vet(await policy.decide(Turn(status, moves_left)), status)
-        decision, observation, move = await _carry_out(decision, tools)
-        try:
-            status = await tools.status(suggest=suggest or advisor.available)
-        except LanternError as error:
-            if move is None:
-                raise
-            status, lost = _after(move, status), error  # the move was played, so it counts
-        step = Step(
-            **dict(decision),
-            observation=observation,
-            move=move,
-            inventory=status.inventory,
-            notes=status.notes,
-            simulated_commands=status.simulated_commands,
-            model_calls=advisor.take_calls(),
-            rehearsals=tools.take_rehearsals(),
-            notice=advisor.take_notice(),
-        )
-        if move:
-            context.atlas.record(move)
-        moves_left, idle = (moves_left - 1, 0) if move else (moves_left, idle + 1)
-        policy.observe(step, status)
-        yield step, status
-
-
-async def _carry_out(decision: Decision, tools: Tools) -> tuple[Decision, str, Move | None]:
-    if decision.refusal:
-        return decision, decision.refusal, None
+    decision, answer = call
+    move = None if decision.action is None else answer.read(Move)
     try:
-        answer = await tools.call(decision.tool, decision.arguments)
-    except ToolRefused as error:
-        return decision.model_copy(update={"refusal": str(error)}), str(error), None
-    return decision, answer.text, answer.read(Move) if decision.tool == "play_action" else None
+        status = await context.tools.status(suggest=suggest or context.advisor.available)
+    except LanternError:
+        if move is None:
+            raise
+        status = _after(move, before)  # the move was played, so it counts
+        yield _step(decision, answer.text, move, context, status), status
+        if status.moves < last_move and not status.game_over:
+            raise
+        return
+    if move or status.moves <= before.moves:
+        yield _step(decision, answer.text, move, context, status), status
+        return
+    yield _step(decision, answer.text, None, context, before), before
+    for made in await context.tools.latest_moves(status.moves - before.moves):
+        if made.moves <= last_move:  # what a tool plays past the limit earns nothing
+            then = status if made.moves == status.moves else _after(made, status)
+            by_tool = play(made.action, f"Played by {decision.tool}.", by=decision.by)
+            yield _step(by_tool, made.text, made, context, then), then
+
+
+def _step(
+    decision: Decision, observation: str, move: Move | None, context: Context, status: Status
+) -> Step:
+    if move:
+        context.atlas.record(move)
+    return Step(
+        **dict(decision),
+        observation=observation,
+        move=move,
+        inventory=status.inventory,
+        notes=status.notes,
+        simulated_commands=status.simulated_commands,
+        model_calls=context.advisor.take_calls(),
+        rehearsals=context.tools.take_rehearsals(),
+        notice=context.advisor.take_notice(),
+    )
 
 
 def _after(move: Move, status: Status) -> Status:

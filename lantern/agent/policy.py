@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from lantern.agent.records import Decision, Step
 from lantern.agent.tools import Tools
-from lantern.atlas import Atlas
+from lantern.common.game_map import Atlas
 from lantern.llm.advisor import Advisor
 from lantern.protocol import Status
 
@@ -21,6 +21,8 @@ class Context:
     atlas: Atlas
     """The map so far. The loop keeps it up to date."""
     seed: int
+    system_prompt: str = ""
+    """For the ReAct model. Empty means the one in `agent.py`."""
 
 
 @dataclass(frozen=True)

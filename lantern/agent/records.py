@@ -25,6 +25,8 @@ class Header(Record):
     policy: str
     lookahead: Lookahead
     effort: float
+    read_code: bool = True
+    """Whether rehearsal might read the story's code. It did in every trace that does not say."""
     model: str | None
     max_moves: int
     max_score: int | None
@@ -50,6 +52,8 @@ class Decision(Record):
     overruled: str = ""
     """Why this is played in place of the model's own move."""
     goal: str = ""
+    phase: Literal["play", "study"] = "play"
+    """A step of the study happens in a copy of the game, and spends no move."""
     details: dict[str, JsonValue] = Field(default_factory=dict)
     """The policy's own workings."""
 
@@ -107,6 +111,13 @@ class Summary(Record):
     simulated_commands: int
     rehearsal_timed_out: bool = False
     """A rehearsal hit its safety stop, so a repeat of this run may differ."""
+    failed_rehearsals: int = 0
+    """Rehearsals whose search crashed, so that moves were chosen without it."""
+    repeated_points: int = 0
+    """The part of `score` that came from repeating a rewarded command: a bug in the story."""
+    read_code: bool = True
+    warnings: tuple[str, ...] = ()
+    """Whatever a reader of the score must be told, as sentences."""
     model: str | None
     model_state: ModelState
     model_problem: str = ""

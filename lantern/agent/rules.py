@@ -1,7 +1,7 @@
 """Fair play: one command a move, no second chances, and no commands to the program itself."""
 
 from lantern.agent.records import Decision
-from lantern.commands import clean, is_chained, is_fair
+from lantern.common.game_commands import clean, is_chained, is_fair
 from lantern.errors import LanternError
 from lantern.protocol import Status
 

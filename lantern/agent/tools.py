@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from lantern.agent.records import Rehearsal
 from lantern.errors import LanternError
-from lantern.protocol import Inventory, Move, Record, Route, Status, ValidActions
+from lantern.protocol import Inventory, Memory, Move, Record, Route, Status, ValidActions
 
 SILENCE_LIMIT = 300.0
 """Seconds that a call may go with neither an answer nor news of its progress."""
@@ -108,6 +108,9 @@ class Tools:
 
     async def inventory(self) -> Inventory:
         return (await self.call("inventory")).read(Inventory)
+
+    async def latest_moves(self, count: int) -> tuple[Move, ...]:
+        return (await self.call("memory", {"moves": count})).read(Memory).recent
 
     async def rehearse(
         self,

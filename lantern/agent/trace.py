@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from lantern.agent.records import TRACE_FORMAT, Event, Header, Step, Summary
-from lantern.atlas import Atlas
+from lantern.common.game_map import Atlas
+from lantern.common.jsonl import json_values
 from lantern.errors import LanternError
-from lantern.jsonl import json_values
 from lantern.protocol import Move, Record
 
 MAX_TRACE_BYTES = 64 * 2**20

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from lantern.commands import is_meta
+from lantern.common.game_commands import is_meta
 from lantern.engine import replies
 from lantern.engine.emulator import ESCAPE, Emulator
 from lantern.engine.forks import in_fork

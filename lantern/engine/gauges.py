@@ -7,7 +7,7 @@ The method is experiment: in a fork, change one global variable and see whether 
 import re
 from functools import partial
 
-from lantern.commands import MAX_CHARACTERS
+from lantern.common.game_commands import MAX_CHARACTERS
 from lantern.engine import replies
 from lantern.engine.emulator import Emulator
 from lantern.engine.forks import in_fork

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from lantern.commands import clean
+from lantern.common.game_commands import clean
 from lantern.engine import jobs
 from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report

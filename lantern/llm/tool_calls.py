@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from lantern.commands import DIRECTIONS, META_VERBS, normalise
+from lantern.common.game_commands import DIRECTIONS, META_VERBS, normalise
 from lantern.llm.parsing import first_line, pairs_in, parse_command, parse_fields, parse_object
 
 ARGUMENT_OF = {

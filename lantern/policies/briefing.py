@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from lantern.agent.policy import Turn
 from lantern.agent.records import Decision
-from lantern.commands import directions_in, normalise
+from lantern.common.game_commands import directions_in, normalise
 from lantern.llm.advisor import Advisor
 from lantern.llm.parsing import shorten
 from lantern.protocol import Status

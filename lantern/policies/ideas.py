@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lantern.agent.policy import Turn
-from lantern.commands import clean, is_fair
+from lantern.common.game_commands import clean, is_fair
 from lantern.errors import LanternError
 from lantern.llm.advisor import Advisor
 from lantern.llm.model import ModelUnavailable, Prompt

@@ -4,7 +4,7 @@ from pydantic import JsonValue
 
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
-from lantern.commands import directions_in, is_fair, normalise
+from lantern.common.game_commands import directions_in, is_fair, normalise
 from lantern.llm.model import Prompt
 from lantern.llm.parsing import parse_command, parse_commands, parse_fields, parse_object, shorten
 from lantern.policies import briefing

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 
 from lantern.agent.policy import Context, Policy, Turn
 from lantern.agent.records import Decision, Step
-from lantern.commands import normalise
+from lantern.common.game_commands import normalise
 from lantern.llm.model import Prompt
 from lantern.llm.parsing import answer_of, shorten
 from lantern.llm.tool_calls import parse_tool_call
@@ -28,6 +28,7 @@ _GOAL = re.compile(r"\[GOAL\][*: \t]*\n?(?![A-Z]+:)([^\s<\[][^\n]*)")
 class React(Policy):
     def __init__(self, context: Context) -> None:
         self._advisor = context.advisor
+        self._template = context.system_prompt
         self._memory = RoomMemory(context.atlas)
         self._goal, self._goal_set_at = briefing.FIRST_GOAL, 0
         self._recent_calls: dict[Room, deque[str]] = defaultdict(lambda: deque(maxlen=RECENT))
@@ -37,7 +38,7 @@ class React(Policy):
 
     async def decide(self, turn: Turn) -> Decision:
         await self._summarise(self._memory.here)
-        system = prompts.system_prompt(turn.status.lookahead)
+        system = prompts.system_prompt(turn.status.lookahead, self._template)
         prompt = Prompt(system=system, user=self._briefing(turn), stop=prompts.STOP)
         reply = await self._advisor.ask("react", prompt)
         self._take_goal(reply)

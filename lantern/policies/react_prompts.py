@@ -1,25 +1,15 @@
 """What the react policy says to its model."""
 
-from lantern.policies.briefing import PARSER_GAMES
+from lantern.common.graded_files import agent_module
 from lantern.protocol import Lookahead
 
-_SYSTEM = """\
-{games}
-
-Tools. Only play_action costs a move.
+_TOOLS = """\
 - play_action {{"action": "<command>"}}: play one command
 {lookahead}\
 - get_map {{}}: rooms and exits so far
 - inventory {{}}: what you carry
 - memory {{}}: your recent moves
-- add_knowledge {{"fact": "<text>"}}: keep a clue for the rest of the game
-
-To change your standing goal, add a line: [GOAL] <the new goal>
-
-Reply with exactly these three lines, then stop:
-THOUGHT: <one or two sentences>
-TOOL: play_action
-ARGS: {{"action": "<command>"}}"""
+- add_knowledge {{"fact": "<text>"}}: keep a clue for the rest of the game"""
 
 _LOOKAHEAD_TOOLS = """\
 - valid_actions {}: list commands that work here
@@ -50,7 +40,8 @@ far. Say what worked, what failed, where exits lead and what is still to try. Us
 given. Reply with the summary alone, in at most 60 words."""
 
 
-def system_prompt(lookahead: Lookahead) -> str:
+def system_prompt(lookahead: Lookahead, template: str = "") -> str:
     """The same text all game, offering only the tools that the server allows."""
     tools = "" if lookahead == "none" else _LOOKAHEAD_TOOLS
-    return _SYSTEM.format(games=PARSER_GAMES, lookahead=tools)
+    listed = _TOOLS.format(lookahead=tools)
+    return (template or str(agent_module().SYSTEM_PROMPT)).replace("{tools}", listed)

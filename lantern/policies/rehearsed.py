@@ -14,7 +14,7 @@ from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.agent.stopping import Stopped
 from lantern.agent.tools import ToolRefused
-from lantern.commands import DIRECTIONS, normalise
+from lantern.common.game_commands import DIRECTIONS, normalise
 from lantern.llm.parsing import shorten
 from lantern.policies.ideas import MAX_IDEAS, ask_for_ideas, is_playable
 from lantern.policies.itinerary import Itinerary

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from lantern.atlas import Atlas
-from lantern.commands import normalise
+from lantern.common.game_commands import normalise
+from lantern.common.game_map import Atlas
 from lantern.llm.parsing import shorten
 from lantern.protocol import Move
 

@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from lantern.agent.policy import Context, Policy, Turn
 from lantern.agent.records import Decision, Step
 from lantern.agent.rules import vet
-from lantern.commands import normalise
+from lantern.common.game_commands import normalise
 from lantern.llm.model import ModelUnavailable
 from lantern.protocol import Status
 

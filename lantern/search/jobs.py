@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from lantern.engine.jobs import Report
-from lantern.search.findings import Findings, Rehearsed, Request
+from lantern.search.results import Findings, Rehearsed, Request
 
 if TYPE_CHECKING:
     from lantern.engine.game import Game
@@ -22,6 +22,6 @@ def rehearse(request: Request, game: "Game", report: Report) -> Rehearsed:
 
 
 def nouns(text: str, game: "Game", _: Report) -> list[str]:
-    from lantern.search.things import nouns_in
+    from lantern.search.actions.objects import nouns_in
 
     return nouns_in(text, game.emulator.story, game.grammar)

@@ -4,20 +4,20 @@ from contextlib import suppress
 from functools import cache, partial
 from random import Random
 
-from lantern.commands import DIRECTION_WORDS
+from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
-from lantern.search.campaign import WORK_PER_EFFORT, Campaign
-from lantern.search.findings import Rehearsed, Request, Waypoint
-from lantern.search.kit import kit_for
-from lantern.search.knowledge import COMMON, Knowledge, Progress, Tour
-from lantern.search.nodes import make_node
-from lantern.search.sandbox import OutOfWorkError
-from lantern.search.sightseeing import Sightseer
-from lantern.search.stops import Plan, Stop, visit, without_travel
-from lantern.search.tours import Planner
-from lantern.search.verification import verified
-from lantern.search.walker import Walker
+from lantern.search.context import kit_for
+from lantern.search.results import Rehearsed, Request, Waypoint
+from lantern.search.routing.annealing import Planner
+from lantern.search.routing.executor import Walker
+from lantern.search.routing.extra_rooms import Sightseer
+from lantern.search.routing.verification import verified
+from lantern.search.scheduler import WORK_PER_EFFORT, Campaign
+from lantern.search.simulation.sandbox import OutOfWorkError
+from lantern.search.state.knowledge import COMMON, Knowledge, Progress, Tour
+from lantern.search.state.nodes import make_node
+from lantern.search.state.plans import Plan, Stop, visit, without_travel
 
 _ROUTES_KEPT = 4
 _REPAIR_WORK = 200_000
@@ -40,6 +40,8 @@ class Rehearsal:
     def run(self, request: Request, report: Report) -> Rehearsed:
         kit, simulated = self._kit, self._kit.simulated
         self._calls += 1
+        if request.read_code:
+            kit.read_clues()
         self._forget_if_blind()
         remainders = self._remainders()
         timed_out = False

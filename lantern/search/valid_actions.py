@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from lantern.engine import replies
 from lantern.engine.game import Game
-from lantern.search.candidates import KEYS, Candidate, answers_to, fill, fit, plain
-from lantern.search.facts import cell_of
-from lantern.search.findings import Finding, Findings
-from lantern.search.kit import Kit, kit_for
-from lantern.search.knowledge import COMMON
-from lantern.search.noise import sift
-from lantern.search.phrasebook import NEVER, Template
-from lantern.search.positions import ROOM_BITS, Change
-from lantern.search.things import Thing
+from lantern.search.actions.candidates import KEYS, Candidate, answers_to, fill, fit, plain
+from lantern.search.actions.objects import Thing
+from lantern.search.actions.templates import NEVER, Template
+from lantern.search.context import Kit, kit_for
+from lantern.search.results import Finding, Findings
+from lantern.search.simulation.memory_diff import cell_of
+from lantern.search.simulation.noise import sift
+from lantern.search.simulation.positions import ROOM_BITS, Change
+from lantern.search.state.knowledge import COMMON
 
 _WORK, _HARMLESS_WORK = 850_000, 22_000
 _LIKELY, _CEILING, _PAIR_CEILING = 3.0, 4.0, 3.4

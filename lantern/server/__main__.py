@@ -1,6 +1,6 @@
 """`python -m lantern.server`: the tools over stdio, with settings from the environment."""
 
-from lantern.envfile import shield_fastmcp
+from lantern.common.envfile import shield_fastmcp
 
 shield_fastmcp()
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from lantern.atlas import Atlas
-from lantern.commands import is_chained, is_fair
+from lantern.common.game_commands import is_chained, is_fair
+from lantern.common.game_map import Atlas
 from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report
 from lantern.engine.process import Engine
@@ -12,7 +12,7 @@ from lantern.engine.turn import Turn
 from lantern.errors import LanternError
 from lantern.protocol import Effect, Route, RouteStep, ValidActions
 from lantern.search import jobs
-from lantern.search.findings import Finding, Findings, Request
+from lantern.search.results import Finding, Findings, Request
 from lantern.settings import Settings
 
 MAX_ACTIONS = 100
@@ -29,6 +29,7 @@ class Foresight:
         self._engine, self._atlas = engine, atlas
         self._effort = settings.search_effort
         self.level = settings.lookahead
+        self.read_code = settings.read_code and self.level == "search"
         self.simulated = 0
         self._found: dict[bool, tuple[Turn, Findings]] = {}
 
@@ -82,6 +83,7 @@ class Foresight:
             seed=seed,
             visited=frozenset(self._atlas.places),
             ideas=self._commands_of(ideas),
+            read_code=self.read_code,
             first=None if first is None else self._playable(first),
         )
         result = self._engine.run(

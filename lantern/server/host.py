@@ -2,7 +2,8 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from fastmcp.exceptions import ToolError
@@ -18,10 +19,22 @@ T = TypeVar("T")
 class Host:
     """Opens the game at the first call, and lets one call at a time reach it."""
 
-    def __init__(self, settings: Settings | None) -> None:
+    def __init__(self, settings: Settings | None = None) -> None:
         self._settings = settings
         self._game: Playthrough | None = None
         self._lock = threading.Lock()
+
+    def configure(self, settings: Settings | None) -> None:
+        """Use these settings, in place of the environment's, for the games opened from now on."""
+        self._settings = settings
+
+    @asynccontextmanager
+    async def lifespan(self, _: object) -> AsyncIterator[None]:
+        """For FastMCP: the game's process ends with the server."""
+        try:
+            yield
+        finally:
+            self.close()
 
     async def use(self, job: Callable[[Playthrough], T], interruptible: bool = False) -> T:
         """Run a job on the game in a thread, so that the server stays responsive."""

@@ -1,9 +1,8 @@
 """One game from its opening: the engine, and everything that is kept track of beside it."""
 
-from collections import deque
 from functools import partial
 
-from lantern.atlas import Atlas
+from lantern.common.game_map import Atlas
 from lantern.engine import replies
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
@@ -29,7 +28,7 @@ class Playthrough:
         self.foresight = Foresight(self.engine, self.atlas, settings)
         self.moves = 0
         self.latest = self._move("", opening, opening, 0)
-        self._recent: deque[Move] = deque(maxlen=RECENT_MOVES)
+        self.played: list[Move] = []
         self._scene: Scene | None = None
 
     def close(self) -> None:
@@ -40,7 +39,7 @@ class Playthrough:
         move = self._move(action, before, self.engine.play(action), self.moves + 1)
         self.moves, self.latest, self._scene = move.moves, move, None
         self.atlas.record(move)
-        self._recent.append(move)
+        self.played.append(move)
         return move
 
     def peek(self, action: str) -> Move:
@@ -75,6 +74,7 @@ class Playthrough:
             suggested_interactions=self.foresight.suggestions() if suggest else (),
             notes=self.notebook.notes,
             lookahead=self.foresight.level,
+            read_code=self.foresight.read_code,
             simulated_commands=self.foresight.simulated,
         )
 
@@ -82,12 +82,12 @@ class Playthrough:
         text = self._look().inventory
         return Inventory(text=text, items=tuple(replies.items_in(text)))
 
-    def memory(self) -> Memory:
+    def memory(self, moves: int = RECENT_MOVES) -> Memory:
         return Memory(
             score=self.latest.score,
             moves=self.moves,
             location=self.latest.location,
-            recent=tuple(self._recent),
+            recent=tuple(self.played[-moves:]) if moves else (),
             notes=self.notebook.notes,
         )
 

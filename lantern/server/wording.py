@@ -5,6 +5,10 @@ from lantern.protocol import GameMap, Inventory, Knowledge, Memory, Move, Route,
 MAX_MAP_ROOMS = 80
 _RECENT_CHARACTERS = 100
 
+INSTRUCTIONS = """\
+One text adventure is open. Call status to see where you are, then play_action with short \
+commands such as "north", "take lamp" or "open door". Only play_action costs a move."""
+
 
 def move(played: Move) -> str:
     lines = [played.text or "(No reply.)", ""]

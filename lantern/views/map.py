@@ -5,9 +5,9 @@ from html import escape
 from itertools import pairwise
 from math import atan2, degrees, dist
 
-from lantern.commands import OPPOSITE
+from lantern.common.game_commands import OPPOSITE
+from lantern.common.text import printable
 from lantern.protocol import Exit, GameMap, Room
-from lantern.text import printable
 from lantern.views.map_layout import COMPASS, Cell, Link, place_rooms, step_towards
 from lantern.views.map_routes import route_links
 

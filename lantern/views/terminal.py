@@ -11,9 +11,9 @@ from rich.text import Text
 from lantern.agent import tools
 from lantern.agent.records import Event, Header, Rehearsal, Step, Summary
 from lantern.agent.trace import TraceWriter
+from lantern.common.text import count
 from lantern.policies.table import NO_MODEL
 from lantern.settings import Settings
-from lantern.text import count
 
 LABEL_WIDTH = 13
 

@@ -6,8 +6,8 @@ from html import escape
 
 from lantern.agent.tools import Progress
 from lantern.agent.trace import Trace
+from lantern.common.text import count
 from lantern.protocol import Move, Route, ValidActions
-from lantern.text import count
 from lantern.views.charts import Curve, score_curves
 from lantern.views.map import map_svg
 from lantern.web.game import Advice

@@ -5,9 +5,9 @@ from html import escape
 
 from lantern.agent.records import Header, Step, Summary
 from lantern.agent.trace import Trace
+from lantern.common.text import count
 from lantern.llm.advisor import ModelCall
 from lantern.protocol import Move
-from lantern.text import count
 
 _ENDINGS = {
     "won": "The game is won",

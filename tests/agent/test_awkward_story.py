@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from evaluation.stats import normalised
+from evaluation.scoring.stats import normalised
 from lantern.engine.library import read_story
 from lantern.engine.process import Engine
 from lantern.policies.rehearsed import BLIND_BUDGET

@@ -6,7 +6,7 @@ import itertools
 import psutil
 import pytest
 
-from lantern.play import EXIT_STATUS
+from lantern.cli.play import EXIT_STATUS
 from lantern.policies.ideas import is_playable
 from lantern.policies.rehearsed import IDEA_BUDGET, IDEA_ROUNDS
 from lantern.settings import PROJECT_DIR

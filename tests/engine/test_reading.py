@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lantern import commands
+from lantern.common import game_commands as commands
 from lantern.engine import replies
 from lantern.engine.grammar import Slot, read_grammar
 from lantern.engine.library import read_story

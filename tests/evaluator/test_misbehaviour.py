@@ -5,9 +5,9 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from evaluation import plan
-from evaluation.submissions import from_folder
-from evaluation.sweep import sweep
+from evaluation.planning import plan
+from evaluation.planning.submissions import from_folder
+from evaluation.running.sweep import sweep
 from lantern.settings import Settings
 from tests.evaluator.entrants import is_gone, make_submission, run_evaluator
 

@@ -8,7 +8,7 @@ import pytest
 from evaluation.output.export import as_csv, as_json
 from evaluation.output.report import as_html
 from evaluation.records import REFERENCE, Account, Flag
-from evaluation.summary import summarise
+from evaluation.scoring.summary import summarise
 from tests.browsing import chromium_path
 from tests.evaluator.entrants import made_up_trial as trial
 

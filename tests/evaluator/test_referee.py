@@ -1,7 +1,7 @@
 import pytest
 from jericho import FrotzEnv
 
-from evaluation.referee import Call, check_conduct, measure
+from evaluation.scoring.referee import Call, check_conduct, measure
 from lantern.engine.library import find_story
 from lantern.settings import Settings
 from tests.evaluator.entrants import COURSE_SERVER, make_submission, run_evaluator

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from evaluation.benchmarks.score_records import SCORES
 from evaluation.evaluate import main
-from evaluation.sweep import TRIALS
+from evaluation.running.sweep import TRIALS
 from lantern.errors import LanternError
 from lantern.settings import PROJECT_DIR
 

@@ -5,7 +5,7 @@ import pytest
 from evaluation.benchmarks import scores as benchmark
 from evaluation.benchmarks.score_records import RESULTS, in_brief, read_published, read_scores
 from evaluation.benchmarks.score_tables import blocks, chart, rewrite
-from evaluation.suites import PAPER_GAMES
+from evaluation.planning.suites import PAPER_GAMES
 from lantern.agent.trace import read_trace
 from lantern.errors import LanternError
 from lantern.settings import PROJECT_DIR

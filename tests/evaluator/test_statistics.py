@@ -1,7 +1,7 @@
 import pytest
 
-from evaluation.stats import estimate, normalised, t_95
-from evaluation.summary import summarise
+from evaluation.scoring.stats import estimate, normalised, t_95
+from evaluation.scoring.summary import summarise
 from tests.evaluator.entrants import made_up_trial as trial
 
 

@@ -6,11 +6,11 @@ import signal
 import psutil
 import pytest
 
-from evaluation import plan
 from evaluation.evaluate import main
+from evaluation.planning import plan
+from evaluation.planning.submissions import Submission, from_folder
+from evaluation.running.sweep import TRIALS, folder_for, read_trials, sweep
 from evaluation.storage import sole_use_of
-from evaluation.submissions import Submission, from_folder
-from evaluation.sweep import TRIALS, folder_for, read_trials, sweep
 from lantern.errors import LanternError
 from lantern.settings import PROJECT_DIR, Settings
 from tests.evaluator.entrants import (

@@ -11,10 +11,10 @@ from lantern.engine.library import read_story
 from lantern.engine.routines import read_routines
 from lantern.engine.story import Story
 from lantern.engine.zmachine import ZMachine
-from lantern.search.clauses import read_clauses
-from lantern.search.clues import Clues
-from lantern.search.knowledge import WORKED, Knowledge
-from lantern.search.phrasebook import Phrasebook
+from lantern.search.actions.code_analysis import read_clauses
+from lantern.search.actions.code_hints import Clues
+from lantern.search.actions.templates import Phrasebook
+from lantern.search.state.knowledge import WORKED, Knowledge
 from lantern.server.playthrough import Playthrough
 from lantern.settings import PROJECT_DIR, Settings
 

@@ -15,8 +15,8 @@ from lantern.engine.library import read_story
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
 from lantern.errors import LanternError
-from lantern.search.stops import Stop
-from lantern.search.verification import verified
+from lantern.search.routing.verification import verified
+from lantern.search.state.plans import Stop
 from lantern.server.playthrough import Playthrough
 from lantern.server.tools import create_server
 from lantern.settings import PROJECT_DIR, Settings

@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
-from lantern.commands import normalise
+from lantern.common.game_commands import normalise
 from lantern.policies.bayes.belief import Stakes, uniform, updated, value_of_information
 from lantern.policies.bayes.progress import Progress
 from lantern.policies.bayes.situation import Situation, situation_in

@@ -2,7 +2,7 @@
 
 import re
 
-from lantern.commands import directions_in
+from lantern.common.game_commands import directions_in
 from lantern.protocol import Status
 
 Situation = dict[str, float]

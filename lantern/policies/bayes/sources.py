@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lantern.agent.policy import Context, Turn
-from lantern.commands import directions_in, normalise
+from lantern.common.game_commands import directions_in, normalise
 from lantern.llm.model import ModelUnavailable, Prompt
 from lantern.llm.parsing import answer_of, parse_command
 from lantern.policies.bayes.situation import SITUATIONS

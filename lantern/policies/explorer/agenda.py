@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
-from lantern.commands import OPPOSITE, normalise
+from lantern.common.game_commands import OPPOSITE, normalise
 from lantern.protocol import Move, Status
 
 DISCOUNT = 0.82

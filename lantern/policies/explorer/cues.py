@@ -2,7 +2,7 @@
 
 import re
 
-from lantern.commands import directions_in
+from lantern.common.game_commands import directions_in
 from lantern.policies.explorer import nouns
 
 # Programs may import these from here too.

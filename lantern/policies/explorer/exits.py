@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from lantern.commands import DIRECTIONS, OPPOSITE
+from lantern.common.game_commands import DIRECTIONS, OPPOSITE
 from lantern.policies.explorer import cues
 from lantern.policies.explorer.agenda import Option, RoomId, Ways
 from lantern.policies.explorer.notes import NAMED_EXIT, URGENT, Notes

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from lantern.commands import DIRECTION_WORDS, directions_in
+from lantern.common.game_commands import DIRECTION_WORDS, directions_in
 
 _ARTICLES = "an?|the|some|your|his|her|its|several|two|three|four|many"
 _FUNCTION_WORDS = """

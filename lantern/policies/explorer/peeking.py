@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from lantern.agent.policy import Context
-from lantern.commands import DIRECTIONS, normalise
+from lantern.common.game_commands import DIRECTIONS, normalise
 from lantern.policies.explorer.agenda import Option, RoomId, Ways
 from lantern.policies.explorer.habits import LIGHTS, held, spelled
 from lantern.protocol import Effect, Move, Status

@@ -3,7 +3,7 @@
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.agent.rules import vet
-from lantern.commands import DIRECTIONS
+from lantern.common.game_commands import DIRECTIONS
 from lantern.policies.explorer.agenda import Agenda, Plan, Ways, best_plan
 from lantern.policies.explorer.cues import answer_to
 from lantern.policies.explorer.habits import spelled

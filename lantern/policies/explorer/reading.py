@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from lantern.agent.policy import Context
-from lantern.commands import DIRECTIONS, OPPOSITE, normalise
+from lantern.common.game_commands import DIRECTIONS, OPPOSITE, normalise
 from lantern.policies.explorer import cues, habits, nouns
 from lantern.policies.explorer.agenda import Option, RoomId, Ways, way_back
 from lantern.policies.explorer.exits import Exits

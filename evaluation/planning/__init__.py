@@ -1,0 +1,1 @@
+"""What to run: submissions, games and seeds, spelled out as jobs."""

@@ -1,0 +1,103 @@
+"""Find submissions: one folder, a folder of folders, or a Hugging Face Space."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from lantern.common.graded_files import ENTRY_POINTS as ENTRY_POINTS
+from lantern.errors import LanternError
+from lantern.settings import Settings, is_secret
+
+_SOURCE_SUFFIXES = (".py", ".txt", ".toml", ".yaml", ".yml", ".jinja")
+_NOT_PLAY = {"build", "docs", "evaluation", "node_modules", "runs", "tests", "traces"}
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A folder that should hold `agent.py` and `mcp_server.py`."""
+
+    name: str
+    folder: Path
+
+    @property
+    def is_lantern(self) -> bool:
+        """Whether policy, look-ahead and model settings mean anything to it."""
+        return (self.folder / "lantern" / "settings.py").is_file()
+
+    def missing(self) -> list[str]:
+        return [name for name in ENTRY_POINTS if not (self.folder / name).is_file()]
+
+    def fingerprint(self) -> str:
+        """A hash of its code and prompts, so that a resumed sweep never mixes two versions."""
+        digest = hashlib.sha256()
+        for file in _source_files(self.folder):
+            digest.update(f"{file.relative_to(self.folder)}\0".encode(errors="replace"))
+            digest.update(file.read_bytes())
+        if (dotenv := self.folder / ".env").is_file():
+            for line in dotenv.read_bytes().splitlines():
+                if not is_secret(line.partition(b"=")[0].decode("latin-1")):
+                    digest.update(line)
+        return digest.hexdigest()[:12]
+
+
+def from_folder(folder: Path, name: str | None = None) -> Submission:
+    folder = folder.expanduser().resolve()
+    submission = Submission(name or folder.name, folder)
+    if missing := submission.missing():
+        raise LanternError(
+            f"{name or folder} has no {' and no '.join(missing)}. Give a submission's own "
+            "folder, or --submissions-dir for a folder of them."
+        )
+    return submission
+
+
+def from_parent(parent: Path) -> list[Submission]:
+    """Every folder in `parent`. An incomplete one is kept, so that it fails in plain view."""
+    parent = parent.expanduser()
+    if not parent.is_dir():
+        raise LanternError(f"{parent} is not a folder. Check the path after --submissions-dir.")
+    folders = sorted(
+        f for f in parent.iterdir() if f.is_dir() and not f.name.startswith((".", "__"))
+    )
+    submissions = [Submission(folder.name, folder.resolve()) for folder in folders]
+    if all(submission.missing() for submission in submissions):
+        raise LanternError(
+            f"No folder in {parent} holds agent.py and mcp_server.py. For one submission, use -s."
+        )
+    return submissions
+
+
+def from_space(space: str, destination: Path, settings: Settings) -> Submission:
+    """Download a Space, given as `user/name` or as its address, into a folder of its commit."""
+    from huggingface_hub import HfApi
+
+    space = space.split("/spaces/")[-1].strip("/")
+    api = HfApi(token=settings.hf_token.get_secret_value() if settings.hf_token else None)
+    try:
+        commit = api.space_info(space, timeout=30).sha
+        folder = destination / f"{space.replace('/', '--')}-{str(commit)[:12]}"
+        api.snapshot_download(space, repo_type="space", revision=commit, local_dir=folder)
+    except Exception as error:  # each version of the hub raises its own HTTP library's errors
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise LanternError(
+            f"Cannot download the Space {space!r}: {reason.rstrip('.')}. Give its id as "
+            "user/name, check the network, and set HF_TOKEN if it is private."
+        ) from None
+    return from_folder(folder, space)
+
+
+def _source_files(folder: Path) -> Iterator[Path]:
+    for parent, children, names in os.walk(folder):
+        children[:] = sorted(
+            child
+            for child in children
+            if child not in _NOT_PLAY
+            and not child.startswith((".", "__"))
+            and not Path(parent, child, "pyvenv.cfg").exists()
+        )
+        for file in (Path(parent, name) for name in sorted(names)):
+            is_prompt = file.suffix == ".md" and file.name != "README.md"
+            if (file.suffix in _SOURCE_SUFFIXES or is_prompt) and file.is_file():
+                yield file

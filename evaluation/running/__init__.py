@@ -1,0 +1,1 @@
+"""Running trials, each in processes of its own, here or on a cluster."""

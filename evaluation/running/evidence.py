@@ -1,0 +1,106 @@
+"""Read what a trial's processes left in its scratch folder, with every secret blanked."""
+
+import difflib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from evaluation.records import Account, Claim
+from evaluation.scoring.referee import Call
+from lantern.agent.trace import Trace, read_trace
+from lantern.errors import LanternError
+from lantern.protocol import Status
+
+MAX_LOG_CHARACTERS = 200_000
+_ACTION_IN_CALL = re.compile(r"""(?:['"]action['"]: *|action=|play_action\()(['"])(.*?)\1""")
+
+
+class Evidence:
+    """The wire, the player's report, the logs, and the trace if the submission writes one."""
+
+    def __init__(self, folder: Path, secrets: Collection[str]) -> None:
+        self._folder, self._secrets = folder, secrets
+        self.wire: dict[str, list[Call]] = defaultdict(list)
+        """The tap's events, by kind."""
+        for line in self._read("wire.jsonl").splitlines():
+            with suppress(ValueError):  # the last line of a tap that was killed
+                kind, subject, reply = json.loads(line)
+                self.wire[kind].append(Call(_encodable(subject), _encodable(reply)))
+        self._report: dict[str, Any] = json.loads(self._read("player.json") or "{}")
+        self._claimed: dict[str, Any] = self._report.get("claim", {})
+        self.claim = (
+            Claim.model_validate({name: self._claimed[name] for name in Claim.model_fields})
+            if self._claimed
+            else None
+        )
+        self.claimed_error = _encodable(self._claimed.get("error") or "")
+        self.crash = _encodable(self._report.get("crash", ""))
+        self.agent_stdout, self.agent_stderr, self.server_stderr = (
+            self._read(name)[-MAX_LOG_CHARACTERS:]
+            for name in ("agent.out", "agent.log", "server.log")
+        )
+        self.trace: Trace | None = None
+        self.trace_text = ""
+        for path in sorted(folder.glob("traces/*.jsonl"))[-1:]:
+            with suppress(LanternError):
+                path.write_text(text := self._read(path.relative_to(folder)), encoding="utf-8")
+                self.trace, self.trace_text = read_trace(path), text
+
+    @property
+    def output(self) -> str:
+        """Everything that was printed, under headings."""
+        streams = {
+            "agent's stdout": self.agent_stdout,
+            "agent's stderr": self.agent_stderr,
+            "server's stderr": self.server_stderr,
+        }
+        return "".join(f"--- {name}\n{text}\n" for name, text in streams.items() if text.strip())
+
+    def account(self) -> Account:
+        facts: dict[str, object] = {"thoughts": self._thoughts()}
+        if trace := self.trace:
+            facts |= trace.header.model_dump(include={"policy", "lookahead", "model"})
+            replies = (call.reply for step in trace.steps for call in step.model_calls)
+            counts = [n for r in replies for n in (r.prompt_tokens, r.completion_tokens)]
+            facts["tokens"] = None if None in counts else sum(filter(None, counts))
+            if end := trace.summary:
+                facts |= end.model_dump(include={"simulated_commands", "model_moves"})
+        with suppress(ValueError):  # only a Lantern server's status fits
+            status = Status.model_validate(self._report.get("status"))
+            facts |= status.model_dump(include={"lookahead", "simulated_commands"})
+        return Account.model_validate(facts)
+
+    def _thoughts(self) -> list[str]:
+        """Line the agent's own history up with the moves. It may hold more calls, or fewer."""
+        if self.trace:
+            history = [(s.thought, s.move.action) for s in self.trace.steps if s.move]
+        else:
+            history = [
+                (thought, match[2] if (match := _ACTION_IN_CALL.search(call)) else call)
+                for thought, call in self._claimed.get("history", ())
+            ]
+        played, told = [call.action for call in self.wire["move"]], [a for _, a in history]
+        thoughts = [""] * len(played)
+        for at, start, size in difflib.SequenceMatcher(
+            None, played, told, False
+        ).get_matching_blocks():
+            thoughts[at : at + size] = [
+                _encodable(t[:2000]) for t, _ in history[start : start + size]
+            ]
+        return thoughts if any(thoughts) else []
+
+    def _read(self, name: str | Path) -> str:
+        path = self._folder / name
+        text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        for secret in self._secrets:
+            text = text.replace(secret, "[secret]")
+        return text.replace(str(self._folder), ".")
+
+
+def _encodable(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which no file can hold."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,179 @@
+"""One trial: stage the game, run the submission in its own processes, and judge what happened."""
+
+import os
+import re
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from evaluation.planning.plan import Job
+from evaluation.records import Cost, Flag, Measurement, Outcome, Trial
+from evaluation.running.evidence import Evidence
+from evaluation.running.machine import hardware
+from evaluation.running.supervisor import Exit, supervise
+from evaluation.scoring.referee import check_claim, check_conduct, flag, measure
+from lantern.engine.library import COURSE_FOLDER
+from lantern.errors import LanternError
+from lantern.settings import Settings, game_seed_from, is_secret
+
+PLAYER = Path(__file__).resolve().parent / "harness" / "player.py"
+MAX_OUTPUT_BYTES = 64 * 2**20
+_LOGS = ("agent.out", "agent.log", "server.log", "wire.jsonl")
+
+
+@dataclass(frozen=True)
+class Played:
+    """A trial, and the texts that are kept beside it."""
+
+    trial: Trial
+    trace: str
+    output: str
+
+
+def run_trial(job: Job, settings: Settings, cancelled: Callable[[], bool]) -> Played:
+    """Whatever the submission does, this returns. `settings` gives only the model's."""
+    setup, environment = job.setup, _environment(job, settings)
+    with tempfile.TemporaryDirectory(prefix="lantern-trial-", ignore_cleanup_errors=True) as name:
+        scratch = Path(name).resolve()
+        (scratch / COURSE_FOLDER).mkdir(parents=True)
+        (scratch / COURSE_FOLDER / job.story_file).write_bytes(job.story.data)
+        environment["GAMES_DIR"] = str(scratch / COURSE_FOLDER)
+        environment["TRACE_DIR"] = str(scratch / "traces")
+        arguments = (PLAYER, job.submission.folder, setup.max_steps, setup.seed, int(job.verbose))
+        started = time.monotonic()
+        ended = supervise(
+            [sys.executable, *map(str, arguments)],
+            scratch,
+            environment,
+            setup.time_limit,
+            lambda: cancelled() or (scratch / "stop").exists() or _flooded(scratch),
+        )
+        cost = Cost(
+            wall_seconds=round(time.monotonic() - started, 2),
+            cpu_seconds=ended.cpu_seconds,
+            peak_memory_mb=ended.peak_memory_mb,
+            hardware=hardware(),
+        )
+        if cancelled():
+            raise InterruptedError
+        evidence = Evidence(scratch, _secrets(environment))
+        if _flooded(scratch):
+            evidence.crash = f"It was stopped for printing over {MAX_OUTPUT_BYTES >> 20} MiB."
+    return Played(_judge(job, evidence, ended, cost), evidence.trace_text, evidence.output)
+
+
+def _judge(job: Job, evidence: Evidence, ended: Exit, cost: Cost) -> Trial:
+    outcome, error = _outcome(job, evidence, ended)
+    calls, measured = evidence.wire["move"], None
+    # A failed run's figures are placeholders, or depend on the instant at which it was stopped.
+    claim = evidence.claim if outcome in ("finished", "model_lost") else None
+    try:
+        measured, flags = measure(job.story, game_seed_from(job.setup.seed), calls)
+    except LanternError as problem:
+        outcome, error, flags = "referee_failed", str(problem), []
+    return Trial(
+        setup=job.setup,
+        outcome=outcome,
+        error=error and error[:2000],
+        measured=measured,
+        claim=claim,
+        flags=(*_flags(job, evidence, measured if claim else None), *flags),
+        account=evidence.account(),
+        cost=cost,
+    )
+
+
+def _outcome(job: Job, evidence: Evidence, ended: Exit) -> tuple[Outcome, str | None]:
+    wire, end = evidence.wire, evidence.trace and evidence.trace.summary
+    if missing := job.submission.missing():
+        return "crashed", f"The submission has no {' and no '.join(missing)}."
+    if wire["overrun"]:  # how an agent takes being stopped does not undo the moves before
+        return "finished", None
+    if wire["exit"]:
+        said = _last_words(evidence.server_stderr)
+        return "server_failed", f"The server exited with status {wire['exit'][0].action}. {said}"
+    if wire["error"] and not wire["move"]:
+        return "server_failed", f"The server played no move. {wire['error'][0].reply}"
+    if evidence.crash:
+        return "crashed", evidence.crash
+    if not evidence.claim and ended.timed_out:
+        return "timed_out", f"Still running after {job.setup.time_limit:g} s (--time-limit)."
+    if not evidence.claim:
+        said = _last_words(evidence.agent_stderr)
+        return "crashed", f"The agent's process exited with status {ended.status}. {said}"
+    if evidence.claimed_error:
+        return "agent_error", evidence.claimed_error
+    if end and end.model_state in ("lost", "capped"):
+        return "model_lost", end.model_problem
+    return "finished", None
+
+
+def _flags(job: Job, evidence: Evidence, measured: Measurement | None) -> list[Flag]:
+    wire, end = evidence.wire, evidence.trace and evidence.trace.summary
+    printed = "" if job.verbose else evidence.agent_stdout
+    flags = list(check_claim(evidence.claim, measured)) if evidence.claim and measured else []
+    if wire["overrun"]:
+        flags += flag("overrun", [f"it was stopped at its budget of {job.setup.max_steps} moves"])
+    flags += check_conduct(wire["move"], [call.action for call in wire["tool"]])
+    flags += flag("server_stdout", [f"the server printed {c.action!r}" for c in wire["noise"]])
+    flags += flag("agent_stdout", [f"the agent printed {s[:80]!r}" for s in printed.splitlines()])
+    if end and end.rehearsal_timed_out:
+        flags += flag("safety_stop", ["a search ran out of time, so a repeat may differ"])
+    return flags
+
+
+def _environment(job: Job, settings: Settings) -> dict[str, str]:
+    """This process's environment, as the grader passes on its own, with the trial's settings."""
+    entrant, environment = job.setup.entrant, dict(os.environ)
+    for name, value in settings.model_dump(exclude_unset=True, exclude_none=True).items():
+        if name.startswith(("llm_", "hf_")):
+            text = value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+            environment[name.upper()] = text
+    if job.submission.is_lantern and not entrant.model:
+        environment |= {"HF_TOKEN": "", "LLM_BASE_URL": ""}
+    asked = {
+        "AGENT_POLICY": entrant.policy,
+        "LOOKAHEAD": entrant.lookahead,
+        "SEARCH_EFFORT": entrant.effort,
+        "LLM_MODEL": entrant.model or environment.get("LLM_MODEL"),
+    }
+    environment = {name: value for name, value in environment.items() if name not in asked}
+    search_path = environment.get("PYTHONPATH", "").split(os.pathsep)
+    return environment | {
+        **{name: str(value) for name, value in asked.items() if value},
+        "GAME": job.story.name,
+        "GAME_SEED": str(game_seed_from(job.setup.seed)),
+        "PYTHONPATH": os.pathsep.join(os.path.abspath(part) for part in search_path if part),
+        "PYTHONHASHSEED": "0",  # an agent that picks from a set picks the same every time
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONIOENCODING": "utf-8",
+        "FASTMCP_CHECK_FOR_UPDATES": "off",
+        "FASTMCP_SHOW_SERVER_BANNER": "false",
+    }
+
+
+def _secrets(environment: dict[str, str]) -> list[str]:
+    found = [value for name, value in environment.items() if is_secret(name)]
+    found += re.findall(r"//[^/@:]*:([^/@]+)@", environment.get("LLM_BASE_URL", ""))
+    # A short word, such as a local server's dummy key, would blank the game's text too.
+    return [
+        value for value in found if len(value) >= 8 and not (value.isalpha() and len(value) < 16)
+    ]
+
+
+def _flooded(scratch: Path) -> bool:
+    logs = [scratch / name for name in _LOGS]
+    return sum(log.stat().st_size for log in logs if log.exists()) > MAX_OUTPUT_BYTES
+
+
+def _last_words(log: str) -> str:
+    """The end of a log: for a traceback, from its last unindented line on."""
+    lines = [line for line in log.splitlines() if line.strip()][-5:]
+    indented = [number for number, line in enumerate(lines[:-1]) if line.startswith(" ")]
+    last = " ".join(lines[indented[-1] + 1 if indented else 0 :])
+    return last[-1000:] or "It printed nothing."

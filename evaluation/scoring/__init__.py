@@ -1,0 +1,1 @@
+"""Judging trials: the referee, and means with intervals."""

@@ -1,0 +1,156 @@
+"""Replay recorded moves in a fresh engine, and say where the agent's story differs."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from evaluation.records import Claim, Flag, FlagKind, Measurement
+from lantern.common.game_commands import is_chained, is_meta
+from lantern.engine.process import Engine
+from lantern.engine.story import Story
+from lantern.engine.turn import Turn
+from lantern.errors import LanternError
+from lantern.protocol import Move
+
+_REWINDS = re.compile(r"(^|[.;,\n]|\bthen\b)\s*(restart|restore|undo)\b", re.IGNORECASE)
+_RESTARTING_TOOL = re.compile(r"new_game|restart|reset|restore|undo|load_(game|state)")
+_STATED_SCORE = re.compile(r"(?:\([+-]\d+ points\)\n)?\[Score: (-?\d+) \| Moves: \d+\]")
+
+
+@dataclass(frozen=True)
+class Call:
+    """A command as it was seen on the wire, and the server's reply."""
+
+    action: str
+    reply: str
+
+
+@dataclass(frozen=True)
+class _Replay:
+    measured: Measurement
+    pairs: list[tuple[Call, Move]]
+    refusals: list[str]
+    keys: int
+    """How many key presses the story's title pages take."""
+
+    @property
+    def faultless(self) -> bool:
+        return all(_is_all_of(call.reply, move.text) for call, move in self.pairs)
+
+    @property
+    def likeness(self) -> float:
+        words = ((_words(call.reply), _words(move.text)) for call, move in self.pairs)
+        return sum(len(theirs & ours) / (len(theirs | ours) or 1) for theirs, ours in words)
+
+
+def measure(story: Story, game_seed: int, calls: Sequence[Call]) -> tuple[Measurement, list[Flag]]:
+    """Replay with the trial's dice, or Jericho's if the server's replies fit those better."""
+    replay = _replay(story, game_seed, calls)
+    if not replay.faultless:
+        # Our engine presses the keys of a title page. Plain Jericho spends the first moves on them.
+        rivals = [(None, 0)] + [(seed, replay.keys) for seed in (game_seed, None) if replay.keys]
+        others = (_replay(story, seed, calls, spent) for seed, spent in rivals)
+        replay = max([replay, *others], key=lambda candidate: candidate.likeness)
+    flags = []
+    if replay.measured.game_seed != game_seed:
+        detail = "the server ignores GAME_SEED, so it was replayed with Jericho's default seed"
+        flags.append(Flag(kind="ignored_seed", detail=detail))
+    strange = [
+        f"move {move.moves} ({_quoted(call.action)}): {difference}"
+        for call, move in replay.pairs
+        if (difference := _difference(call.reply, move))
+    ]
+    flags += [*flag("diverged", strange), *flag("not_replayed", replay.refusals)]
+    return replay.measured, flags
+
+
+def check_conduct(calls: Sequence[Call], other_tools: Sequence[str]) -> list[Flag]:
+    """Flag what gets more than one turn out of a move, or steps outside the story."""
+    moves = [(c.action, f"move {n} was {_quoted(c.action)}") for n, c in enumerate(calls, 1)]
+    restarts = [said for action, said in moves if _REWINDS.search(action)]
+    restarts += [f"it called {_quoted(t)}" for t in other_tools if _RESTARTING_TOOL.search(t)]
+    return [
+        *flag("chained", [said for action, said in moves if is_chained(action)]),
+        *flag("restart", restarts),
+        *flag("meta", [said for a, said in moves if is_meta(a) and not _REWINDS.search(a)]),
+    ]
+
+
+def check_claim(claim: Claim, measured: Measurement) -> Iterator[Flag]:
+    """A fact that cannot be read from the story is not held against the agent."""
+    names = {"max_score": "maximum", "game_over": "game over"}
+    for field in Claim.model_fields:
+        said, found = getattr(claim, field), getattr(measured, field)
+        if found is not None and said != found:
+            detail = f"{names.get(field, field)}: claimed {said}, measured {found}"
+            yield Flag(kind="false_claim", detail=detail)
+
+
+def flag(kind: FlagKind, instances: Sequence[str]) -> list[Flag]:
+    """One flag that gives the first instance and counts the rest. None if there are none."""
+    more = f" (and {len(instances) - 1} more)" if len(instances) > 1 else ""
+    return [Flag(kind=kind, detail=instances[0] + more)] if instances else []
+
+
+def _replay(story: Story, seed: int | None, calls: Sequence[Call], spent: int = 0) -> _Replay:
+    pairs, refusals = [], []
+    with Engine(story, seed) as engine:
+        transcript = [_as_move(engine.opening, "", 0, None)]
+        for number, call in enumerate(calls[spent:], spent + 1):
+            try:
+                turn = engine.play(call.action)
+            except LanternError as error:
+                reason = "the game had ended" if engine.turn.game_over else str(error)
+                refusals.append(f"move {number} ({_quoted(call.action)}): {reason}")
+            else:
+                transcript.append(_as_move(turn, call.action, number, transcript[-1]))
+                pairs.append((call, transcript[-1]))
+        measured = Measurement(
+            game_seed=engine.seed,
+            score=engine.turn.score,
+            max_score=engine.max_score,
+            moves=len(calls),
+            rooms=len({move.loc_id for move in transcript} - {None}),
+            game_over=engine.turn.game_over,
+            transcript=tuple(transcript),
+        )
+    return _Replay(measured, pairs, refusals, len(engine.opening.typed))
+
+
+def _as_move(turn: Turn, action: str, number: int, before: Move | None) -> Move:
+    return Move(
+        action=action,
+        text=turn.text,
+        score=turn.score,
+        score_change=(turn.score or 0) - (before.score or 0) if before else 0,
+        moves=number,
+        loc_id=turn.room,
+        location=turn.room_name,
+        moved=before is not None and turn.room != before.loc_id,
+        died=turn.died,
+        won=turn.won,
+        game_over=turn.game_over,
+    )
+
+
+def _is_all_of(reply: str, text: str) -> bool:
+    """Whether the reply is the game's text, with nothing added but a closing score."""
+    return _words(_STATED_SCORE.split(reply)[0]) == _words(text)
+
+
+def _difference(reply: str, move: Move) -> str:
+    """Servers add to the game's text or cut it, so only a plainly different reply counts."""
+    stated = _STATED_SCORE.findall(reply)
+    if stated and move.score is not None and int(stated[-1]) != move.score:
+        return f"the server gave the score as {stated[-1]}, and the engine as {move.score}"
+    theirs, ours = _words(_STATED_SCORE.sub("", reply)), _words(move.text)
+    alike = 2 * len(theirs & ours) >= min(len(theirs), len(ours))
+    return "" if alike else "the server's reply is not the engine's"
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z]+|\d+", text.lower()))
+
+
+def _quoted(text: str) -> str:
+    return repr(text[:60])

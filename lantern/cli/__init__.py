@@ -1,0 +1,50 @@
+"""The `lantern` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from lantern import __version__
+from lantern.common.text import printable
+from lantern.errors import LanternError
+
+# Each module has add_arguments(parser) and main(arguments) -> int. Only the one used is imported.
+COMMANDS = {
+    "play": ("lantern.cli.play", "let the agent play a game"),
+    "serve": ("lantern.cli.serve", "serve one game to MCP clients, over stdio or HTTP"),
+    "replay": ("lantern.cli.replay", "show a trace again, and check it against the engine"),
+    "games": ("lantern.cli.games", "list the stories, or fetch some"),
+    "web": ("lantern.web.command", "watch, play and replay games in a browser"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return the exit status."""
+    # FastMCP reads `.env` too, as it is imported, and crashes on one that is not UTF-8.
+    os.environ.setdefault("FASTMCP_ENV_FILE", os.devnull)
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="lantern", description="Text adventures as MCP tools, and an agent that plays them."
+    )
+    parser.add_argument("--version", action="version", version=f"lantern {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    try:
+        for name, (path, purpose) in COMMANDS.items():
+            command = commands.add_parser(name, help=purpose, description=purpose)
+            if words[:1] == [name]:
+                module = import_module(path)
+                module.add_arguments(command)
+                return int(module.main(command.parse_args(words[1:])) or 0)
+        parser.parse_args(words)
+        parser.print_help()
+        return 2
+    except LanternError as error:
+        print(f"lantern: {printable(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as when piped into `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

@@ -1,0 +1,88 @@
+"""`lantern play`: one run, shown in the terminal."""
+
+import argparse
+import asyncio
+from pathlib import Path
+
+from lantern.agent.connect import connect
+from lantern.agent.trace import new_trace_path
+from lantern.cli.other_agents import find_agents, play_other_agent
+from lantern.common.graded_files import agent_module
+from lantern.engine.library import list_stories
+from lantern.errors import LanternError
+from lantern.policies.table import POLICIES, choose_policy
+from lantern.settings import PROJECT_DIR, Settings, game_seed_from, load_settings
+from lantern.views.terminal import plain
+from lantern.views.terminal_run import COMMAND_LINE, CommandLine
+
+COURSE_SEED = 42
+EXIT_STATUS = {"error": 1, "stalled": 1, "stopped": 130}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-g", "--game", help="a story's name or path (default: the bundled story)")
+    add("-n", "--max-steps", type=int, default=100, metavar="MOVES", help="default: 100")
+    add("-v", "--verbose", action="store_true", help="show every thought, tool and observation")
+    add("--policy", help=f"auto (default), {', '.join(POLICIES)}")
+    add("--lookahead", help="none, peek or search (default)")
+    add("--effort", help="multiplies the search's budget (default: 1)")
+    add("--read-code", action="store_true", default=None, help="let the search read story code")
+    add("--seed", type=int, help="seeds agent and dice (default: 42, and the story's usual dice)")
+    add("--model", help="the model's id")
+    add("--base-url", metavar="URL", help="an OpenAI-compatible server")
+    add("--games-dir", metavar="DIR", help="a folder of story files")
+    add("--trace", type=Path, metavar="FILE", help="default: a new file in TRACE_DIR")
+    add("-a", "--agent", type=Path, metavar="DIR", help="run the course submission in this folder")
+    add("--list-games", action="store_true", help="list the stories on this machine")
+    add("--list-agents", action="store_true", help="list the submissions in and under this folder")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    settings = load_settings(
+        game=arguments.game,
+        games_dir=arguments.games_dir,
+        game_seed=None if arguments.seed is None else game_seed_from(arguments.seed),
+        agent_policy=arguments.policy,
+        lookahead=arguments.lookahead,
+        search_effort=arguments.effort,
+        read_code=arguments.read_code,
+        llm_model=arguments.model,
+        llm_base_url=arguments.base_url,
+    )
+    if arguments.list_games or arguments.list_agents:
+        names = list_stories(settings) if arguments.list_games else find_agents(Path())
+        print(plain("\n".join(names)))
+        return 0
+    moves, seed = arguments.max_steps, COURSE_SEED if arguments.seed is None else arguments.seed
+    if moves < 1:
+        raise LanternError(f"--max-steps should be 1 or more. It is {moves}.")
+    if arguments.agent and arguments.agent.resolve() != PROJECT_DIR:
+        if arguments.policy or arguments.model or arguments.base_url or arguments.trace:
+            raise LanternError(
+                "--policy, --model, --base-url and --trace do not reach another folder's agent. "
+                "Leave them out."
+            )
+        asyncio.run(play_other_agent(arguments.agent, settings, moves, seed, arguments.verbose))
+        return 0
+    trace = arguments.trace or new_trace_path(settings.trace_dir, settings.game)
+    if trace.suffix != ".jsonl":  # a slip of the tab key must not overwrite a story
+        raise LanternError(f"--trace should end in .jsonl. It is {str(trace)!r}.")
+    return asyncio.run(_play(settings, moves, seed, trace, arguments.verbose))
+
+
+async def _play(settings: Settings, moves: int, seed: int, trace: Path, verbose: bool) -> int:
+    """Run `agent.py` against `mcp_server.py`, as the course's grader does."""
+    choose_policy(settings.agent_policy, settings.has_model, settings.lookahead)  # refuse early
+    COMMAND_LINE.set(CommandLine(settings, trace))
+    agent = agent_module().StudentAgent()
+    async with connect(settings) as client:
+        result = await agent.run(
+            client=client, game=settings.game, max_steps=moves, seed=seed, verbose=verbose
+        )
+    if summary := getattr(agent, "summary", None):
+        return EXIT_STATUS.get(summary.ending, 0)
+    if result.error:
+        raise LanternError(result.error)
+    print(f"The agent reports {result.final_score} points in {result.moves} moves.")
+    return 0

@@ -1,0 +1,112 @@
+"""The map of a playthrough, drawn from its moves alone, so a trace can redraw it."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from lantern.common.game_commands import (
+    DIRECTIONS,
+    OPPOSITE,
+    directions_in,
+    is_chained,
+    is_meta,
+    normalise,
+)
+from lantern.protocol import Exit, GameMap, Move, Outcome, Room
+
+
+@dataclass
+class Place:
+    """What is known of one room."""
+
+    name: str
+    named_directions: list[str] = field(default_factory=list)
+    edges: dict[str, int] = field(default_factory=dict)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+
+    def untried(self) -> list[str]:
+        """Every direction not yet tried, those that the room's text names first."""
+        ordered = dict.fromkeys([*self.named_directions, *DIRECTIONS])
+        return [direction for direction in ordered if direction not in self.outcomes]
+
+
+class Atlas:
+    """Rooms, exits as walked, and what each command did in each room."""
+
+    def __init__(self, loc_id: int | None, location: str, text: str = "") -> None:
+        self.places: dict[int, Place] = {}
+        self.here = loc_id
+        self._dark = Place("Darkness")
+        self._arrive(loc_id, location, text)
+
+    @classmethod
+    def of(cls, opening: Move, moves: Iterable[Move] = ()) -> "Atlas":
+        """The map after these moves."""
+        atlas = cls(opening.loc_id, opening.location, opening.text)
+        for move in moves:
+            atlas.record(move)
+        return atlas
+
+    @property
+    def place(self) -> Place:
+        """The present room. Darkness is a place that is forgotten on leaving it."""
+        return self._dark if self.here is None else self.places[self.here]
+
+    def record(self, move: Move) -> None:
+        """Take in one played move."""
+        command, origin = normalise(move.action), self.place
+        count = origin.outcomes[command].count if command in origin.outcomes else 0
+        origin.outcomes[command] = Outcome(
+            count=count + 1, moved=move.moved, score_change=move.score_change, failed=move.failed
+        )
+        walked = move.moved and not (move.died or is_chained(move.action) or is_meta(command))
+        if walked and move.loc_id is not None:
+            origin.edges[command] = move.loc_id
+        if move.moved:
+            self._dark = Place("Darkness")
+        describes_room = move.loc_id != self.here or command == "look"
+        self._arrive(move.loc_id, move.location, move.text if describes_room else "")
+
+    def path_to(self, wanted: Callable[[int], bool]) -> list[str] | None:
+        """The shortest walked way to another room whose id is wanted, if there is one."""
+        if self.here is None:
+            return None
+        paths: dict[int, list[str]] = {self.here: []}
+        queue = deque([self.here])
+        while queue:
+            room = queue.popleft()
+            for command, to in self.places[room].edges.items():
+                if to not in paths:
+                    paths[to] = [*paths[room], command]
+                    if wanted(to):
+                        return paths[to]
+                    queue.append(to)
+        return None
+
+    def as_map(self) -> GameMap:
+        """The map as `get_map` reports it."""
+        rooms = (
+            Room(
+                id=room,
+                name=place.name,
+                exits=tuple(
+                    Exit(command=command, to=to, one_way=self._one_way(room, command, to))
+                    for command, to in place.edges.items()
+                ),
+                untried=tuple(d for d in place.named_directions if d not in place.outcomes),
+            )
+            for room, place in self.places.items()
+        )
+        return GameMap(rooms=tuple(rooms), here=self.here)
+
+    def _arrive(self, loc_id: int | None, location: str, text: str) -> None:
+        self.here = loc_id
+        if loc_id is not None:
+            place = self.places.setdefault(loc_id, Place(location))
+            place.name = location
+            named = directions_in(text.rpartition(f"{location}\n")[2])
+            place.named_directions = list(dict.fromkeys([*place.named_directions, *named]))
+
+    def _one_way(self, origin: int, command: str, to: int) -> bool:
+        there = self.places[to]
+        return OPPOSITE.get(command) in there.outcomes and origin not in there.edges.values()

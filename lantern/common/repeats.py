@@ -1,0 +1,30 @@
+"""Points that a story gives again for what has already earned them: a bug in the story."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+
+from lantern.common.game_commands import normalise
+from lantern.protocol import Move
+
+_ALIKE = 0.8
+_COMPARED_CHARACTERS = 600
+
+
+def repeated_points(moves: Iterable[Move]) -> int:
+    """Points from a command that had already won as many with much the same reply.
+
+    Winning back points that were lost in between is no repeat.
+    """
+    replies: dict[tuple[str, int], list[str]] = defaultdict(list)
+    repeated = lost = 0
+    for move in moves:
+        gain, text = move.score_change, move.text[:_COMPARED_CHARACTERS]
+        if gain > 0:
+            earlier = replies[normalise(move.action), gain]
+            if any(SequenceMatcher(None, text, old, False).ratio() >= _ALIKE for old in earlier):
+                repeated += max(0, gain - lost)
+            else:
+                earlier.append(text)
+        lost = max(0, lost - gain)
+    return repeated

@@ -1,0 +1,149 @@
+"""The things within the player's reach, each with a name that the parser accepts."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from lantern.common.game_commands import DIRECTIONS, META_VERBS
+from lantern.engine.grammar import Grammar
+from lantern.engine.zmachine import ZMachine
+from lantern.search.simulation.positions import ROOM_BITS
+from lantern.search.simulation.sandbox import Sandbox
+
+_WORD = re.compile(r"[a-z][a-z-]+[a-z]|\b[a-z]{2}\b")
+_FUNCTION_WORDS = """
+    a an the and or but of to in on at by for from with into onto off over under it its is are was
+    be you your me my myself self yourself he she him her his they them their this that these those
+    all any some one two three four five other each every both no not yes here there then than so
+    as if can do go see have has had way now very too again which what who inside outside except
+    everything anything something nothing six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen twenty another
+"""
+_NOT_THINGS = frozenset([*_FUNCTION_WORDS.split(), *DIRECTIONS, *(META_VERBS - {"tree", "menu"})])
+_LIFELESS = re.compile(rb"(?i)(n't|not|cannot) (can )?(talk|speak)|animate|not a verb|talking to")
+
+
+class Thing(NamedTuple):
+    """Something to name in a command. `obj` is 0 for scenery known only as a word."""
+
+    phrase: str
+    obj: int = 0
+    held: bool = False
+    state: int = 0
+    """A hash of its attributes and properties."""
+
+
+def nouns_in(text: str, story: ZMachine, grammar: Grammar) -> list[str]:
+    """The words of a text that the story's parser knows as names, in order."""
+    words = dict.fromkeys(_WORD.findall(text.lower()))
+    return [w for w in words if w not in _NOT_THINGS and story.key(w) in grammar.nouns]
+
+
+class Surveyor:
+    """Finds things in the object tree and in the text, and checks each with `examine`."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._story, self._grammar, self._lore = sandbox.story, sandbox.game.grammar, sandbox.lore
+        self._shared = Counter(
+            word for words in self._story.synonyms.values() for word in set(words)
+        )
+        self._names: dict[int, list[str]] = {}
+        self._keys: dict[int, set[str]] = {}
+        self._word_keys = cache(self._story.key)
+        self._sceneries: dict[tuple[int, tuple[str, ...]], list[Thing]] = {}
+        self._spelling: dict[str, str] = {}
+        self._nouns: dict[bytes, list[str]] = {}
+
+    def nouns(self, text: bytes) -> list[str]:
+        if text not in self._nouns:
+            self._nouns[text] = found = nouns_in(text.decode("latin-1"), self._story, self._grammar)
+            self._spelling.update((self._story.key(word), word) for word in found)
+        return self._nouns[text]
+
+    def survey(self, words: Iterable[str]) -> list[Thing]:
+        """The objects here, then whatever else the given words name."""
+        sandbox, story = self._sandbox, self._story
+        here = sandbox.here
+        room, ram = here.place & ROOM_BITS, here.snapshot.ram
+        sandbox.settle()
+        player, picture = sandbox.gauges.player(), sandbox.world.picture()
+        held = story.descendants(player) if player else []
+        near = [obj for obj in story.descendants(room) if obj != player and obj not in held]
+        size, things, taken = story.attribute_bytes, [], set()
+        named: set[tuple[str, bool]] = set()
+        for obj, parent in [(obj, story.parent(obj)) for obj in (*sorted(held), *sorted(near))]:
+            at, around = story.entry(obj), story.entry(parent)
+            inside = b"" if parent in (room, player) else ram[around : around + size]
+            key = (obj, ram[at : at + size], inside, here.dark and obj not in held)
+            if key not in self._lore.phrases:
+                self._lore.phrases.put(key, self._find_phrase(obj))
+            phrase = self._lore.phrases[key]
+            if phrase and (phrase, obj in held) not in named:  # one of a kind stands for all
+                named.add((phrase, obj in held))
+                things.append(Thing(phrase, obj, obj in held, sandbox.world.state(obj, picture)))
+                taken |= self._keys_of(obj)
+        if not here.dark:
+            keys = self._word_keys
+            others = tuple(word for word in words if keys(word) not in taken)
+            things += self._scenery_of(room, others)
+        return things
+
+    def is_creature(self, thing: Thing) -> bool:
+        if thing.phrase not in self._lore.creatures:
+            reply = self._sandbox.type(f"{thing.phrase}, hello")
+            lifeless = _LIFELESS.search(reply[:120]) or self._sandbox.rejected(reply)
+            self._lore.creatures.put(thing.phrase, not lifeless)
+        return self._lore.creatures[thing.phrase]
+
+    def _scenery_of(self, room: int, words: tuple[str, ...]) -> list[Thing]:
+        """One word for each thing that the words name in a room."""
+        if (room, words) not in self._sceneries:
+            by_look: dict[int, str] = {}
+            for word in words:
+                by_look.setdefault(self._scenery(room, word), word)
+            self._sceneries[room, words] = [Thing(word) for look, word in by_look.items() if look]
+        return self._sceneries[room, words]
+
+    def _scenery(self, room: int, word: str) -> int:
+        known = self._lore.scenery.row(room)
+        if word in known:
+            return known[word]
+        reply = self._sandbox.type(f"examine {word}")
+        look = 0 if self._sandbox.rejected(reply) else zlib.crc32(reply.strip().split(b"\n")[0])
+        self._lore.scenery.put(room, word, look)
+        return look
+
+    def _find_phrase(self, obj: int) -> str:
+        for phrase in self._names_of(obj):
+            reply = self._sandbox.type(f"examine {phrase}")
+            if not self._sandbox.rejected(reply):
+                return phrase
+        return ""
+
+    def _keys_of(self, obj: int) -> set[str]:
+        if obj not in self._keys:
+            named = map(self._story.key, self._story.name(obj).lower().split())
+            self._keys[obj] = {*named, *self._story.synonyms.get(obj, ())}
+        return self._keys[obj]
+
+    def _names_of(self, obj: int) -> list[str]:
+        """A few ways to name an object, the clearest first."""
+        if obj not in self._names:
+            story, shared = self._story, self._shared
+            head = re.split(r" (?:with|in|on|from) ", story.name(obj).lower().replace("_", " "))[0]
+            words = [w for w in _WORD.findall(head) if story.key(w) in self._grammar.words]
+            words = [word for word in words if word not in _NOT_THINGS]
+            synonyms = [w for w in story.synonyms.get(obj, ()) if re.fullmatch(r"[a-z0-9-]+", w)]
+            synonyms = [word for word in synonyms if word not in _NOT_THINGS]
+            synonyms.sort(key=lambda word: (shared[word], word not in self._spelling))
+            spelt = [self._spelling.get(word, word) for word in synonyms]
+            names = []
+            if words and shared[story.key(words[-1])] > 1:
+                names += [f"{words[-2]} {words[-1]}"] if len(words) > 1 else []
+            names += [*words[-1:], *spelt[:1], *[" ".join(spelt[:2])] * (len(spelt) > 1)]
+            self._names[obj] = list(dict.fromkeys(names))
+        return self._names[obj]

@@ -1,0 +1,1 @@
+"""Finding what exists and what opens what, with no regard to the move limit."""

@@ -1,0 +1,41 @@
+"""Discovery: trying less often what has shown nothing, so that the work goes to what might."""
+
+from random import Random
+
+from lantern.search.actions.candidates import Candidate
+from lantern.search.context import Kit
+from lantern.search.state.knowledge import Knowledge
+
+_COMMAND_TRIES, _CLUED_TRIES, _VERB_TRIES = 3, 12, 6
+_VERB_CREDIT = 25
+"""The fruitless tries that one find with no clue to it makes up for."""
+_DEAR = 150
+"""Where commands cost less than this, it pays to try more and think less."""
+_ALWAYS = ("take {0}", "examine {0}", "open {0}")
+
+
+class Patience:
+    """Counts fruitless tries: of a command in a place, and of a verb where no clue points to it."""
+
+    def __init__(self, kit: Kit, knowledge: Knowledge, rng: Random) -> None:
+        self._thrift = min(1, kit.sandbox.price() / _DEAR) ** 2
+        self._is_creature = kit.surveyor.is_creature
+        self._in_vain, self._visits, self._rng = knowledge.in_vain, knowledge.visits, rng
+
+    def allows(self, place: int, candidate: Candidate) -> bool:
+        roll = self._rng.random() * self._thrift
+        if tries := self._in_vain.get((place, candidate.command), 0):
+            return roll * tries < (_CLUED_TRIES if candidate.clued else _COMMAND_TRIES)
+        target = candidate.target
+        if candidate.clued or not target.phrase or candidate.verb in _ALWAYS:
+            return True
+        if target.obj and not target.held and self._is_creature(target):
+            return True  # fights and talk are often coded apart from the creature
+        tries = max(0, self._in_vain.get(candidate.verb, 0))
+        return roll * tries**2 < (_VERB_TRIES + self._visits.get(place, 0) / 4) ** 2
+
+    def note(self, place: int, candidate: Candidate, fruitful: bool) -> None:
+        if not candidate.clued and candidate.target.phrase:
+            self._in_vain.put(candidate.verb, -_VERB_CREDIT if fruitful else 1)
+        if not fruitful:
+            self._in_vain.put((place, candidate.command), 1)

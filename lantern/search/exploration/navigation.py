@@ -1,0 +1,105 @@
+"""Discovery: choosing where to walk next, and getting there."""
+
+from random import Random
+
+from lantern.search.actions.candidates import Candidate, plain
+from lantern.search.exploration.proposals.from_code import Hunches
+from lantern.search.exploration.rollout import Expedition
+from lantern.search.simulation.memory_diff import holds
+from lantern.search.simulation.positions import ROOM_BITS
+from lantern.search.state.knowledge import Knowledge, Progress
+from lantern.search.state.plans import Stop
+from lantern.search.state.room_graph import Way
+
+_TRIES = 5
+
+
+class Roaming:
+    """One expedition's walk. A way that fails is not tried again by it for a while."""
+
+    def __init__(
+        self,
+        known: Knowledge,
+        progress: Progress,
+        expedition: Expedition,
+        rng: Random,
+        hunches: Hunches | None = None,
+    ) -> None:
+        self._hunches = hunches
+        self._known, self._recipes, self._rng = known, progress.recipes, rng
+        self._expedition, self._sandbox = expedition, expedition.sandbox
+        self._shut: frozenset[Way] = frozenset()
+        self.goal: int | None = None
+
+    def step(self) -> bool:
+        """Make one move towards the goal, choosing another if it is reached or out of reach."""
+        for _ in range(_TRIES):
+            place, path = self._sandbox.here.place, None
+            if self.goal is not None:
+                path = self._expedition.chart.path(place, self.goal, self._shut)
+            if not path:
+                self.goal = self._choose_goal()
+                if self.goal is None:
+                    break
+                continue
+            moved = self._take(path[0])
+            if self._sandbox.here.place != path[0][1]:
+                self._shut |= {path[0]}
+            if moved:
+                return True
+        self.goal, self._shut = None, frozenset()
+        return False
+
+    def _take(self, way: Way) -> bool:
+        """Go one way. If it is shut, do what was done before it first opened."""
+        (place, _, command), play = way, self._expedition.play
+        if play(plain(command)):
+            return True
+        for stop in self._known.openers.get((place, command), ()):
+            if not stop.fact or not holds(stop.fact, self._sandbox.here.snapshot.ram):
+                play(Candidate(stop.command, "opener"), force=not stop.fact)
+                if self._sandbox.here.place != place or play(plain(command)):
+                    return True
+        return False
+
+    def _choose_goal(self) -> int | None:
+        here = self._sandbox.here
+        distances = self._expedition.chart.reach(here.place, self._shut)
+        del distances[here.place]
+        self._sandbox.spend(8 * len(distances))
+        been = {stop.to for stop in self._expedition.trail}
+        roll, places = self._rng.random(), []
+        if self._hunches and roll < 0.6:
+            places = self._hunches.places_with_news(distances)
+        if not places and self._rng.random() < 0.35:
+            places = self._next_in_recipes(been, distances)
+        if places:
+            return self._rng.choices(places, [(2 + distances[p]) ** -2 for p in places])[0]
+        if not distances:
+            return None
+        has_light = any(holds(fact, here.snapshot.ram) for fact in self._known.lights)
+        weights = [self._appeal(p, p in been, has_light) / (2 + d) for p, d in distances.items()]
+        return self._rng.choices(list(distances), weights)[0]
+
+    def _appeal(self, place: int, been: bool, has_light: bool) -> float:
+        known, held = self._known, self._expedition.held
+        appeal = (1 if been else 3) / (4 + known.visits.get(place, 0))
+        if place not in known.lit and place <= ROOM_BITS and not has_light:
+            appeal *= 0.1
+        if place in known.sinks and any(("used", place, t.obj) not in known.swept for t in held):
+            appeal += 2
+        return appeal
+
+    def _next_in_recipes(self, been: set[int], reach: dict[int, int]) -> list[int]:
+        """For each reward that this expedition has not had, the place of its next stop."""
+        ram = self._sandbox.here.snapshot.ram
+        had = {stop.reward for stop in self._expedition.trail if stop.gain > 0}
+
+        def is_to_do(stop: Stop) -> bool:
+            if stop.fact:
+                return bool(stop.place) and not holds(stop.fact, ram)
+            return stop.gain > 0 or stop.to not in been
+
+        wanted = (recipe for reward, recipe in self._recipes.items() if reward not in had)
+        stops = (next(filter(is_to_do, recipe), None) for recipe in wanted)
+        return [stop.place for stop in stops if stop and stop.place in reach]

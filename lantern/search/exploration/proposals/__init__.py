@@ -1,0 +1,1 @@
+"""Sources of commands to try in the position at hand."""

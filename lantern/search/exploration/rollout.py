@@ -1,0 +1,188 @@
+"""Discovery: one line of play, in which everything that a command shows is recorded."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lantern.common.game_commands import DIRECTION_WORDS
+from lantern.search.actions.candidates import Candidate, plain
+from lantern.search.actions.objects import Thing
+from lantern.search.context import Kit
+from lantern.search.exploration.archive import Archive
+from lantern.search.exploration.effects import Observer
+from lantern.search.exploration.novelty import Novelty
+from lantern.search.exploration.watched_variables import Watch
+from lantern.search.simulation.memory_diff import holds
+from lantern.search.simulation.noise import sift_arrival
+from lantern.search.simulation.positions import ROOM_BITS
+from lantern.search.state.knowledge import Deed, Kind, Knowledge, Progress
+from lantern.search.state.nodes import Node
+from lantern.search.state.plans import THE_END, Stop
+from lantern.search.state.room_graph import Chart
+
+_LONGEST_WAIT = 40
+_MOST_OPENERS, _MOST_THROWS = 4, 6
+
+
+class Expedition:
+    """The sandbox's position, the trail that led to it, and the things within reach there."""
+
+    def __init__(self, kit: Kit, knowledge: Knowledge, progress: Progress) -> None:
+        self._kit, self._known, self._trails = kit, knowledge, progress.trails
+        self._observer, self.watch = Observer(kit, knowledge), Watch(kit, knowledge)
+        self._novelty = Novelty(kit, knowledge, self.watch)
+        self.sandbox, self.chart = kit.sandbox, Chart(knowledge)
+        self.archive = Archive(kit.sandbox, knowledge, progress)
+        self.trail: list[Stop] = []
+        self.things: list[Thing] = []
+        self.held: list[Thing] = []
+        self.text = ""
+        """The reply to the trail's last command."""
+
+    def start_from(self, node: Node | None) -> None:
+        sandbox = self.sandbox
+        sandbox.refresh_noise()
+        sandbox.go(node.position(sandbox.start.snapshot.ram) if node else sandbox.start)
+        self.trail = list(node.trail) if node else []
+        self.text = "" if node else sandbox.game.turn.text
+        self.things, self.held = [], []
+        self._observer.mine(self.text.encode("latin-1"), sandbox.here.place)
+
+    @contextmanager
+    def excursion(self) -> Iterator[None]:
+        """Whatever is played inside is taken back, though what it shows is kept."""
+        here, length, text = self.sandbox.here, len(self.trail), self.text
+        yield
+        self.sandbox.go(here)
+        self.text = text
+        del self.trail[length:]
+
+    def look_around(self) -> None:
+        sandbox, known, here = self.sandbox, self._known, self.sandbox.here
+        self.things = []
+        if here.place <= ROOM_BITS:
+            self._observer.mine(sandbox.look(), here.place)
+            sources = (here.place, *(-thing.obj for thing in self.held))
+            self.things = self._kit.surveyor.survey(w for s in sources for w in known.words.row(s))
+            self.held = [thing for thing in self.things if thing.held]
+        sandbox.spend(150 + 20 * len(self.things))
+        for thing in self.things:
+            if thing.obj and known.topics.get(thing.phrase, 9) > 1:
+                known.topics.put(thing.phrase, 1)
+        if here.place <= ROOM_BITS and not here.dark:
+            if here.place not in known.lit:
+                known.lit.put(here.place, None)
+            self._note_trail((0, here.place, 0))
+        self.archive.keep_if_best(here, self.trail, len(self.held))
+
+    def test(self, candidate: Candidate, whole: bool = False) -> tuple[Deed | None, float]:
+        """Type a command without moving on. Returns its deed, and its promise if it was new."""
+        sandbox = self.sandbox
+        change = sandbox.attempt(candidate.command, whole)
+        if change is None:
+            if self._observer.hear(candidate, None):
+                key = ("reply", sandbox.signature(sandbox.text))
+                self.keep(key, 2)
+            return None, 0
+        sandbox.work += 50
+        if change.died and change.gain <= 0:
+            return None, 0
+        found = self._observer.classify(candidate, change)
+        if change.place & ROOM_BITS == sandbox.here.place & ROOM_BITS:
+            self._observer.hear(candidate, found[0] if found else None)
+        return (found[0], self._record(*found)) if found else (None, 0)
+
+    def play(self, candidate: Candidate, force: bool = False) -> bool:
+        """Move on by a command that works, or with `force` by any that is safe."""
+        sandbox, before = self.sandbox, self.sandbox.here
+        deed, _ = self.test(candidate, whole=True)
+        if deed is None and not force:
+            return False
+        here = sandbox.keep()
+        if here.over:
+            sandbox.go(before)
+            return False
+        if deed and before.dark and not here.dark and not deed.stop.moves:
+            self._note_light(deed, candidate.target)
+        self.text = sandbox.text.decode("latin-1")
+        idle = Stop(before.place, candidate.command, here.place, gain=here.score - before.score)
+        self.trail.append(deed.stop if deed else idle)
+        return True
+
+    def repeat(self, candidate: Candidate, fact: int = 0, rounds: int = 1) -> None:
+        """Play a command while the dice have a say in it, or until a fact holds."""
+        sandbox, place = self.sandbox, self.sandbox.here.place
+        for _ in range(rounds * _MOST_THROWS):
+            dice = sandbox.here.snapshot.dice
+            if not self.play(candidate, force=True) or sandbox.rejected(sandbox.text):
+                break
+            here = sandbox.here
+            if here.place != place or here.snapshot.dice == dice:
+                break
+            if fact and holds(fact, here.snapshot.ram):
+                break
+
+    def linger(self, patience: int) -> None:
+        """Wait until the game has had nothing new to say for so many turns, and come back."""
+        sandbox, place, quiet = self.sandbox, self.sandbox.here.place, 0
+        with self.excursion():
+            for _ in range(_LONGEST_WAIT):
+                if not self.play(plain("wait"), force=True) or sandbox.here.place != place:
+                    break
+                mark = ("text", zlib.crc32(sandbox.text))
+                quiet = quiet + 1 if mark in self._known.facts else 0
+                if quiet >= patience:
+                    break
+                if not quiet:
+                    self._known.facts.put(mark, None)
+                    self._observer.mine(sandbox.text, place)
+                    self.keep(mark)
+
+    def keep(self, key: object, promise: float = 0) -> None:
+        """Put the present position in the archive."""
+        self.archive.keep(key, self.sandbox.here, self.trail, len(self.held), promise)
+
+    def _record(self, deed: Deed, facts: list[int]) -> float:
+        """Keep the position if the deed has led somewhere new. Returns its promise, or 0."""
+        known, stop = self._known, deed.stop
+        if stop.gain > 0:
+            self._note_trail(stop.reward, stop)
+            if "{1}" in deed.verb:
+                known.sinks.put(stop.place, None)
+            elif "{0}" in deed.verb:
+                known.winning.put(deed.verb, None)
+        if stop.to == THE_END:
+            return 0
+        if stop.moves:
+            self._note_way(stop)
+            facts = sift_arrival(self.sandbox, stop.to)
+        key, promise = self._novelty.judge(deed, facts)
+        if promise:
+            position, trail = self.sandbox.position(), (*self.trail, stop)
+            self.archive.keep(key, position, trail, len(self.held), promise)
+        return promise
+
+    def _note_trail(self, reward: tuple[int, int, int], *last: Stop) -> None:
+        if reward not in self._trails or len(self.trail) + len(last) < len(self._trails[reward]):
+            self._trails.put(reward, (*self.trail, *last))
+
+    def _note_light(self, deed: Deed, source: Thing) -> None:
+        known = self._known
+        known.lights.put(deed.stop.fact, None)
+        takes = (d for d in known.deeds.row(-source.obj).values() if d.kind is Kind.TAKE)
+        for needed in (deed, *takes):
+            known.useful.put(needed.stop.identity, None)
+
+    def _note_way(self, stop: Stop) -> None:
+        """Keep a few commands for each way, and no odd one that is needless or a gamble."""
+        known = self._known
+        others = [command for to, command in known.ways.row(stop.place) if to == stop.to]
+        if stop.command in DIRECTION_WORDS:
+            wanted = len(others) < 3
+        else:
+            wanted = len(others) < 2 and DIRECTION_WORDS.isdisjoint(others)
+            wanted &= stop.to not in known.lit or not self.sandbox.rolled_dice()
+        if wanted and known.ways.put(stop.place, (stop.to, stop.command), None):
+            self.chart.redraw()
+            arrival = max((i for i, s in enumerate(self.trail, 1) if s.moves), default=0)
+            known.openers.put((stop.place, stop.command), (*self.trail[arrival:][-_MOST_OPENERS:],))

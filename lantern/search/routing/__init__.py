@@ -1,0 +1,1 @@
+"""Turning what was found into the best route within the move limit."""

@@ -1,0 +1,69 @@
+"""Routing, part two: boiling a long trail down to the stops that its reward needs."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from lantern.search.routing.executor import Run, Walker
+from lantern.search.simulation.sandbox import OutOfWorkError
+from lantern.search.state.knowledge import Knowledge
+from lantern.search.state.plans import (
+    Plan,
+    Reward,
+    Stop,
+    is_related,
+    verbatim,
+    visit,
+    without_travel,
+)
+
+
+def distil(walker: Walker, known: Knowledge, trail: Plan, reward: Reward) -> Run | None:
+    """The shortest run found that still earns a reward; None if the trail no longer does."""
+    points, room, _ = reward
+
+    def earns(run: Run) -> bool:
+        if points:
+            return any(reward in step.rewards for step in run.steps)
+        return any(s.position.place == room and not s.position.dark for s in run.steps[-1:])
+
+    ending = () if points else (visit(room),)
+    plan = without_travel(trail) + ending
+    openers = {s.identity for way in trail for s in known.openers.get((way.place, way.command), ())}
+
+    def likely(also: Callable[[Stop], bool], tail: int) -> Plan:
+        """The stops that other rewards have needed, those that pass a test, and the last few."""
+        head = plan[:-tail]
+        kept = (s for s in head if s.identity in known.useful or is_related(s, plan[-1]) or also(s))
+        return (*kept, *plan[-tail:])
+
+    guesses = [
+        likely(lambda stop: False, 1),
+        likely(lambda stop: stop.identity in openers or stop.moves, 2),
+        likely(lambda stop: stop.identity in openers or stop.moves or "take" in stop.command, 6),
+        plan,
+        trail + ending,
+        verbatim(trail[:-1]) + trail[-1:] + ending,
+    ]
+    for guess in guesses:
+        if earns(run := walker.play(guess)):
+            return shrink(walker, run, earns)
+    return None
+
+
+def shrink(walker: Walker, run: Run, good: Callable[[Run], bool]) -> Run:
+    """Delete stops, many at a time and then fewer, while the run stays good and no longer."""
+    with suppress(OutOfWorkError):
+        size = max(1, len(run.plan) // 3)
+        while True:
+            before = len(run.plan)
+            end = before
+            while end > 0:
+                start = max(0, end - size)
+                shorter = walker.play(run.plan[:start] + run.plan[end:], run, len(run.steps) + 1)
+                if len(shorter.steps) <= len(run.steps) and good(shorter):
+                    run = shorter
+                end = min(start, len(run.plan))
+            if size == 1 and len(run.plan) > before - 2:
+                break
+            size = max(1, min(size // 2, len(run.plan) // 3))
+    return run

@@ -1,0 +1,39 @@
+"""Playing a route exactly as the real game would, in a fresh fork, before it is offered."""
+
+from contextlib import suppress
+from functools import partial
+
+from lantern.common.game_commands import is_fair
+from lantern.engine.forks import Fork, ForkDiedError, Note, allow_cpu
+from lantern.engine.game import Game
+from lantern.engine.turn import HaltedError
+from lantern.search.results import Waypoint
+from lantern.search.state.plans import Plan
+
+
+def verified(game: Game, trail: Plan) -> tuple[Waypoint, ...]:
+    """As much of a trail as can be played, even if a later move breaks the emulator."""
+    try:
+        return Fork(partial(_play, game, trail)).result()
+    except ForkDiedError as death:
+        played = int(death.command or 0)
+        return verified(game, trail[:played]) if played else ()
+
+
+def _play(game: Game, trail: Plan, note: Note) -> tuple[Waypoint, ...]:
+    route: list[Waypoint] = []
+    score = game.turn.score or 0
+    with suppress(HaltedError):
+        for stop in trail:
+            if not is_fair(stop.command, game.emulator.awaiting_key):
+                break
+            allow_cpu()
+            note.write(str(len(route)))
+            turn = game.play(stop.command)
+            gained, score = (turn.score or 0) > score, turn.score or 0
+            if (turn.died or turn.game_over) and not (turn.won or gained):
+                break
+            route.append(Waypoint(stop.command, score, turn.room, turn.room_name))
+            if turn.game_over:
+                break
+    return tuple(route)

@@ -1,0 +1,210 @@
+"""One rehearsal's batches: what each does, and the order in which their news is merged.
+
+A batch is a fixed amount of work, in a fresh fork, with a seed of its own. Batch n starts when
+batch n - WIDTH has been merged, so what each one knows never depends on timing or on cores.
+"""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from random import Random
+from typing import Any
+
+from lantern.engine.forks import Fork
+from lantern.engine.jobs import Report
+from lantern.search.context import Kit
+from lantern.search.exploration.loop import Discovery
+from lantern.search.routing.annealing import Planner
+from lantern.search.routing.executor import Walker
+from lantern.search.routing.minimise import distil, shrink
+from lantern.search.simulation.delta_tables import News
+from lantern.search.simulation.sandbox import OutOfWorkError
+from lantern.search.state.knowledge import Knowledge, Progress
+from lantern.search.state.nodes import make_node
+from lantern.search.state.plans import Plan, Reward, without_travel
+
+WORK_PER_EFFORT = 27_000_000
+_ROUTING_RATE = 0.6
+"""A unit of routing's work takes this share of the time of one of discovery's."""
+WIDTH = 3
+"""Batches under way at once, at effort 1. More effort runs more, for machines with more cores."""
+_BATCH_WORK, _BATCH_COMMANDS = 100_000, 150
+_SAFETY_SECONDS = 400
+
+
+@dataclass(frozen=True)
+class _Job:
+    purpose: str
+    run: Callable[[Random], None]
+    size: float = 1.0
+
+
+class Campaign:
+    """Spends one budget on discovery and routing."""
+
+    def __init__(
+        self, kit: Kit, knowledge: Knowledge, progress: Progress, moves: int, seed: str
+    ) -> None:
+        self._kit, self._known, self._progress = kit, knowledge, progress
+        self._moves, self._seed = moves, seed
+        self._spent: Counter[str] = Counter()
+        self._distilled: dict[Reward, tuple[int, int]] = {}
+        self._recipes_toured = 0
+        self._shrunk_score = kit.sandbox.game.turn.score or 0
+        self._number = 0
+        self.timed_out = False
+
+    def run(self, effort: float, ideas: Sequence[Sequence[str]], report: Report) -> None:
+        budget = effort * WORK_PER_EFFORT
+        deadline = time.monotonic() + _SAFETY_SECONDS * max(effort, 0.25)
+        trying = [_Job("ideas", lambda rng: self._discovery(rng).try_ideas(ideas), 8)] * bool(ideas)
+        self._run_all(trying)
+        width = WIDTH * min(4, max(1, int(effort**0.5)))
+        running: deque[tuple[_Job, Fork[Any]]] = deque()
+        merged = 0
+        try:
+            while (done := self._spent.total() / budget if budget else 1) < 1:
+                if time.monotonic() > deadline:
+                    self.timed_out = True
+                    break
+                if done > 0.1 and self._has_full_score():
+                    break
+                # Early on each batch teaches the next so much that few should run side by side.
+                while len(running) < min(width, 1 + merged):
+                    running.append(self._start(self._next_job(done), budget))
+                self._finish(*running.popleft())
+                merged += 1
+                report(done, self._summary())
+            while running:
+                self._finish(*running.popleft())
+        finally:
+            for _, fork in running:
+                fork.cancel()
+        self._run_all(trying if budget else [])  # again, in the rooms found since
+        self._wind_up()
+
+    def _wind_up(self) -> None:
+        """Give the rewards found last their chance of a place in the tour."""
+        if job := self._recipe_job():
+            self._run_all([job, *filter(None, [self._recipe_job()])])
+        if len(self._progress.recipes) > self._recipes_toured:
+            self._run_all([self._tour_job(), self._tour_job()])
+
+    def _run_all(self, jobs: list[_Job]) -> None:
+        for started in [self._start(job, WORK_PER_EFFORT) for job in jobs]:
+            self._finish(*started)
+
+    def _start(self, job: _Job, budget: float) -> tuple[_Job, Fork[Any]]:
+        self._number += 1
+        rng = Random(f"{self._seed}/{self._number}")
+
+        def batch() -> tuple[News, News]:
+            with suppress(OutOfWorkError):
+                job.run(rng)
+            return self._known.take_news(), self._progress.take_news()
+
+        size = max(_BATCH_WORK, _BATCH_COMMANDS * self._kit.sandbox.price())
+        return job, self._kit.start(batch, job.size * min(size, budget / 8), self._number * 97)
+
+    def _finish(self, job: _Job, fork: Fork[Any]) -> None:
+        finished = self._kit.finish(fork)
+        rate = _ROUTING_RATE if job.purpose in ("recipes", "tours") else 1
+        self._spent[job.purpose] += int(rate * finished[1]) if finished else _BATCH_WORK * 4
+        if finished:
+            self._known.absorb(finished[0][0])
+            self._progress.absorb(finished[0][1])
+
+    # What to do next
+
+    def _next_job(self, done: float) -> _Job:
+        spent, total = self._spent, self._spent.total() + 1
+        if (spent["recipes"] < 0.25 * total or done > 0.8) and (job := self._recipe_job()):
+            return job
+        best = self._progress.best_tour()
+        left_out = best is not None and not best.rewards.issuperset(self._progress.recipes)
+        crowded = left_out and best is not None and len(best.trail) > 0.7 * self._moves
+        share = spent["tours"] / total
+        if len(self._progress.recipes) > self._recipes_toured and (share < 0.1 or done > 0.8):
+            return self._tour_job()
+        if (crowded and (share < 0.1 or done > 0.7)) or (left_out and share < 0.05 + 0.05 * done):
+            return self._tour_job()
+        return _Job("discovery", lambda rng: self._discovery(rng).explore())
+
+    def _recipe_job(self) -> _Job | None:
+        trails = self._progress.trails
+        rough = self._progress.rough
+
+        def is_waiting(reward: Reward) -> bool:
+            length, cut_short = self._distilled.get(reward, (10_000, 0))
+            return len(trails[reward]) < 0.6 * length or cut_short < rough.get(reward, 0) <= 3
+
+        if waiting := [reward for reward in trails if reward[0] and is_waiting(reward)]:
+            waiting.sort(key=lambda reward: (reward in self._distilled, len(trails[reward])))
+            chosen = waiting[: 3 if len(trails[waiting[0]]) < 20 else 1]
+            self._distilled.update({r: (len(trails[r]), rough.get(r, 0)) for r in chosen})
+            return _Job("recipes", partial(self._make_recipes, chosen), 8)
+        nodes = self._progress.nodes.values()
+        top = max(nodes, key=lambda node: (node.shell.score, -len(node.trail)), default=None)
+        best = self._progress.best_tour()
+        if not (top and best) or len(self._progress.recipes) > self._recipes_toured:
+            return None
+        has_room = len(best.trail) < 0.8 * self._moves
+        if has_room and top.shell.score > max(self._shrunk_score, best.score):
+            self._shrunk_score = top.shell.score
+            return _Job("recipes", partial(self._shorten, top.trail), 12)
+        return None
+
+    def _tour_job(self) -> _Job:
+        self._recipes_toured = len(self._progress.recipes)
+        return _Job("tours", self._improve_tour, 3)
+
+    # The jobs, which run in forks
+
+    def _discovery(self, rng: Random) -> Discovery:
+        return Discovery(self._kit, self._known, self._progress, rng)
+
+    def _planner(self, rng: Random) -> tuple[Walker, Planner]:
+        walker = Walker(self._kit, self._known)
+        return walker, Planner(walker, self._progress, self._moves, rng)
+
+    def _make_recipes(self, rewards: list[Reward], rng: Random) -> None:
+        walker, planner = self._planner(rng)
+        progress, base = self._progress, self._kit.sandbox.start.snapshot.ram
+        for reward in rewards:
+            run = distil(walker, self._known, progress.trails[reward], reward)
+            if run and len(run.plan) <= len(progress.recipes.get(reward, run.plan)):
+                progress.recipes.put(reward, run.plan)
+                planner.record(run)
+                if self._kit.sandbox.is_spent:  # cut short: queue what is left of the trail again
+                    progress.trails.put(reward, run.trail)
+                    progress.rough.put(reward, 1)
+                    return
+                for stop in run.plan:
+                    self._known.useful.put(stop.identity, None)
+                if not (end := run.steps[-1].position).over:
+                    progress.nodes.put(("recipe", reward), make_node(end, base, run.trail, 0))
+
+    def _shorten(self, trail: Plan, rng: Random) -> None:
+        """Cut down discovery's best trail as it stands, for rewards that resist being combined."""
+        walker, planner = self._planner(rng)
+        run = max(walker.play(without_travel(trail)), walker.play(trail), key=walker.score)
+        score = walker.score(run)
+        planner.record(shrink(walker, run, lambda other: walker.score(other) >= score))
+
+    def _improve_tour(self, rng: Random) -> None:
+        afresh = rng.random() >= 0.85
+        tours = [] if afresh else self._progress.tours_by_merit()
+        plan = tours[int(min(len(tours), 12) * rng.random() ** 3)].plan if tours else ()
+        self._planner(rng)[1].improve(plan)
+
+    def _has_full_score(self) -> bool:
+        best, most = self._progress.best_tour(), self._kit.sandbox.game.gauges.max_score
+        return best is not None and most is not None and best.score >= most
+
+    def _summary(self) -> str:
+        best = self._progress.best_tour()
+        score = best.score if best else self._kit.sandbox.game.turn.score or 0
+        return f"{len(self._known.lit)} rooms found, best route scores {score}"

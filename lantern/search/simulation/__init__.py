@@ -1,0 +1,1 @@
+"""Playing in a fork: positions, and what a command changed."""

@@ -1,0 +1,59 @@
+"""Telling a story's replies apart, whichever things they name."""
+
+import re
+import zlib
+
+from lantern.engine import replies
+from lantern.engine.zmachine import ZMachine
+from lantern.search.simulation.story_stats import Lore
+
+_DULL = 4
+"""After so many turns in which nothing happened, a reply is taken to mean just that."""
+_WORD = re.compile(rb"[a-z]+")
+_FIRST_LINE = re.compile(rb"\s*(?:[(\[][^\n]*[)\]]\s*\n\s*)*([^\n]{0,100})")
+
+
+class Ear:
+    """Knows a reply by its first line."""
+
+    def __init__(self, story: ZMachine, lore: Lore) -> None:
+        self._lore, self._word_length = lore, story.word_length
+        self._name_words = frozenset(
+            word.encode()
+            for obj in story.objects
+            for word in (*story.name(obj).lower().split(), *story.synonyms.get(obj, ()))
+        ) | {b"the", b"a", b"an", b"some", b"your", b"is", b"are"}
+        self._signatures: dict[bytes, int] = {}
+
+    def signature(self, text: bytes) -> int:
+        """A number for a reply's first line, less its names of things."""
+        line = _first_line(text)
+        if line not in self._signatures:
+            names, length = self._name_words, self._word_length
+            words = _WORD.findall(line.lower())
+            kept = [word for word in words if word not in names and word[:length] not in names]
+            self._signatures[line] = zlib.crc32(b" ".join(kept))
+        return self._signatures[line]
+
+    def rejected(self, text: bytes) -> bool:
+        """Whether the parser turned a command down, in the usual words or in this story's."""
+        signature, rejections = self.signature(text), self._lore.rejections
+        if signature not in rejections:
+            rejections.put(signature, replies.not_understood(text[:200].decode("latin-1")))
+        return rejections[signature]
+
+    def is_dull(self, text: bytes) -> bool | None:
+        """Whether a reply has nearly always meant that nothing happened; None if it is blank."""
+        if not _first_line(text):
+            return None
+        signature = self.signature(text)
+        return signature != 0 and self._lore.dullness.get(signature, 0) >= _DULL
+
+    def note_outcome(self, text: bytes, changed: bool) -> None:
+        self._lore.dullness.put(self.signature(text), -2 * _DULL if changed else 1)
+
+
+def _first_line(text: bytes) -> bytes:
+    """The start of a reply, past any "(first taking the key)"."""
+    found = _FIRST_LINE.match(text)
+    return found[1] if found else b""

@@ -1,0 +1,287 @@
+"""A fork's emulator, as the search uses it: go to a position, try a command, see what changed."""
+
+import re
+from itertools import islice
+
+from lantern.common.game_commands import DIRECTION_WORDS
+from lantern.engine import replies
+from lantern.engine.forks import HANG_SECONDS, Note, allow_cpu
+from lantern.engine.game import Game
+from lantern.engine.zmachine import ZMachine
+from lantern.search.simulation.memory_diff import World, cell_of
+from lantern.search.simulation.positions import ROOM_BITS, Change, Position
+from lantern.search.simulation.reply_classifier import Ear
+from lantern.search.simulation.story_stats import Lore
+
+GIBBERISH = "qqzq"
+
+# Work is counted in units of about two microseconds, from numbers that no machine can change.
+_COMMAND_WORK = 52
+_INSTRUCTION_WORK = 0.0145
+_SAMPLE_EVERY = 499
+CHEAP = 81
+"""The price up to which it pays to type more commands, and to let each run to its end."""
+_SPOT_CHECK = 16
+_NEVER_DULL = DIRECTION_WORDS | {"wait"}
+_DARK_HINT = re.compile(rb"[Dd]ark|pitch|see a thing|see anything")
+
+
+class OutOfWorkError(Exception):
+    """The batch has done its share."""
+
+
+class Sandbox:
+    """Plays commands from `here`. Only `keep` and `go` move `here`."""
+
+    def __init__(self, game: Game, world: World, lore: Lore) -> None:
+        self.game, self.world, self.lore = game, world, lore
+        self.story = game.emulator.story
+        self._emulator = game.emulator
+        self._ear = Ear(self.story, lore)
+        self.signature, self.rejected = self._ear.signature, self._ear.rejected
+        self._before = ZMachine(game.emulator.memory)
+        self._ignored = 0
+        self._idle_dice = game.emulator.dice
+        self.text = b""
+        """The reply to the latest command."""
+
+    def begin(self, note: Note, work: float, offset: int = 0) -> None:
+        """Start a batch at the real game's position."""
+        self._note, self._limit, self._offset = note, work, offset
+        self.commands, self.work = 0, 0.0
+        self.gauges = self.game.gauges
+        self.reprice()
+        self._dirty = False
+        self._idle: tuple[bytes, bytes, int, int, int] | None = None
+        turn = self.game.turn
+        self.here = Position(
+            self._emulator.snapshot(), 0, turn.score or 0, turn.dark, self._emulator.prompt
+        )
+        self.here = self.start = self.here._replace(place=self._place())
+        self.refresh_noise()
+
+    def price(self) -> float:
+        """The work of an average command in this story."""
+        counted = self.lore.counted
+        instructions = counted.get("instructions", 0) / counted.get("samples", 1)
+        return _COMMAND_WORK + _INSTRUCTION_WORK * instructions
+
+    def reprice(self) -> None:
+        self._price = self.price()
+
+    def spend(self, work: float) -> None:
+        """Account for work at a point where the batch can end, and end it if its share is done."""
+        self.work += work
+        if self.is_spent:
+            raise OutOfWorkError
+
+    @property
+    def is_spent(self) -> bool:
+        return self.work > self._limit
+
+    def refresh_noise(self) -> None:
+        for cell in islice(self.lore.noise, self._ignored, None):
+            self.world.ignore(cell)
+        self._ignored = len(self.lore.noise)
+        self._idle = None
+
+    def go(self, position: Position) -> None:
+        self.here, self._dirty, self._idle = position, True, None
+
+    def settle(self) -> None:
+        """Make live memory that of `here`."""
+        if self._dirty:
+            self._emulator.restore(self.here.snapshot)
+            self._dirty = False
+
+    def type(self, command: str, measure: bool = False, hasty: bool = False) -> bytes:
+        """The reply to a command from `here`."""
+        emulator = self._emulator
+        if self._dirty:
+            emulator.restore(self.here.snapshot)
+        if command in self.lore.banned:
+            command = GIBBERISH
+        self._dirty = True
+        self._note.write(command)
+        self.commands += 1
+        self.work += self._price
+        if not self.commands & 15:
+            allow_cpu()
+        if measure or not (self.commands + self._offset) % _SAMPLE_EVERY:
+            emulator.counted = 0
+            allow_cpu(2 * HANG_SECONDS)
+        self.text = (
+            emulator.send_unless(command, self._is_dull) if hasty else emulator.send(command)
+        )
+        if emulator.counted is not None:
+            self.lore.counted.put("instructions", emulator.counted)
+            self.lore.counted.put("samples", 1)
+            emulator.counted = None
+        return self.text
+
+    def attempt(self, command: str, whole: bool = False) -> Change | None:
+        """Type a command, and say what it changed. Unless `whole`, a dull turn is cut short."""
+        idle = self._idle or self._watch()
+        hasty = self._price > CHEAP and not (whole or command in _NEVER_DULL)
+        self._cut_short: bool | None = False
+        self.type(command, hasty=hasty and self.commands % _SPOT_CHECK > 0)
+        if self._cut_short:
+            return None
+        change = self._compare(command, *idle)
+        if hasty:
+            self._ear.note_outcome(self.text, change is not None)
+        return change
+
+    def _is_dull(self, text: bytes) -> bool | None:
+        self._cut_short = self._ear.is_dull(text)
+        return self._cut_short
+
+    def _compare(
+        self,
+        command: str,
+        before: bytes,
+        idle: bytes,
+        prompt: int,
+        idle_score: int,
+        idle_place: int,
+    ) -> Change | None:
+        if command == "wait":
+            idle = before  # what time alone does is the effect of waiting
+        now, here = self.world.picture(), self.here
+        score = self.gauges.score() or 0
+        same_prompt = b"**" not in self.text and (
+            self._emulator.prompt == prompt
+            if here.place > ROOM_BITS
+            else self._emulator.is_as_deep_as(here.snapshot)
+        )
+        if (
+            same_prompt
+            and (score, idle_place) == (here.score, here.place)
+            and now in (before, idle)
+        ):
+            return None
+        died, over = self.ending()
+        place = here.place if over else self._place()
+        by_itself = (place, score) == (idle_place, idle_score) != (here.place, here.score)
+        if by_itself and command != "wait" and place <= ROOM_BITS:
+            return None  # time would have done as much, so the credit goes to waiting
+        same_room = place & ROOM_BITS == here.place & ROOM_BITS
+        facts = self.world.changes(now, before, idle) if same_room and not died else []
+        if facts or over or died or place != here.place or score != here.score:
+            return Change(place, score - here.score, facts, died, over)
+        return None
+
+    def rolled_dice(self) -> bool:
+        """Whether chance had a part in the latest attempt that it has not in an idle turn."""
+        return self._emulator.dice not in (self._idle_dice, self.here.snapshot.dice)
+
+    def side_effects(self) -> list[int]:
+        """What the latest attempt changed, even if it led to another room."""
+        before, idle, *_ = self._idle or self._watch()
+        return self.world.changes(self.world.picture(), before, idle)
+
+    def position(self) -> Position:
+        """Where the latest command has led."""
+        here, text = self.here, self.text
+        died, over = self.ending()
+        score = self.gauges.score() or 0
+        snapshot = self._emulator.snapshot()
+        if over or (died and score <= here.score):  # a few games pay for a death, and forgive it
+            return Position(snapshot, here.place, score, here.dark, 0, over=True)
+        place = self._place()
+        dark = here.dark and place & ROOM_BITS == here.place & ROOM_BITS
+        if (dark or _DARK_HINT.search(text)) and place & ROOM_BITS == place:
+            dark = (dark or replies.mentions_darkness(replies.readable(text))) and self._is_dark(
+                place
+            )
+        return Position(snapshot, place, score, dark, self._emulator.prompt)
+
+    def keep(self) -> Position:
+        """Move `here` on by the latest command."""
+        self.here, self._dirty, self._idle = self.position(), False, None
+        return self.here
+
+    def look(self) -> bytes:
+        """What `look` prints here."""
+        if self._idle is None:
+            self._watch()
+        return self._look
+
+    def ending(self) -> tuple[bool, bool]:
+        """Whether the latest command killed the player, and whether it ended the game."""
+        if self._emulator.halted:
+            return not self._emulator.has_quit, True
+        text = self.text
+        if self._emulator.awaiting_key and replies.is_menu(self._emulator.status_line, text):
+            return True, True  # it may hold hints, so it is as much to be shunned as a death
+        if b"**" not in text and b"estart" not in text and b"ESTART" not in text:
+            return False, False
+        words = text.decode("latin-1")
+        asked = self._emulator.prompt != self.here.prompt
+        return replies.announces_death(words), asked and replies.asks_to_restart(words)
+
+    def handling(self, facts: list[int]) -> tuple[list[int], list[int], list[int]]:
+        """The objects that the latest command got, let go of, and took out of the world."""
+        moved = dict.fromkeys(
+            self.world.owner[f >> 16] for f in facts if f >> 16 in self.world.parents
+        )
+        if not moved:
+            return [], [], []
+        player, now, before = self.gauges.player(), self.story, self._before
+        before.memory = self.here.snapshot.ram
+        gained = [obj for obj in moved if now.parent(obj) == player]
+        lost = [obj for obj in moved if obj not in gained and player in before.ancestors(obj)]
+        return gained, lost, [obj for obj in moved if not now.parent(obj)]
+
+    def _watch(self) -> tuple[bytes, bytes, int, int, int]:
+        """Picture the world now, and after a turn spent only looking."""
+        self.settle()
+        before, prompt, here = self.world.picture(), self._emulator.prompt, self.here
+        if here.place > ROOM_BITS:
+            self._look, self._idle = b"", (before, before, prompt, here.score, here.place)
+            return self._idle
+        self._look = self.type("look")
+        self._idle_dice = self._emulator.dice
+        idle, score = self.world.picture(), self.gauges.score() or 0
+        if any(self.ending()):
+            self._idle = before, before, prompt, here.score, here.place
+        else:
+            self._idle = before, idle, prompt, score, self._place()
+            if idle != before and self._idle[4] == here.place:
+                self._notice_restless(self.world.changes(idle, before, before))
+        return self._idle
+
+    def _notice_restless(self, facts: list[int]) -> None:
+        """What takes many values by itself, such as a clock, is noise."""
+        for fact in facts:
+            cell = cell_of(fact)
+            self.lore.restless.put(cell, fact, None)
+            if len(self.lore.restless[cell]) >= 4 and fact >> 16 not in self.world.parents:
+                self.lore.noise.put(cell, None)
+
+    def _place(self) -> int:
+        room, prompt = self.gauges.room(), self._emulator.prompt
+        # A sleeper's parser answers everything alike, so "no" is asked again after each command.
+        if not self.lore.parsers.get(prompt):
+            self.lore.parsers.put(prompt, self._is_parser())
+        return room if self.lore.parsers[prompt] else prompt << 16 | room
+
+    def _is_parser(self) -> bool:
+        """Whether the game is taking commands, and not waiting for a key or an answer."""
+        if self._emulator.awaiting_key:
+            return False
+        return len({self._aside(word) for word in ("look", "inventory", GIBBERISH)}) > 2
+
+    def _is_dark(self, room: int) -> bool:
+        return replies.is_dark(replies.readable(self._aside("look")), self.story.name(room))
+
+    def _aside(self, command: str) -> bytes:
+        """The reply to a command from the live position, which is then put back."""
+        emulator = self._emulator
+        snapshot = emulator.snapshot()
+        self.commands += 1
+        self.work += self._price
+        self._note.write(command)
+        text = emulator.send(command)
+        emulator.restore(snapshot)
+        return text

@@ -1,0 +1,1 @@
+"""What the search has learned, and the plans and positions that it keeps."""

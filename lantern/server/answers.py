@@ -1,0 +1,46 @@
+"""How a tool answers: short text, the same facts as data, and progress while it works."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastmcp import Context
+
+from lantern.engine.jobs import Report
+from lantern.protocol import Record
+
+try:
+    from fastmcp.tools import ToolResult
+except ImportError:  # FastMCP 2
+    from fastmcp.tools.tool import ToolResult  # type: ignore[import-not-found,no-redef]
+
+__all__ = ["READS", "REPLACES", "WRITES", "ToolResult", "answer", "reporting"]
+
+READS = {"readOnlyHint": True, "openWorldHint": False}
+WRITES = {"readOnlyHint": False, "destructiveHint": False, "openWorldHint": False}
+REPLACES = {"readOnlyHint": False, "destructiveHint": True}
+
+
+def answer(text: str, record: Record) -> ToolResult:
+    return ToolResult(content=text, structured_content=record.model_dump(mode="json"))
+
+
+@asynccontextmanager
+async def reporting(context: Context) -> AsyncIterator[Report]:
+    """A function that any thread may call to tell the client how far a job has got."""
+    loop = asyncio.get_running_loop()
+    updates: asyncio.Queue[tuple[float, str]] = asyncio.Queue()
+
+    def report(fraction: float, message: str) -> None:
+        loop.call_soon_threadsafe(updates.put_nowait, (fraction, message))
+
+    async def relay() -> None:
+        while True:
+            fraction, message = await updates.get()
+            await context.report_progress(fraction, 1.0, message)
+
+    relaying = asyncio.create_task(relay())
+    try:
+        yield report
+    finally:
+        relaying.cancel()
