@@ -1,0 +1,35 @@
+"""Read a file up to a limit, or write one whole. Both raise `OSError`, for callers to word."""
+
+import errno
+import os
+import secrets
+from pathlib import Path
+
+
+class FileTooLargeError(OSError):
+    """The file is over its limit, which `strerror` states."""
+
+
+def read_capped(path: Path, limit: int) -> bytes:
+    """The file's bytes. Of a larger or endless file, no more than `limit` + 1 are read."""
+    with path.open("rb") as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        size = f"{limit >> 20} MiB" if limit % 2**20 == 0 else f"{limit:,} bytes"
+        raise FileTooLargeError(errno.EFBIG, f"it is over the limit of {size}", str(path))
+    return data
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Write the file whole or not at all, making its folder. A link to it stays a link."""
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        path.write_bytes(data)
+        return
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        draft.write_bytes(data)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
