@@ -5,6 +5,9 @@ from lantern.common.game_commands import clean, is_chained, is_fair
 from lantern.errors import LanternError
 from lantern.protocol import Status
 
+NOT_FOR_AGENTS = frozenset({"new_game", "list_games", "save_game", "restore_game", "undo", "hint"})
+"""The tools that are there for people. A scored run is one unbroken game, played unaided."""
+
 _TYPISTS = ("model", "player")
 """Their empty command is a slip. Anyone else's has been seen to work, as at "Press RETURN"."""
 
@@ -16,8 +19,8 @@ def vet(decision: Decision, status: Status) -> Decision:
 
 
 def _objection(decision: Decision, status: Status) -> str:
-    if decision.tool == "new_game":
-        return "new_game is not allowed. Play on from where you are."
+    if decision.tool in NOT_FOR_AGENTS:
+        return f"{decision.tool} is not allowed. Play on from where you are."
     if decision.tool not in ("play_action", "peek_action"):
         return ""
     action = decision.arguments.get("action")
