@@ -35,6 +35,20 @@ def test_an_old_name_is_the_same_module_for_patches_and_pickles():
         assert new.Atlas == "patched"
 
 
+def test_a_renamed_class_answers_to_its_old_keywords_and_attributes():
+    program = """
+from lantern.engine.game import Game
+from lantern.engine.library import bundled_story
+from lantern.search.kit import kit_for
+from lantern.search.sandbox import Sandbox
+kit = kit_for(Game(bundled_story(), 1))
+assert Sandbox(kit.sandbox.game, kit.sandbox.world, lore=kit.lore).lore is kit.stats
+assert "north" in kit.book.directions
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=PROJECT_DIR, capture_output=True)
+    assert done.returncode == 0, done.stderr
+
+
 @pytest.mark.parametrize(
     "module",
     ["lantern", "evaluation.evaluate", *(f"evaluation.benchmarks.{b}" for b in BENCHMARKS.split())],

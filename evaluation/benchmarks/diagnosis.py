@@ -18,12 +18,12 @@ from lantern.engine.jobs import Report
 from lantern.engine.process import Engine
 from lantern.search.actions.candidates import Candidate, fill, fit, pair_cost, plain
 from lantern.search.actions.objects import Thing
-from lantern.search.actions.templates import Phrasebook
-from lantern.search.context import Kit, kit_for
-from lantern.search.exploration.effects import Observer
+from lantern.search.actions.templates import TemplateCatalog
+from lantern.search.context import SearchContext, context_for
+from lantern.search.exploration.effects import EffectRecorder
 from lantern.search.rehearsal import Rehearsal, rehearsal_for
 from lantern.search.results import Request
-from lantern.search.simulation.positions import ROOM_BITS, Change
+from lantern.search.simulation.positions import Change, is_question
 from lantern.search.state.knowledge import Kind
 from lantern.settings import load_settings
 
@@ -50,21 +50,23 @@ def diagnose(
 
 
 def misses(game: Game, walkthrough: Sequence[str], score: int, most: int = 4) -> list[Miss]:
-    kit = kit_for(game)
+    context = context_for(game)
 
     def first_few() -> list[Miss]:
-        found = _follow(kit, rehearsal_for(game), walkthrough, score)
+        found = _follow(context, rehearsal_for(game), walkthrough, score)
         return [miss for miss, _ in zip(found, range(most), strict=False)]
 
-    return kit.run(first_few) or []
+    return context.run(first_few) or []
 
 
-def _follow(kit: Kit, rehearsal: Rehearsal, commands: Sequence[str], score: int) -> Iterator[Miss]:
-    sandbox, known = kit.sandbox, rehearsal.knowledge
-    observer = Observer(kit, known)
+def _follow(
+    context: SearchContext, rehearsal: Rehearsal, commands: Sequence[str], score: int
+) -> Iterator[Miss]:
+    sandbox, known = context.sandbox, rehearsal.knowledge
+    recorder = EffectRecorder(context, known)
     for move, command in enumerate((command.lower() for command in commands), 1):
         change = sandbox.attempt(command)
-        found = change and observer.classify(plain(command), change)
+        found = change and recorder.classify(plain(command), change)
         if change and found and (found[0].kind is not Kind.PLACE or change.gain):
             stop, facts = found[0].stop, found[1]
             if stop.gain > 0:
@@ -75,7 +77,7 @@ def _follow(kit: Kit, rehearsal: Rehearsal, commands: Sequence[str], score: int)
             else:
                 seen = stop.fact in known.facts or found[0].kind is Kind.UNDO
             if not seen:
-                yield Miss(move, command, _cause(kit, rehearsal, command, change))
+                yield Miss(move, command, _cause(context, rehearsal, command, change))
         sandbox.type(command)
         if sandbox.keep().over:
             break
@@ -83,15 +85,15 @@ def _follow(kit: Kit, rehearsal: Rehearsal, commands: Sequence[str], score: int)
         yield Miss(len(commands), "", "route too long")
 
 
-def _cause(kit: Kit, rehearsal: Rehearsal, command: str, wanted: Change) -> str:
-    sandbox, known = kit.sandbox, rehearsal.knowledge
+def _cause(context: SearchContext, rehearsal: Rehearsal, command: str, wanted: Change) -> str:
+    sandbox, known = context.sandbox, rehearsal.knowledge
     place = sandbox.here.place
-    if place > ROOM_BITS:
+    if is_question(place):
         return "answer not tried"
     if not known.visits.get(place):
         return "room not reached"
-    things = kit.surveyor.survey([*known.words.row(place), *kit.surveyor.nouns(sandbox.look())])
-    costed = sorted(_all_candidates(kit.book, things, kit.surveyor.is_creature, _ANY_COST))
+    things = context.finder.survey([*known.words.row(place), *context.finder.nouns(sandbox.look())])
+    costed = sorted(_all_candidates(context.catalog, things, context.finder.is_creature, _ANY_COST))
     words = {word for thing in things for word in thing.phrase.split()}
     likely = [pair for pair in costed if not words.isdisjoint(command.split())]
     for cost, candidate in (likely or costed)[:3000]:
@@ -108,23 +110,26 @@ def _cause(kit: Kit, rehearsal: Rehearsal, command: str, wanted: Change) -> str:
         for t in things
         for w in (*t.phrase.split(), *sandbox.story.synonyms.get(t.obj, ()))
     }
-    nouns = kit.surveyor.nouns(command.partition(" ")[2].encode())
+    nouns = context.finder.nouns(command.partition(" ")[2].encode())
     return (
         "verb not tried" if all(sandbox.story.key(n) in names for n in nouns) else "noun not seen"
     )
 
 
 def _all_candidates(
-    book: Phrasebook, things: list[Thing], is_creature: Callable[[Thing], bool], ceiling: float
+    catalog: TemplateCatalog,
+    things: list[Thing],
+    is_creature: Callable[[Thing], bool],
+    ceiling: float,
 ) -> Iterator[tuple[float, Candidate]]:
     """Every command up to a cost."""
-    yield from ((0.5, plain(direction)) for direction in book.directions)
-    yield from ((t.cost, plain(t.text)) for t in book.bare if t.cost <= ceiling)
+    yield from ((0.5, plain(direction)) for direction in catalog.directions)
+    yield from ((t.cost, plain(t.text)) for t in catalog.bare if t.cost <= ceiling)
     for thing in things:
-        for template in book.single:
+        for template in catalog.single:
             if (cost := template.cost + fit(template, thing, is_creature)) <= ceiling:
                 yield cost, fill(template, thing)
-        for template in book.paired:
+        for template in catalog.paired:
             base = template.cost + fit(template, thing, is_creature)
             for tool in things if base < ceiling else ():
                 if (cost := base + pair_cost(thing, tool)) <= ceiling:

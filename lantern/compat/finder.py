@@ -20,7 +20,9 @@ class _MovedModules:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = import_module(self._moved[module.__name__])
+        moved = sys.modules[module.__name__] = import_module(self._moved[module.__name__])
+        if moved.__name__.startswith("lantern.search."):
+            import_module("lantern.compat.renamed").restore_names(moved)
 
 
 def keep_importable(moved: Mapping[str, str]) -> None:

@@ -1,4 +1,4 @@
-"""The search's equipment for one game. It is built once in the worker, and used in its forks."""
+"""What every job of the search needs. It is built once in the worker, and used in its forks."""
 
 from collections.abc import Callable
 from functools import cache
@@ -9,29 +9,29 @@ from lantern.engine.forks import Fork, ForkDiedError, Note, allow_cpu
 from lantern.engine.game import Game
 from lantern.search.actions.code_analysis import read_clauses
 from lantern.search.actions.code_hints import Clues
-from lantern.search.actions.objects import Surveyor
-from lantern.search.actions.templates import Phrasebook
+from lantern.search.actions.objects import ObjectFinder
+from lantern.search.actions.templates import TemplateCatalog
 from lantern.search.simulation.calibration import calibrate
 from lantern.search.simulation.delta_tables import News
 from lantern.search.simulation.memory_diff import World
-from lantern.search.simulation.positions import ROOM_BITS
+from lantern.search.simulation.positions import is_question
 from lantern.search.simulation.sandbox import Sandbox
-from lantern.search.simulation.story_stats import Lore
+from lantern.search.simulation.story_stats import StoryStats
 
 T = TypeVar("T")
 _INDISPENSABLE = DIRECTION_WORDS | {"", "look", "wait"}
 """If one of these breaks the emulator, the position is to blame."""
 
 
-class Kit:
-    """A sandbox, a surveyor, a phrasebook, and the lore that they gather."""
+class SearchContext:
+    """A sandbox, the story's things and templates, and what is learned of how it works."""
 
     def __init__(self, game: Game) -> None:
-        self.lore = Lore()
-        self.sandbox = Sandbox(game, World(game.emulator.story), self.lore)
-        self.surveyor = Surveyor(self.sandbox)
-        self.book = Phrasebook(game.emulator.story, game.grammar)
-        self.clues, self._has_read_clues = Clues(game.emulator.story, self.book), False
+        self.stats = StoryStats()
+        self.sandbox = Sandbox(game, World(game.emulator.story), self.stats)
+        self.finder = ObjectFinder(self.sandbox)
+        self.catalog = TemplateCatalog(game.emulator.story, game.grammar)
+        self.clues, self._has_read_clues = Clues(game.emulator.story, self.catalog), False
         self.simulated = 0
 
     def read_clues(self) -> None:
@@ -49,9 +49,9 @@ class Kit:
         def batch(note: Note) -> tuple[T, News, int, float]:
             sandbox = self.sandbox
             sandbox.begin(note, work, seed)
-            if "calibrations" not in self.lore.counted and sandbox.here.place <= ROOM_BITS:
+            if "calibrations" not in self.stats.counted and not is_question(sandbox.here.place):
                 calibrate(sandbox)
-            return job(), self.lore.take_news(), sandbox.commands, sandbox.work
+            return job(), self.stats.take_news(), sandbox.commands, sandbox.work
 
         return Fork(batch)
 
@@ -61,9 +61,9 @@ class Kit:
             result, news, commands, work = fork.result()
         except ForkDiedError as death:
             if death.command not in _INDISPENSABLE:
-                self.lore.banned.add(death.command)
+                self.stats.banned.add(death.command)
             return None
-        self.lore.absorb(news)
+        self.stats.absorb(news)
         self.sandbox.refresh_noise()
         self.simulated += commands
         return result, work
@@ -77,6 +77,6 @@ class Kit:
 
 
 @cache
-def kit_for(game: Game) -> Kit:
+def context_for(game: Game) -> SearchContext:
     allow_cpu(0)
-    return Kit(game)
+    return SearchContext(game)

@@ -7,17 +7,18 @@ from random import Random
 from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
-from lantern.search.context import kit_for
+from lantern.search.context import context_for
 from lantern.search.results import Rehearsed, Request, Waypoint
 from lantern.search.routing.annealing import Planner
-from lantern.search.routing.executor import Walker
-from lantern.search.routing.extra_rooms import Sightseer
+from lantern.search.routing.executor import Executor
+from lantern.search.routing.extra_rooms import RoomCollector
 from lantern.search.routing.verification import verified
-from lantern.search.scheduler import WORK_PER_EFFORT, Campaign
+from lantern.search.scheduler import WORK_PER_EFFORT, Scheduler
 from lantern.search.simulation.sandbox import OutOfWorkError
-from lantern.search.state.knowledge import COMMON, Knowledge, Progress, Tour
+from lantern.search.state.knowledge import COMMON, Knowledge
 from lantern.search.state.nodes import make_node
 from lantern.search.state.plans import Plan, Stop, visit, without_travel
+from lantern.search.state.progress import Progress, Tour
 
 _ROUTES_KEPT = 4
 _REPAIR_WORK = 200_000
@@ -28,7 +29,7 @@ class Rehearsal:
     """Lives in the worker, and keeps what it learns from one call to the next."""
 
     def __init__(self, game: Game) -> None:
-        self._game, self._kit = game, kit_for(game)
+        self._game, self._context = game, context_for(game)
         self.knowledge, self.progress = Knowledge(), Progress()
         self._root: tuple[int, int] | None = None
         """The moves played, and the moves left, for which `progress` holds."""
@@ -38,27 +39,31 @@ class Rehearsal:
         self._had_player = True
 
     def run(self, request: Request, report: Report) -> Rehearsed:
-        kit, simulated = self._kit, self._kit.simulated
+        context, simulated = self._context, self._context.simulated
         self._calls += 1
         if request.read_code:
-            kit.read_clues()
+            context.read_clues()
         self._forget_if_blind()
         remainders = self._remainders()
         timed_out = False
         if request.effort or request.ideas:
             self._move_root(request, remainders)
-            campaign = Campaign(
-                kit, self.knowledge, self.progress, request.moves, f"{request.seed}/{self._calls}"
+            scheduler = Scheduler(
+                context,
+                self.knowledge,
+                self.progress,
+                request.moves,
+                f"{request.seed}/{self._calls}",
             )
-            campaign.run(request.effort, request.ideas, report)
-            timed_out = campaign.timed_out
+            scheduler.run(request.effort, request.ideas, report)
+            timed_out = scheduler.timed_out
         is_current = self._root == (len(self._game.history), request.moves)
         tours = self.progress.tours_by_merit()[:2] if is_current else []
         plans = [tour.plan for tour in tours[:1]]
         remainders = [tour.trail for tour in tours] + remainders
         work = max(_REPAIR_WORK, 0.03 * request.effort * WORK_PER_EFFORT)
-        work = max(work, 5 * request.moves * kit.sandbox.price())
-        finished = kit.run(partial(self._finish, request, plans, remainders), work)
+        work = max(work, 5 * request.moves * context.sandbox.price())
+        finished = context.run(partial(self._finish, request, plans, remainders), work)
         head = () if request.first is None else (Stop(0, request.first, 0),)
         options = [
             head + (finished or ()),
@@ -68,7 +73,7 @@ class Rehearsal:
         trail, route = self._best_verified(options, request)
         fatal = request.first is not None and not route
         self._offered = [(len(self._game.history), trail), *self._offered]
-        return Rehearsed(route, fatal, self._obstacles(), kit.simulated - simulated, timed_out)
+        return Rehearsed(route, fatal, self._obstacles(), context.simulated - simulated, timed_out)
 
     def _forget_if_blind(self) -> None:
         """What was tried before the player had been found was tried with no room or score seen."""
@@ -101,15 +106,15 @@ class Rehearsal:
                     self._replant(request, remainders)
                 return self.progress.take_news()
 
-            self.progress.absorb(self._kit.run(replant) or {})
+            self.progress.absorb(self._context.run(replant) or {})
         self._root = root
 
     def _replant(self, request: Request, remainders: list[Plan]) -> None:
-        walker = Walker(self._kit, self.knowledge)
-        planner = Planner(walker, self.progress, request.moves, Random(0))
-        base = walker.sandbox.start.snapshot.ram
+        executor = Executor(self._context, self.knowledge)
+        planner = Planner(executor, self.progress, request.moves, Random(0))
+        base = executor.sandbox.start.snapshot.ram
         for trail in (*remainders, *((visit(room),) for room in self.knowledge.lit)):
-            run = walker.play(trail)
+            run = executor.play(trail)
             planner.record(run)
             for moves, step in enumerate(run.steps, 1):
                 if not step.position.over:
@@ -118,20 +123,24 @@ class Rehearsal:
 
     def _finish(self, request: Request, plans: list[Plan], trails: list[Plan]) -> Plan:
         """In a fork: play any first command, repair the known routes, add rooms to the best."""
-        sandbox, moves, visited = self._kit.sandbox, request.moves, request.visited
+        sandbox, moves, visited = self._context.sandbox, request.moves, request.visited
         if request.first is not None:
             sandbox.type(request.first)
             sandbox.start, moves = sandbox.keep(), moves - 1
             if sandbox.start.over or not moves:
                 return ()
-        walker, scratch = Walker(self._kit, self.knowledge), Progress()
-        planner = Planner(walker, scratch, moves, Random(0))
+        executor, scratch = Executor(self._context, self.knowledge), Progress()
+        planner = Planner(executor, scratch, moves, Random(0))
         with suppress(OutOfWorkError):
             rests = [_after(trail, request.first) for trail in trails[:2]]
             for plan in (*plans, *map(without_travel, rests), *rests):
-                planner.record(walker.play(plan, limit=moves))
+                planner.record(executor.play(plan, limit=moves))
         tour = scratch.best_tour() or Tour(sandbox.start.score, 0, (), (), frozenset())
-        return Sightseer(walker, self.knowledge, self.progress, moves, visited).extend(tour).trail
+        return (
+            RoomCollector(executor, self.knowledge, self.progress, moves, visited)
+            .extend(tour)
+            .trail
+        )
 
     def _best_verified(
         self, options: list[Plan], request: Request
@@ -140,7 +149,7 @@ class Rehearsal:
         results = []
         for trail in dict.fromkeys(option[: request.moves] for option in options):
             route = verified(self._game, trail)
-            self._kit.simulated += len(route)
+            self._context.simulated += len(route)
             merits = self._merits(route, request)
             shortest = 1 if route and request.first is not None else 0
             length = max(range(shortest, len(route) + 1), key=merits.__getitem__)

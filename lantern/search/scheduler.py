@@ -15,16 +15,17 @@ from typing import Any
 
 from lantern.engine.forks import Fork
 from lantern.engine.jobs import Report
-from lantern.search.context import Kit
+from lantern.search.context import SearchContext
 from lantern.search.exploration.loop import Discovery
 from lantern.search.routing.annealing import Planner
-from lantern.search.routing.executor import Walker
+from lantern.search.routing.executor import Executor
 from lantern.search.routing.minimise import distil, shrink
 from lantern.search.simulation.delta_tables import News
 from lantern.search.simulation.sandbox import OutOfWorkError
-from lantern.search.state.knowledge import Knowledge, Progress
+from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.nodes import make_node
 from lantern.search.state.plans import Plan, Reward, without_travel
+from lantern.search.state.progress import Progress
 
 WORK_PER_EFFORT = 27_000_000
 _ROUTING_RATE = 0.6
@@ -40,20 +41,26 @@ class _Job:
     purpose: str
     run: Callable[[Random], None]
     size: float = 1.0
+    is_routing: bool = False
 
 
-class Campaign:
+class Scheduler:
     """Spends one budget on discovery and routing."""
 
     def __init__(
-        self, kit: Kit, knowledge: Knowledge, progress: Progress, moves: int, seed: str
+        self,
+        context: SearchContext,
+        knowledge: Knowledge,
+        progress: Progress,
+        moves: int,
+        seed: str,
     ) -> None:
-        self._kit, self._known, self._progress = kit, knowledge, progress
+        self._context, self._known, self._progress = context, knowledge, progress
         self._moves, self._seed = moves, seed
         self._spent: Counter[str] = Counter()
         self._distilled: dict[Reward, tuple[int, int]] = {}
         self._recipes_toured = 0
-        self._shrunk_score = kit.sandbox.game.turn.score or 0
+        self._shrunk_score = context.sandbox.game.turn.score or 0
         self._number = 0
         self.timed_out = False
 
@@ -106,12 +113,12 @@ class Campaign:
                 job.run(rng)
             return self._known.take_news(), self._progress.take_news()
 
-        size = max(_BATCH_WORK, _BATCH_COMMANDS * self._kit.sandbox.price())
-        return job, self._kit.start(batch, job.size * min(size, budget / 8), self._number * 97)
+        size = max(_BATCH_WORK, _BATCH_COMMANDS * self._context.sandbox.price())
+        return job, self._context.start(batch, job.size * min(size, budget / 8), self._number * 97)
 
     def _finish(self, job: _Job, fork: Fork[Any]) -> None:
-        finished = self._kit.finish(fork)
-        rate = _ROUTING_RATE if job.purpose in ("recipes", "tours") else 1
+        finished = self._context.finish(fork)
+        rate = _ROUTING_RATE if job.is_routing else 1
         self._spent[job.purpose] += int(rate * finished[1]) if finished else _BATCH_WORK * 4
         if finished:
             self._known.absorb(finished[0][0])
@@ -145,7 +152,7 @@ class Campaign:
             waiting.sort(key=lambda reward: (reward in self._distilled, len(trails[reward])))
             chosen = waiting[: 3 if len(trails[waiting[0]]) < 20 else 1]
             self._distilled.update({r: (len(trails[r]), rough.get(r, 0)) for r in chosen})
-            return _Job("recipes", partial(self._make_recipes, chosen), 8)
+            return _Job("recipes", partial(self._make_recipes, chosen), 8, is_routing=True)
         nodes = self._progress.nodes.values()
         top = max(nodes, key=lambda node: (node.shell.score, -len(node.trail)), default=None)
         best = self._progress.best_tour()
@@ -154,31 +161,33 @@ class Campaign:
         has_room = len(best.trail) < 0.8 * self._moves
         if has_room and top.shell.score > max(self._shrunk_score, best.score):
             self._shrunk_score = top.shell.score
-            return _Job("recipes", partial(self._shorten, top.trail), 12)
+            return _Job("recipes", partial(self._shorten, top.trail), 12, is_routing=True)
         return None
 
     def _tour_job(self) -> _Job:
         self._recipes_toured = len(self._progress.recipes)
-        return _Job("tours", self._improve_tour, 3)
+        return _Job("tours", self._improve_tour, 3, is_routing=True)
 
     # The jobs, which run in forks
 
     def _discovery(self, rng: Random) -> Discovery:
-        return Discovery(self._kit, self._known, self._progress, rng)
+        return Discovery(self._context, self._known, self._progress, rng)
 
-    def _planner(self, rng: Random) -> tuple[Walker, Planner]:
-        walker = Walker(self._kit, self._known)
-        return walker, Planner(walker, self._progress, self._moves, rng)
+    def _planner(self, rng: Random) -> tuple[Executor, Planner]:
+        executor = Executor(self._context, self._known)
+        return executor, Planner(executor, self._progress, self._moves, rng)
 
     def _make_recipes(self, rewards: list[Reward], rng: Random) -> None:
-        walker, planner = self._planner(rng)
-        progress, base = self._progress, self._kit.sandbox.start.snapshot.ram
+        executor, planner = self._planner(rng)
+        progress, base = self._progress, self._context.sandbox.start.snapshot.ram
         for reward in rewards:
-            run = distil(walker, self._known, progress.trails[reward], reward)
+            run = distil(executor, self._known, progress.trails[reward], reward)
             if run and len(run.plan) <= len(progress.recipes.get(reward, run.plan)):
                 progress.recipes.put(reward, run.plan)
                 planner.record(run)
-                if self._kit.sandbox.is_spent:  # cut short: queue what is left of the trail again
+                if (
+                    self._context.sandbox.is_spent
+                ):  # cut short: queue what is left of the trail again
                     progress.trails.put(reward, run.trail)
                     progress.rough.put(reward, 1)
                     return
@@ -189,10 +198,10 @@ class Campaign:
 
     def _shorten(self, trail: Plan, rng: Random) -> None:
         """Cut down discovery's best trail as it stands, for rewards that resist being combined."""
-        walker, planner = self._planner(rng)
-        run = max(walker.play(without_travel(trail)), walker.play(trail), key=walker.score)
-        score = walker.score(run)
-        planner.record(shrink(walker, run, lambda other: walker.score(other) >= score))
+        executor, planner = self._planner(rng)
+        run = max(executor.play(without_travel(trail)), executor.play(trail), key=executor.score)
+        score = executor.score(run)
+        planner.record(shrink(executor, run, lambda other: executor.score(other) >= score))
 
     def _improve_tour(self, rng: Random) -> None:
         afresh = rng.random() >= 0.85
@@ -201,10 +210,10 @@ class Campaign:
         self._planner(rng)[1].improve(plan)
 
     def _has_full_score(self) -> bool:
-        best, most = self._progress.best_tour(), self._kit.sandbox.game.gauges.max_score
+        best, most = self._progress.best_tour(), self._context.sandbox.game.gauges.max_score
         return best is not None and most is not None and best.score >= most
 
     def _summary(self) -> str:
         best = self._progress.best_tour()
-        score = best.score if best else self._kit.sandbox.game.turn.score or 0
+        score = best.score if best else self._context.sandbox.game.turn.score or 0
         return f"{len(self._known.lit)} rooms found, best route scores {score}"

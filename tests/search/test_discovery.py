@@ -13,7 +13,7 @@ from lantern.engine.story import Story
 from lantern.engine.zmachine import ZMachine
 from lantern.search.actions.code_analysis import read_clauses
 from lantern.search.actions.code_hints import Clues
-from lantern.search.actions.templates import Phrasebook
+from lantern.search.actions.templates import TemplateCatalog
 from lantern.search.state.knowledge import WORKED, Knowledge
 from lantern.server.playthrough import Playthrough
 from lantern.settings import PROJECT_DIR, Settings
@@ -27,7 +27,7 @@ def clues_of(data):
     """For each object's name: its templates, each with the names of what it depends on."""
     story = ZMachine(data)
     grammar = read_grammar(story)
-    clues = Clues(story, Phrasebook(story, grammar))
+    clues = Clues(story, TemplateCatalog(story, grammar))
     clues.read(read_clauses(story, grammar))
     return {
         story.name(obj): {c.template.text: set(map(story.name, c.depends_on)) for c in row}

@@ -1,10 +1,10 @@
 """What is left to do in each room, and whether it is worth the walk."""
 
-from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from lantern.common.game_commands import OPPOSITE, normalise
+from lantern.common.paths import shortest_paths
 from lantern.protocol import Move, Status
 
 DISCOUNT = 0.82
@@ -92,15 +92,7 @@ class Ways:
 
     def walks(self, here: RoomId) -> dict[RoomId, tuple[str, ...]]:
         """The shortest way to every room in reach, nearest first."""
-        walks: dict[RoomId, tuple[str, ...]] = {here: ()}
-        queue = deque([here])
-        while queue:
-            room = queue.popleft()
-            for command, to in self.out_of(room).items():
-                if to not in walks:
-                    walks[to] = (*walks[room], command)
-                    queue.append(to)
-        return walks
+        return shortest_paths(here, lambda room: self.out_of(room).items())
 
 
 def best_plan(agenda: Agenda, ways: Ways, here: RoomId, moves_left: int) -> Plan | None:

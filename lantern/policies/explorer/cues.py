@@ -3,7 +3,8 @@
 import re
 
 from lantern.common.game_commands import directions_in
-from lantern.policies.explorer import nouns
+from lantern.compat.retired import named_commands as named_commands
+from lantern.compat.retired import things_listed as things_listed
 
 # Programs may import these from here too.
 from lantern.policies.explorer.nouns import head_nouns as head_nouns
@@ -98,17 +99,6 @@ def shut_thing(reply: str) -> str:
 
 def must_get_up(reply: str) -> bool:
     return bool(_SEATED.search(reply))
-
-
-def things_listed(reply: str) -> list[str]:
-    """The names that begin the lines of a reply to "take all". For other policies' use."""
-    return [name for name, _ in nouns.things_listed(reply)]
-
-
-def named_commands(text: str) -> list[str]:
-    """What the text tells the player to type or say. For other policies' use."""
-    named = (command.lower() for command in _NAMED_COMMAND.findall(text))
-    return [command for command in named if not _ABOUT_THE_PROGRAM.search(command)]
 
 
 def taught_verbs(text: str) -> list[str]:

@@ -9,9 +9,10 @@ from lantern.agent.policy import Context
 from lantern.common.game_commands import DIRECTIONS, normalise
 from lantern.policies.explorer.agenda import Option, RoomId, Ways
 from lantern.policies.explorer.habits import LIGHTS, held, spelled
+from lantern.policies.explorer.notes import TAKING
 from lantern.protocol import Effect, Move, Status
 
-POINTS, TAKING, NEW_ROOM, DARK_ROOM = 100.0, 13.0, 10.0, 2.0
+POINTS, NEW_ROOM, DARK_ROOM = 100.0, 10.0, 2.0
 ANY_CHANGE, WASTE, UNDOING = 3.0, 0.8, 0.1
 WRITTEN_FOR_IT = 2.5
 """Multiplies the value of a command whose reply is long and like no other."""

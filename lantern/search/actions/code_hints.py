@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lantern.engine.zmachine import ZMachine
 from lantern.search.actions.code_analysis import Clause
-from lantern.search.actions.templates import Phrasebook, Template
+from lantern.search.actions.templates import Template, TemplateCatalog
 
 _INDIRECT = ("put {1} in {0}", "put {1} on {0}", "throw {1} at {0}", "give {1} to {0}")
 """Tried for an action that no command names, as when Inform tells a box that it is receiving."""
@@ -28,7 +28,7 @@ class Clue(NamedTuple):
 class Clues:
     """There are none until the story's clauses have been read, or if its code cannot be."""
 
-    def __init__(self, story: ZMachine, book: Phrasebook) -> None:
+    def __init__(self, story: ZMachine, catalog: TemplateCatalog) -> None:
         self.of: dict[int, list[Clue]] = {}
         self.tested: dict[int, tuple[int, ...]] = {}
         """Everything that each object's code asks about."""
@@ -42,9 +42,15 @@ class Clues:
             for word in words:
                 self.called.setdefault(word, []).append(obj)
         self._by_action: dict[int, list[Template]] = {}
-        for template in (*book.bare, *book.single, *book.paired, *book.spoken, *book.asked):
+        for template in (
+            *catalog.bare,
+            *catalog.single,
+            *catalog.paired,
+            *catalog.spoken,
+            *catalog.asked,
+        ):
             self._by_action.setdefault(template.action, []).append(template)
-        self._indirect = [t for t in book.paired if t.text in _INDIRECT or t.is_special]
+        self._indirect = [t for t in catalog.paired if t.text in _INDIRECT or t.is_special]
         self._story = story
 
     def read(self, clauses: Iterable[tuple[int, Clause]]) -> None:

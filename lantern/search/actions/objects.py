@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lantern.common.game_commands import DIRECTIONS, META_VERBS
 from lantern.engine.grammar import Grammar
 from lantern.engine.zmachine import ZMachine
-from lantern.search.simulation.positions import ROOM_BITS
+from lantern.search.simulation.positions import room_of
 from lantern.search.simulation.sandbox import Sandbox
 
 _WORD = re.compile(r"[a-z][a-z-]+[a-z]|\b[a-z]{2}\b")
@@ -42,12 +42,12 @@ def nouns_in(text: str, story: ZMachine, grammar: Grammar) -> list[str]:
     return [w for w in words if w not in _NOT_THINGS and story.key(w) in grammar.nouns]
 
 
-class Surveyor:
+class ObjectFinder:
     """Finds things in the object tree and in the text, and checks each with `examine`."""
 
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
-        self._story, self._grammar, self._lore = sandbox.story, sandbox.game.grammar, sandbox.lore
+        self._story, self._grammar, self._stats = sandbox.story, sandbox.game.grammar, sandbox.stats
         self._shared = Counter(
             word for words in self._story.synonyms.values() for word in set(words)
         )
@@ -68,7 +68,7 @@ class Surveyor:
         """The objects here, then whatever else the given words name."""
         sandbox, story = self._sandbox, self._story
         here = sandbox.here
-        room, ram = here.place & ROOM_BITS, here.snapshot.ram
+        room, ram = room_of(here.place), here.snapshot.ram
         sandbox.settle()
         player, picture = sandbox.gauges.player(), sandbox.world.picture()
         held = story.descendants(player) if player else []
@@ -79,9 +79,9 @@ class Surveyor:
             at, around = story.entry(obj), story.entry(parent)
             inside = b"" if parent in (room, player) else ram[around : around + size]
             key = (obj, ram[at : at + size], inside, here.dark and obj not in held)
-            if key not in self._lore.phrases:
-                self._lore.phrases.put(key, self._find_phrase(obj))
-            phrase = self._lore.phrases[key]
+            if key not in self._stats.phrases:
+                self._stats.phrases.put(key, self._find_phrase(obj))
+            phrase = self._stats.phrases[key]
             if phrase and (phrase, obj in held) not in named:  # one of a kind stands for all
                 named.add((phrase, obj in held))
                 things.append(Thing(phrase, obj, obj in held, sandbox.world.state(obj, picture)))
@@ -93,11 +93,11 @@ class Surveyor:
         return things
 
     def is_creature(self, thing: Thing) -> bool:
-        if thing.phrase not in self._lore.creatures:
+        if thing.phrase not in self._stats.creatures:
             reply = self._sandbox.type(f"{thing.phrase}, hello")
             lifeless = _LIFELESS.search(reply[:120]) or self._sandbox.rejected(reply)
-            self._lore.creatures.put(thing.phrase, not lifeless)
-        return self._lore.creatures[thing.phrase]
+            self._stats.creatures.put(thing.phrase, not lifeless)
+        return self._stats.creatures[thing.phrase]
 
     def _scenery_of(self, room: int, words: tuple[str, ...]) -> list[Thing]:
         """One word for each thing that the words name in a room."""
@@ -109,12 +109,12 @@ class Surveyor:
         return self._sceneries[room, words]
 
     def _scenery(self, room: int, word: str) -> int:
-        known = self._lore.scenery.row(room)
+        known = self._stats.scenery.row(room)
         if word in known:
             return known[word]
         reply = self._sandbox.type(f"examine {word}")
         look = 0 if self._sandbox.rejected(reply) else zlib.crc32(reply.strip().split(b"\n")[0])
-        self._lore.scenery.put(room, word, look)
+        self._stats.scenery.put(room, word, look)
         return look
 
     def _find_phrase(self, obj: int) -> str:

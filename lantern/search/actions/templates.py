@@ -54,7 +54,7 @@ class _Phrase(NamedTuple):
     action: int = -1
 
 
-class Phrasebook:
+class TemplateCatalog:
     """The templates of one story, sorted by what they take."""
 
     def __init__(self, story: ZMachine, grammar: Grammar) -> None:

@@ -7,9 +7,10 @@ from random import Random
 from lantern.search.simulation.memory_diff import holds
 from lantern.search.simulation.positions import Position
 from lantern.search.simulation.sandbox import Sandbox
-from lantern.search.state.knowledge import Knowledge, Progress
+from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.nodes import Node, make_node
 from lantern.search.state.plans import Stop
+from lantern.search.state.progress import Progress
 
 _START = "start"
 

@@ -3,7 +3,7 @@
 from random import Random
 
 from lantern.search.actions.candidates import Candidate
-from lantern.search.context import Kit
+from lantern.search.context import SearchContext
 from lantern.search.state.knowledge import Knowledge
 
 _COMMAND_TRIES, _CLUED_TRIES, _VERB_TRIES = 3, 12, 6
@@ -14,12 +14,12 @@ _DEAR = 150
 _ALWAYS = ("take {0}", "examine {0}", "open {0}")
 
 
-class Patience:
+class Backoff:
     """Counts fruitless tries: of a command in a place, and of a verb where no clue points to it."""
 
-    def __init__(self, kit: Kit, knowledge: Knowledge, rng: Random) -> None:
-        self._thrift = min(1, kit.sandbox.price() / _DEAR) ** 2
-        self._is_creature = kit.surveyor.is_creature
+    def __init__(self, context: SearchContext, knowledge: Knowledge, rng: Random) -> None:
+        self._thrift = min(1, context.sandbox.price() / _DEAR) ** 2
+        self._is_creature = context.finder.is_creature
         self._in_vain, self._visits, self._rng = knowledge.in_vain, knowledge.visits, rng
 
     def allows(self, place: int, candidate: Candidate) -> bool:

@@ -6,12 +6,10 @@ import zlib
 from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.engine import replies
 from lantern.search.actions.candidates import Candidate, numbers_in
-from lantern.search.context import Kit
-from lantern.search.exploration.novelty import Novelty
-from lantern.search.exploration.watched_variables import Watch
-from lantern.search.simulation.memory_diff import holds
+from lantern.search.context import SearchContext
+from lantern.search.simulation.memory_diff import address_of, holds
 from lantern.search.simulation.noise import sift
-from lantern.search.simulation.positions import ROOM_BITS, Change
+from lantern.search.simulation.positions import Change, is_question
 from lantern.search.state.knowledge import (
     COMMON,
     REJECTED,
@@ -31,11 +29,11 @@ _OBSTACLE = re.compile(
 )
 
 
-class Observer:
+class EffectRecorder:
     """Writes what the sandbox has just shown into the knowledge."""
 
-    def __init__(self, kit: Kit, knowledge: Knowledge) -> None:
-        self._kit, self._sandbox, self._known = kit, kit.sandbox, knowledge
+    def __init__(self, context: SearchContext, knowledge: Knowledge) -> None:
+        self._context, self._sandbox, self._known = context, context.sandbox, knowledge
 
     def hear(self, candidate: Candidate, deed: Deed | None) -> bool:
         """Take in the reply. Returns whether a lead has just been refused in a new way."""
@@ -71,15 +69,15 @@ class Observer:
         known.read.put(mark, None)
         self._sandbox.work += 60 + len(raw) / 4
         text = raw.decode("latin-1")
-        for word in self._kit.surveyor.nouns(raw):
+        for word in self._context.finder.nouns(raw):
             known.words.put(source, word, None)
             known.topics.put(word, 3.0)
-        for phrase in self._kit.book.quoted_in(text)[:12]:
+        for phrase in self._context.catalog.quoted_in(text)[:12]:
             known.quoted.put(source if source > 0 else self._sandbox.here.place, phrase, None)
             known.topics.put(phrase, 0.5)
         for number in numbers_in(text)[:6]:
             known.topics.put(number, 1.0)
-        story, own = self._sandbox.story, self._kit.book.own_verbs
+        story, own = self._sandbox.story, self._context.catalog.own_verbs
         for word in _WORDS.findall(text.lower()):
             if story.key(word) in own:
                 known.hinted.put(story.key(word), None)
@@ -92,12 +90,12 @@ class Observer:
             sandbox, change.facts, candidate.verb, candidate.target.phrase or candidate.verb
         )
         if change.gain:
-            facts = [fact for fact in facts if fact >> 16 in world.owner]
+            facts = [fact for fact in facts if address_of(fact) in world.owner]
         to = THE_END if change.over else change.place
         if not facts and not change.gain and to == place:
             return None
         gained, lost, destroyed = sandbox.handling(facts)
-        owners = {world.owner.get(fact >> 16) for fact in facts}
+        owners = {world.owner.get(address_of(fact)) for fact in facts}
         base = sandbox.start.snapshot.ram
         on_the_way = sandbox.text.lstrip().startswith(b"(") and not candidate.verb.startswith(
             "take"
@@ -122,24 +120,20 @@ class Observer:
             target.held
             and (tool.held or not tool.phrase)
             and not (gained or lost)
-            and world.owner.get(fact >> 16) in (target.obj, tool.obj)
+            and world.owner.get(address_of(fact)) in (target.obj, tool.obj)
         )
         remark = 0
         if change.gain > 0 and (change.died or (to == place and not fact)):
             remark = sandbox.signature(sandbox.text) * (candidate.command != "wait")
         stop = Stop(place, candidate.command, to, fact, change.gain, portable, remark)
         needs = tuple(thing.phrase for thing in (target, tool) if thing.obj)
-        own = target.obj and not lost and world.owner.get(fact >> 16) == target.obj
+        own = target.obj and not lost and world.owner.get(address_of(fact)) == target.obj
         home = -target.obj if own or portable else place
         return Deed(stop, kind, candidate.verb, needs, home), facts
 
-    def news_in(self, deed: Deed, facts: list[int]) -> list[object]:
-        """For programs that call it here. The search uses `Novelty`."""
-        return Novelty(self._kit, self._known, Watch(self._kit, self._known)).news_in(deed, facts)
-
     def _importance(self, fact: int, gained: list[int], target: int) -> tuple[object, ...]:
         """The fact that best stands for a deed: what was got, moved or altered, in that order."""
-        world, address = self._sandbox.world, fact >> 16
+        world, address = self._sandbox.world, address_of(fact)
         owner = world.owner.get(address)
         moved = address in world.parents
         low_byte = moved and address + 1 not in world.parents
@@ -149,7 +143,7 @@ class Observer:
             owner == target,
             address in world.attributes,
             owner is not None,
-            len(self._kit.lore.stirred_by.row(fact >> 8)) < 3,
+            len(self._context.stats.stirred_by.row(fact >> 8)) < 3,
             fact,
         )
 
@@ -157,7 +151,7 @@ class Observer:
         """Returns whether the command was not a lead already."""
         sandbox, target = self._sandbox, candidate.target
         home = -target.obj if target.held and not candidate.tool.phrase else sandbox.here.place
-        if sandbox.here.place > ROOM_BITS:
+        if is_question(sandbox.here.place):
             return True
         if candidate.command in self._known.leads.row(home):
             return False

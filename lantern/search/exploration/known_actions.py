@@ -6,8 +6,8 @@ from random import Random
 from lantern.engine import replies
 from lantern.search.actions.candidates import Candidate, again
 from lantern.search.actions.objects import Thing
-from lantern.search.context import Kit
-from lantern.search.exploration.rollout import Expedition
+from lantern.search.context import SearchContext
+from lantern.search.exploration.rollout import Rollout
 from lantern.search.simulation.memory_diff import cell_of, holds
 from lantern.search.state.knowledge import Deed, Kind, Knowledge
 
@@ -30,11 +30,13 @@ _MOST_PER_VISIT = {
 }
 
 
-class Errands:
+class KnownActions:
     """The deeds chosen for one stay in one place."""
 
-    def __init__(self, kit: Kit, known: Knowledge, expedition: Expedition, rng: Random) -> None:
-        self._kit, self._known, self._expedition, self._rng = kit, known, expedition, rng
+    def __init__(
+        self, context: SearchContext, known: Knowledge, rollout: Rollout, rng: Random
+    ) -> None:
+        self._context, self._known, self._rollout, self._rng = context, known, rollout, rng
         self._greed = rng.choice((0.2, 0.6, 1.0, 1.0))
         self._chosen: list[Deed] = []
         self._weighed: set[int] = set()
@@ -43,44 +45,44 @@ class Errands:
         self._chosen, self._weighed = [], set()
 
     def run_one(self) -> bool:
-        """Do the next errand that works, if there is one."""
-        expedition, sandbox = self._expedition, self._kit.sandbox
+        """Do the next chosen action that works, if there is one."""
+        rollout, sandbox = self._rollout, self._context.sandbox
         self._choose()
-        by_phrase = {thing.phrase: thing for thing in expedition.things}
+        by_phrase = {thing.phrase: thing for thing in rollout.things}
         for deed in list(self._chosen):
             if not all(phrase in by_phrase for phrase in deed.needs):
-                continue  # another errand may yet bring it to light
+                continue  # another action may yet bring it to light
             self._chosen.remove(deed)
             if not self._is_undone(deed):
                 continue
             candidate = again(deed.stop.command, deed.verb, [by_phrase[p] for p in deed.needs])
             if deed.stop.identity in self._known.gambles:
-                expedition.repeat(candidate, deed.stop.fact)
+                rollout.repeat(candidate, deed.stop.fact)
                 return True
-            if expedition.play(candidate):
+            if rollout.play(candidate):
                 return True
             if replies.is_overloaded(sandbox.text) and (spare := self._spare()):
                 self._drop(self._rng.choice(spare[:3]))
-                return expedition.play(candidate)
+                return rollout.play(candidate)
         return False
 
     def try_unburdened(self, refused: list[Candidate]) -> None:
         """Shed what is carried and worn, try commands that were refused over it, and come back."""
-        expedition = self._expedition
-        if refused and expedition.held:
+        rollout = self._rollout
+        if refused and rollout.held:
             everything = len(refused) > 1 and self._rng.random() < 0.5
-            with expedition.excursion():
-                for thing in expedition.held if everything else self._spare():
+            with rollout.excursion():
+                for thing in rollout.held if everything else self._spare():
                     self._drop(thing)
-                    if len(refused) == 1 and expedition.test(refused[0])[0]:
+                    if len(refused) == 1 and rollout.test(refused[0])[0]:
                         return
                 for candidate in refused:
-                    expedition.test(candidate)
+                    rollout.test(candidate)
 
     def _choose(self) -> None:
         """Toss a coin for each deed of this place, and of each thing, once in a stay."""
-        sandbox = self._kit.sandbox
-        homes = {sandbox.here.place, *(-t.obj for t in self._expedition.things if t.obj)}
+        sandbox = self._context.sandbox
+        homes = {sandbox.here.place, *(-t.obj for t in self._rollout.things if t.obj)}
         rows = [self._known.deeds.row(home) for home in sorted(homes - self._weighed, reverse=True)]
         self._weighed |= homes
         by_command = {d.stop.command: d for row in rows for d in row.values() if self._is_undone(d)}
@@ -90,15 +92,15 @@ class Errands:
         self._chosen += (d for d in undone if self._rng.random() < self._chance(d, counts[d.kind]))
 
     def _is_undone(self, deed: Deed) -> bool:
-        fact, ram = deed.stop.fact, self._kit.sandbox.here.snapshot.ram
-        return not fact or not (holds(fact, ram) or cell_of(fact) in self._kit.lore.noise)
+        fact, ram = deed.stop.fact, self._context.sandbox.here.snapshot.ram
+        return not fact or not (holds(fact, ram) or cell_of(fact) in self._context.stats.noise)
 
     def _chance(self, deed: Deed, of_its_kind: int) -> float:
-        here, stop = self._kit.sandbox.here, deed.stop
+        here, stop = self._context.sandbox.here, deed.stop
         chance = min(APPETITE[deed.kind], _MOST_PER_VISIT.get(deed.kind, 99) / of_its_kind)
-        variable = self._kit.sandbox.world.variable_of(stop.fact)
-        wanted = variable in self._kit.clues.wanted
-        if deed.kind is Kind.TAKE and not (wanted or self._kit.book.uses_of(-deed.home)):
+        variable = self._context.sandbox.world.variable_of(stop.fact)
+        wanted = variable in self._context.clues.wanted
+        if deed.kind is Kind.TAKE and not (wanted or self._context.catalog.uses_of(-deed.home)):
             chance *= self._greed
         if deed.kind is Kind.CHANGE:
             chance *= 1.5 if wanted else 1 if variable > 0 else 0.2
@@ -113,12 +115,12 @@ class Errands:
     def _spare(self) -> list[Thing]:
         """What is carried and gives no light, beginning with what no recipe needs."""
         known = self._known
-        rows = {thing: known.deeds.row(-thing.obj) for thing in self._expedition.held}
+        rows = {thing: known.deeds.row(-thing.obj) for thing in self._rollout.held}
         dim = [thing for thing, row in rows.items() if known.lights.keys().isdisjoint(row)]
         self._rng.shuffle(dim)
         return sorted(dim, key=lambda thing: not known.useful.keys().isdisjoint(rows[thing]))
 
     def _drop(self, thing: Thing) -> None:
-        play, drop = self._expedition.play, Candidate(f"drop {thing.phrase}", "drop {0}", thing)
+        play, drop = self._rollout.play, Candidate(f"drop {thing.phrase}", "drop {0}", thing)
         if not play(drop) and play(Candidate(f"remove {thing.phrase}", "remove {0}", thing)):
             play(drop)

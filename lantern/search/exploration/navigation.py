@@ -3,31 +3,32 @@
 from random import Random
 
 from lantern.search.actions.candidates import Candidate, plain
-from lantern.search.exploration.proposals.from_code import Hunches
-from lantern.search.exploration.rollout import Expedition
+from lantern.search.exploration.proposals.from_code import CodeProposals
+from lantern.search.exploration.rollout import Rollout
 from lantern.search.simulation.memory_diff import holds
-from lantern.search.simulation.positions import ROOM_BITS
-from lantern.search.state.knowledge import Knowledge, Progress
+from lantern.search.simulation.positions import is_question
+from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.plans import Stop
+from lantern.search.state.progress import Progress
 from lantern.search.state.room_graph import Way
 
 _TRIES = 5
 
 
-class Roaming:
-    """One expedition's walk. A way that fails is not tried again by it for a while."""
+class Navigator:
+    """One rollout's walk. A way that fails is not tried again by it for a while."""
 
     def __init__(
         self,
         known: Knowledge,
         progress: Progress,
-        expedition: Expedition,
+        rollout: Rollout,
         rng: Random,
-        hunches: Hunches | None = None,
+        code_proposals: CodeProposals | None = None,
     ) -> None:
-        self._hunches = hunches
+        self._code_proposals = code_proposals
         self._known, self._recipes, self._rng = known, progress.recipes, rng
-        self._expedition, self._sandbox = expedition, expedition.sandbox
+        self._rollout, self._sandbox = rollout, rollout.sandbox
         self._shut: frozenset[Way] = frozenset()
         self.goal: int | None = None
 
@@ -36,7 +37,7 @@ class Roaming:
         for _ in range(_TRIES):
             place, path = self._sandbox.here.place, None
             if self.goal is not None:
-                path = self._expedition.chart.path(place, self.goal, self._shut)
+                path = self._rollout.graph.path(place, self.goal, self._shut)
             if not path:
                 self.goal = self._choose_goal()
                 if self.goal is None:
@@ -52,7 +53,7 @@ class Roaming:
 
     def _take(self, way: Way) -> bool:
         """Go one way. If it is shut, do what was done before it first opened."""
-        (place, _, command), play = way, self._expedition.play
+        (place, _, command), play = way, self._rollout.play
         if play(plain(command)):
             return True
         for stop in self._known.openers.get((place, command), ()):
@@ -64,13 +65,13 @@ class Roaming:
 
     def _choose_goal(self) -> int | None:
         here = self._sandbox.here
-        distances = self._expedition.chart.reach(here.place, self._shut)
+        distances = self._rollout.graph.reach(here.place, self._shut)
         del distances[here.place]
         self._sandbox.spend(8 * len(distances))
-        been = {stop.to for stop in self._expedition.trail}
+        been = {stop.to for stop in self._rollout.trail}
         roll, places = self._rng.random(), []
-        if self._hunches and roll < 0.6:
-            places = self._hunches.places_with_news(distances)
+        if self._code_proposals and roll < 0.6:
+            places = self._code_proposals.places_with_news(distances)
         if not places and self._rng.random() < 0.35:
             places = self._next_in_recipes(been, distances)
         if places:
@@ -82,18 +83,18 @@ class Roaming:
         return self._rng.choices(list(distances), weights)[0]
 
     def _appeal(self, place: int, been: bool, has_light: bool) -> float:
-        known, held = self._known, self._expedition.held
+        known, held = self._known, self._rollout.held
         appeal = (1 if been else 3) / (4 + known.visits.get(place, 0))
-        if place not in known.lit and place <= ROOM_BITS and not has_light:
+        if place not in known.lit and not is_question(place) and not has_light:
             appeal *= 0.1
         if place in known.sinks and any(("used", place, t.obj) not in known.swept for t in held):
             appeal += 2
         return appeal
 
     def _next_in_recipes(self, been: set[int], reach: dict[int, int]) -> list[int]:
-        """For each reward that this expedition has not had, the place of its next stop."""
+        """For each reward that this rollout has not had, the place of its next stop."""
         ram = self._sandbox.here.snapshot.ram
-        had = {stop.reward for stop in self._expedition.trail if stop.gain > 0}
+        had = {stop.reward for stop in self._rollout.trail if stop.gain > 0}
 
         def is_to_do(stop: Stop) -> bool:
             if stop.fact:

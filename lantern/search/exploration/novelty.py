@@ -1,9 +1,9 @@
 """Discovery: whether a deed has led somewhere new, and how soon that should be followed up."""
 
 from lantern.common.game_commands import DIRECTION_WORDS
-from lantern.search.context import Kit
-from lantern.search.exploration.watched_variables import Watch
-from lantern.search.simulation.memory_diff import cell_of, holds
+from lantern.search.context import SearchContext
+from lantern.search.exploration.watched_variables import WatchedVariables
+from lantern.search.simulation.memory_diff import address_of, cell_of, holds
 from lantern.search.state.knowledge import COMMON, Deed, Kind, Knowledge
 
 FAINT = 0.45
@@ -17,8 +17,10 @@ _VALUES_PER_COMMAND, _VALUES_PER_CELL, _MOST_BEARINGS = 5, 16, 60
 class Novelty:
     """Judges the deed that the sandbox has just done, and remembers it."""
 
-    def __init__(self, kit: Kit, knowledge: Knowledge, watch: Watch) -> None:
-        self._sandbox, self._wanted = kit.sandbox, kit.clues.wanted
+    def __init__(
+        self, context: SearchContext, knowledge: Knowledge, watch: WatchedVariables
+    ) -> None:
+        self._sandbox, self._wanted = context.sandbox, context.clues.wanted
         self._known, self._watch = knowledge, watch
 
     def judge(self, deed: Deed, facts: list[int]) -> tuple[object, float]:
@@ -69,7 +71,9 @@ class Novelty:
     def _by_the_way(self, deed: Deed, facts: list[int]) -> list[int]:
         """What a walk has changed that some code asks about, such as the turns of a chain."""
         world = self._sandbox.world
-        states = (f for f in facts if f >> 16 not in world.parents and f not in self._known.facts)
+        states = (
+            f for f in facts if address_of(f) not in world.parents and f not in self._known.facts
+        )
         return [
             fact
             for fact in states
@@ -97,7 +101,7 @@ class Novelty:
         news: list[object] = [
             fact
             for fact in fresh
-            if (deed.kind is Kind.TAKE and fact >> 16 in parents) or self._is_news(fact, deed)
+            if (deed.kind is Kind.TAKE and address_of(fact) in parents) or self._is_news(fact, deed)
         ]
         steps = ("steps", deed.stop.place)
         if deed.stop.command in DIRECTION_WORDS and len(known.values.row(steps)) < _MOST_BEARINGS:
@@ -109,7 +113,9 @@ class Novelty:
         values, cell = self._known.values, cell_of(fact)
         by_command = cell, "" if deed.stop.moves else deed.stop.command
         most = (
-            _VALUES_PER_COMMAND if fact >> 16 in self._sandbox.world.parents else _VALUES_PER_CELL
+            _VALUES_PER_COMMAND
+            if address_of(fact) in self._sandbox.world.parents
+            else _VALUES_PER_CELL
         )
         if len(values.row(cell)) >= most or len(values.row(by_command)) >= _VALUES_PER_COMMAND:
             return False
@@ -120,7 +126,7 @@ class Novelty:
         """After a step that stayed in the room: all the counters that such steps have changed."""
         known, place = self._known, self._sandbox.here.place
         for fact in facts:
-            known.values.put(("counters", place), fact >> 16, None)
+            known.values.put(("counters", place), address_of(fact), None)
         memory = self._sandbox.story.memory
         reading = hash(tuple(memory[at] for at in known.values.row(("counters", place))))
         return [(place, reading)] * known.values.put(("steps", place), reading, None)

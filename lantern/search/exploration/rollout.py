@@ -7,32 +7,36 @@ from contextlib import contextmanager
 from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.search.actions.candidates import Candidate, plain
 from lantern.search.actions.objects import Thing
-from lantern.search.context import Kit
+from lantern.search.context import SearchContext
 from lantern.search.exploration.archive import Archive
-from lantern.search.exploration.effects import Observer
+from lantern.search.exploration.effects import EffectRecorder
 from lantern.search.exploration.novelty import Novelty
-from lantern.search.exploration.watched_variables import Watch
+from lantern.search.exploration.watched_variables import WatchedVariables
 from lantern.search.simulation.memory_diff import holds
 from lantern.search.simulation.noise import sift_arrival
-from lantern.search.simulation.positions import ROOM_BITS
-from lantern.search.state.knowledge import Deed, Kind, Knowledge, Progress
+from lantern.search.simulation.positions import is_question, room_of
+from lantern.search.state.knowledge import Deed, Kind, Knowledge
 from lantern.search.state.nodes import Node
 from lantern.search.state.plans import THE_END, Stop
-from lantern.search.state.room_graph import Chart
+from lantern.search.state.progress import Progress
+from lantern.search.state.room_graph import RoomGraph
 
 _LONGEST_WAIT = 40
 _MOST_OPENERS, _MOST_THROWS = 4, 6
 
 
-class Expedition:
+class Rollout:
     """The sandbox's position, the trail that led to it, and the things within reach there."""
 
-    def __init__(self, kit: Kit, knowledge: Knowledge, progress: Progress) -> None:
-        self._kit, self._known, self._trails = kit, knowledge, progress.trails
-        self._observer, self.watch = Observer(kit, knowledge), Watch(kit, knowledge)
-        self._novelty = Novelty(kit, knowledge, self.watch)
-        self.sandbox, self.chart = kit.sandbox, Chart(knowledge)
-        self.archive = Archive(kit.sandbox, knowledge, progress)
+    def __init__(self, context: SearchContext, knowledge: Knowledge, progress: Progress) -> None:
+        self._context, self._known, self._trails = context, knowledge, progress.trails
+        self._recorder, self.watch = (
+            EffectRecorder(context, knowledge),
+            WatchedVariables(context, knowledge),
+        )
+        self._novelty = Novelty(context, knowledge, self.watch)
+        self.sandbox, self.graph = context.sandbox, RoomGraph(knowledge)
+        self.archive = Archive(context.sandbox, knowledge, progress)
         self.trail: list[Stop] = []
         self.things: list[Thing] = []
         self.held: list[Thing] = []
@@ -46,7 +50,7 @@ class Expedition:
         self.trail = list(node.trail) if node else []
         self.text = "" if node else sandbox.game.turn.text
         self.things, self.held = [], []
-        self._observer.mine(self.text.encode("latin-1"), sandbox.here.place)
+        self._recorder.mine(self.text.encode("latin-1"), sandbox.here.place)
 
     @contextmanager
     def excursion(self) -> Iterator[None]:
@@ -60,16 +64,18 @@ class Expedition:
     def look_around(self) -> None:
         sandbox, known, here = self.sandbox, self._known, self.sandbox.here
         self.things = []
-        if here.place <= ROOM_BITS:
-            self._observer.mine(sandbox.look(), here.place)
+        if not is_question(here.place):
+            self._recorder.mine(sandbox.look(), here.place)
             sources = (here.place, *(-thing.obj for thing in self.held))
-            self.things = self._kit.surveyor.survey(w for s in sources for w in known.words.row(s))
+            self.things = self._context.finder.survey(
+                w for s in sources for w in known.words.row(s)
+            )
             self.held = [thing for thing in self.things if thing.held]
         sandbox.spend(150 + 20 * len(self.things))
         for thing in self.things:
             if thing.obj and known.topics.get(thing.phrase, 9) > 1:
                 known.topics.put(thing.phrase, 1)
-        if here.place <= ROOM_BITS and not here.dark:
+        if not is_question(here.place) and not here.dark:
             if here.place not in known.lit:
                 known.lit.put(here.place, None)
             self._note_trail((0, here.place, 0))
@@ -80,16 +86,16 @@ class Expedition:
         sandbox = self.sandbox
         change = sandbox.attempt(candidate.command, whole)
         if change is None:
-            if self._observer.hear(candidate, None):
+            if self._recorder.hear(candidate, None):
                 key = ("reply", sandbox.signature(sandbox.text))
                 self.keep(key, 2)
             return None, 0
         sandbox.work += 50
         if change.died and change.gain <= 0:
             return None, 0
-        found = self._observer.classify(candidate, change)
-        if change.place & ROOM_BITS == sandbox.here.place & ROOM_BITS:
-            self._observer.hear(candidate, found[0] if found else None)
+        found = self._recorder.classify(candidate, change)
+        if room_of(change.place) == room_of(sandbox.here.place):
+            self._recorder.hear(candidate, found[0] if found else None)
         return (found[0], self._record(*found)) if found else (None, 0)
 
     def play(self, candidate: Candidate, force: bool = False) -> bool:
@@ -135,7 +141,7 @@ class Expedition:
                     break
                 if not quiet:
                     self._known.facts.put(mark, None)
-                    self._observer.mine(sandbox.text, place)
+                    self._recorder.mine(sandbox.text, place)
                     self.keep(mark)
 
     def keep(self, key: object, promise: float = 0) -> None:
@@ -183,6 +189,6 @@ class Expedition:
             wanted = len(others) < 2 and DIRECTION_WORDS.isdisjoint(others)
             wanted &= stop.to not in known.lit or not self.sandbox.rolled_dice()
         if wanted and known.ways.put(stop.place, (stop.to, stop.command), None):
-            self.chart.redraw()
+            self.graph.redraw()
             arrival = max((i for i, s in enumerate(self.trail, 1) if s.moves), default=0)
             known.openers.put((stop.place, stop.command), (*self.trail[arrival:][-_MOST_OPENERS:],))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from lantern.search.context import Kit
+from lantern.search.context import SearchContext
 from lantern.search.state.knowledge import Knowledge
 
 Value = tuple[int, int]
@@ -15,13 +15,13 @@ _ELSEWHERE = -1
 _READING_WORK = 3
 
 
-class Watch:
+class WatchedVariables:
     """Reads live memory. Call `look` first, whenever that has changed."""
 
-    def __init__(self, kit: Kit, knowledge: Knowledge) -> None:
-        self._sandbox, self._clues, self._known = kit.sandbox, kit.clues, knowledge
-        self._world = kit.sandbox.world
-        self._picture = self._first = kit.sandbox.world.picture()
+    def __init__(self, context: SearchContext, knowledge: Knowledge) -> None:
+        self._sandbox, self._clues, self._known = context.sandbox, context.clues, knowledge
+        self._world = context.sandbox.world
+        self._picture = self._first = context.sandbox.world.picture()
         self._values: dict[int, Value | None] = {}
         self._noise = -1
 
@@ -91,8 +91,8 @@ class Watch:
     def _altered(self, place: int) -> dict[int, int]:
         """The variables that are not as they were at the start, each hashed with its value."""
         sandbox, world = self._sandbox, self._world
-        if self._noise != len(sandbox.lore.noise):
-            self._noise = len(sandbox.lore.noise)
+        if self._noise != len(sandbox.stats.noise):
+            self._noise = len(sandbox.stats.noise)
             self._first = world.picture_of(sandbox.start.snapshot.ram)
         altered = world.differing(self._picture, self._first) & self._clues.together.keys()
         sandbox.work += 30 + len(altered)

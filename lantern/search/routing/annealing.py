@@ -1,17 +1,17 @@
 """Routing, part three: the tour of rewards that scores most within the moves left.
 
-Simulated annealing over plans. The chart proposes where a stop could go cheaply, and playing
-the plan decides, since a door, a lamp or the dice may not agree with the chart.
+Simulated annealing over plans. The map proposes where a stop could go cheaply, and playing
+the plan decides, since a door, a lamp or the dice may not agree with the map.
 """
 
 from contextlib import suppress
 from math import exp
 from random import Random
 
-from lantern.search.routing.executor import Run, Walker
+from lantern.search.routing.executor import Executor, Run
 from lantern.search.simulation.sandbox import OutOfWorkError
-from lantern.search.state.knowledge import Progress, Tour
 from lantern.search.state.plans import ANYWHERE, Plan, Reward, Stop, is_related
+from lantern.search.state.progress import Progress, Tour
 from lantern.search.state.room_graph import FAR
 
 _PLANNING_WORK = 4
@@ -21,9 +21,9 @@ _PLANNING_WORK = 4
 class Planner:
     """One batch of changes to one tour."""
 
-    def __init__(self, walker: Walker, progress: Progress, moves: int, rng: Random) -> None:
-        self._walker, self._progress, self._moves, self._rng = walker, progress, moves, rng
-        self._start = walker.sandbox.start
+    def __init__(self, executor: Executor, progress: Progress, moves: int, rng: Random) -> None:
+        self._executor, self._progress, self._moves, self._rng = executor, progress, moves, rng
+        self._start = executor.sandbox.start
         self._recipes = {reward: plan for reward, plan in progress.recipes.items() if reward[0]}
         self._best = (self._start.score, 0)
 
@@ -31,19 +31,19 @@ class Planner:
         """Anneal from a plan until the batch's work is done, recording each best tour."""
         rng = self._rng
         with suppress(OutOfWorkError):
-            run = self.record(self._walker.play(plan, limit=self._moves))
+            run = self.record(self._executor.play(plan, limit=self._moves))
             while True:
                 missing = [reward for reward in self._recipes if reward not in run.rewards]
                 wanted = self._choose(missing) if missing and rng.random() < 0.4 else None
                 changed = self._with(run, wanted) if wanted else self._rearranged(run)
-                self._walker.sandbox.spend(60)
+                self._executor.sandbox.spend(60)
                 if changed == run.plan:
                     continue
-                other = self.record(self._walker.play(changed, run, self._moves))
+                other = self.record(self._executor.play(changed, run, self._moves))
                 if wanted and wanted not in other.rewards:
                     self._progress.misfits.put(wanted, 1)
                 rate = self._rate(run, bool(missing))
-                gain: float = self._walker.score(other) - self._walker.score(run)
+                gain: float = self._executor.score(other) - self._executor.score(run)
                 gain -= rate * (len(other.steps) - len(run.steps))
                 if gain >= 0 or rng.random() < exp(gain / rate):
                     run = other
@@ -66,7 +66,7 @@ class Planner:
 
     def _rate(self, run: Run, more_to_get: bool) -> float:
         """The points that one move is worth."""
-        earned = max(1, self._walker.score(run) - self._start.score)
+        earned = max(1, self._executor.score(run) - self._start.score)
         crowded = more_to_get and len(run.steps) > 0.7 * self._moves
         return earned / self._moves * (0.4 if crowded else 0.02)
 
@@ -117,7 +117,7 @@ class Planner:
         """A plan less the stops that only the rewards left out had needed."""
         unwanted = {s.identity for r in rewards if r not in kept for s in self._recipes[r]}
         unwanted -= {stop.identity for reward in kept for stop in self._recipes[reward]}
-        self._walker.sandbox.spend(len(kept) * 6)
+        self._executor.sandbox.spend(len(kept) * 6)
         return tuple(stop for stop in plan if stop.identity not in unwanted)
 
     def _rearranged(self, run: Run) -> Plan:
@@ -155,8 +155,8 @@ class Planner:
 
     def _cheapest_gaps(self, plan: Plan, stops: list[tuple[Stop, int]]) -> list[int]:
         """For each stop a gap of the plan, never an earlier one than the stop before has."""
-        distance, rng = self._walker.chart.distance, self._rng
-        self._walker.sandbox.spend(_PLANNING_WORK * len(plan) * len(stops))
+        distance, rng = self._executor.graph.distance, self._rng
+        self._executor.sandbox.spend(_PLANNING_WORK * len(plan) * len(stops))
         left = [self._start.place]
         for stop in plan:
             left.append(stop.to or left[-1])
@@ -189,15 +189,15 @@ class Planner:
 
     def _rejoin(self, place: int, left: int, right: int) -> int:
         """The moves added by going on to `right` from a place, rather than from `left`."""
-        distance = self._walker.chart.distance
+        distance = self._executor.graph.distance
         return distance(place, right) - distance(left, right) if right else 0
 
     def _length(self, plan: Plan) -> int:
         """The moves that a plan would take if every way were open."""
-        distances, place, total = self._walker.chart.distances, self._start.place, len(plan)
+        distances, place, total = self._executor.graph.distances, self._start.place, len(plan)
         for stop in plan:
             if stop.place and stop.place != place:
                 total += distances(place).get(stop.place, FAR)
             place = stop.to or place
-        self._walker.sandbox.spend(len(plan) / 4)
+        self._executor.sandbox.spend(len(plan) / 4)
         return total

@@ -4,12 +4,12 @@ import re
 from typing import NamedTuple
 
 from lantern.engine import replies
-from lantern.search.context import Kit
+from lantern.search.context import SearchContext
 from lantern.search.simulation.memory_diff import holds
 from lantern.search.simulation.positions import Position
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.plans import ANYWHERE, THE_END, VISIT, Plan, Reward, Stop
-from lantern.search.state.room_graph import Chart, Way
+from lantern.search.state.room_graph import RoomGraph, Way
 
 _MOVE_WORK = 35
 _REPEATS, _WAITS, _DETOURS = 5, 15, 8
@@ -44,12 +44,12 @@ class Run(NamedTuple):
 NOTHING_YET = Run((), (), ())
 
 
-class Walker:
+class Executor:
     """A stop that fails is left out, with the walk to it, and costs no move."""
 
-    def __init__(self, kit: Kit, knowledge: Knowledge) -> None:
-        self.sandbox, self.chart = kit.sandbox, Chart(knowledge)
-        self._longest = kit.sandbox.gauges.longest_command
+    def __init__(self, context: SearchContext, knowledge: Knowledge) -> None:
+        self.sandbox, self.graph = context.sandbox, RoomGraph(knowledge)
+        self._longest = context.sandbox.gauges.longest_command
         self._steps: list[Step] = []
         self._refusal: Stop | None = None
 
@@ -151,7 +151,7 @@ class Walker:
         start, mark = self.sandbox.here.place, len(self._steps)
         shut: frozenset[Way] = frozenset()
         for _ in range(_DETOURS):
-            path = self.chart.path(start, goal, shut)
+            path = self.graph.path(start, goal, shut)
             if path is None:
                 return False
             walked = 0

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from lantern.search.routing.executor import Run, Walker
+from lantern.search.routing.executor import Executor, Run
 from lantern.search.routing.minimise import distil
-from lantern.search.simulation.positions import ROOM_BITS
+from lantern.search.simulation.positions import room_of
 from lantern.search.simulation.sandbox import OutOfWorkError
-from lantern.search.state.knowledge import Knowledge, Progress, Tour
+from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.plans import THE_END, Plan, verbatim, visit
+from lantern.search.state.progress import Progress, Tour
 from lantern.search.state.room_graph import FAR
 
 _DELAY = 1.5
@@ -16,26 +17,26 @@ _DELAY = 1.5
 _TRIES = 3
 
 
-class Sightseer:
+class RoomCollector:
     """Adds the nearest new room, again and again, never giving a point back."""
 
     def __init__(
         self,
-        walker: Walker,
+        executor: Executor,
         known: Knowledge,
         progress: Progress,
         moves: int,
         visited: frozenset[int],
     ) -> None:
-        self._walker, self._known, self._progress = walker, known, progress
+        self._executor, self._known, self._progress = executor, known, progress
         self._moves, self._visited = moves, visited
 
     def extend(self, tour: Tour) -> Tour:
-        walker = self._walker
+        executor = self._executor
         with suppress(OutOfWorkError):
-            run = walker.play(tour.plan, limit=self._moves)
-            if walker.score(run) < tour.score:
-                run = walker.play(verbatim(tour.trail), limit=self._moves)
+            run = executor.play(tour.plan, limit=self._moves)
+            if executor.score(run) < tour.score:
+                run = executor.play(verbatim(tour.trail), limit=self._moves)
             tour = max(tour, self._tour(run), key=lambda t: t.merit)
             failures: dict[int, set[int]] = {}
             unlocked: set[int] = set()
@@ -46,19 +47,19 @@ class Sightseer:
 
     def _tour(self, run: Run) -> Tour:
         return Tour(
-            self._walker.score(run), len(self._rooms(run)), run.plan, run.trail, run.rewards
+            self._executor.score(run), len(self._rooms(run)), run.plan, run.trail, run.rewards
         )
 
     def _rooms(self, run: Run) -> set[int]:
         seen = (step.position for step in run.steps)
-        return {p.place & ROOM_BITS for p in seen if not p.dark} - self._visited
+        return {room_of(p.place) for p in seen if not p.dark} - self._visited
 
     def _unseen(self, run: Run) -> list[int]:
         seen = self._rooms(run) | self._visited
         return [room for room in self._known.lit if room not in seen]
 
     def _try(self, run: Run, plan: Plan) -> Run | None:
-        other = self._walker.play(plan, run, self._moves + 1)
+        other = self._executor.play(plan, run, self._moves + 1)
         if len(other.steps) > self._moves:
             return None
         return other if self._tour(other).merit[:2] > self._tour(run).merit[:2] else None
@@ -74,16 +75,16 @@ class Sightseer:
 
     def _detours(self, run: Run) -> Iterator[tuple[float, int, int]]:
         """Each new room's cost in moves at each gap of the plan, if it fits."""
-        chart, plan = self._walker.chart, run.plan
+        graph, plan = self._executor.graph, run.plan
         spare, unseen = self._moves - len(run.steps), self._unseen(run)
         last_points = max((i for i, stop in enumerate(plan) if stop.gain > 0), default=-1)
-        self._walker.sandbox.spend(len(unseen) * len(plan))
-        left = self._walker.sandbox.start.place
+        self._executor.sandbox.spend(len(unseen) * len(plan))
+        left = self._executor.sandbox.start.place
         for gap in range(len(plan) + 1):
             right = next((stop.place for stop in plan[gap:] if stop.place), 0)
-            direct = chart.distance(left, right) if right else 0
+            direct = graph.distance(left, right) if right else 0
             for room in unseen if left != THE_END else ():
-                cost = chart.distance(left, room) + (chart.distance(room, right) if right else 0)
+                cost = graph.distance(left, room) + (graph.distance(room, right) if right else 0)
                 if cost < FAR and cost - direct <= spare:
                     yield cost - direct + _DELAY * (gap <= last_points) - gap / 1000, gap, room
             left = plan[gap].to or left if gap < len(plan) else left
@@ -97,7 +98,7 @@ class Sightseer:
             return None
         for room in sorted(rooms, key=lambda r: len(trails[0, r, 0])):
             tried.add(room)
-            if recipe := distil(self._walker, self._known, trails[0, room, 0], (0, room, 0)):
+            if recipe := distil(self._executor, self._known, trails[0, room, 0], (0, room, 0)):
                 done = {stop.identity for stop in plan}
                 fresh = (
                     tuple(s for s in recipe.plan[:-1] if s.identity not in done) + recipe.plan[-1:]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from lantern.search.routing.executor import Run, Walker
+from lantern.search.routing.executor import Executor, Run
 from lantern.search.simulation.sandbox import OutOfWorkError
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.plans import (
@@ -17,7 +17,7 @@ from lantern.search.state.plans import (
 )
 
 
-def distil(walker: Walker, known: Knowledge, trail: Plan, reward: Reward) -> Run | None:
+def distil(executor: Executor, known: Knowledge, trail: Plan, reward: Reward) -> Run | None:
     """The shortest run found that still earns a reward; None if the trail no longer does."""
     points, room, _ = reward
 
@@ -45,12 +45,12 @@ def distil(walker: Walker, known: Knowledge, trail: Plan, reward: Reward) -> Run
         verbatim(trail[:-1]) + trail[-1:] + ending,
     ]
     for guess in guesses:
-        if earns(run := walker.play(guess)):
-            return shrink(walker, run, earns)
+        if earns(run := executor.play(guess)):
+            return shrink(executor, run, earns)
     return None
 
 
-def shrink(walker: Walker, run: Run, good: Callable[[Run], bool]) -> Run:
+def shrink(executor: Executor, run: Run, good: Callable[[Run], bool]) -> Run:
     """Delete stops, many at a time and then fewer, while the run stays good and no longer."""
     with suppress(OutOfWorkError):
         size = max(1, len(run.plan) // 3)
@@ -59,7 +59,7 @@ def shrink(walker: Walker, run: Run, good: Callable[[Run], bool]) -> Run:
             end = before
             while end > 0:
                 start = max(0, end - size)
-                shorter = walker.play(run.plan[:start] + run.plan[end:], run, len(run.steps) + 1)
+                shorter = executor.play(run.plan[:start] + run.plan[end:], run, len(run.steps) + 1)
                 if len(shorter.steps) <= len(run.steps) and good(shorter):
                     run = shorter
                 end = min(start, len(run.plan))

@@ -1,9 +1,9 @@
 """The first commands typed into any story, which show its errors, its noise and its speed."""
 
-from lantern.search.simulation.memory_diff import cell_of
+from lantern.search.simulation.memory_diff import address_of, cell_of
 from lantern.search.simulation.noise import sift as sift  # programs may import it from here too
 from lantern.search.simulation.noise import silence
-from lantern.search.simulation.positions import ROOM_BITS
+from lantern.search.simulation.positions import room_of
 from lantern.search.simulation.sandbox import GIBBERISH, Sandbox
 
 _ERRORS = ("*", "examine *", "take * and *", "put * in *")
@@ -11,9 +11,9 @@ _ERRORS = ("*", "examine *", "take * and *", "put * in *")
 
 def calibrate(sandbox: Sandbox) -> None:
     """Type commands that do nothing: what they change is noise, and what they print an error."""
-    story, lore, world = sandbox.story, sandbox.lore, sandbox.world
+    story, stats, world = sandbox.story, sandbox.stats, sandbox.world
     sandbox.settle()
-    nearby = story.descendants(sandbox.here.place & ROOM_BITS)
+    nearby = story.descendants(room_of(sandbox.here.place))
     near_words = {word for obj in nearby for word in story.synonyms.get(obj, ())}
     far = [
         words[0]
@@ -22,22 +22,22 @@ def calibrate(sandbox: Sandbox) -> None:
     ]
     far = far[len(far) // 3 :: max(1, len(far) // 8)][:5] or [GIBBERISH]
     examined = [sandbox.signature(sandbox.type(f"examine {word}")) for word in far]
-    lore.rejections.put(max(examined, key=examined.count), True)
+    stats.rejections.put(max(examined, key=examined.count), True)
     errors = [form.replace("*", GIBBERISH) for form in _ERRORS]
     harmless = ["look", "inventory", "examine me", "score", "take me", "put me in me", "listen"]
     for command in errors:
-        lore.rejections.put(sandbox.signature(sandbox.type(command)), True)
+        stats.rejections.put(sandbox.signature(sandbox.type(command)), True)
     sandbox.settle()
     before = world.picture()
     for command in [*errors, *harmless, *(f"take {word}" for word in far)]:
         sandbox.type(command, measure=command in ("look", "examine me", "put me in me"))
-        if sandbox.gauges.room() != sandbox.here.place & ROOM_BITS or any(sandbox.ending()):
+        if sandbox.gauges.room() != room_of(sandbox.here.place) or any(sandbox.ending()):
             continue
         for fact in world.changes(world.picture(), before, before):
-            if (address := fact >> 16) in world.globals:
+            if (address := address_of(fact)) in world.globals:
                 silence(sandbox, cell_of(fact))
             elif command in errors and address not in world.parents:
-                lore.noise.put(cell_of(fact), None)
-    lore.counted.put("calibrations", 1)
+                stats.noise.put(cell_of(fact), None)
+    stats.counted.put("calibrations", 1)
     sandbox.reprice()
     sandbox.refresh_noise()

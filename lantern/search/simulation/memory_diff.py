@@ -13,6 +13,10 @@ _LONG_PROPERTY = 10
 _BITS = [[1 << bit for bit in range(8) if byte >> bit & 1] for byte in range(256)]
 
 
+def address_of(fact: int) -> int:
+    return fact >> 16
+
+
 def cell_of(fact: int) -> int:
     """A fact without its value."""
     return fact >> 8

@@ -4,7 +4,7 @@ from collections import Counter
 
 from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.engine import replies
-from lantern.search.simulation.memory_diff import cell_of
+from lantern.search.simulation.memory_diff import address_of, cell_of
 from lantern.search.simulation.sandbox import Sandbox
 
 _TOO_MANY_FACTS, _SWEEPING = 40, 6
@@ -13,12 +13,12 @@ _IDLE_VERBS = ("examine", "look", "search", "listen", "smell", "touch", "taste",
 
 def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]:
     """The facts that are not noise, given the verb and the thing of the command behind them."""
-    lore, world = sandbox.lore, sandbox.world
+    stats, world = sandbox.stats, sandbox.world
     _notice_sweeping(sandbox, facts)
     if len(facts) > _TOO_MANY_FACTS:
-        facts = [fact for fact in facts if fact >> 16 in world.owner]
+        facts = [fact for fact in facts if address_of(fact) in world.owner]
     on_the_way = sandbox.text.lstrip().startswith(b"(")  # as in "(first taking it off)"
-    handled = on_the_way or any(fact >> 16 in world.parents for fact in facts)
+    handled = on_the_way or any(address_of(fact) in world.parents for fact in facts)
     # Many verbs may truly open one door. An object's bookkeeping changes under idle ones too.
     idle = not handled and (
         verb.startswith(_IDLE_VERBS)
@@ -30,39 +30,45 @@ def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]
     )
     kept = []
     for fact in facts:
-        cell, address = cell_of(fact), fact >> 16
+        cell, address = cell_of(fact), address_of(fact)
         if address in world.parents:
-            wanders = len(lore.restless.row(cell)) >= 4
+            wanders = len(stats.restless.row(cell)) >= 4
             if wanders and sandbox.story.parent(world.owner[address]) != sandbox.gauges.player():
                 continue
         elif world.is_in_long_property(address):
             _notice_logbook(sandbox, cell, verb)
-        elif cell not in lore.noise and not trudged and (address in world.globals or idle):
+        elif cell not in stats.noise and not trudged and (address in world.globals or idle):
             _stir(sandbox, cell, verb, thing)
-        if cell not in lore.noise:
+        if cell not in stats.noise:
             kept.append(fact)
     return kept
 
 
 def sift_arrival(sandbox: Sandbox, room: int) -> list[int]:
     """What a walk changed on the way. A flag that arriving sets on room after room is noise."""
-    lore, world, facts = sandbox.lore, sandbox.world, sandbox.side_effects()
+    stats, world, facts = sandbox.stats, sandbox.world, sandbox.side_effects()
     _notice_sweeping(sandbox, facts)
     for fact in facts:
-        if fact >> 16 in world.attributes and world.owner[fact >> 16] == room:
+        if address_of(fact) in world.attributes and world.owner[address_of(fact)] == room:
             family = world.family(cell_of(fact))
-            if lore.noisy_on.put(family, room, None) and len(lore.noisy_on[family]) >= 3:
+            if stats.noisy_on.put(family, room, None) and len(stats.noisy_on[family]) >= 3:
                 silence(sandbox, cell_of(fact))
-    return [f for f in facts if world.owner.get(f >> 16) != room and cell_of(f) not in lore.noise]
+    return [
+        f for f in facts if world.owner.get(address_of(f)) != room and cell_of(f) not in stats.noise
+    ]
 
 
 def _notice_sweeping(sandbox: Sandbox, facts: list[int]) -> None:
     """A flag that is flipped on many things at once, time and again, is a scratch mark."""
-    world, flipped = sandbox.world, sandbox.lore.flipped
+    world, flipped = sandbox.world, sandbox.stats.flipped
     if len(facts) >= _SWEEPING:
-        moved = {world.owner[fact >> 16] for fact in facts if fact >> 16 in world.parents}
+        moved = {
+            world.owner[address_of(fact)] for fact in facts if address_of(fact) in world.parents
+        }
         flags = [
-            f for f in facts if f >> 16 in world.attributes and world.owner[f >> 16] not in moved
+            f
+            for f in facts
+            if address_of(f) in world.attributes and world.owner[address_of(f)] not in moved
         ]
         counts = Counter(world.family(cell_of(fact)) for fact in flags)
         for fact in flags:
@@ -74,39 +80,39 @@ def _notice_sweeping(sandbox: Sandbox, facts: list[int]) -> None:
 
 def _notice_logbook(sandbox: Sandbox, cell: int, verb: str) -> None:
     """Inform 7 keeps on each thing a row of bits for the actions that have been done to it."""
-    lore, world = sandbox.lore, sandbox.world
+    stats, world = sandbox.stats, sandbox.world
     number = world.family(cell)[0]
-    if lore.logged.put(number, (world.owner[cell >> 8], verb), None):
-        things, verbs = map(set, zip(*lore.logged[number], strict=True))
+    if stats.logged.put(number, (world.owner[cell >> 8], verb), None):
+        things, verbs = map(set, zip(*stats.logged[number], strict=True))
         if len(things) >= 3 and len(verbs) >= 2:
             for other in world.cells_of_property(number):
-                lore.noise.put(other, None)
+                stats.noise.put(other, None)
 
 
 def _stir(sandbox: Sandbox, cell: int, verb: str, thing: str) -> None:
     """A real change has few causes. A cell that all sorts of commands change is bookkeeping."""
-    lore, world = sandbox.lore, sandbox.world
-    lore.stirred_by.put(cell, verb, None)
-    lore.stirred_at.put(cell, thing, None)
-    verbs, things = len(lore.stirred_by[cell]), len(lore.stirred_at[cell])
+    stats, world = sandbox.stats, sandbox.world
+    stats.stirred_by.put(cell, verb, None)
+    stats.stirred_at.put(cell, thing, None)
+    verbs, things = len(stats.stirred_by[cell]), len(stats.stirred_at[cell])
     if cell >> 8 in world.globals:
         if things >= 4 or verbs >= 6 or (verbs >= 3 and things >= 2):
             silence(sandbox, cell)
         return
     family, obj = world.family(cell), world.owner[cell >> 8]
     if verbs >= 4 or things >= 5:
-        lore.noise.put(cell, None)
-        lore.noisy_on.put(family, obj, None)
-    if verb.startswith("examine") and lore.marked_seen.put(family, obj, None):
+        stats.noise.put(cell, None)
+        stats.noisy_on.put(family, obj, None)
+    if verb.startswith("examine") and stats.marked_seen.put(family, obj, None):
         # A flag for "has been examined" is set on most things; a puzzle's flag on a few.
-        marked = len(lore.marked_seen[family])
-        if marked >= 3 and marked * 3 >= len(set(lore.phrases.values())):
+        marked = len(stats.marked_seen[family])
+        if marked >= 3 and marked * 3 >= len(set(stats.phrases.values())):
             silence(sandbox, cell)
-    if len(lore.noisy_on.row(family)) >= 3:
+    if len(stats.noisy_on.row(family)) >= 3:
         silence(sandbox, cell)
 
 
 def silence(sandbox: Sandbox, cell: int) -> None:
     """Count a cell as noise, with the rest of its family or of its global."""
     for relative in sandbox.world.relatives(cell):
-        sandbox.lore.noise.put(relative, None)
+        sandbox.stats.noise.put(relative, None)

@@ -5,6 +5,16 @@ from typing import NamedTuple
 from lantern.engine.emulator import Snapshot
 
 ROOM_BITS = 0xFFFF
+"""A place is a room's number, with the prompt in the higher bits if the story asks something."""
+
+
+def room_of(place: int) -> int:
+    return place & ROOM_BITS
+
+
+def is_question(place: int) -> bool:
+    """Whether the story waits for a key or an answer there, and not for a command."""
+    return place > ROOM_BITS
 
 
 class Position(NamedTuple):

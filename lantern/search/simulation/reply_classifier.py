@@ -5,7 +5,7 @@ import zlib
 
 from lantern.engine import replies
 from lantern.engine.zmachine import ZMachine
-from lantern.search.simulation.story_stats import Lore
+from lantern.search.simulation.story_stats import StoryStats
 
 _DULL = 4
 """After so many turns in which nothing happened, a reply is taken to mean just that."""
@@ -13,11 +13,11 @@ _WORD = re.compile(rb"[a-z]+")
 _FIRST_LINE = re.compile(rb"\s*(?:[(\[][^\n]*[)\]]\s*\n\s*)*([^\n]{0,100})")
 
 
-class Ear:
+class ReplyClassifier:
     """Knows a reply by its first line."""
 
-    def __init__(self, story: ZMachine, lore: Lore) -> None:
-        self._lore, self._word_length = lore, story.word_length
+    def __init__(self, story: ZMachine, stats: StoryStats) -> None:
+        self._stats, self._word_length = stats, story.word_length
         self._name_words = frozenset(
             word.encode()
             for obj in story.objects
@@ -37,7 +37,7 @@ class Ear:
 
     def rejected(self, text: bytes) -> bool:
         """Whether the parser turned a command down, in the usual words or in this story's."""
-        signature, rejections = self.signature(text), self._lore.rejections
+        signature, rejections = self.signature(text), self._stats.rejections
         if signature not in rejections:
             rejections.put(signature, replies.not_understood(text[:200].decode("latin-1")))
         return rejections[signature]
@@ -47,10 +47,10 @@ class Ear:
         if not _first_line(text):
             return None
         signature = self.signature(text)
-        return signature != 0 and self._lore.dullness.get(signature, 0) >= _DULL
+        return signature != 0 and self._stats.dullness.get(signature, 0) >= _DULL
 
     def note_outcome(self, text: bytes, changed: bool) -> None:
-        self._lore.dullness.put(self.signature(text), -2 * _DULL if changed else 1)
+        self._stats.dullness.put(self.signature(text), -2 * _DULL if changed else 1)
 
 
 def _first_line(text: bytes) -> bytes:

@@ -8,10 +8,10 @@ from lantern.engine import replies
 from lantern.engine.forks import HANG_SECONDS, Note, allow_cpu
 from lantern.engine.game import Game
 from lantern.engine.zmachine import ZMachine
-from lantern.search.simulation.memory_diff import World, cell_of
+from lantern.search.simulation.memory_diff import World, address_of, cell_of
 from lantern.search.simulation.positions import ROOM_BITS, Change, Position
-from lantern.search.simulation.reply_classifier import Ear
-from lantern.search.simulation.story_stats import Lore
+from lantern.search.simulation.reply_classifier import ReplyClassifier
+from lantern.search.simulation.story_stats import StoryStats
 
 GIBBERISH = "qqzq"
 
@@ -33,12 +33,12 @@ class OutOfWorkError(Exception):
 class Sandbox:
     """Plays commands from `here`. Only `keep` and `go` move `here`."""
 
-    def __init__(self, game: Game, world: World, lore: Lore) -> None:
-        self.game, self.world, self.lore = game, world, lore
+    def __init__(self, game: Game, world: World, stats: StoryStats) -> None:
+        self.game, self.world, self.stats = game, world, stats
         self.story = game.emulator.story
         self._emulator = game.emulator
-        self._ear = Ear(self.story, lore)
-        self.signature, self.rejected = self._ear.signature, self._ear.rejected
+        self._classifier = ReplyClassifier(self.story, stats)
+        self.signature, self.rejected = self._classifier.signature, self._classifier.rejected
         self._before = ZMachine(game.emulator.memory)
         self._ignored = 0
         self._idle_dice = game.emulator.dice
@@ -62,7 +62,7 @@ class Sandbox:
 
     def price(self) -> float:
         """The work of an average command in this story."""
-        counted = self.lore.counted
+        counted = self.stats.counted
         instructions = counted.get("instructions", 0) / counted.get("samples", 1)
         return _COMMAND_WORK + _INSTRUCTION_WORK * instructions
 
@@ -80,9 +80,9 @@ class Sandbox:
         return self.work > self._limit
 
     def refresh_noise(self) -> None:
-        for cell in islice(self.lore.noise, self._ignored, None):
+        for cell in islice(self.stats.noise, self._ignored, None):
             self.world.ignore(cell)
-        self._ignored = len(self.lore.noise)
+        self._ignored = len(self.stats.noise)
         self._idle = None
 
     def go(self, position: Position) -> None:
@@ -99,7 +99,7 @@ class Sandbox:
         emulator = self._emulator
         if self._dirty:
             emulator.restore(self.here.snapshot)
-        if command in self.lore.banned:
+        if command in self.stats.banned:
             command = GIBBERISH
         self._dirty = True
         self._note.write(command)
@@ -114,8 +114,8 @@ class Sandbox:
             emulator.send_unless(command, self._is_dull) if hasty else emulator.send(command)
         )
         if emulator.counted is not None:
-            self.lore.counted.put("instructions", emulator.counted)
-            self.lore.counted.put("samples", 1)
+            self.stats.counted.put("instructions", emulator.counted)
+            self.stats.counted.put("samples", 1)
             emulator.counted = None
         return self.text
 
@@ -129,11 +129,11 @@ class Sandbox:
             return None
         change = self._compare(command, *idle)
         if hasty:
-            self._ear.note_outcome(self.text, change is not None)
+            self._classifier.note_outcome(self.text, change is not None)
         return change
 
     def _is_dull(self, text: bytes) -> bool | None:
-        self._cut_short = self._ear.is_dull(text)
+        self._cut_short = self._classifier.is_dull(text)
         return self._cut_short
 
     def _compare(
@@ -223,7 +223,7 @@ class Sandbox:
     def handling(self, facts: list[int]) -> tuple[list[int], list[int], list[int]]:
         """The objects that the latest command got, let go of, and took out of the world."""
         moved = dict.fromkeys(
-            self.world.owner[f >> 16] for f in facts if f >> 16 in self.world.parents
+            self.world.owner[address_of(f)] for f in facts if address_of(f) in self.world.parents
         )
         if not moved:
             return [], [], []
@@ -255,16 +255,16 @@ class Sandbox:
         """What takes many values by itself, such as a clock, is noise."""
         for fact in facts:
             cell = cell_of(fact)
-            self.lore.restless.put(cell, fact, None)
-            if len(self.lore.restless[cell]) >= 4 and fact >> 16 not in self.world.parents:
-                self.lore.noise.put(cell, None)
+            self.stats.restless.put(cell, fact, None)
+            if len(self.stats.restless[cell]) >= 4 and address_of(fact) not in self.world.parents:
+                self.stats.noise.put(cell, None)
 
     def _place(self) -> int:
         room, prompt = self.gauges.room(), self._emulator.prompt
         # A sleeper's parser answers everything alike, so "no" is asked again after each command.
-        if not self.lore.parsers.get(prompt):
-            self.lore.parsers.put(prompt, self._is_parser())
-        return room if self.lore.parsers[prompt] else prompt << 16 | room
+        if not self.stats.parsers.get(prompt):
+            self.stats.parsers.put(prompt, self._is_parser())
+        return room if self.stats.parsers[prompt] else prompt << 16 | room
 
     def _is_parser(self) -> bool:
         """Whether the game is taking commands, and not waiting for a key or an answer."""

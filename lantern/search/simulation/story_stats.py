@@ -5,7 +5,7 @@ from operator import add, or_
 from lantern.search.simulation.delta_tables import Index, Table, Tables
 
 
-class Lore(Tables):
+class StoryStats(Tables):
     """Shared by valid actions and rehearsal, and kept for the whole game."""
 
     def __init__(self) -> None:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from lantern.search.actions.candidates import Candidate
 from lantern.search.simulation.delta_tables import Index, Table, Tables
-from lantern.search.state.nodes import Node, better_node
-from lantern.search.state.plans import Plan, Reward, Stop
+from lantern.search.state.plans import Plan, Stop, shorter
+from lantern.search.state.progress import Progress as Progress  # released under this name
+from lantern.search.state.progress import Tour as Tour
 
 COMMON = 3
 """A reply that this many things have drawn was not written for any one of them."""
@@ -57,31 +58,13 @@ class Lead(NamedTuple):
     """Dice had a part in it, as in a blow that missed."""
 
 
-class Tour(NamedTuple):
-    """A plan that has been played within the moves left, and the moves that it took."""
-
-    score: int
-    rooms: int
-    plan: Plan
-    trail: Plan
-    rewards: frozenset[Reward]
-
-    @property
-    def merit(self) -> tuple[int, int, int]:
-        return self.score, self.rooms, -len(self.trail)
-
-
-def _shorter(old: Plan, new: Plan) -> Plan:
-    return new if len(new) < len(old) else old
-
-
 class Knowledge(Tables):
     """True wherever the real game stands. A negative number in place of a place is an object."""
 
     def __init__(self) -> None:
         self.ways: Index[int, tuple[int, str], None] = Index()
         """From each place: where to, and by what command."""
-        self.openers: Table[tuple[int, str], Plan] = Table(_shorter)
+        self.openers: Table[tuple[int, str], Plan] = Table(shorter)
         """What was done in a place just before a way out of it first worked."""
         self.lit: Table[int, None] = Table()
         self.visits: Table[int, int] = Table(add)
@@ -156,30 +139,3 @@ class Knowledge(Tables):
             return False
         self.swept.put(key, 0)
         return True
-
-
-class Progress(Tables):
-    """What holds only from one position of the real game."""
-
-    def __init__(self) -> None:
-        self.nodes: Table[object, Node] = Table(better_node)
-        self.beyond: Index[object, object, float] = Index()
-        """For each milestone, the nodes that lie just past it, and how promising each is."""
-        self.picks: Table[object, int] = Table(add)
-        self.trails: Table[Reward, Plan] = Table(_shorter)
-        """The shortest way in which discovery has come upon each reward."""
-        self.recipes: Table[Reward, Plan] = Table(lambda _, new: new)
-        """The least that has to be done for each reward."""
-        self.rough: Table[Reward, int] = Table(add)
-        """How often the work on each recipe has been cut short."""
-        self.misfits: Table[Reward, int] = Table(add)
-        """How often each reward has failed to go into a tour."""
-        self.tours: Table[frozenset[Reward], Tour] = Table(
-            lambda old, new: new if new.merit > old.merit else old
-        )
-
-    def tours_by_merit(self) -> list[Tour]:
-        return sorted(self.tours.values(), key=lambda tour: tour.merit, reverse=True)
-
-    def best_tour(self) -> Tour | None:
-        return max(self.tours.values(), key=lambda tour: tour.merit, default=None)

@@ -75,3 +75,7 @@ def verbatim(trail: Plan) -> Plan:
 def is_related(stop: Stop, other: Stop) -> bool:
     """Whether two stops are one, or name the same thing."""
     return stop is other or not set(stop.command.split()[1:]).isdisjoint(other.command.split()[1:])
+
+
+def shorter(old: Plan, new: Plan) -> Plan:
+    return new if len(new) < len(old) else old

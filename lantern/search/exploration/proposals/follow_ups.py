@@ -1,4 +1,4 @@
-"""Discovery: which commands to try in the position at hand, besides the hunches."""
+"""Discovery: which commands to try in the position at hand, besides those from the code."""
 
 from collections.abc import Iterator
 from random import Random
@@ -14,8 +14,8 @@ from lantern.search.actions.candidates import (
     plain,
 )
 from lantern.search.actions.objects import Thing
-from lantern.search.context import Kit
-from lantern.search.exploration.proposals.from_grammar import Sweep
+from lantern.search.context import SearchContext
+from lantern.search.exploration.proposals.from_grammar import GrammarProposals
 from lantern.search.state.knowledge import COMMON, REJECTED, Deed, Kind, Knowledge, Lead
 from lantern.search.state.plans import ANYWHERE, Stop, is_related
 
@@ -23,13 +23,18 @@ _LEADS_PER_STEP = 4
 _HANDLING = ("take", "drop")
 
 
-class Agenda:
+class FollowUps:
     """Follows up changes, sweeps, retries leads and guesses."""
 
-    def __init__(self, kit: Kit, knowledge: Knowledge, rng: Random) -> None:
-        self._book, self._known, self._once, self._rng = kit.book, knowledge, knowledge.once, rng
-        self._story = kit.sandbox.story
-        self._sweep = Sweep(kit, knowledge, rng)
+    def __init__(self, context: SearchContext, knowledge: Knowledge, rng: Random) -> None:
+        self._catalog, self._known, self._once, self._rng = (
+            context.catalog,
+            knowledge,
+            knowledge.once,
+            rng,
+        )
+        self._story = context.sandbox.story
+        self._sweep = GrammarProposals(context, knowledge, rng)
 
     def at_prompt(self, place: int, visits: int) -> list[Candidate]:
         """Keys and answers, for a game that is asking something."""
@@ -43,7 +48,7 @@ class Agenda:
         place = abs(spot)
         found = [plain(answer) for answer in answers_to(text)]
         if self._once(("exits", spot, (visits + 1).bit_length() // 2 if visits else -1)):
-            found += map(plain, self._book.directions)
+            found += map(plain, self._catalog.directions)
         if last and self.awaits_follow_up(last) and self._once(_after(last)):
             found += self._follow_up(place, things, last, text)
         elif last and not last.moves and last.command in DIRECTION_WORDS:  # a step across a desert
@@ -63,13 +68,13 @@ class Agenda:
 
     def _put_to_use(self, things: list[Thing], last: Stop) -> Iterator[Candidate]:
         """What a command has just named may now be usable: a spell learned, a gun loaded."""
-        book, words = self._book, last.command.split()[1:]
+        catalog, words = self._catalog, last.command.split()[1:]
         replies = self._known.tool_replies
         named = [thing for thing in things if not set(thing.phrase.split()).isdisjoint(words)]
-        uses = [(t, tool) for t in book.paired if t.is_special for tool in named]
+        uses = [(t, tool) for t in catalog.paired if t.is_special for tool in named]
         uses = [(t, x) for t, x in uses if replies.row(t.text).get(x.phrase) != REJECTED]
         for word in words:
-            verbs = book.own_verbs.get(self._story.key(word), ())
+            verbs = catalog.own_verbs.get(self._story.key(word), ())
             uses += ((t, NOTHING) for t in verbs if "{0}" in t.text and "{1}" not in t.text)
         for template, tool in uses:
             for thing in things:
@@ -112,26 +117,30 @@ class Agenda:
         yield plain(last.command)
         if last.command.startswith("drop"):
             return
-        yield from (plain(d) for d in self._book.directions if normalise(d) in directions_in(text))
+        yield from (
+            plain(d) for d in self._catalog.directions if normalise(d) in directions_in(text)
+        )
         yield from self._second_chances(place, things, 8)
         changes = (pair for pair in self.known_deeds(place, things) if pair[0].kind is Kind.CHANGE)
         yield from (c for d, c in changes if is_related(d.stop, last) or self._rng.random() < 0.25)
         if _after(last)[1] != ANYWHERE:
             worked = {command for _, command in self._known.ways.row(place)}
-            yield from (plain(way) for way in self._book.directions if way not in worked)
+            yield from (plain(way) for way in self._catalog.directions if way not in worked)
         words = last.command.split()
         for thing in things:
             if not set(thing.phrase.split()).isdisjoint(words):
-                yield from (fill(t, thing) for t in self._book.single if t.cost < 2)
+                yield from (fill(t, thing) for t in self._catalog.single if t.cost < 2)
         yield from self._put_to_use(things, last)
 
     def _second_chances(self, place: int, things: list[Thing], count: int) -> Iterator[Candidate]:
         """The likeliest leads, and the story's magic words."""
         leads = sorted(self.live_leads(place, things), key=lambda lead: -lead.weight)
         yield from (lead.candidate for lead in leads[:count])
-        magic = [t.text for t in self._book.bare if t.is_special]
-        uses = {t.verb for thing in things if thing.held for t in self._book.uses_of(thing.obj)}
-        yield from (plain(template.text) for template in self._book.bare if template.text in uses)
+        magic = [t.text for t in self._catalog.bare if t.is_special]
+        uses = {t.verb for thing in things if thing.held for t in self._catalog.uses_of(thing.obj)}
+        yield from (
+            plain(template.text) for template in self._catalog.bare if template.text in uses
+        )
         yield from map(plain, self._rng.sample(magic, min(count, len(magic))))
 
     def _retries(self, place: int, things: list[Thing]) -> list[Candidate]:
@@ -149,19 +158,19 @@ class Agenda:
 
     def _guesses(self, things: list[Thing], visits: int) -> Iterator[Candidate]:
         """Commands at random, for what depends on something that no group tells apart."""
-        rng, book = self._rng, self._book
+        rng, catalog = self._rng, self._catalog
         held = [thing for thing in things if thing.held] or things
         for _ in range(min(1 + visits // 24, 6)):
             roll = rng.random()
             if roll < 0.2:
-                yield plain(rng.choice(book.directions))
+                yield plain(rng.choice(catalog.directions))
                 continue
-            templates = book.bare if roll < 0.3 or not things else book.single
-            templates = book.paired if roll > 0.7 and things else templates
+            templates = catalog.bare if roll < 0.3 or not things else catalog.single
+            templates = catalog.paired if roll > 0.7 and things else templates
             if templates:
                 template = templates[int(len(templates) * rng.random() ** 2.5)]
-                target = NOTHING if templates is book.bare else rng.choice(things)
-                tool = rng.choice(held) if templates is book.paired else NOTHING
+                target = NOTHING if templates is catalog.bare else rng.choice(things)
+                tool = rng.choice(held) if templates is catalog.paired else NOTHING
                 yield fill(template, target, tool)
 
 

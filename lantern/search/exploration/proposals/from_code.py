@@ -8,16 +8,18 @@ from lantern.engine.grammar import Slot
 from lantern.search.actions.candidates import NOTHING, Candidate, fill, plain
 from lantern.search.actions.code_hints import Clue
 from lantern.search.actions.objects import Thing
-from lantern.search.context import Kit
-from lantern.search.exploration.watched_variables import Watch
+from lantern.search.context import SearchContext
+from lantern.search.exploration.watched_variables import WatchedVariables
 from lantern.search.state.knowledge import WORKED, Knowledge
 
 
-class Hunches:
+class CodeProposals:
     """Fills the clues of a room and its things into commands."""
 
-    def __init__(self, kit: Kit, knowledge: Knowledge, watch: Watch) -> None:
-        self._sandbox, self._clues, self._known = kit.sandbox, kit.clues, knowledge
+    def __init__(
+        self, context: SearchContext, knowledge: Knowledge, watch: WatchedVariables
+    ) -> None:
+        self._sandbox, self._clues, self._known = context.sandbox, context.clues, knowledge
         self._watch = watch
         self._place = self._topics_read = 0
         self._heard: dict[str, str] = {}

@@ -13,7 +13,7 @@ from lantern.engine.grammar import Slot
 from lantern.search.actions.candidates import NOTHING, Candidate, fill, fit, pair_cost, plain
 from lantern.search.actions.objects import Thing
 from lantern.search.actions.templates import NEVER, Template
-from lantern.search.context import Kit
+from lantern.search.context import SearchContext
 from lantern.search.simulation.sandbox import CHEAP
 from lantern.search.state.knowledge import COMMON, Knowledge
 
@@ -22,14 +22,19 @@ _EVERY_PAIR = 3.0
 _ME = Thing("me")
 
 
-class Sweep:
+class GrammarProposals:
     """Offers each command of a group once, and marks it as tried."""
 
-    def __init__(self, kit: Kit, knowledge: Knowledge, rng: Random) -> None:
-        self._book, self._known, self._once, self._rng = kit.book, knowledge, knowledge.once, rng
-        self._per_doubling = 0.9 if kit.sandbox.price() < CHEAP else 0.6
-        self._is_creature = kit.surveyor.is_creature
-        self._paired = {template.text: template for template in kit.book.paired}
+    def __init__(self, context: SearchContext, knowledge: Knowledge, rng: Random) -> None:
+        self._catalog, self._known, self._once, self._rng = (
+            context.catalog,
+            knowledge,
+            knowledge.once,
+            rng,
+        )
+        self._per_doubling = 0.9 if context.sandbox.price() < CHEAP else 0.6
+        self._is_creature = context.finder.is_creature
+        self._paired = {template.text: template for template in context.catalog.paired}
 
     def commands(self, spot: int, visits: int, things: list[Thing]) -> list[Candidate]:
         depth = min(visits, _FIRST_LEVEL + self._per_doubling * log2(1 + visits))
@@ -49,14 +54,14 @@ class Sweep:
                     yield fill(template, thing, tool)
 
     def _sweep(self, spot: int, things: list[Thing], level: float) -> Iterator[Candidate]:
-        book, known, place = self._book, self._known, abs(spot)
-        yield from (plain(t.text) for t in self._due(("bare", place), book.bare, level - 1))
+        catalog, known, place = self._catalog, self._known, abs(spot)
+        yield from (plain(t.text) for t in self._due(("bare", place), catalog.bare, level - 1))
         if level > 3 and self._once(("bare",)):
-            yield from (plain(template.text) for template in book.bare)
+            yield from (plain(template.text) for template in catalog.bare)
         for phrase in known.quoted.row(place) if level > 1 else ():
             if self._once(("quoted", place, phrase)):
                 yield plain(phrase)
-                yield from (fill(t, NOTHING, Thing(phrase)) for t in book.spoken[:2])
+                yield from (fill(t, NOTHING, Thing(phrase)) for t in catalog.spoken[:2])
         # A command may have failed only for where the player sat, or what they held.
         epoch = int(log2(1 + known.visits.get(spot, 0)))
         yield from self._singles(("me", place), _ME, level - 6)
@@ -74,7 +79,7 @@ class Sweep:
             yield from self._topics(name, thing, level)
         yield from self._hinted(place, things) if level > 2 else ()
         for topic, cost in known.topics.items() if level > 5 else ():
-            for template in self._due(("say", place, topic), book.spoken, level - 3 - cost):
+            for template in self._due(("say", place, topic), catalog.spoken, level - 3 - cost):
                 yield fill(template, NOTHING, Thing(topic))
 
     def _due(self, key: object, templates: Sequence[Template], level: float) -> Sequence[Template]:
@@ -87,7 +92,7 @@ class Sweep:
         return templates[bisect_right(templates, (done,)) : bisect_right(templates, (level,))]
 
     def _singles(self, key: object, thing: Thing, level: float) -> Iterator[Candidate]:
-        for template in self._due(key, self._book.single, level):
+        for template in self._due(key, self._catalog.single, level):
             if fit(template, thing, self._is_creature) < NEVER:
                 yield fill(template, thing)
 
@@ -95,16 +100,18 @@ class Sweep:
         self, name: object, thing: Thing, things: list[Thing], level: float
     ) -> Iterator[Candidate]:
         """Try each template with one tool. Try every tool soon if the thing's answer is its own."""
-        book = self._book
+        catalog = self._catalog
         tools = [tool for tool in things if tool.held and tool is not thing]
         chosen: list[tuple[Template, Thing]] = []
         if tools:
             reach = level - pair_cost(thing, tools[0])
-            due = [*self._due(("any tool", name), book.paired, reach)]
-            due += self._due(("any tool", name, thing.state), book.paired, reach - 1.5 - thing.held)
+            due = [*self._due(("any tool", name), catalog.paired, reach)]
+            due += self._due(
+                ("any tool", name, thing.state), catalog.paired, reach - 1.5 - thing.held
+            )
             chosen += ((template, self._rng.choice(tools)) for template in due)
         chosen += self._promising_pairs(thing, tools, level)
-        for template in book.paired if level > 2 and thing.obj else ():
+        for template in catalog.paired if level > 2 and thing.obj else ():
             if template.is_special:  # its tool may be a spell, or anything else
                 tried = self._known.tool_replies.row(template.text)
                 unfit = self._known.unfit_tools(template.text)
@@ -113,7 +120,7 @@ class Sweep:
                     chosen += [(template, tool)] * self._once((group, template.text, tool.phrase))
         for tool in things if level > _EVERY_PAIR + 3 else ():
             if (reach := level - _EVERY_PAIR - pair_cost(thing, tool)) >= 2:
-                due = [*self._due((name, tool.phrase, tool.held), book.paired, reach)]
+                due = [*self._due((name, tool.phrase, tool.held), catalog.paired, reach)]
                 chosen += ((template, tool) for template in due)
         for template, tool in chosen:
             if fit(template, thing, self._is_creature) < NEVER:
@@ -132,7 +139,7 @@ class Sweep:
                     if self._once((thing.phrase, thing.state, text, tool.obj, tool.state)):
                         yield self._paired[text], tool
         for tool in tools if level > 1 + 3 * thing.held else ():
-            for template in self._book.uses_of(tool.obj):
+            for template in self._catalog.uses_of(tool.obj):
                 if self._once((thing.phrase, thing.state, template.text, tool.obj, tool.state)):
                     yield template, tool
 
@@ -151,7 +158,7 @@ class Sweep:
         known = self._known
         keen = self._keen(thing)
         alive = thing.obj and not thing.held and self._is_creature(thing)
-        for template in self._book.asked:
+        for template in self._catalog.asked:
             if not (alive or template.text in keen):
                 # One try shows whether the thing has an answer of its own to this verb.
                 affordable = template.target is not Slot.CREATURE and level > template.cost + 1
@@ -168,7 +175,7 @@ class Sweep:
 
     def _hinted(self, place: int, things: list[Thing]) -> Iterator[Candidate]:
         for verb in self._known.hinted:
-            for template in self._book.own_verbs[verb]:
+            for template in self._catalog.own_verbs[verb]:
                 if "{0}" not in template.text:
                     yield from [plain(template.text)] * self._once((verb, template.text, place))
                 elif "{1}" not in template.text:
