@@ -4,27 +4,36 @@ Small models run on past their answer, inventing the game's reply and further tu
 first of anything is the one that counts.
 """
 
-import ast
 import json
 import re
-import warnings
 from collections.abc import Sequence
 
 from pydantic import JsonValue
 
+from lantern.llm.command_check import as_command, is_remark
+from lantern.llm.literals import STRAIGHT_QUOTES, literal_at
+
 MAX_OBJECTS_TRIED = 20
 
-_REASONING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL | re.IGNORECASE)
+_TAG = "(?:seed:)?(?:think|thinking|thought|reasoning|reflection|scratchpad)"
+_OPENS = rf"<{_TAG}>|\[THINK\]|\u25c1think\u25b7|<\|channel\|>analysis"
+_CLOSES = rf"</{_TAG}>|\[/THINK\]|\u25c1/think\u25b7|<\|channel\|>final<\|message\|>"
+_REASONING = re.compile(rf"(?:{_OPENS}).*?(?:{_CLOSES}|\Z)", re.DOTALL | re.IGNORECASE)
+_END_OF_REASONING = re.compile(_CLOSES, re.IGNORECASE)
+_SPECIAL_TOKEN = re.compile(r"<\|\w{1,30}\|>|</s>|<end_of_turn>|</?(?:answer|tool_call)>")
 _FENCE = re.compile(r"```(?:[a-z_]*[ \t]*$|json)?", re.MULTILINE)
-_BULLET = re.compile(r"^\s*(?:[-*\u2022>]+|\d{1,2}[.)])\s*")
-_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+_BULLET = re.compile(r"^\s*(?:[-*\u2022>]+|\d{1,2}[.)](?!\d))\s*")
 _QUOTED = r"""(?:"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)')"""
 _PAIR = re.compile(rf"""\b(\w{{1,30}})["']?\s{{0,9}}[:=]\s{{0,9}}{_QUOTED}""")
 
 
 def answer_of(reply: str) -> str:
-    """The reply without a reasoning model's preamble or Markdown's code fences."""
-    return _FENCE.sub("", _REASONING.sub("", reply.replace("\r\n", "\n"))).strip()
+    """The reply without a reasoning model's preamble or Markdown's code fences.
+
+    Some chat templates put the opening tag in the prompt, so that a reply has only the closing one.
+    """
+    text = _END_OF_REASONING.split(_REASONING.sub("", reply.replace("\r\n", "\n")))[-1]
+    return _FENCE.sub("", _SPECIAL_TOKEN.sub("", text)).strip()
 
 
 def parse_fields(reply: str, labels: Sequence[str]) -> dict[str, str]:
@@ -62,8 +71,8 @@ def parse_object(reply: str) -> dict[str, JsonValue] | None:
     text = answer_of(reply)
     for start in [brace.start() for brace in re.finditer("{", text)][:MAX_OBJECTS_TRIED]:
         rest = text[start:]
-        found = _as_json(rest) or _as_python(rest) or pairs_in(rest.partition("}")[0])
-        if found:
+        found = literal_at(rest) or pairs_in(rest.partition("}")[0])
+        if found and isinstance(found, dict):
             return {key.lower(): value for key, value in found.items()}
     return None
 
@@ -71,14 +80,22 @@ def parse_object(reply: str) -> dict[str, JsonValue] | None:
 def pairs_in(text: str) -> dict[str, JsonValue]:
     """Each `key: "value"` or `key="value"` whose value is whole."""
     pairs: dict[str, JsonValue] = {}
-    for key, double, single in _PAIR.findall(text.translate(_STRAIGHT_QUOTES)):
+    for key, double, single in _PAIR.findall(text.translate(STRAIGHT_QUOTES)):
         pairs.setdefault(key.lower(), re.sub(r"\\(['\"])", r"\1", double or single))
     return pairs
 
 
 def parse_command(text: str) -> str:
-    """One game command from a field's first line, less its bullet, quotes and explanation."""
-    line = _BULLET.sub("", first_line(text).translate(_STRAIGHT_QUOTES)).strip("*_[] ")
+    """The game command on a field's first line, or nothing if what stands there is not one."""
+    return as_command(bare_command(text))
+
+
+def bare_command(text: str) -> str:
+    """A field's first line, less its bullet, label, quotes and explanation."""
+    line = without_bullet(first_line(text).translate(STRAIGHT_QUOTES)).strip("*_[] ")
+    line = re.sub(r"(?i)^(?:action|command)(?: \d+)?\**:[* ]+", "", line)
+    if re.match(r"""["']\w+["']: """, line):  # a line of JSON
+        return ""
     if quoted := re.match(r"""(["'`])(.+?)\1(?!\w)""", line):
         return quoted[2].strip()
     command = re.split(r" \(| [-\u2013\u2014#] |\*\*|: ", line)[0].strip("[]`*_ ")
@@ -89,12 +106,18 @@ def parse_commands(text: str, limit: int = 10) -> list[str]:
     """Distinct commands from a list: one a line, or on one line with commas, or in JSON."""
     lines = [line for line in answer_of(text).splitlines() if not line.rstrip("* ").endswith(":")]
     lines = [line for line in lines if line.strip()]
-    if lines and lines[0].lstrip().startswith("[") and '"' in text:
-        lines = re.findall(r'"([^"\n]+)"', " ".join(lines).partition("]")[0])
-    elif len(lines) == 1:
+    if lines and lines[0].lstrip().startswith(("[", "{")) and '"' in text:
+        listed = answer_of(text).partition("[")[2].partition("]")[0]
+        strings = re.findall(r'(?:"(\w+)": *)?"([^"\n]+)"', listed)
+        lines = [value for key, value in strings if key in ("", "action", "command")]
+    elif len(lines) == 1 and not is_remark(lines[0]):
         lines = lines[0].strip("[] ").split(",")
     commands = dict.fromkeys(parse_command(line) for line in lines)
     return [command for command in commands if re.fullmatch(r"\w[^<>]{0,79}", command)][:limit]
+
+
+def without_bullet(line: str) -> str:
+    return _BULLET.sub("", line)
 
 
 def first_line(text: str) -> str:
@@ -113,26 +136,3 @@ def _as_label(text: str) -> str:
 
 def _as_text(value: JsonValue) -> str:
     return value if isinstance(value, str) else json.dumps(value)
-
-
-def _as_json(text: str) -> dict[str, JsonValue]:
-    try:
-        return _storable(json.JSONDecoder(strict=False).raw_decode(text)[0])
-    except (ValueError, RecursionError):
-        return {}
-
-
-def _as_python(text: str) -> dict[str, JsonValue]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return _storable(ast.literal_eval(text[: text.find("}") + 1][:2000]))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return {}
-
-
-def _storable(value: object) -> dict[str, JsonValue]:
-    """The object, if it can go through MCP and into a trace: shallow, finite, valid Unicode."""
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False).encode(errors="replace")
-    shallow = text.count(b"[") + text.count(b"{") < 50
-    return dict(json.loads(text)) if isinstance(value, dict) and shallow else {}

@@ -1,12 +1,23 @@
 """The first tool call in a ReAct reply, however loosely the model wrote it."""
 
+import json
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from pydantic import JsonValue
 
 from lantern.common.game_commands import DIRECTIONS, META_VERBS, normalise
-from lantern.llm.parsing import first_line, pairs_in, parse_command, parse_fields, parse_object
+from lantern.llm.arguments import (
+    COMMENTS,
+    Arguments,
+    Schema,
+    read_arguments,
+    split_items,
+    written_arguments,
+)
+from lantern.llm.command_check import FOLLOW_ROUTE, as_command
+from lantern.llm.parsing import answer_of, bare_command, parse_fields, parse_object
 
 ARGUMENT_OF = {
     "play_action": "action",
@@ -20,6 +31,12 @@ ARGUMENT_OF = {
     "rehearse": None,
     "new_game": None,
 }
+_BUILT_IN: Mapping[str, Schema] = {
+    tool: {"properties": {key: {"type": "string"}}, "required": [key]} if key else {}
+    for tool, key in ARGUMENT_OF.items()
+}
+_TAKE_A_COMMAND = ("play_action", "peek_action")
+_TAKE_COMMANDS = ("experiment", "queue")
 _ALIASES = {
     "play": "play_action",
     "action": "play_action",
@@ -33,7 +50,24 @@ _GAME_VERBS = """
     take get pick drop put insert give show throw wear remove open close lock unlock push pull
     move turn light eat drink attack kill hit break cut dig tie ask tell talk say use wait
 """
+_VERBS = frozenset([*_GAME_VERBS.split(), *DIRECTIONS, *META_VERBS])
+_ALSO_COMMANDS = ("inventory", "status", "score", "map")
+_INVENTED_TOOL = re.compile(
+    r"(?i)^(?:get|show|use)_|^(?:go|move|walk)_to$|_(?:actions?|commands?|items?|objects?|tools?"
+    r"|rooms?|location|direction|exits|state|status|score|memory|notes|map|history|game|web)\b"
+)
 _LABELS = ("THOUGHT", "TOOL", "ARGS", "ARGUMENTS", "ACTION_INPUT", "ACTION")
+_NAME_KEYS = ("tool", "tool_name", "name", "function", "action")
+_ARGUMENT_KEYS = (
+    "args",
+    "arguments",
+    "parameters",
+    "params",
+    "action_input",
+    "tool_input",
+    "input",
+)
+_COMMAND_KEYS = ("action", "command", "verb", "object", "target", "item", "direction")
 
 
 class ToolCall(NamedTuple):
@@ -42,64 +76,158 @@ class ToolCall(NamedTuple):
     arguments: dict[str, JsonValue]
 
 
-def parse_tool_call(reply: str) -> ToolCall | None:
-    """The call that the model meant, or None if it named no tool or command that we know."""
+class _Written(NamedTuple):
+    """A call's two parts as text. Only under `TOOL:` is the head surely meant as a tool."""
+
+    head: str
+    given: str
+    names_tool: bool
+
+
+def parse_tool_call(reply: str, tools: Mapping[str, Schema] | None = None) -> ToolCall | None:
+    """The call that the model meant, or None if that is in doubt.
+
+    `tools` gives the input schema of each tool on offer; by default, the built-in ones.
+    """
     fields = parse_fields(reply, _LABELS)
-    if "TOOL" not in fields and "ARGUMENTS" in fields:  # a chat template's own call format
-        fields["TOOL"] = str((parse_object(reply) or {}).get("name", ""))
-    thought = fields.get("THOUGHT", "")
-    head = first_line(fields.get("TOOL") or fields.get("ACTION", "")).replace("\\_", "_")
+    call = _call(_written(reply, fields), _BUILT_IN if tools is None else tools)
+    return ToolCall(fields.get("THOUGHT", ""), *call) if call else None
+
+
+def _written(reply: str, fields: Mapping[str, str]) -> _Written:
+    named = fields.get("TOOL") or fields.get("ACTION", "")
     given = fields.get("ARGS") or fields.get("ARGUMENTS") or fields.get("ACTION_INPUT", "")
-    name, rest = _split_name(head)
-    tool = _ALIASES.get(name, name)
-    if tool in ARGUMENT_OF:
-        key = ARGUMENT_OF[tool]
-        if key is None:
-            return ToolCall(thought, tool, {})
-        below = fields.get("TOOL", "").partition("\n")[2].strip()
-        given = given or rest or (below if below.startswith("{") else "")
-        given = given or (fields.get("ACTION", "") if "TOOL" in fields else "")
-        value = _value(given, key)
-        return ToolCall(thought, tool, {key: value}) if value else None
-    command = _game_command(head, _value(given, "action"))
-    is_verb = normalise(command).partition(" ")[0] in {
-        *_GAME_VERBS.split(),
-        *DIRECTIONS,
-        *META_VERBS,
-    }
-    if command and (is_verb or "TOOL" not in fields):
-        return ToolCall(thought, "play_action", {"action": command})
-    return None
+    text = answer_of(reply)
+    if re.match(r"\[?\s*{", named) and (native := _native(named)):
+        return native
+    if (not named or text.startswith("{")) and (native := _native(text)):
+        return native
+    head, _, below = named.replace("\\_", "_").partition("\n")
+    if re.search(r"[(\[{]", head) and not re.search(r"[)\]}]\W*$", head):  # arguments run on
+        head = named
+    elif not given and re.match(r"""\s*(?:{|\[\s*["'])""", below):
+        given = below
+    if "TOOL" in fields:
+        given = given or fields.get("ACTION", "")
+    return _Written(head.strip(), given.strip(), "TOOL" in fields)
 
 
-def _split_name(head: str) -> tuple[str, str]:
-    """`play_action("north")` as its name and the rest."""
-    head = re.sub(r"(?i)\b(play|peek|get|add|valid) (action|map|knowledge)", r"\1_\2", head)
-    name, rest = re.findall(r"^\W*(\w*)[*`\"'>\]]*(.*)", head, re.DOTALL)[0]
-    if name.lower() in _ALIASES and re.match(r" \w", rest):  # "play piano" is a command
-        return "", ""
-    return name.lower(), rest.strip(" :").removeprefix("(").removesuffix(")")
+def _native(text: str) -> _Written | None:
+    """A call in a chat template's own format: JSON that names the tool, or tags."""
+    if tagged := re.search(r"<function=(\w+)>(.*?)(?:</function>|\Z)", text, re.DOTALL):
+        pairs = re.findall(r"<parameter=(\w+)>\s*([^<]*)", tagged[2])
+        return _Written(tagged[1], json.dumps(dict(pairs)) if pairs else tagged[2], True)
+    found: JsonValue = parse_object(text)
+    for wrapper in ("tool_calls", "tool_call", "function_call", "function", "action"):
+        inner = found.get(wrapper) if isinstance(found, dict) else None
+        inner = inner[0] if isinstance(inner, list) and inner else inner
+        found = inner if isinstance(inner, dict) else found
+    if not isinstance(found, dict):
+        return None
+    key = next((key for key in _NAME_KEYS if isinstance(found.get(key), str)), None)
+    if key is None:
+        return None
+    given = next((found[name] for name in _ARGUMENT_KEYS if name in found), None)
+    if given is None and key == "action":
+        return _Written("", json.dumps(found), False)
+    if given is None:
+        given = {name: value for name, value in found.items() if name != key}
+    return _Written(str(found[key]), given if isinstance(given, str) else json.dumps(given), True)
 
 
-def _value(given: str, key: str) -> str:
-    """The one argument of a tool, from JSON, `key="value"` or bare words."""
-    line = first_line(given)
-    if line.lstrip("`*( ").startswith("{"):
-        named = parse_object(given.partition("\n\n")[0]) or {}
-        if not named and (unquoted := re.match(r"\W*\w+\W?: *([\w ,.-]+)}", line)):
-            return unquoted[1].strip()
-    else:
-        named = pairs_in(line) if re.match(r"\W*\w+\W? ?[:=]", line) else {}
-        if not named:
-            bare = re.sub(rf"(?i)^\W*(?:{key}|command)\W? ?[:=] *", "", line)
-            bare = bare.strip("\"'") if key == "fact" else parse_command(bare)
-            return "" if bare.lower() in ("none", "null", "n/a") else bare
-    names = (key, "command", "verb", "object", "target", "item", "direction")
-    parts = [named[name] for name in names if name in named] or [*named.values()][:1]
-    value = ""
+def _call(written: _Written, tools: Mapping[str, Schema]) -> tuple[str, Arguments] | None:
+    tool, rest = _tool_in(written, tools)
+    if tool and tool not in _TAKE_A_COMMAND:
+        return _with_arguments(tool, written.given, rest, tools[tool])
+    command = _command_in(written.given or rest) if tool else _verb_as_tool(written)
+    tool = tool or "play_action"
+    if tool == "play_action":
+        meant, rest = _tool_in(_Written(command, "", False), tools)
+        if meant and meant not in _TAKE_A_COMMAND and command.lower() not in _ALSO_COMMANDS:
+            return _with_arguments(meant, "", rest, tools[meant])
+    if tools is _BUILT_IN and re.fullmatch(r"<[\w ]+>", command):
+        return tool, {"action": command}  # the agent's rules refuse it, in words of their own
+    command = as_command(command)
+    if command == FOLLOW_ROUTE and tool != "play_action":
+        return None
+    if command == FOLLOW_ROUTE and "follow_route" in tools:
+        return "follow_route", {}
+    return (tool, {"action": command}) if command and tool in tools else None
+
+
+def _tool_in(written: _Written, tools: Mapping[str, Schema]) -> tuple[str, str]:
+    """`play_action("north")` as the tool's name and the rest; two blanks if it names none."""
+    names = {alias: tool for alias, tool in _ALIASES.items() if tool in tools}
+    names |= {tool.lower(): tool for tool in tools}
+    head = re.sub(r"^\W*(?:(?:functions|tools|default_api)\.)?", "", written.head)
+    for name in sorted(names, key=len, reverse=True):
+        spelt = re.escape(name).replace("_", "[_ -]")
+        found = re.match(rf"(?is)({spelt})(?![\w-])[*`\"'>\]]*(.*)", head)
+        if not found:
+            continue
+        said, rest = found[1].lower(), found[2]
+        has_object = re.match(r" [^\W\d]", rest)
+        if has_object and names[name].lower() != name:  # "play piano" is a command
+            continue
+        if not written.names_tool and "_" not in said:
+            is_verb = said.partition(" ")[0] in _VERBS
+            if (is_verb and not written.given) or (has_object and " " not in said):
+                continue  # so are "get map" and "explore cave"
+        return names[name], rest
+    return "", ""
+
+
+def _with_arguments(
+    tool: str, given: str, rest: str, schema: Schema
+) -> tuple[str, Arguments] | None:
+    if not schema.get("required") and re.match(r""" +(?:\([^"'=]*\)|[-\u2013\u2014#] )""", rest):
+        rest = ""  # an explanation
+    if tool == "follow_route" and re.match(r" \w", rest) and not schema.get("properties"):
+        return None  # "follow route until ..." asks for something else
+    rest = _unbracketed(rest)
+    arguments = read_arguments(rest if rest and given in ("", "{}") else given, schema)
+    if arguments is not None and tool in _TAKE_COMMANDS:
+        listed = arguments.get("commands")
+        if isinstance(listed, list):
+            commands = [_listed_command(str(c)) for item in listed for c in split_items(str(item))]
+            if not commands or not all(commands) or FOLLOW_ROUTE in commands:
+                return None
+            arguments["commands"] = [*commands]
+    return None if arguments is None else (tool, arguments)
+
+
+def _listed_command(item: str) -> str:
+    return as_command(item if '"' in item else bare_command(item))
+
+
+def _unbracketed(rest: str) -> str:
+    rest = rest.strip(" :")
+    return rest[1:].rpartition(")")[0] or rest[1:].strip(")") if rest.startswith("(") else rest
+
+
+def _command_in(given: str) -> str:
+    """One command from JSON, `key="value"` or bare words. It may come in parts: verb and object."""
+    given = _unbracketed(given)
+    unnamed, named = written_arguments(given, ["action", "command"]) or ([], {})
+    if unnamed:
+        return _only_text(unnamed[0]) if given[:1] in "[\"'" else bare_command(given)
+    for wrapper in _ARGUMENT_KEYS:
+        if isinstance(inner := named.get(wrapper), dict):
+            named = inner
+    if str(named.get("action")) in _TAKE_A_COMMAND:
+        del named["action"]
+    others = [value for key, value in named.items() if key not in (*COMMENTS, *_NAME_KEYS)]
+    parts = [named[key] for key in _COMMAND_KEYS if key in named] or others[:1]
+    command = ""
     for part in parts:
-        value = _joined(value, part.strip()) if isinstance(part, str) else value
-    return value
+        command = _joined(command, _only_text(part))
+    return command if given.lstrip("`* ").startswith("{") or '"' in given else bare_command(command)
+
+
+def _only_text(value: JsonValue) -> str:
+    """A string, or a list's first. A number is a command too: it picks from a menu."""
+    value = value[0] if isinstance(value, list) and value else value
+    return str(value).strip() if type(value) in (str, int) else ""
 
 
 def _joined(start: str, more: str) -> str:
@@ -107,9 +235,17 @@ def _joined(start: str, more: str) -> str:
     return start if f" {more} " in f" {start} " else f"{start} {more}".strip()
 
 
-def _game_command(head: str, argument: str) -> str:
-    """A verb given as the tool, joined to its argument: `examine` and `door`."""
-    verb = parse_command(head).replace("_", " ")
-    if not verb or argument.lower().startswith(verb.lower().partition(" ")[0]):
-        return argument or verb
+def _verb_as_tool(written: _Written) -> str:
+    """A command in the tool's place, joined to its argument: `examine` and `door`."""
+    head, argument = bare_command(written.head), _command_in(written.given)
+    if not written.head:
+        return argument
+    verb = head.replace("_", " ")
+    is_verb = normalise(verb).partition(" ")[0] in _VERBS
+    if not is_verb and (written.names_tool or argument or "_" in head):
+        return ""
+    if _INVENTED_TOOL.search(head):
+        return ""
+    if argument.lower().startswith(verb.lower().partition(" ")[0]):
+        return argument
     return _joined(verb, argument)

@@ -54,6 +54,19 @@ OPEN_DOOR = {
     "json action": '{"action": "open door"}',
     "native": '<tool_call>{"name": "play_action", "arguments": {"action": "open door"}}',
     "reasoning": f"<think>{call(action='north')}</think>\n{call(action='open door')}",
+    "unopened reasoning": f"{call(action='west')}\n</think>\n{call(action='open door')}",
+    "other reasoning tags": f"[THINK]{call(action='west')}[/THINK]{call(action='open door')}",
+    "channels": f"<|channel|>analysis<|message|>{call(action='west')}<|end|>"
+    f"<|channel|>final<|message|>{call(action='open door')}<|return|>",
+    "end token": "ACTION: open door<|im_end|>",
+    "action blob": 'Action:\n{\n"name":"play_action","arguments":{"action":"open door"}}',
+    "action input blob": 'Action:\n{"action": "play_action", "action_input": "open door"}',
+    "action object": 'Action: {\n  "action": "open door"\n}',
+    "parameters": '{"name": "play_action", "parameters": {"action": "open door"}}',
+    "wrapped": json.dumps(
+        {"function": {"name": "play_action", "arguments": '{"action": "open door"}'}}
+    ),
+    "tags": "<function=play_action>\n<parameter=action>\nopen door\n</parameter>\n</function>",
     "invented reply": call(action="open door") + "\n\n[Score: 5 | Moves: 2]\nIt opens. {",
     "invented turns": f"{call(action='open door')}\n\nIt opens.\n\n{call(action='north')}",
 }
@@ -87,6 +100,14 @@ def test_every_way_of_writing_a_move(reply):
         ("TOOL: north", ("play_action", {"action": "north"})),
         ("TOOL: follow_route", ("play_action", {"action": "follow route"})),
         ('TOOL: go\nARGS: {"direction": "o"}', ("play_action", {"action": "go o"})),
+        ("ACTION: get map", ("play_action", {"action": "get map"})),
+        ("ACTION: get_map", ("get_map", {})),
+        ("TOOL: get map", ("get_map", {})),
+        ("ACTION: xyzzy", ("play_action", {"action": "xyzzy"})),
+        (call(action="get map"), ("play_action", {"action": "get map"})),
+        (call(action="inventory"), ("play_action", {"action": "inventory"})),
+        (call(action="valid_actions"), ("valid_actions", {})),
+        (call(action=2), ("play_action", {"action": "2"})),
         ("ACTION: play piano", ("play_action", {"action": "play piano"})),
         (call(action='say "it\'s me"'), ("play_action", {"action": 'say "it\'s me"'})),
     ],
@@ -130,7 +151,149 @@ def test_lists_of_commands(text):
     assert parse_commands(text) == ["take key", "go north"]
 
 
+NOT_COMMANDS = [
+    *["None", "N/A", "null", "No action needed", "none required", "...", "{", "}", "===", "?"],
+    *["take <item>", "your command here", "play_action", "Final Answer", "search[door]"],
+    *["I will go north", "Let's open the door", "The door is locked", "Sorry, I cannot help"],
+    *["follow route until take lamp", "follow the route to the cellar", "get_location"],
+]
+
+
+@pytest.mark.parametrize("text", NOT_COMMANDS)
+def test_what_is_no_command_is_never_given_as_one(text):
+    replies = [f"Action: {text}", f"TOOL: {text}", f"TOOL: play_action\nARGS: {text}"]
+    replies += [call(action=text), call("queue", commands=["north", text])]
+    for tools in (None, TOOLS):
+        assert [parse_tool_call(reply, tools) for reply in replies] == [None] * len(replies)
+    assert (parse_command(text), parse_commands(text)) == ("", [])
+    assert parse_commands(f"north\n{text}") == ["north"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "i",
+        "no",
+        "7",
+        "the red one",
+        "robot, go east",
+        "who is Floyd",
+        'say "it is <me>"',
+        "set 3.5",
+    ],
+)
+def test_unusual_commands_are_commands(command):
+    assert parse_tool_call(call(action=command)).arguments == {"action": command}
+    assert parse_tool_call(call("queue", commands=[command]), TOOLS).arguments == {
+        "commands": [command]
+    }
+    assert parse_command(command) == command
+
+
+def schema(*required, **properties):
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+TEXT, INTEGER = {"type": "string"}, {"type": "integer"}
+TEXTS, MAYBE_TEXT = {"type": "array", "items": TEXT}, {"anyOf": [TEXT, {"type": "null"}]}
+TOOLS = {
+    "play_action": schema("action", action=TEXT),
+    "experiment": schema(
+        "commands", commands=TEXTS, room=MAYBE_TEXT, carrying=TEXTS, resume={"type": "boolean"}
+    ),
+    "findings": schema(room=MAYBE_TEXT),
+    "go_to": schema("room", room=TEXT),
+    "explore": schema("moves", moves=INTEGER),
+    "queue": schema("commands", commands=TEXTS),
+    "follow_route": schema(),
+    "finish_study": schema(),
+    "look_around": schema(),
+    "markSpot": schema("at", labelText=TEXT, at={"$ref": "#/$defs/At"})
+    | {"$defs": {"At": schema(x=INTEGER, y=INTEGER)}},
+}
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        '{"commands": ["north", "take key"]}',
+        '```json\n{\n  "commands": [\n    "north",\n\n    "take key",\n  ],\n}\n```',
+        "{commands: ['north', 'take key'], room: ''}",
+        '{"commands": ["north", "take key"]',
+        '{"commands": "north; take key"}',
+        '{"commands": "north\\ntake key"}',
+        '{"commands": ["north; take key"]}',
+        '{"commands": "[\\"north\\", \\"take key\\"]"}',
+        '{"actions": ["north", "take key"], "reason": "why not"}',
+        '["north", "take key"]\nThat should do.',
+        "[north, take key]",
+        '"north", "take key"',
+        '"north; take key"',
+        "north; take key\n\nThat should do.",
+        "\n1. north\n2. `take key` (it may fit)\nObservation: Taken.",
+        'commands=["north", "take key"]',
+        "commands: north; take key",
+    ],
+)
+def test_every_way_of_writing_a_list(given):
+    parsed = parse_tool_call(f"THOUGHT: Try.\nTOOL: experiment\nARGS: {given}", TOOLS)
+    assert parsed == ("Try.", "experiment", {"commands": ["north", "take key"]})
+
+
+FULL = {"commands": ["dig"], "room": "Beach", "carrying": ["spade"], "resume": False}
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (call("experiment", **FULL), ("experiment", FULL)),
+        (call("experiment", **FULL | {"carrying": "spade", "resume": "no"}), ("experiment", FULL)),
+        (
+            'TOOL: experiment(["dig"], room="Beach",\n  carrying=["spade"], resume=False)',
+            ("experiment", FULL),
+        ),
+        (
+            "TOOL: experiment\nARGS:\nroom: Beach\ncommands:\n- dig\ncarrying: spade\nresume: no",
+            ("experiment", FULL),
+        ),
+        ("TOOL: findings", ("findings", {})),
+        ("TOOL: findings (for an overview)\nARGS: None", ("findings", {})),
+        (
+            "TOOL: findings\nARGS: West of House\nThen I shall see.",
+            ("findings", {"room": "West of House"}),
+        ),
+        ("TOOL: go_to\nARGS: Maze (2)", ("go_to", {"room": "Maze (2)"})),
+        ('TOOL: go to\nARGS: {"location": "Attic"}', ("go_to", {"room": "Attic"})),
+        (call(action="go_to Attic"), ("go_to", {"room": "Attic"})),
+        ("ACTION: go to bed", ("play_action", {"action": "go to bed"})),
+        ("ACTION: explore cave", ("play_action", {"action": "explore cave"})),
+        ("TOOL: explore\nARGS: 10 moves", ("explore", {"moves": 10})),
+        ("ACTION: explore(5)", ("explore", {"moves": 5})),
+        (call("explore", moves="8"), ("explore", {"moves": 8})),
+        (call("explore", moves="many"), None),
+        (call("explore", moves=2.5), None),
+        (call("go_to"), None),
+        (call("queue", commands=[]), None),
+        ('TOOL: queue\nARGS: {"commands": ["north", "take the k', None),
+        ("TOOL: look_around", ("look_around", {})),
+        ("ACTION: look around", ("play_action", {"action": "look around"})),
+        ("TOOL: follow_route\nARGS: {}", ("follow_route", {})),
+        (call(action="follow the rehearsed route"), ("follow_route", {})),
+        ("ACTION: finish study", ("finish_study", {})),
+        ("TOOL: get_map", None),
+        (
+            "TOOL: markspot\nARGS: {'at': {'x': '1', 'y': 2}, 'labelText': 'here'}",
+            ("markSpot", {"at": {"x": 1, "y": 2}, "labelText": "here"}),
+        ),
+    ],
+)
+def test_arguments_are_read_by_the_schema(reply, expected):
+    parsed = parse_tool_call(reply, TOOLS)
+    assert (parsed and parsed[1:]) == expected
+
+
 PIECES = [
+    *["experiment", "explore", "markSpot", '{"commands": ', "room=", ";"],
     *"{}[]()\"'`*:,\\\n =",
     *["THOUGHT:", "\nTOOL: ", "\nARGS: ", "ACTION:", "play_action", "add_knowledge", "open"],
     *['{"action": ', '"north"', '"\\ud800"', "NaN", "1e999", "null", "```", "<think>", "\x00"],
@@ -149,6 +312,10 @@ def test_any_reply_gives_nothing_or_a_call_that_can_be_sent(reply):
     if parsed := parse_tool_call(reply):
         assert all(parsed.arguments.values())
         assert Decision(by="model", **parsed._asdict()).model_dump_json()
+    for tool in ("experiment", "markSpot"):
+        if parsed := parse_tool_call(f"TOOL: {tool}\nARGS: {reply}", TOOLS):
+            assert parsed.arguments.keys() >= set(TOOLS[parsed.tool]["required"])
+            assert Decision(by="model", **parsed._asdict()).model_dump_json()
 
 
 @QUICK
@@ -162,5 +329,6 @@ def test_whatever_follows_a_call_does_not_change_it(command, rest):
 def test_a_reply_stuck_in_a_rut_does_not_hang_the_parser(piece):
     started = time.process_time()
     parse_tool_call(f"TOOL: play_action\nARGS: x{piece * 20_000}"[:20_000])
+    parse_tool_call(f"TOOL: experiment\nARGS: {piece * 20_000}"[:20_000], TOOLS)
     parse_tool_call((piece * 20_000)[:20_000])
     assert time.process_time() - started < 5

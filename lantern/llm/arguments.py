@@ -1,0 +1,177 @@
+"""A tool's arguments, read from a reply by the tool's JSON schema."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import JsonValue
+
+from lantern.llm.literals import call_arguments, literal_at
+from lantern.llm.parsing import first_line, pairs_in, parse_object, without_bullet
+
+Schema = Mapping[str, Any]
+Arguments = dict[str, JsonValue]
+
+COMMENTS = ("thought", "thinking", "reason", "reasoning", "explanation", "why", "goal", "type")
+"""Keys that models add, which never stand for an argument of another name."""
+
+_NOTHING = ("", "none", "null", "n/a", "-", "no arguments", "no args")
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_NUMBER = re.compile(r"(-?\d{1,18}(?:\.\d{1,18})?)(?: [a-z]+)?\.?")
+_MAX_DEPTH = 8
+
+
+class _Mismatch(Exception):
+    """The value is not of the schema's type."""
+
+
+def read_arguments(given: str, schema: Schema) -> Arguments | None:
+    """The arguments that the schema names, or None if one is missing or of the wrong type."""
+    properties: Schema = schema.get("properties") or {}
+    required = list(schema.get("required") or ())
+    order = list(dict.fromkeys([*required, *properties]))
+    takes_any = bool(schema.get("additionalProperties"))
+    if not order and not takes_any:
+        return {}
+    written = written_arguments(given, order)
+    if written is None:
+        return None
+    unnamed, named = written
+    spelling = {name.lower(): name for name in order}
+    values = {spelling[key]: value for key, value in named.items() if key in spelling}
+    strays = {key: value for key, value in named.items() if key not in spelling}
+    if not takes_any and not unnamed and (not values or set(required) - set(values)):
+        guesses = [value for key, value in strays.items() if key not in COMMENTS]
+        unnamed = guesses if len(guesses) == 1 else []
+    if len(unnamed) > 1 and order and properties.get(order[0], {}).get("type") == "array":
+        unnamed = unnamed if isinstance(unnamed[0], list) else [unnamed]
+    if unnamed and isinstance(unnamed[0], str) and unnamed[0] in given:
+        takes_lines = order and "array" in json.dumps(properties.get(order[0]))
+        unnamed[0] = unnamed[0] if takes_lines else _unquoted(first_line(unnamed[0]))
+    loose = dict(zip((name for name in order if name not in values), unnamed, strict=False))
+    arguments = strays if takes_any else {}
+    for name, value in (loose | values).items():
+        if value is None or (_is_nothing(value) and name not in required):
+            continue
+        try:
+            arguments[name] = _convert(value, properties.get(name, {}), schema)
+        except _Mismatch:
+            if name in values:
+                return None
+    return None if any(arguments.get(name) in (None, "") for name in required) else arguments
+
+
+def written_arguments(given: str, names: list[str]) -> tuple[list[JsonValue], Arguments] | None:
+    """The values given by position and by name, or None for JSON that cannot be read."""
+    text = given.strip().lstrip("`* ")
+    block = re.split(r"\n\s*\n|\n(?=\[[A-Z]|(?i:observation|result)\b)", text)[0].strip("`* ")
+    if re.match(r"\(?\s*{", text):
+        text = text.lstrip("( \n")
+        whole = literal_at(text)
+        if isinstance(whole, dict):
+            return [], {key.lower(): value for key, value in whole.items()}
+        unquoted = re.fullmatch(r"""\W*(\w+)\W?: *([\w ,.;-]+)}.*""", first_line(text))
+        named = parse_object(block) or ({unquoted[1].lower(): unquoted[2]} if unquoted else {})
+        return ([], named) if named else None
+    if _is_nothing(block):
+        return [], {}
+    if re.match(r"""["'\[\d]|\w+ ?=""", block) and (call := call_arguments(block)):
+        return call
+    if re.match(r"""\[\s*["'\u201c]""", text):
+        items = literal_at(text)
+        return None if items is None else ([items], {})
+    if re.match(r"\W*\w+\W? ?[:=]", block) and (named := _labelled(block, names)):
+        return [], named
+    return [block], {}
+
+
+def _labelled(block: str, names: list[str]) -> Arguments:
+    """`room: Kitchen` and `commands: ...`, each on its own line or after a comma."""
+    keys = "|".join(map(re.escape, names))
+    before, *parts = re.split(rf"""(?i)(?:^|[\n,])[ *"'-]{{0,9}}({keys})["'*]* ?[:=]""", block)
+    if before or not names:
+        return pairs_in(first_line(block))
+    pairs = zip(parts[::2], parts[1::2], strict=True)
+    return {key.lower(): _unquoted(value) for key, value in reversed(list(pairs))}
+
+
+def _convert(value: JsonValue, schema: Any, root: Schema, depth: int = 0) -> JsonValue:
+    if not isinstance(schema, Mapping) or depth > _MAX_DEPTH:
+        return value
+    if "$ref" in schema:
+        target = root.get("$defs", {}).get(schema["$ref"].rpartition("/")[2])
+        return _convert(value, target, root, depth + 1)
+    kind = schema.get("type")
+    options = [{**schema, "type": one} for one in kind] if isinstance(kind, list) else []
+    if options := options or schema.get("anyOf") or schema.get("oneOf", []):
+        return _first_fit(value, options, root, depth + 1)
+    if isinstance(value, str) and kind in ("array", "object") and value.lstrip()[:1] in ("[", "{"):
+        parsed = literal_at(value.lstrip())
+        if parsed is None and '"' in value:
+            raise _Mismatch
+        value = value.strip("[] ").replace(",", ";") if parsed is None else parsed
+    if kind == "array":
+        items = split_items(value) if isinstance(value, str) else value
+        items = items if isinstance(items, list) else [items]
+        return [_convert(item, schema.get("items"), root, depth + 1) for item in items]
+    if kind == "object":
+        if not isinstance(value, dict):
+            raise _Mismatch
+        inner = schema.get("properties", {})
+        return {k: _convert(v, inner.get(k), root, depth + 1) for k, v in value.items()}
+    scalar = _scalar(value, kind) if kind else value
+    same = (c for c in schema.get("enum", ()) if str(c).lower() == str(scalar).lower())
+    return next(same, scalar)
+
+
+def _first_fit(value: JsonValue, options: list[Any], root: Schema, depth: int) -> JsonValue:
+    """A value that some option takes as it is stays as it is."""
+    fits = []
+    for option in options:
+        try:
+            fits.append(_convert(value, option, root, depth))
+        except _Mismatch:
+            continue
+    if not fits:
+        raise _Mismatch
+    return next((fit for fit in fits if type(fit) is type(value)), fits[0])
+
+
+def _scalar(value: JsonValue, kind: str) -> JsonValue:
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    if value is None and kind == "null":
+        return None
+    if value is None or isinstance(value, list | dict):
+        raise _Mismatch
+    text = value.strip() if isinstance(value, str) else json.dumps(value)
+    word = first_line(text).lower()
+    if kind == "string":
+        return text
+    if kind == "boolean" and word in _TRUTH:
+        return _TRUTH[word]
+    if kind == "number" and type(value) in (int, float):
+        return value
+    if kind in ("integer", "number") and (found := _NUMBER.fullmatch(word)):
+        whole, _, fraction = found[1].partition(".")
+        if not fraction.strip("0"):
+            return int(whole)
+        if kind == "number":
+            return float(found[1])
+    raise _Mismatch
+
+
+def split_items(text: str) -> list[JsonValue]:
+    """The items of a list written with semicolons or line breaks between them."""
+    items = (_unquoted(without_bullet(item)) for item in re.split(r"[;\n]", _unquoted(text)))
+    return [item for item in items if item]
+
+
+def _unquoted(text: str) -> str:
+    quoted = re.fullmatch(r"""(["'`])((?:(?!\1).)*)\1,?""", text.strip(), re.DOTALL)
+    return (quoted[2] if quoted else text).strip()
+
+
+def _is_nothing(value: JsonValue) -> bool:
+    return isinstance(value, str) and value.strip("()[]. ").lower() in _NOTHING

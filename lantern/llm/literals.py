@@ -1,0 +1,73 @@
+"""JSON as models write it: with single or curly quotes, bare keys, spare commas or no end."""
+
+import ast
+import json
+import re
+import warnings
+from contextlib import suppress
+
+from pydantic import JsonValue
+
+MAX_LOOSE_CHARACTERS = 4000
+MAX_CONTAINERS = 50
+STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+
+_WORDS = {"true": True, "false": False, "null": None}
+_TOKEN = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[\[\]{}]""")
+_UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+
+
+def literal_at(text: str) -> JsonValue:
+    """The object or array with which the text starts, or None if it cannot be read."""
+    with suppress(*_UNREADABLE):
+        return _storable(json.JSONDecoder(strict=False).raw_decode(text)[0])
+    text = text[:MAX_LOOSE_CHARACTERS]
+    for spelling in dict.fromkeys([text, text.translate(STRAIGHT_QUOTES)]):
+        with suppress(*_UNREADABLE):
+            return _storable(_value(_expression(_closed(spelling))))
+    return None
+
+
+def call_arguments(text: str) -> tuple[list[JsonValue], dict[str, JsonValue]] | None:
+    """What stands between the brackets of a Python call: `"north", times=2`."""
+    with suppress(*_UNREADABLE):
+        call = _expression(f"f({text[:MAX_LOOSE_CHARACTERS]})")
+        if isinstance(call, ast.Call):
+            named = {str(word.arg).lower(): _storable(_value(word.value)) for word in call.keywords}
+            return [_storable(_value(argument)) for argument in call.args], named
+    return None
+
+
+def _closed(text: str) -> str:
+    """Up to the bracket that matches the first. A missing last brace is supplied."""
+    depth = 0
+    for token in _TOKEN.finditer(text):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if depth == 0:
+            return text[: token.end()]
+    return text + "}"
+
+
+def _expression(text: str) -> ast.expr:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(text, mode="eval").body
+
+
+def _value(node: ast.expr | None) -> object:
+    if isinstance(node, ast.Name):
+        return _WORDS.get(node.id, node.id)
+    if isinstance(node, ast.List | ast.Tuple):
+        return [_value(item) for item in node.elts]
+    if isinstance(node, ast.Dict):
+        return {_value(k): _value(v) for k, v in zip(node.keys, node.values, strict=True)}
+    return ast.literal_eval(node or "")
+
+
+def _storable(value: object) -> JsonValue:
+    """The value, if it can go through MCP and into a trace: shallow, finite, valid Unicode."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False).encode(errors="replace")
+    if text.count(b"[") + text.count(b"{") >= MAX_CONTAINERS:
+        raise ValueError("too deep")
+    stored: JsonValue = json.loads(text)
+    return stored
