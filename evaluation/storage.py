@@ -1,6 +1,5 @@
 """Results files: JSON Lines, with a first line that names the format and its version."""
 
-import codecs
 import fcntl
 import json
 import os
@@ -14,6 +13,7 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from lantern.common.jsonl import json_values
+from lantern.common.text import decode
 from lantern.errors import LanternError
 
 MAX_BYTES = 1024**3
@@ -106,12 +106,7 @@ def _text_of(path: Path) -> str:
         if path.stat().st_size > MAX_BYTES or not path.is_file():
             raise LanternError(f"{path} is not a results file of at most {MAX_BYTES >> 30} GiB.")
         data = path.read_bytes()
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else json.detect_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return re.sub(r"\r+\n?", "\n", text)
+    return re.sub(r"\r+\n?", "\n", decode(data))
 
 
 def _values(text: str, path: Path) -> Iterator[tuple[int, object]]:

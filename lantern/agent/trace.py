@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from lantern.agent.records import TRACE_FORMAT, Event, Header, Step, Summary
 from lantern.common.game_map import Atlas
 from lantern.common.jsonl import json_values
+from lantern.common.text import decode
 from lantern.errors import LanternError
 from lantern.protocol import Move, Record
 
@@ -88,7 +89,7 @@ def read_trace(path: Path) -> Trace:
     if len(data) > MAX_TRACE_BYTES:
         limit = MAX_TRACE_BYTES // 2**20
         raise LanternError(f"{path.name} is over the {limit} MB limit for a trace. {_CURE}")
-    return _parse(data.decode(json.detect_encoding(data), errors="replace"), path.name)
+    return _parse(decode(data), path.name)
 
 
 def _parse(text: str, name: str) -> Trace:

@@ -1,6 +1,5 @@
 """Read a `.env` file as people really save it, or say which line is wrong."""
 
-import codecs
 import io
 import os
 import re
@@ -10,6 +9,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 
+from lantern.common.text import decode
 from lantern.errors import LanternError
 
 MAX_BYTES = 1024**2
@@ -67,14 +67,7 @@ def _bytes_of(path: Path) -> bytes:
 
 
 def _text_of(path: Path) -> str:
-    data = _bytes_of(path)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # PowerShell's `>`
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
+    text = decode(_bytes_of(path))
     if "\0" in text or text.startswith("{\\rtf"):
         raise LanternError(f"{path} is not plain text. Save it as plain text in UTF-8.")
     return re.sub(r"\r\n?", "\n", text).translate(_PLAIN)

@@ -1,5 +1,10 @@
 """Small helpers for text that people read."""
 
+import json
+import re
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -8,3 +13,22 @@ def count(number: int, noun: str) -> str:
 def printable(text: str) -> str:
     """The text as one line with no control character, which a terminal or XML could not show."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def plain(text: str) -> str:
+    """The text without the control codes that a terminal would obey."""
+    return _CONTROL.sub("", text)
+
+
+def decode(data: bytes) -> str:
+    """A text file as editors and shells save it: in a form of Unicode, or else Windows-1252."""
+    encoding = json.detect_encoding(data)
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        is_cut_short = (
+            error.reason == "unexpected end of data" and not data[: error.start].isascii()
+        )
+        return data.decode(
+            "cp1252" if encoding == "utf-8" and not is_cut_short else encoding, "replace"
+        )
