@@ -17,6 +17,7 @@ from pydantic import (
     Field,
     SecretStr,
     ValidationError,
+    ValidationInfo,
     field_validator,
 )
 
@@ -26,6 +27,9 @@ from lantern.protocol import Lookahead
 
 PROJECT_DIR = Path(__file__).resolve().parent.parent
 COURSE_MODEL = "Qwen/Qwen2.5-72B-Instruct"
+MANUAL_MODEL = "manual"  # a person or a program answers the prompts
+DEFAULT_MAX_CALLS = 100
+TOKENS_PER_CALL = 2000
 TOKEN_PLACEHOLDER = "your_huggingface_token_here"  # in the course's sample .env
 GAMES_URL = "https://github.com/BYU-PCCL/z-machine-games/raw/master/jericho-game-suite"
 MAX_SEED = 2**31 - 1
@@ -80,9 +84,10 @@ class Settings(BaseModel):
     llm_base_url: Annotated[str, AfterValidator(_as_address)] | None = None
     llm_api_key: SecretStr | None = None
     llm_timeout: float = Field(default=120.0, gt=0, le=86400)  # seconds for one request
-    llm_max_calls: int | None = Field(default=None, ge=0)
-    llm_max_tokens: int | None = Field(default=None, ge=0)
+    llm_max_calls: int | None = Field(default=DEFAULT_MAX_CALLS, ge=0)
+    llm_max_tokens: int | None = Field(default=None, ge=0, validate_default=True)
     llm_cache: Folder | None = None
+    llm_manual_dir: Folder | None = None
 
     trace_dir: Folder = Path("runs")
 
@@ -105,6 +110,15 @@ class Settings(BaseModel):
     def _address_or_off(cls, value: str) -> str:
         return "off" if value.lower() == "off" else _as_address(value)
 
+    @field_validator("llm_max_tokens")
+    @classmethod
+    def _growing_with_the_calls(cls, tokens: int | None, info: ValidationInfo) -> int | None:
+        """Left unset, the token cap lets a higher LLM_MAX_CALLS be used."""
+        calls: int | None = info.data.get("llm_max_calls")
+        if tokens is not None or calls is None:
+            return tokens
+        return TOKENS_PER_CALL * max(calls, DEFAULT_MAX_CALLS)
+
     @field_validator("hf_token", "llm_api_key")
     @classmethod
     def _usable_secret(cls, secret: SecretStr | None) -> SecretStr | None:
@@ -117,7 +131,16 @@ class Settings(BaseModel):
 
     @property
     def has_model(self) -> bool:
-        return bool(self.hf_token or self.llm_base_url)
+        return bool(self.hf_token or self.llm_base_url or self.is_manual)
+
+    @property
+    def is_manual(self) -> bool:
+        return self.llm_model.lower() == MANUAL_MODEL
+
+    @property
+    def asks_at_terminal(self) -> bool:
+        """Whether someone types the model's replies, so that nothing may redraw the screen."""
+        return self.is_manual and not self.llm_manual_dir
 
     def server_environment(self) -> dict[str, str]:
         """The variables that give a server process these settings. No secret is among them."""

@@ -29,7 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--effort", help="multiplies the search's budget (default: 1)")
     add("--read-code", action="store_true", default=None, help="let the search read story code")
     add("--seed", type=int, help="seeds agent and dice (default: 42, and the story's usual dice)")
-    add("--model", help="the model's id")
+    add("--model", help="the model's id, or manual to answer its prompts yourself")
+    add("--manual-dir", metavar="DIR", help="with --model manual: prompts and replies as files")
     add("--base-url", metavar="URL", help="an OpenAI-compatible server")
     add("--games-dir", metavar="DIR", help="a folder of story files")
     add("--trace", type=Path, metavar="FILE", help="default: a new file in TRACE_DIR")
@@ -49,11 +50,14 @@ def main(arguments: argparse.Namespace) -> int:
         read_code=arguments.read_code,
         llm_model=arguments.model,
         llm_base_url=arguments.base_url,
+        llm_manual_dir=arguments.manual_dir,
     )
     if arguments.list_games or arguments.list_agents:
         names = list_stories(settings) if arguments.list_games else find_agents(Path())
         print(plain("\n".join(names)))
         return 0
+    if arguments.manual_dir and not settings.is_manual:
+        raise LanternError("--manual-dir needs --model manual.")
     moves, seed = arguments.max_steps, COURSE_SEED if arguments.seed is None else arguments.seed
     if moves < 1:
         raise LanternError(f"--max-steps should be 1 or more. It is {moves}.")

@@ -1,5 +1,6 @@
 """A model as one run sees it: seeded, metered, capped, and given up once it is lost."""
 
+import math
 import time
 from typing import Literal
 
@@ -10,6 +11,10 @@ from lantern.settings import game_seed_from
 ModelState = Literal["none", "ok", "lost", "capped"]
 
 CHARACTERS_PER_TOKEN = 4
+DENSE_BYTES_PER_TOKEN = 3
+"""Fewer than prose has, so that a prompt's cost is overestimated before it is sent."""
+TEMPLATE_TOKENS = 50
+"""What a chat template may add to a prompt."""
 
 
 class ModelCall(Record):
@@ -49,21 +54,40 @@ class Advisor:
         self._max_calls, self._max_tokens = max_calls, max_tokens
         self._calls: list[ModelCall] = []
         self._notice = ""
+        self._tokens_per_byte = 1 / DENSE_BYTES_PER_TOKEN
 
     @property
     def available(self) -> bool:
         """Whether `ask` is worth trying."""
         return self.state == "ok"
 
+    @property
+    def calls_left(self) -> int | None:
+        """How many more calls the cap allows; None without a cap."""
+        return None if self._max_calls is None else max(0, self._max_calls - self.usage.calls)
+
+    @property
+    def tokens_left(self) -> int | None:
+        """How many more tokens the cap allows, prompts and replies together; None without one."""
+        spent = self.usage.prompt_tokens + self.usage.completion_tokens
+        return None if self._max_tokens is None else max(0, self._max_tokens - spent)
+
+    def cost_of(self, prompt: Prompt) -> int:
+        """The most tokens that asking this is expected to take. `ask` needs so many left."""
+        sent = math.ceil(_size(prompt) * self._tokens_per_byte)
+        return sent + TEMPLATE_TOKENS + prompt.max_tokens
+
     async def ask(self, role: str, prompt: Prompt) -> str:
         """The text of the model's reply, or `ModelUnavailable`. `role` labels it in the trace."""
-        if self.available and (cap := self._cap_reached()):
+        spare = None if self.tokens_left is None else self.tokens_left - self.cost_of(prompt)
+        if self.available and (cap := self._cap_reached(spare)):
             self._give_up("capped", f"The run reached its cap of {cap}.")
         if self._model is None or not self.available:
             raise ModelUnavailable(self.problem or "No model is configured.")
         started = time.monotonic()
         try:
-            reply = await self._model.complete(prompt, self._seed)
+            budgeted = prompt.model_copy(update={"spare_tokens": spare})
+            reply = await self._model.complete(budgeted, self._seed)
         except ModelUnavailable as error:
             self._give_up("lost", str(error))
             raise
@@ -75,6 +99,7 @@ class Advisor:
             prompt_tokens=_tokens(reply.prompt_tokens, prompt.system + prompt.user),
             completion_tokens=_tokens(reply.completion_tokens, reply.text),
         )
+        self._learn_density(prompt, reply)
         return reply.text
 
     def count_unusable(self) -> None:
@@ -91,13 +116,17 @@ class Advisor:
         notice, self._notice = self._notice, ""
         return notice
 
-    def _cap_reached(self) -> str:
-        if self._max_calls is not None and self.usage.calls >= self._max_calls:
-            return f"{self._max_calls} model calls"
-        tokens = self.usage.prompt_tokens + self.usage.completion_tokens
-        if self._max_tokens is not None and tokens >= self._max_tokens:
-            return f"{self._max_tokens} tokens"
+    def _cap_reached(self, spare_tokens: int | None) -> str:
+        if self.calls_left == 0:
+            return f"{self._max_calls} model calls (LLM_MAX_CALLS)"
+        if spare_tokens is not None and spare_tokens < 0:
+            return f"{self._max_tokens} tokens (LLM_MAX_TOKENS)"
         return ""
+
+    def _learn_density(self, prompt: Prompt, reply: Reply) -> None:
+        """A server may count more than was expected: then the next estimate is a fifth above it."""
+        counted = (reply.prompt_tokens or 0) / reply.tries - TEMPLATE_TOKENS
+        self._tokens_per_byte = max(1 / DENSE_BYTES_PER_TOKEN, 1.2 * counted / _size(prompt))
 
     def _give_up(self, state: ModelState, problem: str) -> None:
         self.state, self.problem = state, problem
@@ -106,6 +135,10 @@ class Advisor:
     def _count(self, **more: int) -> None:
         totals = {name: getattr(self.usage, name) + number for name, number in more.items()}
         self.usage = self.usage.model_copy(update=totals)
+
+
+def _size(prompt: Prompt) -> int:
+    return len((prompt.system + prompt.user).encode(errors="replace")) or 1
 
 
 def _tokens(counted: int | None, text: str) -> int:

@@ -11,6 +11,7 @@ from huggingface_hub.errors import HfHubHTTPError
 
 from lantern.errors import LanternError
 from lantern.llm.cache import CachedModel
+from lantern.llm.manual import ManualModel
 from lantern.llm.model import Model, ModelUnavailable, Prompt, Reply
 from lantern.settings import Settings
 
@@ -39,6 +40,8 @@ def make_model(settings: Settings) -> Model | None:
     """The model that the settings describe, or None if they give no token and no server."""
     if not settings.has_model:
         return None
+    if settings.is_manual:
+        return ManualModel(settings)
     model = ChatModel(settings)
     if settings.llm_cache:
         return CachedModel(model, settings.llm_cache, settings.llm_base_url or "")

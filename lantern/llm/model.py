@@ -2,8 +2,13 @@
 
 from typing import Protocol
 
+from pydantic import Field
+
 from lantern.errors import LanternError
 from lantern.protocol import Record
+
+MAX_REPLY_CHARACTERS = 20_000
+MAX_REPLY_BYTES = 4 * MAX_REPLY_CHARACTERS
 
 
 class Prompt(Record):
@@ -13,6 +18,8 @@ class Prompt(Record):
     user: str
     max_tokens: int = 300
     stop: tuple[str, ...] = ()
+    spare_tokens: int | None = Field(default=None, exclude=True)
+    """How many tokens more than this prompt and `max_tokens` the run can afford; None for any."""
 
 
 class Reply(Record):
@@ -22,6 +29,8 @@ class Reply(Record):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     cached: bool = False
+    tries: int = Field(default=1, ge=1)
+    """How many replies the server wrote to get this one. The token counts cover them all."""
 
 
 class ModelUnavailable(LanternError):
@@ -37,3 +46,8 @@ class Model(Protocol):
     async def complete(self, prompt: Prompt, seed: int) -> Reply:
         """Answer at temperature 0, or raise `ModelUnavailable`."""
         ...
+
+
+def reply_text(text: str) -> str:
+    """The text as a trace can keep it: bounded, and valid Unicode."""
+    return text[:MAX_REPLY_CHARACTERS].encode(errors="replace").decode()

@@ -158,7 +158,7 @@ def test_a_cache_that_is_not_a_folder_is_refused(tmp_path):
         CachedModel(ScriptedModel([""]), tmp_path / "file")
 
 
-@pytest.mark.parametrize("cap", [{"max_calls": 2}, {"max_tokens": 7}])
+@pytest.mark.parametrize("cap", [{"max_calls": 2}, {"max_tokens": 73}])
 def test_a_cap_stops_the_calls_and_says_so_once(cap):
     model = ScriptedModel(["north"])
     advisor = Advisor(model, seed=1, **cap)
@@ -170,3 +170,38 @@ def test_a_cap_stops_the_calls_and_says_so_once(cap):
     assert (advisor.state, len(model.prompts)) == ("capped", 2)
     assert "without the model" in advisor.take_notice()
     assert not advisor.take_notice()
+
+
+@pytest.mark.parametrize(
+    ("given", "caps"),
+    [
+        ({}, (100, 200_000)),
+        ({"LLM_MAX_CALLS": "300"}, (300, 600_000)),
+        ({"LLM_MAX_CALLS": "1"}, (1, 200_000)),
+        ({"LLM_MAX_CALLS": "300", "LLM_MAX_TOKENS": "0"}, (300, 0)),
+    ],
+)
+def test_an_unset_token_cap_grows_with_the_calls(given, caps):
+    settings = load_settings(given)
+    assert (settings.llm_max_calls, settings.llm_max_tokens) == caps
+
+
+@pytest.mark.parametrize("characters_per_token", [1, 2.5, 4])
+def test_the_token_cap_is_never_passed(characters_per_token):
+    class Wordy:
+        async def complete(self, prompt, seed):
+            counted = int(len(prompt.user) / characters_per_token) + 30
+            return Reply(text="", prompt_tokens=counted, completion_tokens=prompt.max_tokens)
+
+    async def spend(advisor):
+        for size in range(2000, 9000, 100):
+            await advisor.ask("test", Prompt(system="", user="x" * size))
+
+    for cap in range(5000, 15_000, 333):
+        advisor = Advisor(Wordy(), 1, 100, cap)
+        with pytest.raises(ModelUnavailable, match="LLM_MAX_TOKENS"):
+            asyncio.run(spend(advisor))
+        spent = advisor.usage.prompt_tokens + advisor.usage.completion_tokens
+        assert cap / 3 < spent <= cap
+        assert (advisor.calls_left, advisor.tokens_left) == (100 - advisor.usage.calls, cap - spent)
+    assert (Advisor(Wordy(), 1).calls_left, Advisor(Wordy(), 1).tokens_left) == (None, None)
