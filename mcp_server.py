@@ -17,16 +17,18 @@ from pydantic import Field
 from lantern import __version__
 from lantern.protocol import Knowledge
 from lantern.server import wording
-from lantern.server.answers import READS, REPLACES, WRITES, ToolResult, answer, reporting
+from lantern.server.answers import READS, REPLACES, WRITES, ToolResult, answer
+from lantern.server.arguments import LenientArguments
 from lantern.server.host import Host
 from lantern.server.tools import Command
 
 host = Host()
-"""`await host.use(job)` calls `job` with the game: a `lantern.server.playthrough.Playthrough`."""
+"""`await host.use(job)` calls `job` with the caller's game, a `Playthrough`."""
 
 mcp = FastMCP(
     "Lantern", instructions=wording.INSTRUCTIONS, version=__version__, lifespan=host.lifespan
 )
+mcp.add_middleware(LenientArguments(mcp))
 
 
 @mcp.tool(annotations=WRITES)
@@ -38,7 +40,9 @@ async def play_action(action: Command) -> ToolResult:
 
 @mcp.tool(annotations=READS)
 async def status(
-    suggest: Annotated[bool, Field(description="False skips the suggestions.")] = True,
+    suggest: Annotated[
+        bool, Field(description="False skips the suggestions, as look-ahead none does.")
+    ] = True,
 ) -> ToolResult:
     """The room, score, inventory, and what has been tried here, as JSON."""
     state = await host.use(lambda game: game.status(suggest))
@@ -47,14 +51,14 @@ async def status(
 
 @mcp.tool(annotations=READS)
 async def peek_action(action: Command) -> ToolResult:
-    """See what a command would do, without playing it."""
+    """See what a command would do, without playing it. Off at look-ahead none."""
     move = await host.use(lambda game: game.peek(action))
     return answer(wording.peek(move), move)
 
 
 @mcp.tool(annotations=READS)
 async def valid_actions() -> ToolResult:
-    """List commands that change something here, one for each effect, likeliest first."""
+    """List commands that change something here, likeliest first. Off at look-ahead none."""
     valid = await host.use(lambda game: game.foresight.valid_actions())
     return answer(wording.valid_actions(valid), valid)
 
@@ -106,23 +110,92 @@ async def rehearse(
     ] = 1.0,
     seed: Annotated[int, Field(description="Seeds the search, not the game.")] = 0,
 ) -> ToolResult:
-    """Search ahead, without playing, for the route to the most points and new rooms."""
-    async with reporting(context) as report:
-        route = await host.use(
-            lambda game: game.foresight.rehearse(moves_left, ideas, first, budget, seed, report),
-            interruptible=True,
-        )
+    """Search ahead, without playing, for the route to the most points and new rooms.
+
+    A full budget takes a minute or more: if the call times out, send the same one again to collect
+    the route. Off below look-ahead search.
+    """
+    asked = (moves_left, ideas, first, budget, seed)
+    route = await host.search(
+        context, asked, lambda game, report: game.foresight.rehearse(*asked, report)
+    )
     return answer(wording.route(route), route)
+
+
+# For people. Lantern's agents never call these: `lantern.agent.rules.NOT_FOR_AGENTS`.
 
 
 @mcp.tool(annotations=REPLACES)
 async def new_game(
-    game: Annotated[str | None, Field(description="A story's name; default: the same.")] = None,
+    game: Annotated[str | None, Field(description="A name or title; default: the same.")] = None,
     seed: Annotated[int | None, Field(description="Seeds the game's dice.")] = None,
 ) -> ToolResult:
     """Abandon this game and start a story from its beginning."""
     opening = (await host.start(game, seed)).latest
     return answer(wording.move(opening), opening)
+
+
+@mcp.tool(annotations=READS)
+async def list_games() -> ToolResult:
+    """The stories that are here or can be fetched, with their titles and saves."""
+    listed = await host.manage(lambda session: session.list_games())
+    return answer(wording.games(listed), listed)
+
+
+@mcp.tool(annotations=REPLACES)
+async def save_game(
+    name: Annotated[str, Field(description="Replaces this story's save of that name.")] = "quick",
+) -> ToolResult:
+    """Save the game, the map and the notes. Costs no move. To restore needs look-ahead search."""
+    save = await host.manage(lambda session: session.save(name))
+    return answer(wording.saved(save), save)
+
+
+@mcp.tool(annotations=REPLACES)
+async def restore_game(
+    name: Annotated[str | None, Field(description="A save's name; default: the latest.")] = None,
+) -> ToolResult:
+    """Leave this game for a saved one. Off below look-ahead search, except for an autosave."""
+    now = await host.manage(lambda session: session.restore(name))
+    return answer(wording.position(now), now)
+
+
+@mcp.tool(annotations=REPLACES)
+async def undo(
+    moves: Annotated[int, Field(ge=1, description="How many moves to take back.")] = 1,
+) -> ToolResult:
+    """Take back moves, after a death too. The notes are kept. Off below look-ahead search."""
+    now = await host.manage(lambda session: session.undo(moves))
+    return answer(wording.position(now), now)
+
+
+@mcp.tool(annotations=READS)
+async def hint(
+    level: Annotated[
+        int, Field(ge=1, le=3, description="1: where to look; 2: at what; 3: the next command.")
+    ] = 1,
+) -> ToolResult:
+    """A hint from a verified route, within 10 seconds. Off below look-ahead search."""
+    given = await host.hint(level)
+    return answer(wording.hint(given), given)
+
+
+@mcp.resource("lantern://transcript", mime_type="text/plain")
+async def transcript() -> str:
+    """Every command and reply of this game."""
+    return await host.use(lambda game: wording.transcript(game.engine.opening.text, game.played))
+
+
+@mcp.resource("lantern://map", name="map", mime_type="text/plain")
+async def game_map() -> str:
+    """The rooms seen and the exits walked."""
+    return await host.use(lambda game: wording.game_map(game.atlas.as_map()))
+
+
+@mcp.prompt
+def fellow_player() -> str:
+    """Play a story together, with no spoilers."""
+    return wording.FELLOW_PLAYER
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import pytest
 from fastmcp import Client
 
 from lantern.common import game_commands as commands
-from lantern.server import foresight, notebook, playthrough, wording
+from lantern.server import foresight, notebook, playthrough, saves, wording
 from lantern.server.tools import create_server
 from lantern.settings import PROJECT_DIR, Settings
 
@@ -43,6 +43,9 @@ def test_the_page_states_the_servers_limits():
         f"| {foresight.MAX_ACTIONS} commands",
         f"| {wording.MAX_MAP_ROOMS} rooms",
         f"| {playthrough.RECENT_MOVES} moves",
+        f"| A save's name | {saves.MAX_NAME_CHARACTERS} characters",
+        f"| Named saves | {saves.MAX_SAVES} ",
+        f"| A save | {saves.MAX_SAVE_BYTES >> 20} MiB",
     ):
         assert limit in PAGE
 

@@ -7,8 +7,9 @@ import threading
 import pytest
 
 from lantern.cli import main
-from lantern.engine.download import Download, fetch
+from lantern.engine.download import Download, downloads, fetch
 from lantern.engine.library import COURSE_FOLDER, find_story, find_story_by_name, list_stories
+from lantern.engine.titles import TITLES
 from lantern.errors import LanternError
 from lantern.settings import Settings
 
@@ -80,6 +81,29 @@ def test_a_name_may_be_typed_any_way(shelve, tmp_path, name):
     assert find_story(name, Settings(games_dir=tmp_path)).name == "lostpig"
 
 
+@pytest.mark.parametrize(
+    ("title", "name"),
+    [
+        ("Zork I", "zork1"),
+        ("zork two", "zork2"),
+        ("Zork III: The Dungeon Master", "zork3"),
+        ("hitchhikers guide to the galaxy", "hhgg"),
+        ("Colossal Cave", "advent"),
+        ("9:05", "905"),
+        ("The Quest IV", "quest4"),
+        ("The Light at Grumble Skerry", "skerry"),
+    ],
+)
+def test_a_story_opens_by_its_title(shelve, tmp_path, title, name):
+    for file in ("zork1", "zork2", "zork3", "hhgg", "advent", "905", "quest4"):
+        shelve(tmp_path / f"{file}.z5")
+    assert find_story_by_name(title, Settings(games_dir=tmp_path)).name == name
+
+
+def test_every_story_that_can_be_fetched_has_a_title():
+    assert TITLES.keys() == {*downloads(), "skerry"}
+
+
 def test_an_exact_name_beats_a_similar_one(shelve, tmp_path):
     shelve(tmp_path / "quest.z3", b"3")
     shelve(tmp_path / "quest.z5", b"5")
@@ -112,6 +136,7 @@ def test_only_stories_are_listed(shelve, tmp_path):
     [
         ("skery", "Did you mean 'skerry'"),
         ("lostpug", "Did you mean 'lostpig'"),
+        ("Zork", "Did you mean 'zork1'"),
         ("qqqq", "lantern games"),
         ("\x1b[2J\0\n", "lantern games"),
         ("no/such/file.z5", "There is no file"),

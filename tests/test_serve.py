@@ -5,17 +5,23 @@ import http.client
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 from urllib.parse import urlsplit
 
 import pytest
+import uvicorn
 from fastmcp import Client
 from fastmcp.client.transports import StdioTransport
 from fastmcp.exceptions import ToolError
+from starlette.responses import PlainTextResponse
 
 from lantern.cli import main
-from lantern.settings import PROJECT_DIR
+from lantern.common import graded_files
+from lantern.server.origins import guarded
+from lantern.server.tools import create_server
+from lantern.settings import PROJECT_DIR, Settings
 
 SERVE = ["-m", "lantern", "serve", "--lookahead", "peek"]
 
@@ -68,6 +74,101 @@ def test_only_local_pages_are_answered(url, headers, refused):
     connection.request("POST", "/mcp", "{}", headers)
     assert (connection.getresponse().status == 403) == refused
     connection.close()
+
+
+@pytest.mark.parametrize(
+    ("origin", "status"),
+    [(b"https://page.example", 403), (b"http://games.example:8000", 403), (None, 200)],
+)
+def test_a_server_open_to_a_network_refuses_other_sites_pages_too(origin, status):
+    headers = [(b"host", b"games.example:8000"), *([(b"origin", origin)] if origin else [])]
+    sent = []
+
+    async def send(message):
+        sent.append(message)
+
+    app = guarded(PlainTextResponse("played"), local_only=False)
+    asyncio.run(app({"type": "http", "headers": headers}, None, send))
+    assert sent[0]["status"] == status
+
+
+def test_each_named_player_has_a_game_within_the_cap_and_loses_nothing_when_idle(tmp_path):
+    module = graded_files.load(graded_files.FOLDER / graded_files.SERVER, "own_server")
+    settings = Settings(serve_max_games=2, saves_dir=tmp_path)
+    module.host.configure(settings, autosave=True)
+
+    @module.mcp.tool
+    async def played() -> dict:
+        """A tool of a student's own."""
+        return await module.host.use(lambda game: {"all": [m.action for m in game.played]})
+
+    async def test(url):
+        ann, bob, cy = (f"{url}?player={name}" for name in ("Ann", "bob", "cy"))
+        moves = {ann: "north", bob: "look", url: "wait"}
+        await asyncio.gather(*(call(at, "play_action", action=a) for at, a in moves.items()))
+        with pytest.raises(ToolError, match="SERVE_MAX_GAMES"):
+            await call(cy, "status")
+        with pytest.raises(ToolError, match="a name of"):
+            await call(f"{url}?player=../ann", "status")
+        assert [await call(at, "played") for at in moves] == [{"all": [a]} for a in moves.values()]
+        await call(ann, "save_game")
+        with pytest.raises(ToolError, match="no save"):
+            await call(bob, "restore_game", name="quick")
+
+        module.host.configure(settings.model_copy(update={"serve_idle_seconds": 0.01}), True)
+        await call(ann, "played")
+        await asyncio.sleep(0.1)
+        assert await call(cy, "played") == {"all": []}
+        await asyncio.sleep(0.1)
+        assert await call(ann.lower(), "played") == {"all": ["north"]}
+
+    async def serve():
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            app = module.mcp.http_app(path="/mcp")
+            server = uvicorn.Server(uvicorn.Config(app, log_level="critical", ws="none"))
+            serving = asyncio.create_task(server.serve([listener]))
+            try:
+                await test(f"http://127.0.0.1:{listener.getsockname()[1]}/mcp")
+            finally:
+                server.should_exit = True
+                await serving
+
+    asyncio.run(serve())
+
+
+def test_a_game_goes_on_after_the_server_is_killed(tmp_path, solution):
+    async def transcript(client):
+        return (await client.read_resource("lantern://transcript"))[0].text
+
+    async def play(client, commands):
+        for command in commands:
+            await client.call_tool("play_action", {"action": command})
+        return await transcript(client)
+
+    async def before_the_kill(url):
+        async with Client(url) as client:
+            await play(client, solution[:6])
+
+    async def after_it():
+        settings = Settings(saves_dir=tmp_path, lookahead="none")
+        async with Client(create_server(settings, companion=True)) as client:
+            assert "move 6" in (await client.call_tool("inventory")).content[1].text
+            await client.call_tool("restore_game")
+            broken = await play(client, solution[6:12])
+            await client.call_tool("new_game")
+            assert broken == await play(client, solution[:12])
+
+    command = [sys.executable, *SERVE, "--port", "0"]
+    environment = {**os.environ, "SAVES_DIR": str(tmp_path)}
+    with subprocess.Popen(
+        command, cwd=PROJECT_DIR, env=environment, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            greeting = next(line for line in server.stderr if line.startswith("Serving"))
+            asyncio.run(before_the_kill(re.search(r"http://\S+", greeting)[0]))
+        finally:
+            server.kill()
+    asyncio.run(after_it())
 
 
 def test_what_stops_it_starting_is_one_line(url, capsys):

@@ -5,16 +5,14 @@ import ipaddress
 import logging
 import socket
 import sys
-from urllib.parse import urlsplit
 
 import uvicorn
 from fastmcp import FastMCP
-from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lantern.engine.library import find_story
 from lantern.errors import LanternError
+from lantern.server.chat import ShortResults
+from lantern.server.origins import guarded
 from lantern.server.tools import create_server
 from lantern.settings import load_settings
 
@@ -28,6 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--game-seed", type=int, metavar="N", help="the game's dice")
     parser.add_argument("--lookahead", metavar="LEVEL", help="none, peek or search (the default)")
     parser.add_argument("--effort", metavar="X", help="multiplies the simulation budget")
+    parser.add_argument(
+        "--results",
+        choices=["auto", "full", "short"],
+        default="auto",
+        help="structured content; auto is short for a client that gives its name, as chat apps do",
+    )
     http = parser.add_argument_group("HTTP in place of stdio; any of these turns it on")
     http.add_argument("--http", action="store_true", help="serve at http://HOST:PORT/mcp")
     http.add_argument("--host", help=f"default: {DEFAULT_HOST}, this machine only")
@@ -43,7 +47,9 @@ def main(arguments: argparse.Namespace) -> int:
         search_effort=arguments.effort,
     )
     story = find_story(settings.game, settings)  # a wrong name fails now, not at the first call
-    server = create_server(settings)
+    server = create_server(settings, companion=True)
+    if (results := getattr(arguments, "results", "auto")) != "full":
+        server.add_middleware(ShortResults(always=results == "short"))
     what = f"Serving one game of {story.name!r} at look-ahead {settings.lookahead}"
     if arguments.http or arguments.host or arguments.port is not None:
         port = DEFAULT_PORT if arguments.port is None else arguments.port
@@ -68,38 +74,14 @@ def _serve_http(server: FastMCP, what: str, host: str, port: int) -> None:
                 "Choose another with --port or --host."
             ) from None
         address, port = listener.getsockname()[:2]
-        app: ASGIApp = server.http_app(path="/mcp")
+        is_local = ipaddress.ip_address(address).is_loopback
+        app = guarded(server.http_app(path="/mcp"), is_local)
         url = f"http://{f'[{address}]' if ':' in address else address}:{port}/mcp"
         print(f"{what} on {url} (every client shares it).", file=sys.stderr)
-        if _is_loopback(address):
-            app = _local_only(app)
-        else:
+        print(f"For a game of your own, connect to {url}?player=NAME", file=sys.stderr)
+        if not is_local:
             print("There is no password: whoever can reach it can play.", file=sys.stderr)
         for library in ("fastmcp", "mcp"):  # they log a refusal or a hang-up with a traceback
             logging.getLogger(library).setLevel(logging.CRITICAL)
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1, ws="none")
         uvicorn.Server(config).run([listener])
-
-
-def _local_only(app: ASGIApp) -> ASGIApp:
-    """Turn away what a foreign web page sends through the user's browser, as MCP requires."""
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Headers(raw=scope.get("headers", []))
-        urls = [f"//{host}" for host in headers.getlist("host")] + headers.getlist("origin")
-        refusal = PlainTextResponse("This server answers only on localhost.", status_code=403)
-        await (app if all(map(_is_local_url, urls)) else refusal)(scope, receive, send)
-
-    return guarded
-
-
-def _is_local_url(url: str) -> bool:
-    try:
-        host = urlsplit(url).hostname or ""
-        return host == "localhost" or _is_loopback(host)
-    except ValueError:
-        return False
-
-
-def _is_loopback(address: str) -> bool:
-    return ipaddress.ip_address(address).is_loopback

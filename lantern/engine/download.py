@@ -2,14 +2,10 @@
 
 import contextlib
 import hashlib
-import http.client
-import tempfile
 import time
-import urllib.error
-import urllib.request
 from dataclasses import dataclass
-from pathlib import Path
 
+from lantern.common.files import write_atomically
 from lantern.engine.story import MAX_STORY_BYTES, Story, parse_story
 from lantern.errors import LanternError
 from lantern.settings import Settings
@@ -49,36 +45,40 @@ def fetch(wanted: Download, settings: Settings) -> Story:
         raise failure("downloads are off (GAMES_URL)")
     try:
         contents = _get(f"{settings.games_url.rstrip('/')}/{wanted.file}")
-    except urllib.error.HTTPError as error:
-        error.close()
-        raise failure(f"its download failed (HTTP {error.code})") from None
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        cause = getattr(error, "reason", error)
-        detail = getattr(cause, "strerror", None) or type(cause).__name__
-        raise failure(f"its download failed ({detail})") from None
+    except OSError as error:
+        raise failure(f"its download failed ({error})") from None
     if hashlib.md5(contents, usedforsecurity=False).hexdigest() != wanted.md5:
         raise failure("its download was corrupt (the MD5 is not the one that Jericho knows)")
     with contextlib.suppress(OSError):  # without a cache the game can still be played
-        _keep(contents, settings.games_cache / wanted.file)
+        write_atomically(settings.games_cache / wanted.file, contents)
     return parse_story(wanted.name, contents)
 
 
 def _get(url: str) -> bytes:
-    """Read the reply, giving up on one that is endless in size or in time."""
+    """Read the reply, giving up on one that is endless in size or in time.
+
+    Unlike urllib, this client finds certificates under python.org's Python for macOS.
+    """
+    try:
+        import httpx2 as httpx
+    except ImportError:  # huggingface_hub 1 brings it under its old name
+        import httpx  # type: ignore[no-redef]
+
     deadline = time.monotonic() + 3 * TIMEOUT_SECONDS
-    contents = b""
-    with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as reply:
-        while len(contents) <= MAX_STORY_BYTES and (piece := reply.read1(65536)):
-            contents += piece
-            if time.monotonic() > deadline:
-                raise TimeoutError
-    return contents
-
-
-def _keep(contents: bytes, path: Path) -> None:
-    """Write the file whole or not at all: parallel trials may be fetching the same story."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(contents)
-        draft.replace(path)
+    contents = bytearray()
+    plain = {"Accept-Encoding": "identity"}
+    try:
+        with httpx.stream(
+            "GET", url, headers=plain, timeout=TIMEOUT_SECONDS, follow_redirects=True
+        ) as reply:
+            if not reply.is_success:
+                raise OSError(f"HTTP {reply.status_code}")
+            for piece in reply.iter_raw():
+                contents += piece
+                if len(contents) > MAX_STORY_BYTES:
+                    break
+                if time.monotonic() > deadline:
+                    raise OSError("it took too long")
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:
+        raise OSError(str(error)[:100] or type(error).__name__) from None
+    return bytes(contents)

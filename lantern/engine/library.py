@@ -3,12 +3,15 @@
 import base64
 import difflib
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Literal
 
 from lantern.engine.download import downloads, fetch
 from lantern.engine.story import LENGTH_UNIT, Story, parse_story, read_story
+from lantern.engine.titles import TITLES
 from lantern.errors import LanternError
 from lantern.settings import PROJECT_DIR, Settings
 
@@ -17,6 +20,11 @@ BUNDLED_FILE = PROJECT_DIR / "lantern" / "stories" / f"{BUNDLED_NAME}.b64"
 COURSE_FOLDER = Path("z-machine-games-master", "jericho-game-suite")
 SUFFIXES = (".z3", ".z4", ".z5", ".z8", ".zblorb", ".zlb", ".blorb", ".blb", ".dat")
 MAX_NAME_CHARACTERS = 255
+_NUMERALS = {
+    word: str(number)
+    for words in ("i ii iii iv v vi vii viii ix", "one two three four five six seven eight nine")
+    for number, word in enumerate(words.split(), 1)
+}
 
 
 def find_story(game: str, settings: Settings) -> Story:
@@ -40,7 +48,8 @@ def find_story_by_name(name: str, settings: Settings) -> Story:
     if not name.strip():
         return bundled_story()
     files = list(_shelves(settings))
-    same_name = [file for file in files if _key(file.name) == _key(name)]
+    key = _meant(name, {_key(file.name) for file in files})
+    same_name = [file for file in files if _key(file.name) == key]
     if same_name:
         exact = [file for file in same_name if name.strip() in (file.name, file.stem)]
         beside = [file for file in exact if file.parent == same_name[0].parent]
@@ -51,17 +60,25 @@ def find_story_by_name(name: str, settings: Settings) -> Story:
             f"Cannot look for {name!r}: GAMES_DIR, {str(settings.games_dir)!r}, is not a folder. "
             "Correct it or leave it unset."
         )
-    if wanted := downloads().get(_key(name)):
+    if wanted := downloads().get(key):
         return fetch(wanted, settings)
     hint = _suggestion(name, [*list_stories(settings), *downloads()])
+    hint = hint or _suggestion(name, TITLES.values())
     raise LanternError(
-        f"There is no story called {name!r}. {hint or '`lantern games` lists the stories.'}"
+        f"There is no story called {name!r}. {hint or 'list_games or `lantern games` lists them.'}"
     )
 
 
 def list_stories(settings: Settings) -> list[str]:
     """The names of the stories on this machine: the bundled one, then the rest in order."""
     return sorted(story_files(settings), key=lambda name: (name != BUNDLED_NAME, name))
+
+
+def catalogue(settings: Settings) -> dict[str, Literal["here", "fetch"]]:
+    """The stories on this machine, then those that can be fetched."""
+    here = list_stories(settings)
+    missing = [] if settings.games_url == "off" else sorted(downloads().keys() - set(here))
+    return {name: "here" if name in here else "fetch" for name in [*here, *missing]}
 
 
 def story_files(settings: Settings) -> dict[str, Path]:
@@ -113,7 +130,27 @@ def _key(name: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", stem) if c.isalnum()) or stem
 
 
+def _meant(name: str, on_shelves: set[str]) -> str:
+    """The key of the story that a name or a title stands for. A file's own name comes first."""
+    if _key(name) in on_shelves:
+        return _key(name)
+    wanted = _title_key(name)
+    for known, title in TITLES.items():
+        head, _, subtitle = title.partition(": ")
+        is_series = any(other.startswith(f"{head} I") for other in TITLES.values())
+        if wanted in map(_title_key, filter(None, [title, subtitle, "" if is_series else head])):
+            return known
+    return next((k for k in (wanted, f"the{wanted}") if k in on_shelves), _key(name))
+
+
+def _title_key(title: str) -> str:
+    """One spelling for `The Quest II`, `quest two` and `quest2`."""
+    words = re.findall(r"\w+", title.casefold())
+    return _key(" ".join(_NUMERALS.get(word, word) for word in words[words[:1] == ["the"] :]))
+
+
 def _suggestion(name: str, known: Iterable[str]) -> str:
     by_key = {_key(other): other for other in known}
-    nearest = difflib.get_close_matches(_key(name), by_key, n=1)
+    first_of_series = [key for key in by_key if key == f"{_key(name)}1"]
+    nearest = first_of_series or difflib.get_close_matches(_title_key(name), by_key, n=1)
     return f"Did you mean {by_key[nearest[0]]!r}?" if nearest else ""

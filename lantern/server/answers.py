@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from fastmcp import Context
+from mcp.types import TextContent
 
 from lantern.engine.jobs import Report
 from lantern.protocol import Record
@@ -14,7 +15,7 @@ try:
 except ImportError:  # FastMCP 2
     from fastmcp.tools.tool import ToolResult  # type: ignore[import-not-found,no-redef]
 
-__all__ = ["READS", "REPLACES", "WRITES", "ToolResult", "answer", "reporting"]
+__all__ = ["READS", "REPLACES", "WRITES", "ToolResult", "answer", "reporting", "with_notices"]
 
 READS = {"readOnlyHint": True, "openWorldHint": False}
 WRITES = {"readOnlyHint": False, "destructiveHint": False, "openWorldHint": False}
@@ -23,6 +24,15 @@ REPLACES = {"readOnlyHint": False, "destructiveHint": True}
 
 def answer(text: str, record: Record) -> ToolResult:
     return ToolResult(content=text, structured_content=record.model_dump(mode="json"))
+
+
+def with_notices(result: ToolResult, notices: list[str]) -> ToolResult:
+    """Add lines in blocks of their own, so that the first still reads as programs expect."""
+    result.content = [*result.content, *(TextContent(type="text", text=line) for line in notices)]
+    facts = result.structured_content
+    if notices and facts is not None:
+        result.structured_content = {**facts, "notices": [*facts.get("notices", ()), *notices]}
+    return result
 
 
 @asynccontextmanager

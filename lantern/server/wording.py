@@ -1,6 +1,9 @@
 """Each tool's result as short text for a model to read."""
 
+from collections.abc import Sequence
+
 from lantern.protocol import GameMap, Inventory, Knowledge, Memory, Move, Route, ValidActions
+from lantern.server.records import GameList, Hint, Position, SaveSummary
 
 MAX_MAP_ROOMS = 80
 _RECENT_CHARACTERS = 100
@@ -8,6 +11,21 @@ _RECENT_CHARACTERS = 100
 INSTRUCTIONS = """\
 One text adventure is open. Call status to see where you are, then play_action with short \
 commands such as "north", "take lamp" or "open door". Only play_action costs a move."""
+
+FELLOW_PLAYER = """\
+Let us play a text adventure together, through Lantern's tools. You are my fellow player, not my \
+guide: I choose the moves.
+
+- Begin with list_games and status. If a game of mine is saved, ask whether to go on with it.
+- Turn what I say into one short command, send it with play_action, and show me the game's reply \
+word for word.
+- Do not spoil. Use nothing that you remember of this story, and do not call peek_action, \
+valid_actions or any tool that searches ahead unless I ask you to. Give status suggest=false.
+- Think aloud with me about what we have both seen, and keep what we learn with add_knowledge.
+- When I ask for help, call hint at level 1. Go up one level only when I ask again, and pass on \
+any warning.
+- Offer save_game before a risk and undo after a death. Never call new_game, restore_game or undo \
+without asking me."""
 
 
 def move(played: Move) -> str:
@@ -110,6 +128,66 @@ def route(found: Route) -> str:
     if found.timed_out:
         lines.append("The safety time limit cut this rehearsal short.")
     return "\n".join(lines)
+
+
+def transcript(opening: str, moves: Sequence[Move]) -> str:
+    return "\n\n".join([opening, *(f"> {m.action}\n{m.text}" for m in moves)]) + "\n"
+
+
+def games(listed: GameList) -> str:
+    lines = []
+    for heading, group in (
+        ("Here", [game for game in listed.games if game.here]),
+        ("Fetched when opened", [game for game in listed.games if game.can_fetch]),
+    ):
+        names = (g.name if g.title == g.name else f"{g.name} ({g.title})" for g in group)
+        lines += [f"{heading}: {', '.join(names)}."] if group else []
+    saves = [f"- {_save(save)}" for game in listed.games for save in game.saves]
+    return "\n".join([*lines, "Saves:" if saves else "No saves.", *saves])
+
+
+def saved(save: SaveSummary) -> str:
+    return f"Saved {_save(save)}."
+
+
+def offer(saves: Sequence[SaveSummary]) -> str:
+    return (
+        "This is a fresh game, and an earlier one was kept. Ask the player whether to go on with "
+        f"it, and if so call restore_game with its name: {'; or '.join(map(_save, saves))}."
+    )
+
+
+def position(now: Position) -> str:
+    undone = ", ".join(map(repr, now.undone[:5])) + ", ..." * (len(now.undone) > 5)
+    done = f"Took back {undone}" if now.undone else f"Restored {now.game}"
+    last = f"The last move was:\n> {now.latest.action}" if now.moves else "The story opens:"
+    return f"{done}. You are in: {now.location}. {last}\n{move(now.latest)}"
+
+
+def hint(given: Hint) -> str:
+    if not given.found:
+        lines = ["No hint: no verified route to more points or a new room is known from here."]
+        lines += ["The search goes on, so ask again."] * given.searching
+    else:
+        prize = f"{given.points} points" if given.points else "a new room (no points found yet)"
+        lines = [f"There is a way to {prize}. Where to look: {given.where}."]
+        lines += [f"Think about {given.what}."] if given.what else []
+        if given.command is not None:
+            lines.append(f"Next command: {given.command or '(empty command)'}")
+    if lost := given.setback:
+        lines.append(
+            f"Warning: before move {lost.move} ({lost.action!r}) a score of {lost.score_before} "
+            f"was in reach, and the best found now is {lost.score_now}. "
+            f"undo with moves={lost.moves_to_undo} goes back there."
+        )
+    return "\n".join(lines)
+
+
+def _save(save: SaveSummary) -> str:
+    return (
+        f"{save.name!r} ({save.game}, {save.location}, move {save.moves}, "
+        f"score {_known(save.score)}, {save.saved_at:%Y-%m-%d %H:%M} UTC)"
+    )
 
 
 def _known(score: int | None) -> str:

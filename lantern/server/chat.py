@@ -1,0 +1,52 @@
+"""What is done to a tool's result for the sake of chat clients."""
+
+from typing import Any
+
+from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
+
+from lantern.server.answers import ToolResult, with_notices
+from lantern.server.host import Host
+
+_UNNAMED = ("mcp", "fastmcp")
+"""What the Python SDK and FastMCP call a client whose author gave it no name."""
+
+
+class Notices(Middleware):
+    """Adds the offer to go on with an earlier game, and word of a failed autosave."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    async def on_call_tool(
+        self, context: MiddlewareContext[Any], call_next: CallNext[Any, ToolResult]
+    ) -> ToolResult:
+        return with_notices(await call_next(context), self._host.take_notices())
+
+
+class ShortResults(Middleware):
+    """Some clients show their model only the structured content: its tables give way to the text.
+
+    Unless `always`, a client with no name is taken for a program, and gets the whole record.
+    """
+
+    def __init__(self, always: bool) -> None:
+        self._always = always
+
+    async def on_call_tool(
+        self, context: MiddlewareContext[Any], call_next: CallNext[Any, ToolResult]
+    ) -> ToolResult:
+        result = await call_next(context)
+        facts = result.structured_content or {}
+        short = {key: value for key, value in facts.items() if not _is_table(value)}
+        if short != facts and (self._always or _client_name(context) not in _UNNAMED):
+            result.structured_content = {**short, "text": getattr(result.content[0], "text", "")}
+        return result
+
+
+def _is_table(value: object) -> bool:
+    return isinstance(value, list) and any(isinstance(row, dict) for row in value)
+
+
+def _client_name(context: MiddlewareContext[Any]) -> str:
+    hello = context.fastmcp_context and context.fastmcp_context.session.client_params
+    return str(hello.model_dump(by_alias=True)["clientInfo"]["name"]) if hello else _UNNAMED[0]

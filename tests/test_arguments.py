@@ -1,0 +1,161 @@
+"""Calls as real clients make them: odd arguments, no patience, and only the structured content."""
+
+import asyncio
+import json
+import threading
+from typing import Literal
+
+import pytest
+from fastmcp import Client, Context
+from fastmcp.exceptions import ToolError
+from mcp.types import Implementation
+
+from lantern.common import graded_files
+from lantern.server.chat import ShortResults
+from lantern.server.tools import create_server
+from lantern.settings import Settings
+
+
+def own_server():
+    """The server's module, for adding tools to as a student would."""
+    module = graded_files.load(graded_files.FOLDER / graded_files.SERVER, "own_server")
+    module.host.configure(Settings())
+    return module
+
+
+def call(server, tool, arguments):
+    async def run():
+        async with Client(server) as client:
+            return await client.call_tool(tool, arguments)
+
+    return asyncio.run(run())
+
+
+@pytest.fixture(scope="module")
+def server():
+    mcp = own_server().mcp
+
+    @mcp.tool
+    def echo(
+        word: str = "",
+        words: tuple[str, ...] = (),
+        first: str | None = None,
+        how_many: int = 1,
+        loud: bool = False,
+        side: Literal["left", "right"] = "left",
+    ) -> str:
+        given = locals()
+        plain = ("", (), None, 1, False, "left")
+        return json.dumps({name: value for name, value in given.items() if value not in plain})
+
+    return mcp
+
+
+@pytest.mark.parametrize(
+    ("sent", "meant"),
+    [
+        ({"word": "a", "toolCallId": "c1"}, {"word": "a"}),
+        ({"words": '["north", "up"]'}, {"words": ["north", "up"]}),
+        ({"words": "north"}, {"words": ["north"]}),
+        ({"words": [905, None]}, {"words": ["905"]}),
+        ({"words": None, "how_many": None, "loud": None}, {}),
+        ({"words": "", "first": " ", "how_many": "", "side": "null"}, {}),
+        ({"first": 905, "word": ["a"]}, {"first": "905", "word": "a"}),
+        ({"howMany": " 3"}, {"how_many": 3}),
+        ({"how_many": 3.0, "loud": "false"}, {"how_many": 3}),
+        ({"input": '{"word": "a"}'}, {"word": "a"}),
+        ({"arguments": {"word": "a"}}, {"word": "a"}),
+        ({"word": '{"word": "a"}'}, {"word": "a"}),
+    ],
+)
+def test_what_has_one_meaning_is_accepted_by_any_tool(server, sent, meant):
+    assert json.loads(call(server, "echo", sent).content[0].text) == meant
+
+
+@pytest.mark.parametrize(
+    ("tool", "sent", "advice"),
+    [
+        ("play_action", {"command": "north"}, "'action' as text"),
+        ("play_action", {"action": None}, "'action' as text"),
+        ("play_action", {"action": ["north", "up"]}, "'action' as text"),
+        ("rehearse", {"moves_left": 0}, "a whole number from 1 up to 1000"),
+        ("rehearse", {"moves_left": "many"}, "a whole number"),
+        ("rehearse", {"budget": "nan"}, "a number from 0 up to 1"),
+        ("rehearse", {"ideas": [{"a": 1}]}, "a list, each item text"),
+        ("status", {"suggest": "perhaps"}, "true or false"),
+        ("new_game", {"name": "zork1"}, "send it as 'game'"),
+        ("undo", {"move": 3}, "send it as 'moves'"),
+        ("echo", {"side": "up"}, 'one of "left", "right"'),
+        ("go", {}, "Unknown tool"),
+    ],
+)
+def test_the_rest_is_refused_in_one_sentence(server, tool, sent, advice):
+    with pytest.raises(ToolError, match=advice) as refusal:
+        call(server, tool, sent)
+    assert "\n" not in str(refusal.value)
+    assert ". " not in str(refusal.value)
+
+
+def test_an_ignored_argument_is_mentioned_only_if_it_may_have_mattered(server):
+    assert "Ignored text" in call(server, "echo", {"text": "a"}).content[1].text
+    (move,) = call(server, "play_action", {"action": "north", "toolCallId": "c1"}).content
+    assert move.text.endswith("Moves: 1]")
+
+
+def test_a_chat_client_gets_short_structured_content_and_a_program_the_whole_record():
+    async def run():
+        server = create_server(Settings(lookahead="peek"))
+        server.add_middleware(ShortResults(always=False))
+        chat = Client(server, client_info=Implementation(name="some-chat", version="1"))
+        async with chat, Client(server) as program:
+            return [await client.call_tool("valid_actions") for client in (chat, program)]
+
+    short, whole = asyncio.run(run())
+    text, actions = whole.content[0].text, whole.structured_content["actions"]
+    assert short.structured_content == {"actions": actions, "partial": False, "text": text}
+    assert [effect["action"] for effect in whole.structured_content["effects"]] == actions
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "searches"),
+    [("nothing", 1), ("it ends", 1), ("it ends, then a move", 2), ("another call", 2)],
+)
+def test_a_client_that_gave_up_collects_the_search_unless_it_has_lapsed(meanwhile, searches):
+    module, runs = own_server(), []
+    begun, may_end, ended = threading.Event(), threading.Event(), threading.Event()
+
+    def search(game, report):
+        runs.append(game.moves)
+        begun.set()
+        while not may_end.wait(0.01):
+            report(0.5, "searching")
+        ended.set()
+        return len(runs)
+
+    async def run():
+        @module.mcp.tool
+        async def slow(context: Context, patient: bool = True) -> int:
+            """The wait is cut short here, since not every client tells the server it has left."""
+            searching = asyncio.ensure_future(module.host.search(context, "key", search))
+            if patient:
+                return await searching
+            await asyncio.to_thread(begun.wait)
+            searching.cancel()
+            await asyncio.wait([searching])
+            return 0
+
+        async with Client(module.mcp) as client:
+            await client.call_tool("slow", {"patient": False})
+            if meanwhile.startswith("it ends"):
+                may_end.set()
+                await asyncio.to_thread(ended.wait)
+                await client.call_tool("inventory")
+            if meanwhile.endswith(("move", "call")):
+                await client.call_tool("play_action", {"action": "north"})
+
+            async def progressed(*_):
+                may_end.set()
+
+            return (await client.call_tool("slow", progress_handler=progressed)).data
+
+    assert asyncio.run(run()) == searches
