@@ -20,7 +20,7 @@ ESCAPE = "\\["  # how Frotz spells the key
 _READ_KEY = 246
 _READS = (228, _READ_KEY)
 _MOST_COUNTED = 500_000
-_QUIT, _SET_WINDOW, _ERASE_WINDOW = 0x0A, 0x2B, 0x2D
+_QUIT, _PRINT_NUMBER, _SET_WINDOW, _ERASE_WINDOW = 0x0A, 0x26, 0x2B, 0x2D
 _LINE_ENDS = (0x03, 0x0B)  # print_ret and new_line
 _PAUSED = 2  # in Frotz's flag for a halt, which Frotz itself sets to 1
 _SCREEN_BYTES = 8192
@@ -158,6 +158,24 @@ class Emulator:
             return text
         self._run()
         return self._finish()
+
+    def aside(self, line: str) -> bytes:
+        """The reply to a line, after which the position is put back. Only for a fork."""
+        snapshot, status_line = self.snapshot(), self.status_line
+        text = self.send(line)
+        self.restore(snapshot)
+        self.status_line = status_line
+        return text
+
+    def watch_numbers(self) -> list[None]:
+        """A list that grows with each number printed in the main window. Only for a fork."""
+        printed: list[None] = []
+        self._hook(
+            "var_opcodes",
+            _PRINT_NUMBER,
+            lambda: None if self._window.value else printed.append(None),
+        )
+        return printed
 
     def _run(self) -> None:
         """Run to the next read, counting instructions (slowly) if `counted` is not None."""

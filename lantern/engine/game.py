@@ -50,18 +50,30 @@ class Game:
             text = self._leave_menu(text, typed)
         if emulator.halted and not emulator.has_quit:
             raise HaltedError
-        over = self._has_ended(text, asked_at) or (
-            emulator.awaiting_key and in_fork(lambda: self._ends_after_pause(asked_at), False)
-        )
+        over = self._has_ended(text, asked_at)
+        if emulator.awaiting_key and not over:
+            for _ in range(in_fork(lambda: self._keys_to_ending(asked_at), 0)):
+                typed.append("")
+                text, over = f"{text}\n\n{replies.readable(emulator.send(''))}".strip(), True
         self.history.append(command)
+        self.gauges.scoring.update(text if over else None)
         if self.gauges.are_missing and len(self.history) <= _MOST_KEYS and not over:
-            self.gauges = Gauges(emulator)  # the story may have opened with a question
+            self.gauges = Gauges(
+                emulator, self.gauges.scoring
+            )  # it may have opened with a question
         self.turn = self._observe(text, typed, over)
         if over:
             full = self.turn.score is not None and self.turn.score == self.gauges.max_score
             won = emulator.known_victory() or replies.announces_victory(text)
             self.turn = replace(self.turn, won=won or (full and not self.turn.died))
         return self.turn
+
+    def stated_score(self) -> int | None:
+        """The score in the story's own words, or None if it gives none here. Nothing moves.
+
+        The words are the reply to `score`, else the status line; or the ending, once it is over.
+        """
+        return self.gauges.scoring.stated(self.turn.text if self.turn.game_over else None)
 
     def scene(self) -> Scene:
         """What `look` and `inventory` would print. The game does not move."""
@@ -106,16 +118,17 @@ class Game:
         new_question = self.emulator.prompt != asked_at
         return self.emulator.has_quit or (new_question and replies.asks_to_restart(text))
 
-    def _ends_after_pause(self, asked_at: int) -> bool:
-        """Whether nothing but key presses, which change no score, lies before the ending."""
-        score = self.gauges.score()
-        for _ in range(_MOST_KEYS):
+    def _keys_to_ending(self, asked_at: int) -> int:
+        """How many key presses, which change no score, lie before the ending; or 0."""
+        read_score = self.gauges.scoring.read_quickly
+        score = read_score()
+        for keys in range(1, _MOST_KEYS + 1):
             text = replies.readable(self.emulator.send(""))
             if self._has_ended(text, asked_at):
-                return self.gauges.score() == score
+                return keys if read_score() == score else 0
             if not self.emulator.awaiting_key:
                 break
-        return False
+        return 0
 
     def _observe(self, text: str, typed: list[str], over: bool) -> Turn:
         came_from = self._sight.room
@@ -123,10 +136,12 @@ class Game:
             self._sight = self._look_around(text)
         elif (room := self.gauges.room()) in self._titles:
             self._sight = _Sight(room, self._titles[room], lit=True)
-        sight = self._sight
+        sight, scoring = self._sight, self.gauges.scoring
         return Turn(
             text=text,
-            score=self.gauges.score(),
+            score=scoring.latest,
+            max_score=scoring.maximum,
+            score_note=scoring.note(),
             room=sight.room if sight.lit and sight.room else None,
             room_name=sight.name,
             relocated=sight.room != came_from,

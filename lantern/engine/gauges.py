@@ -1,34 +1,29 @@
-"""Finding where any story keeps its score, its player and its room.
+"""Finding where any story keeps its player and its room, and reading them beside the score.
 
 The method is experiment: in a fork, change one global variable and see whether the reply to
-`score` or `inventory` changes with it. Jericho's own tables are used where it has them.
+`inventory` changes with it. Jericho's own tables are used where it has them.
 """
 
 import re
 from functools import partial
 
 from lantern.common.game_commands import MAX_CHARACTERS
-from lantern.engine import replies
 from lantern.engine.emulator import Emulator
+from lantern.engine.experiments import ask, variables_holding
 from lantern.engine.forks import in_fork
+from lantern.engine.score import ScoreGauge
 from lantern.engine.zmachine import GLOBAL_COUNT
 
-_MARKER = 77
 _PLAYER_NAMES = re.compile(r"\(self object\)|yourself|you|cretin|protagonist|adventurer|player")
 
 
 class Gauges:
     """Reads the present score, player and room of one emulator."""
 
-    def __init__(self, emulator: Emulator) -> None:
+    def __init__(self, emulator: Emulator, scoring: ScoreGauge | None = None) -> None:
         self._emulator = emulator
         self._story = story = emulator.story
-        self._score_variable: int | None = None
-        if emulator.known:
-            self.max_score = emulator.known_max_score() or None
-        else:
-            self.max_score = replies.maximum_in(self._ask("score")[0])
-            self._score_variable = self._find_score()
+        self.scoring = scoring or ScoreGauge(emulator)
         self._player_variable, self._first_player = self._find_player()
         # Infocom keeps all rooms inside one object, and compiles its stories without a signature.
         top = story.ancestors(self._first_player)[-2:]
@@ -38,16 +33,15 @@ class Gauges:
         self.longest_command = min(limit, MAX_CHARACTERS) if limit >= 20 else MAX_CHARACTERS
 
     @property
+    def max_score(self) -> int | None:
+        return self.scoring.maximum
+
+    @property
     def are_missing(self) -> bool:
-        return self.score() is None or not self.player()
+        return self.scoring.latest is None or not self.player()
 
     def score(self) -> int | None:
-        if self._emulator.known:
-            return self._emulator.known_score()
-        if self._score_variable is None:
-            return None
-        value = self._story.variable(self._score_variable)
-        return value - 0x10000 if value & 0x8000 else value
+        return self.scoring.read()
 
     def player(self) -> int:
         """The player's object, or 0 if it was not found."""
@@ -68,29 +62,6 @@ class Gauges:
             room = outer
         return room
 
-    def _ask(self, command: str, variable: int | None = None, value: int = 0) -> tuple[str, str]:
-        """The reply and status line that a command would get if a variable had another value."""
-
-        def ask() -> tuple[str, str]:
-            if variable is not None:
-                at = self._story.globals + 2 * variable
-                self._emulator.memory[at : at + 2] = value.to_bytes(2, "big")
-            text = replies.readable(self._emulator.send(command))
-            return text, self._emulator.status_line.decode("latin-1")
-
-        return in_fork(ask, ("", ""))
-
-    def _find_score(self) -> int | None:
-        story = self._story
-        if story.version <= 3 and not story.byte(1) & 2:
-            return 1  # the standard's place for it, unless the status line shows the time
-        for source, screen in enumerate(self._ask("score")):
-            stated = replies.score_in(screen)
-            for variable in self._variables_holding(stated) if stated is not None else ():
-                if replies.score_in(self._ask("score", variable, _MARKER)[source]) == _MARKER:
-                    return variable
-        return None
-
     def _find_player(self) -> tuple[int | None, int]:
         story, emulator = self._story, self._emulator
         if emulator.known:
@@ -101,21 +72,18 @@ class Gauges:
             if story.version <= 3:
                 suspects = [obj for obj in suspects if story.variable(0) in story.ancestors(obj)]
             suspects.sort(key=lambda obj: not _PLAYER_NAMES.fullmatch(story.name(obj)))
-        usual = self._ask("inventory")[0]
+        usual = ask(emulator, "inventory").text
         for obj in suspects:
-            ask = partial(self._ask, "inventory", value=story.parent(obj))
-            for variable in self._variables_holding(obj):
-                if ask(variable)[0] not in (usual, ""):
+            ask_with = partial(ask, emulator, "inventory", value=story.parent(obj))
+            for variable in variables_holding(story, obj):
+                if ask_with(variable).text not in (usual, ""):
                     # Infocom's variable also names whoever is obeying an order.
                     return variable if story.from_inform_6 else None, obj
         sure = suspects and (emulator.known or _PLAYER_NAMES.fullmatch(story.name(suspects[0])))
         return None, suspects[0] if sure else 0
 
-    def _variables_holding(self, value: int) -> list[int]:
-        return [v for v in range(GLOBAL_COUNT) if self._story.variable(v) == value & 0xFFFF]
-
     def _is_rooms_object(self, obj: int) -> bool:
         name = self._story.name(obj).lower()
         return not self._story.from_inform_6 and (
-            not name or name not in self._ask("look")[0].lower()[:60]
+            not name or name not in ask(self._emulator, "look").text.lower()[:60]
         )

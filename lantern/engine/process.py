@@ -86,8 +86,8 @@ class Engine:
             raise
         self._moves.append(line)
         if was_unscored and self.turn.score is not None:  # the story opened with a question
-            facts = self.run(jobs.facts)
-            self.max_score, self._longest_command = facts.max_score, facts.longest_command
+            self._longest_command = self.run(jobs.facts).longest_command
+        self.max_score = self.turn.max_score
         return self.turn
 
     def peek(self, command: str) -> Turn:

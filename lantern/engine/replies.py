@@ -2,6 +2,8 @@
 
 import re
 
+from lantern.engine import score_text
+
 _PROMPT = re.compile(r"((?<=\n)\[[^\n]{0,40}\])?>+ ?$")
 _OLD_STATUS_LINE = re.compile(
     r" ?[^\n]{0,50}? {10,}(Score: -?\d+ +Moves: \d+|Time: +[\d:]+ [ap]m) *"
@@ -32,10 +34,6 @@ _OVERLOADED = re.compile(
 )
 _MENU = re.compile(r"(?i)\b(q|esc(ape)?) ?= ?\w|\b(n|next) ?= ?next|resume (game|story)")
 _PRESS_RETURN = re.compile(r"(?i)\b(press|hit|strike)\b.{0,12}\b(return|enter)\b.{0,40}\W*$")
-_SCORE = re.compile(
-    r"(?i)\b(?:scored?|have|earned|got)\b[^\d\n.]{0,30}?(-?\d+)|(-?\d+) (?:points|out of)"
-)
-_MAXIMUM = re.compile(r"(?i)(?:out of|total of|possible|maximum of|of a maximum)[a-z ]{0,25}(\d+)")
 _EMPTY_HANDED = re.compile(r"(?i)empty[- ]handed|\bnothing\b|n(o|')t (\w+ ){1,2}anything")
 
 
@@ -91,13 +89,13 @@ def asks_for_return(text: str) -> bool:
 
 def score_in(text: str) -> int | None:
     """The score that a status line, or a reply to `score`, states."""
-    found = _SCORE.search(text)
-    return int(found[1] or found[2]) if found else None
+    stated = score_text.in_reply(text, loosely=True) or score_text.in_status_line(text)
+    return stated.score if stated else None
 
 
 def maximum_in(text: str) -> int | None:
-    found = _MAXIMUM.search(text)
-    return int(found[1]) or None if found else None
+    stated = score_text.in_reply(text, loosely=True)
+    return (stated.maximum or None) if stated else None
 
 
 def title_in(look: str) -> str | None:

@@ -27,6 +27,9 @@ class Turn:
     typed: tuple[str, ...]
     """The lines that the emulator was given, key presses included."""
     won: bool = False
+    max_score: int | None = None
+    score_note: str = ""
+    """Why `score` is not what Jericho reads, or not what the story states, if that is so."""
 
 
 @dataclass(frozen=True)

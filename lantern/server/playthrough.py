@@ -76,6 +76,7 @@ class Playthrough:
             lookahead=self.foresight.level,
             read_code=self.foresight.read_code,
             simulated_commands=self.foresight.simulated,
+            score_note=turn.score_note,
         )
 
     def inventory(self) -> Inventory:

@@ -57,7 +57,8 @@ def test_the_walkthrough_plays_as_in_plain_jericho(games_dir, file):
     async def check():
         async for move, text, plain_text, info in play():
             assert text.endswith("GAME OVER") == move["game_over"]
-            assert move["score"] == info["score"]
+            # In some stories Jericho reads the last score announced, which lags until a turn ends.
+            assert move["score"] == info["score"] or move["awaiting_key"] or move["game_over"]
             assert not re.search(r"Score: *-?\d+ *(Moves|Turns)|\w(Score|Time):", move["text"])
             # Jericho's text has status lines in it, but its long sentences are the game's.
             for sentence in re.findall(r"(?m)^[A-Z][a-z]+ [a-z ,']{40,}\.", plain_text):

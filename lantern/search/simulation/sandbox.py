@@ -4,9 +4,10 @@ import re
 from itertools import islice
 
 from lantern.common.game_commands import DIRECTION_WORDS
-from lantern.engine import replies
+from lantern.engine import replies, score_text
 from lantern.engine.forks import HANG_SECONDS, Note, allow_cpu
 from lantern.engine.game import Game
+from lantern.engine.score import Source
 from lantern.engine.zmachine import ZMachine
 from lantern.search.simulation.memory_diff import World, address_of, cell_of
 from lantern.search.simulation.positions import ROOM_BITS, Change, Position
@@ -50,6 +51,7 @@ class Sandbox:
         self._note, self._limit, self._offset = note, work, offset
         self.commands, self.work = 0, 0.0
         self.gauges = self.game.gauges
+        self._read_score = self.gauges.scoring.read_quickly
         self.reprice()
         self._dirty = False
         self._idle: tuple[bytes, bytes, int, int, int] | None = None
@@ -148,7 +150,7 @@ class Sandbox:
         if command == "wait":
             idle = before  # what time alone does is the effect of waiting
         now, here = self.world.picture(), self.here
-        score = self.gauges.score() or 0
+        score = self._score()
         same_prompt = b"**" not in self.text and (
             self._emulator.prompt == prompt
             if here.place > ROOM_BITS
@@ -184,7 +186,7 @@ class Sandbox:
         """Where the latest command has led."""
         here, text = self.here, self.text
         died, over = self.ending()
-        score = self.gauges.score() or 0
+        score = self._score()
         snapshot = self._emulator.snapshot()
         if over or (died and score <= here.score):  # a few games pay for a death, and forgive it
             return Position(snapshot, here.place, score, here.dark, 0, over=True)
@@ -242,7 +244,7 @@ class Sandbox:
             return self._idle
         self._look = self.type("look")
         self._idle_dice = self._emulator.dice
-        idle, score = self.world.picture(), self.gauges.score() or 0
+        idle, score = self.world.picture(), self._score()
         if any(self.ending()):
             self._idle = before, before, prompt, here.score, here.place
         else:
@@ -258,6 +260,14 @@ class Sandbox:
             self.stats.restless.put(cell, fact, None)
             if len(self.stats.restless[cell]) >= 4 and address_of(fact) not in self.world.parents:
                 self.stats.noise.put(cell, None)
+
+    def _score(self) -> int:
+        """A story that must be asked says nothing at a question, and at its end says it unasked."""
+        score = self._read_score()
+        if score is None and self.gauges.scoring.source is Source.WORDS:
+            stated = score_text.in_ending(self.text.decode("latin-1"))
+            return stated.score if stated else self.here.score
+        return score or 0
 
     def _place(self) -> int:
         room, prompt = self.gauges.room(), self._emulator.prompt
