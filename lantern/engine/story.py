@@ -9,6 +9,7 @@ import struct
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lantern.common.files import FileTooLargeError, read_capped
 from lantern.errors import LanternError
 
 MAX_STORY_BYTES = 1024**2  # twice what the Z-machine can address, to allow for padding
@@ -18,6 +19,7 @@ LENGTH_UNIT = {3: 2, 4: 4, 5: 4, 8: 8}
 """The Z-machine versions that can be played, and the unit in which each states its length."""
 
 _WANTED = "Give a .z3, .z4, .z5, .z8 or .zblorb file."
+_TOO_BIG = f"is too big for a story: the limit is {MAX_FILE_BYTES >> 20} MiB."
 _FETCH_AGAIN = "Fetch a fresh copy."
 
 
@@ -46,8 +48,9 @@ def read_story(path: Path) -> Story:
             raise LanternError(f"{label} is a folder. Name a story in it, or set GAMES_DIR to it.")
         if path.exists() and not path.is_file():
             raise LanternError(f"{label} is not an ordinary file. {_WANTED}")
-        with path.open("rb") as file:
-            contents = file.read(MAX_FILE_BYTES + 1)
+        contents = read_capped(path, MAX_FILE_BYTES)
+    except FileTooLargeError:
+        raise LanternError(f"{label} {_TOO_BIG}") from None
     except OSError as error:
         raise LanternError(f"Cannot read {label}: {error.strerror}. Check the path.") from None
     return parse_story(path.stem.lower(), contents, label)
@@ -57,7 +60,7 @@ def parse_story(name: str, contents: bytes, label: str | None = None) -> Story:
     """Check a file's contents. Z-code is kept byte for byte, so that its hash is unchanged."""
     try:
         if len(contents) > MAX_FILE_BYTES:
-            raise _Fault(f"is too big for a story: the limit is {MAX_FILE_BYTES >> 20} MiB.")
+            raise _Fault(_TOO_BIG)
         is_blorb = contents[:4] == b"FORM" and contents[8:12] == b"IFRS"
         code = _code_in_blorb(contents) if is_blorb else contents
         _check_kind(code)

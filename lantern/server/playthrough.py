@@ -4,6 +4,7 @@ from functools import partial
 
 from lantern.common.game_map import Atlas
 from lantern.engine import replies
+from lantern.engine.moves import as_move
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
 from lantern.engine.turn import Scene, Turn
@@ -27,7 +28,7 @@ class Playthrough:
         self.notebook = Notebook()
         self.foresight = Foresight(self.engine, self.atlas, settings)
         self.moves = 0
-        self.latest = self._move("", opening, opening, 0)
+        self.latest = self._move("", None, opening, 0)
         self.played: list[Move] = []
         self._scene: Scene | None = None
 
@@ -97,23 +98,6 @@ class Playthrough:
             self._scene = Scene("", "") if self.engine.turn.game_over else self.engine.scene()
         return self._scene
 
-    def _move(self, action: str, before: Turn, turn: Turn, number: int) -> Move:
-        change = 0 if turn.score is None or before.score is None else turn.score - before.score
-        moved = turn.relocated and turn is not before
-        return Move(
-            action=" ".join(action.split()),
-            text=turn.text,
-            score=turn.score,
-            score_change=change,
-            moves=number,
-            loc_id=turn.room,
-            location=turn.room_name,
-            moved=moved,
-            new_room=turn.room is not None and turn.room not in self.atlas.places,
-            failed=not (moved or change or turn is before) and replies.is_refusal(turn.text),
-            died=turn.died,
-            won=turn.won,
-            game_over=turn.game_over,
-            awaiting_key=turn.awaiting_key,
-            typed=turn.typed,
-        )
+    def _move(self, action: str, before: Turn | None, turn: Turn, number: int) -> Move:
+        is_new = turn.room is not None and turn.room not in self.atlas.places
+        return as_move(turn, action, number, before, new_room=is_new)

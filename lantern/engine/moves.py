@@ -1,0 +1,31 @@
+"""From what the engine saw to what the tools report."""
+
+from lantern.engine import replies
+from lantern.engine.turn import Turn
+from lantern.protocol import Move
+
+
+def as_move(
+    turn: Turn, action: str, number: int, before: Turn | None, *, new_room: bool = False
+) -> Move:
+    """The move that led from `before` to `turn`. The opening has no `before`."""
+    scores = (turn.score, before.score if before else None)
+    change = 0 if scores[0] is None or scores[1] is None else scores[0] - scores[1]
+    moved = before is not None and turn.relocated
+    return Move(
+        action=" ".join(action.split()),
+        text=turn.text,
+        score=turn.score,
+        score_change=change,
+        moves=number,
+        loc_id=turn.room,
+        location=turn.room_name,
+        moved=moved,
+        new_room=new_room,
+        failed=before is not None and not (moved or change) and replies.is_refusal(turn.text),
+        died=turn.died,
+        won=turn.won,
+        game_over=turn.game_over,
+        awaiting_key=turn.awaiting_key,
+        typed=turn.typed,
+    )
