@@ -34,6 +34,26 @@ TOKEN_PLACEHOLDER = "your_huggingface_token_here"  # in the course's sample .env
 GAMES_URL = "https://github.com/BYU-PCCL/z-machine-games/raw/master/jericho-game-suite"
 MAX_SEED = 2**31 - 1
 
+_OTHER_NAMES = {
+    "POLICY": "AGENT_POLICY",
+    "EFFORT": "SEARCH_EFFORT",
+    "SEED": "GAME_SEED for the dice, or the flag --seed",
+    "MODEL": "LLM_MODEL",
+    "BASE_URL": "LLM_BASE_URL",
+    "MANUAL_DIR": "LLM_MANUAL_DIR",
+    "TRACE": "TRACE_DIR",
+    "API_KEY": "LLM_API_KEY",
+    "TEMPERATURE": "LLM_TEMPERATURE",
+    "TIMEOUT": "LLM_TIMEOUT",
+    "MAX_CALLS": "LLM_MAX_CALLS",
+    "MAX_TOKENS": "LLM_REPLY_TOKENS for a reply, or LLM_MAX_TOKENS for a run",
+    "MAX_STEPS": "the flag --max-steps",
+    "VERBOSE": "the flag --verbose",
+    "AGENT": "the flag --agent",
+    "TRIALS": "the flag --trials",
+}
+"""Flags' own names, and the like, which people put in `.env`."""
+
 PolicyName = Literal[
     "auto",
     "react",
@@ -84,6 +104,9 @@ class Settings(BaseModel):
     llm_base_url: Annotated[str, AfterValidator(_as_address)] | None = None
     llm_api_key: SecretStr | None = None
     llm_timeout: float = Field(default=120.0, gt=0, le=86400)  # seconds for one request
+    llm_temperature: float = Field(default=0.0, ge=0, le=2)
+    llm_reply_tokens: int | None = Field(default=None, ge=1)  # None: what each prompt needs
+    llm_reasoning_effort: Annotated[str, BeforeValidator(_as_choice)] | None = None
     llm_max_calls: int | None = Field(default=DEFAULT_MAX_CALLS, ge=0)
     llm_max_tokens: int | None = Field(default=None, ge=0, validate_default=True)
     llm_cache: Folder | None = None
@@ -142,6 +165,12 @@ class Settings(BaseModel):
         """Whether someone types the model's replies, so that nothing may redraw the screen."""
         return self.is_manual and not self.llm_manual_dir
 
+    @property
+    def request_options(self) -> dict[str, object]:
+        """The settings that change what a model is sent, less those at their default."""
+        names = {"llm_temperature", "llm_reply_tokens", "llm_reasoning_effort"}
+        return self.model_dump(include=names, exclude_defaults=True)
+
     def server_environment(self) -> dict[str, str]:
         """The variables that give a server process these settings. No secret is among them."""
         values = {
@@ -197,7 +226,9 @@ def notices(environ: Mapping[str, str] | None = None) -> list[str]:
         if file is None:
             continue
         for name in sorted(variables.keys() - {*names, "HF_MODEL"}):
-            for meant in difflib.get_close_matches(name, names, n=1, cutoff=0.85):
+            other = _OTHER_NAMES.get(name.strip("-").replace("-", "_"))
+            close = difflib.get_close_matches(name, names, n=1, cutoff=0.85)
+            for meant in [other] if other else close:
                 lines.append(f"{name!r} in {file} is not a setting. Did you mean {meant}?")
         if not file.exists() and file.with_name(".env.txt").exists():
             lines.append(f"{file}.txt is not read. Rename it to .env.")

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from lantern.llm.model import Reply
@@ -36,18 +37,20 @@ class ModelServer:
     """An OpenAI-compatible endpoint at `url`, for use in a `with` block.
 
     The script is a list, or a function of the request's JSON. It gives a reply's text, a
-    `(status, headers, body)` tuple, HANG or DROP.
+    `(status, headers, body)` tuple, HANG, DROP or ENDLESS. With `path`, any other is not found.
     """
 
-    HANG, DROP = object(), object()
+    HANG, DROP, ENDLESS = object(), object(), object()
 
-    def __init__(self, script):
+    def __init__(self, script, path=None):
         self.script = script if callable(script) else in_turn(script)
-        self.requests, self.headers = [], []
+        self.path = path
+        self.requests, self.headers, self.paths = [], [], []
         self.closing = threading.Event()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.owner = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
+        self.root = f"http://127.0.0.1:{self._http.server_port}"
+        self.url = f"{self.root}/v1"
 
     def __enter__(self):
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
@@ -65,9 +68,17 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         owner.requests.append(request)
         owner.headers.append(dict(self.headers))
-        answer = owner.script(request)
+        owner.paths.append(self.path)
+        is_found = owner.path in (None, self.path)
+        answer = owner.script(request) if is_found else (404, {}, "404 page not found")
         if answer is owner.HANG:
             owner.closing.wait()
+        elif answer is owner.ENDLESS:
+            self.send_response(200)
+            self.end_headers()
+            with suppress(OSError):
+                while not owner.closing.is_set():
+                    self.wfile.write(b" " * 2**16)
         elif isinstance(answer, tuple):
             self._send(*answer)
         elif answer is not owner.DROP:

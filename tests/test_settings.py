@@ -115,6 +115,24 @@ def test_near_misses_get_a_notice(env_file):
     assert notices({}) == [f"'LOOK_AHEAD' in {env_file} is not a setting. Did you mean LOOKAHEAD?"]
 
 
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("POLICY", "AGENT_POLICY"),
+        ("EFFORT", "SEARCH_EFFORT"),
+        ("SEED", "GAME_SEED"),
+        ("model", "LLM_MODEL"),
+        ("base-url", "LLM_BASE_URL"),
+        ("MAX_STEPS", "the flag --max-steps"),
+    ],
+)
+def test_a_flags_own_name_gets_a_notice_in_a_file_only(env_file, name, meant):
+    assert notices({name: "1"}) == []
+    env_file.write_text(f"{name}=1")
+    [notice] = notices({})
+    assert name.upper() in notice and f"Did you mean {meant}" in notice
+
+
 def test_a_server_gets_the_games_settings_whatever_its_own_file_says(env_file):
     env_file.write_text("GAME=other\nGAME_SEED=9\nGAMES_DIR=elsewhere")
     environment = Settings(lookahead="none", hf_token="hf_secret").server_environment()

@@ -4,13 +4,13 @@ import math
 import time
 from typing import Literal
 
-from lantern.llm.model import Model, ModelUnavailable, Prompt, Reply
+from lantern.llm.model import CHARACTERS_PER_TOKEN as CHARACTERS_PER_TOKEN
+from lantern.llm.model import Model, ModelUnavailable, NoAnswer, Prompt, Reply
 from lantern.protocol import Record
 from lantern.settings import game_seed_from
 
 ModelState = Literal["none", "ok", "lost", "capped"]
 
-CHARACTERS_PER_TOKEN = 4
 DENSE_BYTES_PER_TOKEN = 3
 """Fewer than prose has, so that a prompt's cost is overestimated before it is sent."""
 TEMPLATE_TOKENS = 50
@@ -54,6 +54,7 @@ class Advisor:
         self._max_calls, self._max_tokens = max_calls, max_tokens
         self._calls: list[ModelCall] = []
         self._notice = ""
+        self._adapted: set[str] = set()
         self._tokens_per_byte = 1 / DENSE_BYTES_PER_TOKEN
 
     @property
@@ -88,18 +89,14 @@ class Advisor:
         try:
             budgeted = prompt.model_copy(update={"spare_tokens": spare})
             reply = await self._model.complete(budgeted, self._seed)
+        except NoAnswer as error:
+            self._record(role, prompt, error.reply, started)
+            self._give_up("capped" if error.capped else "lost", str(error))
+            raise
         except ModelUnavailable as error:
             self._give_up("lost", str(error))
             raise
-        seconds = round(time.monotonic() - started, 3)
-        self._calls.append(ModelCall(role=role, prompt=prompt, reply=reply, seconds=seconds))
-        self._count(
-            calls=1,
-            cached_calls=reply.cached,
-            prompt_tokens=_tokens(reply.prompt_tokens, prompt.system + prompt.user),
-            completion_tokens=_tokens(reply.completion_tokens, reply.text),
-        )
-        self._learn_density(prompt, reply)
+        self._record(role, prompt, reply, started)
         return reply.text
 
     def count_unusable(self) -> None:
@@ -112,9 +109,23 @@ class Advisor:
         return calls
 
     def take_notice(self) -> str:
-        """Once, after the model is lost or capped, the line that tells the user so."""
+        """Once, the line that says that the model is lost or capped, or its requests changed."""
         notice, self._notice = self._notice, ""
         return notice
+
+    def _record(self, role: str, prompt: Prompt, reply: Reply, started: float) -> None:
+        seconds = round(time.monotonic() - started, 3)
+        self._calls.append(ModelCall(role=role, prompt=prompt, reply=reply, seconds=seconds))
+        self._count(
+            calls=1,
+            cached_calls=reply.cached,
+            prompt_tokens=_tokens(reply.prompt_tokens, prompt.system + prompt.user),
+            completion_tokens=_tokens(reply.completion_tokens, reply.text),
+        )
+        self._learn_density(prompt, reply)
+        if news := [change for change in reply.adapted if change not in self._adapted]:
+            self._adapted.update(news)
+            self._notice = f"{self._notice} From now on {'; '.join(news)}.".strip()
 
     def _cap_reached(self, spare_tokens: int | None) -> str:
         if self.calls_left == 0:

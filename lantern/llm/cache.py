@@ -2,20 +2,32 @@
 
 import hashlib
 import json
-import secrets
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from lantern.common.files import write_atomically
 from lantern.errors import LanternError
 from lantern.llm.model import Model, Prompt, Reply
+from lantern.llm.parsing import answer_of
 
 CACHE_FORMAT = 1
 
 
 class CachedModel:
-    """One file a request, named by a hash of all of it. Many processes may share the folder."""
+    """One file a request, named by a hash of all of it. Many processes may share the folder.
 
-    def __init__(self, model: Model, folder: Path, server: str = "") -> None:
+    `options` are the settings that change every request. A reply with no answer is not kept.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        folder: Path,
+        server: str = "",
+        options: Mapping[str, object] | None = None,
+    ) -> None:
+        self._options = [options] if options else []
         self.name = model.name
         self._model, self._server = model, server
         self._folder = folder / f"v{CACHE_FORMAT}"
@@ -27,14 +39,16 @@ class CachedModel:
             ) from None
 
     async def complete(self, prompt: Prompt, seed: int) -> Reply:
-        request = [self._server, self.name, seed, prompt.model_dump()]
+        request = [self._server, self.name, seed, prompt.model_dump(), *self._options]
         key = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
         path = self._folder / f"{key}.json"
         with suppress(OSError, ValueError):  # absent or damaged: ask again
-            return Reply.model_validate_json(path.read_bytes()).model_copy(update={"cached": True})
+            kept = Reply.model_validate_json(path.read_bytes())
+            if answer_of(kept.text):
+                return kept.model_copy(update={"cached": True})
         reply = await self._model.complete(prompt, seed)
+        if not answer_of(reply.text):
+            return reply
         with suppress(OSError):  # a full disk must not cost the run
-            draft = path.with_suffix(f".{secrets.token_hex(4)}.tmp")
-            draft.write_bytes(reply.model_dump_json(exclude={"cached"}).encode())
-            draft.replace(path)
+            write_atomically(path, reply.model_dump_json(exclude={"cached"}).encode())
         return reply

@@ -1,39 +1,33 @@
 """The course model on Hugging Face, or any OpenAI-compatible server."""
 
 import asyncio
-import time
 from collections.abc import Sequence
-from email.utils import parsedate_to_datetime
 from typing import Any
-
-from huggingface_hub import AsyncInferenceClient
-from huggingface_hub.errors import HfHubHTTPError
 
 from lantern.errors import LanternError
 from lantern.llm.cache import CachedModel
+from lantern.llm.completion import Completion, read_completion
+from lantern.llm.endpoint import HUGGING_FACE_URL, chat_urls, post
+from lantern.llm.failures import Failure
 from lantern.llm.manual import ManualModel
-from lantern.llm.model import Model, ModelUnavailable, Prompt, Reply
+from lantern.llm.model import (
+    CHARACTERS_PER_TOKEN,
+    Model,
+    ModelUnavailable,
+    NoAnswer,
+    Prompt,
+    Reply,
+)
+from lantern.llm.model import MAX_REPLY_CHARACTERS as MAX_REPLY_CHARACTERS
+from lantern.llm.parsing import answer_of
+from lantern.llm.request import RequestBuilder, is_starved
 from lantern.settings import Settings
 
 RETRY_WAITS = (1.0, 4.0, 15.0)
 MAX_RETRY_AFTER = 60.0
-MAX_REPLY_CHARACTERS = 20_000
 
-_CURES = {
-    400: "Check that the server offers LLM_MODEL.",
-    401: "Check {key}.",
-    402: "The inference credit is used up: add some, or set LLM_BASE_URL.",
-    403: "Check that {key} may call this model.",
-    404: "Check LLM_MODEL and LLM_BASE_URL.",
-}
-
-
-class _Transient(Exception):
-    """A failure that may pass."""
-
-    def __init__(self, what: str, retry_after: float | None = None) -> None:
-        super().__init__(what)
-        self.retry_after = retry_after
+_WRONG_PATH = (200, 404, 405)
+"""The statuses of a failure at an address that serves something else, or nothing."""
 
 
 def make_model(settings: Settings) -> Model | None:
@@ -44,7 +38,8 @@ def make_model(settings: Settings) -> Model | None:
         return ManualModel(settings)
     model = ChatModel(settings)
     if settings.llm_cache:
-        return CachedModel(model, settings.llm_cache, settings.llm_base_url or "")
+        server = settings.llm_base_url or ""
+        return CachedModel(model, settings.llm_cache, server, settings.request_options)
     return model
 
 
@@ -52,85 +47,110 @@ class ChatModel:
     """A chat endpoint. It is tried again after each of `waits` if the failure may pass."""
 
     def __init__(self, settings: Settings, waits: Sequence[float] = RETRY_WAITS) -> None:
-        if "://" in settings.llm_model:  # the library would send HF_TOKEN there
+        if "://" in settings.llm_model:
             raise LanternError("LLM_MODEL is a model's name. Put an address in LLM_BASE_URL.")
         self.name = settings.llm_model
-        self._base_url, self._timeout = settings.llm_base_url, settings.llm_timeout
-        self._waits = waits
-        self._key_name = "LLM_API_KEY" if self._base_url else "HF_TOKEN"
-        self._key = settings.llm_api_key if self._base_url else settings.hf_token
+        self._settings, self._waits = settings, waits
+        self._urls = chat_urls(settings.llm_base_url or HUGGING_FACE_URL)
+        self._request = RequestBuilder(settings)
+        self._last_was_answered = False
 
     async def complete(self, prompt: Prompt, seed: int) -> Reply:
+        self._check_token()
+        tries: list[Completion] = []
+        while (limit := self._affordable(prompt, tries)) is not None:
+            body = self._request.body(prompt, seed, limit)
+            try:
+                tries.append(await self._persist(body))
+            except Failure as failure:
+                if self._request.adapt_to_refusal(failure, body, prompt):
+                    continue
+                problem = failure.explain(self._settings)
+                if tries:
+                    raise NoAnswer(problem, self._reply(tries)) from None
+                raise ModelUnavailable(problem) from None
+            is_all_that_is_left = limit < self._request.limit(prompt)
+            if is_all_that_is_left or not self._request.adapt_to_thinking(tries[-1], prompt):
+                break
+        return self._accept(tries, prompt, limit)
+
+    def _check_token(self) -> None:
+        token = self._settings.hf_token
+        is_wrong = not (token and token.get_secret_value().startswith("hf_"))
+        if is_wrong and not self._settings.llm_base_url:
+            raise ModelUnavailable(
+                "HF_TOKEN is not a Hugging Face token: those start with hf_. Paste it again, or "
+                "put another service's key in LLM_API_KEY and its address in LLM_BASE_URL."
+            )
+
+    def _affordable(self, prompt: Prompt, tries: Sequence[Completion]) -> int | None:
+        """The next try's reply limit within the run's cap, or None if that leaves too little."""
+        limit = self._request.limit(prompt)
+        if prompt.spare_tokens is None:
+            return limit
+        sent = len(prompt.system + prompt.user) // CHARACTERS_PER_TOKEN
+        spent = sum((one.prompt_tokens or sent) + (one.completion_tokens or 0) for one in tries)
+        spare = prompt.spare_tokens - spent
+        return min(limit, prompt.max_tokens + spare) if spare >= 0 else None
+
+    def _accept(self, tries: Sequence[Completion], prompt: Prompt, limit: int | None) -> Reply:
+        """A model that thinks its whole limit away is given up, unless it answered last time."""
+        reply, may_recover = self._reply(tries), self._last_was_answered
+        self._last_was_answered = bool(answer_of(reply.text))
+        if self._last_was_answered or not is_starved(tries[-1], prompt):
+            return reply
+        if limit is None or limit < self._request.limit(prompt):
+            problem = "The model needs more tokens for thinking than LLM_MAX_TOKENS has left."
+            raise NoAnswer(problem, reply, capped=True)
+        if may_recover:
+            return reply
+        raise NoAnswer(
+            f"The model spent its reply limit of {limit} tokens on thinking, and gave no answer. "
+            "Raise LLM_REPLY_TOKENS, or set LLM_REASONING_EFFORT to low or none.",
+            reply,
+        )
+
+    def _reply(self, tries: Sequence[Completion]) -> Reply:
+        return Reply(
+            text=tries[-1].text,
+            prompt_tokens=_total([one.prompt_tokens for one in tries]),
+            completion_tokens=_total([one.completion_tokens for one in tries]),
+            tries=len(tries),
+            adapted=self._request.changes,
+        )
+
+    async def _persist(self, body: dict[str, Any]) -> Completion:
         waits = list(self._waits)
         while True:
             try:
-                return await self._attempt(prompt, seed)
-            except _Transient as failure:
+                return await self._attempt(body)
+            except Failure as failure:
+                if not failure.may_pass:
+                    raise
+                if failure.retry_after > MAX_RETRY_AFTER:
+                    failure.what += f" and asks for a wait of {failure.retry_after:.0f} s"
+                    raise
                 if not waits:
-                    raise ModelUnavailable(
-                        f"The model was lost after {len(self._waits) + 1} tries: {failure}."
-                    ) from None
-                await asyncio.sleep(max(waits.pop(0), failure.retry_after or 0))
+                    failure.what = f"was lost after {len(self._waits) + 1} tries. It {failure.what}"
+                    raise
+                await asyncio.sleep(max(waits.pop(0), failure.retry_after))
 
-    async def _attempt(self, prompt: Prompt, seed: int) -> Reply:
-        try:
-            return _read(await asyncio.wait_for(self._request(prompt, seed), self._timeout))
-        except (asyncio.TimeoutError, TimeoutError):
-            raise _Transient(f"no answer in {self._timeout:g} s (see LLM_TIMEOUT)") from None
-        except HfHubHTTPError as error:
-            raise self._explain(error) from None
-        except (ValueError, TypeError, AttributeError, LookupError):
-            raise _Transient("the answer was not a chat completion (check LLM_BASE_URL)") from None
-        except Exception as error:  # the HTTP library's own classes, which differ by version
-            raise _Transient(f"{type(error).__name__} (check that its server is up)") from None
-
-    async def _request(self, prompt: Prompt, seed: int) -> Any:
-        # Given no key, the library would send the machine's saved Hugging Face token instead.
-        key = self._key.get_secret_value() if self._key else "none"
-        # A client cannot outlive its event loop, so each request has its own.
-        async with AsyncInferenceClient(base_url=self._base_url, api_key=key) as client:
-            return await client.chat_completion(
-                messages=[
-                    {"role": "system", "content": prompt.system},
-                    {"role": "user", "content": prompt.user},
-                ],
-                model=self.name,
-                temperature=0.0,
-                seed=seed,
-                max_tokens=prompt.max_tokens,
-                stop=list(prompt.stop) or None,
-            )
-
-    def _explain(self, error: HfHubHTTPError) -> Exception:
-        """Only the status is passed on: a server's own words may quote the key."""
-        status = error.response.status_code
-        if status in (408, 429) or status >= 500:
-            retry_after = _seconds(error.response.headers.get("Retry-After", ""))
-            if retry_after > MAX_RETRY_AFTER:
-                wait = f"asks for a wait of {retry_after:.0f} s"
-                return ModelUnavailable(f"The model's server {wait} (HTTP {status}). Try later.")
-            return _Transient(f"HTTP {status}", retry_after)
-        cure = _CURES.get(status, _CURES[404]).format(key=self._key_name)
-        return ModelUnavailable(f"The model's server refused (HTTP {status}). {cure}")
+    async def _attempt(self, body: dict[str, Any]) -> Completion:
+        """Ask at each address that the base URL may mean, and keep to the one that answers."""
+        failures = []
+        for url in self._urls:
+            try:
+                completion = read_completion(await post(url, body, self._settings))
+            except Failure as failure:
+                if failure.status not in _WRONG_PATH:
+                    raise
+                failures.append(failure)
+            else:
+                self._urls = [url]
+                return completion
+        raise failures[0]
 
 
-def _read(completion: Any) -> Reply:
-    """`choices`, `content` and `usage` may each be missing, which makes an empty reply."""
-    message = completion.choices[0].message if completion.choices else None
-    content = message.content if message else None
-    text = content[:MAX_REPLY_CHARACTERS] if isinstance(content, str) else ""
-    return Reply(
-        text=text.encode(errors="replace").decode(),
-        prompt_tokens=getattr(completion.usage, "prompt_tokens", None),
-        completion_tokens=getattr(completion.usage, "completion_tokens", None),
-    )
-
-
-def _seconds(retry_after: str) -> float:
-    """The Retry-After header is a number of seconds or a date."""
-    if retry_after.replace(".", "", 1).isdecimal():
-        return float(retry_after)
-    try:
-        return parsedate_to_datetime(retry_after).timestamp() - time.time()
-    except (ValueError, TypeError):
-        return 0.0
+def _total(counts: Sequence[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None

@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from lantern.common.files import write_atomically
 from lantern.common.text import decode, printable
 from lantern.errors import LanternError
 from lantern.llm.model import MAX_REPLY_BYTES, ModelUnavailable
@@ -96,13 +97,12 @@ class Mailbox:
                 path.rename(Path(aside, path.name))
 
     def _write(self, name: str, text: str) -> None:
-        draft = self._folder / ".draft"
-        draft.write_text(text, encoding="utf-8", errors="replace")
-        draft.replace(self._folder / name)
+        write_atomically(self._folder / name, text.encode(errors="replace"))
 
     def _say_done(self) -> None:
         with suppress(OSError):
-            self._write(DONE, "Lantern has ended. No more prompts will come.\n")
+            if self._folder.is_dir():
+                self._write(DONE, "Lantern has ended. No more prompts will come.\n")
 
 
 def _settling_time(text: str) -> float:

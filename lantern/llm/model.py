@@ -7,6 +7,7 @@ from pydantic import Field
 from lantern.errors import LanternError
 from lantern.protocol import Record
 
+CHARACTERS_PER_TOKEN = 4
 MAX_REPLY_CHARACTERS = 20_000
 MAX_REPLY_BYTES = 4 * MAX_REPLY_CHARACTERS
 
@@ -31,10 +32,20 @@ class Reply(Record):
     cached: bool = False
     tries: int = Field(default=1, ge=1)
     """How many replies the server wrote to get this one. The token counts cover them all."""
+    adapted: tuple[str, ...] = ()
+    """Each way in which the request was changed to suit the server, and why."""
 
 
 class ModelUnavailable(LanternError):
     """The model will answer no more in this run."""
+
+
+class NoAnswer(ModelUnavailable):
+    """The same, after tokens were spent on `reply`. If `capped`, the run's cap is the cause."""
+
+    def __init__(self, problem: str, reply: Reply, capped: bool = False) -> None:
+        super().__init__(problem)
+        self.reply, self.capped = reply, capped
 
 
 class Model(Protocol):
@@ -44,7 +55,7 @@ class Model(Protocol):
     def name(self) -> str: ...
 
     async def complete(self, prompt: Prompt, seed: int) -> Reply:
-        """Answer at temperature 0, or raise `ModelUnavailable`."""
+        """Answer, or raise `ModelUnavailable`."""
         ...
 
 

@@ -36,6 +36,10 @@ def answer_of(reply: str) -> str:
     return _FENCE.sub("", _SPECIAL_TOKEN.sub("", text)).strip()
 
 
+def has_reasoning(reply: str) -> bool:
+    return bool(_REASONING.search(reply) or _END_OF_REASONING.search(reply))
+
+
 def parse_fields(reply: str, labels: Sequence[str]) -> dict[str, str]:
     """The text after each `LABEL:`, up to the next label. It may come as a JSON object too.
 
