@@ -79,7 +79,7 @@ def test_a_file_as_people_save_it_gives_the_same_settings(env_file, form):
         ("$env:HF_TOKEN='hf_secret'", "line for HF_TOKEN"),
         ("LOOKAHEAD", "line for LOOKAHEAD"),
         ("{\\rtf1 LOOKAHEAD=peek}", "plain text"),
-        pytest.param("#" * 2_000_000, "over 1 MiB", id="huge"),
+        pytest.param("#" * 2_000_000, "limit of 1 MiB", id="huge"),
     ],
 )
 def test_a_mistake_is_named_and_no_secret_is_shown(env_file, line, message):

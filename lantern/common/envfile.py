@@ -9,6 +9,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 
+from lantern.common.files import read_capped
 from lantern.common.text import decode
 from lantern.errors import LanternError
 
@@ -57,13 +58,9 @@ def shield_fastmcp() -> None:
 
 def _bytes_of(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+        return read_capped(path, MAX_BYTES)
     except OSError as error:
         raise LanternError(f"Cannot read {path}: {error.strerror}. Fix or remove it.") from None
-    if len(data) > MAX_BYTES:
-        raise LanternError(f"{path} is over {MAX_BYTES >> 20} MiB. Keep only settings in it.")
-    return data
 
 
 def _text_of(path: Path) -> str:

@@ -10,7 +10,8 @@ FOLLOW_ROUTE = "follow route"
 """An order to the agent, which its policies take in place of a command."""
 
 _ROUTE = re.compile(
-    r"(?:follow|accept|continue|resume)[ _](?:the |this |that )?(?:route|leg)s?\b"
+    r"(?:follow|accept|continue|resume)[ _](?:with |on |along )?"
+    r"(?:the |this |that )?(?:route|leg)s?\b"
     r"|(?:follow|accept|continue|resume|play|take|use)[ _](?:the |this |that |those )?"
     r"(?:rehearsed|suggested|planned|verified|offered)[ _](?:route|leg|plan|path|commands|moves)\b"
 )
@@ -20,16 +21,19 @@ _PLACEHOLDER = re.compile(
     r"|not applicable|final answer\b.*|do nothing|no[ -]?op|thought|observation|args|tool|json"
     r"|no (?:further |more |valid )?(?:action|command|move|tool)s?\b.*"
     r"|(?:(?:your|the|a|an|next|game|chosen|one|some) )*(?:action|command)s?(?: here| \d+)?"
-    r"|(?:play|peek) action\b.*|(?:get )?valid actions|add knowledge\b.*|finish study"
+    r"|(?:play|peek) action\b.*|.*\bvalid actions|add knowledge\b.*|finish study"
+    r"|(?:use|call) (?:the )?(?:memory|inventory|status|map|findings|experiment) tool\b.*"
+    r"|note|explanation|reasoning"
 )
 _REMARK = re.compile(
     r"(?:i|we|you|it|that|there|here|let)'(?:ll|m|d|ve|re|s)\b"
     r"|(?:i|we|you) (?:will|am|need|want|think|must|can|cannot|can't|don't|do|have|choose|see"
     r"|suggest|recommend|decide|apologi[sz]e|hope)\b"
     r"|let (?:me|us) (?!(?:in|out|go|pass)$)"
-    r"|(?:sure|certainly|of course|unfortunately|however|good luck)\b"
+    r"|(?:sure|certainly|of course|unfortunately|however|good luck|hope this)\b"
     r"|(?:sorry|okay|ok|first|next|now|finally|alternatively)[,!] "
-    r"|(?:as an?|based on|since|because|maybe|perhaps|if|these|this will) "
+    r"|(?:as an?|based on|since|because|maybe|perhaps|if|these) |(?:this|that|it) (?:will|\w+s) \w"
+    r"|to \w+ (?:the|a|an) "
 )
 _SENTENCE = re.compile(
     r"^(?:the|an?|my|this|that|it|there|here|nothing|none) (?:.* )?(?:is|are|was|has|looks) "

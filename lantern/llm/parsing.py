@@ -56,6 +56,7 @@ def parse_fields(reply: str, labels: Sequence[str]) -> dict[str, str]:
             re.MULTILINE,
         )
     )
+    marks = [mark for mark in marks if not _is_bare_key(text, mark)]
     fields: dict[str, str] = {}
     for mark, following in zip(marks, [*marks[1:], None], strict=False):
         label = _as_label(mark[1] or mark[2])
@@ -132,6 +133,11 @@ def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters."""
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def _is_bare_key(text: str, mark: re.Match[str]) -> bool:
+    """Whether the label is really the first key, unquoted, of an object that spans lines."""
+    return (mark[1] or "").islower() and text[max(0, mark.start() - 2) : mark.start()] == "{\n"
 
 
 def _as_label(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from lantern.common.game_commands import DIRECTIONS, META_VERBS, normalise
+from lantern.common.game_commands import DIRECTIONS, META_VERBS, is_chained, normalise
 from lantern.llm.arguments import (
     COMMENTS,
     Arguments,
@@ -100,8 +100,11 @@ def _written(reply: str, fields: Mapping[str, str]) -> _Written:
     text = answer_of(reply)
     if re.match(r"\[?\s*{", named) and (native := _native(named)):
         return native
-    if (not named or text.startswith("{")) and (native := _native(text)):
+    is_bare = not named and (list(fields) != ["THOUGHT"] or re.search(r"\n\W*[{<]", text))
+    if (is_bare or text.startswith("{")) and (native := _native(text)):
         return native
+    if not fields and re.fullmatch(r"\w+\(.*\)", text):
+        return _Written(text, "", True)
     head, _, below = named.replace("\\_", "_").partition("\n")
     if re.search(r"[(\[{]", head) and not re.search(r"[)\]}]\W*$", head):  # arguments run on
         head = named
@@ -189,11 +192,17 @@ def _with_arguments(
     if arguments is not None and tool in _TAKE_COMMANDS:
         listed = arguments.get("commands")
         if isinstance(listed, list):
-            commands = [_listed_command(str(c)) for item in listed for c in split_items(str(item))]
+            commands = [_listed_command(str(c)) for item in listed for c in _separate(str(item))]
             if not commands or not all(commands) or FOLLOW_ROUTE in commands:
                 return None
             arguments["commands"] = [*commands]
     return None if arguments is None else (tool, arguments)
+
+
+def _separate(item: str) -> list[JsonValue]:
+    """A comma parts `north, take key`, but not `gnome, sit`."""
+    is_list = '"' not in item and normalise(item.partition(",")[0]).partition(" ")[0] in _VERBS
+    return split_items(item.replace(",", ";") if is_list and is_chained(item) else item)
 
 
 def _listed_command(item: str) -> str:

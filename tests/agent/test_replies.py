@@ -58,6 +58,8 @@ OPEN_DOOR = {
     "other reasoning tags": f"[THINK]{call(action='west')}[/THINK]{call(action='open door')}",
     "channels": f"<|channel|>analysis<|message|>{call(action='west')}<|end|>"
     f"<|channel|>final<|message|>{call(action='open door')}<|return|>",
+    "bare key on its own line": 'TOOL: play_action\nARGS: {\n  action: "open door"\n}',
+    "only a function": 'play_action("open door")',
     "end token": "ACTION: open door<|im_end|>",
     "action blob": 'Action:\n{\n"name":"play_action","arguments":{"action":"open door"}}',
     "action input blob": 'Action:\n{"action": "play_action", "action_input": "open door"}',
@@ -123,6 +125,7 @@ def test_other_calls(reply, expected):
         "I will go north and open the door.",
         "1. **Look again**: it may help.\n2. **Go north**: so may this.",
         "THOUGHT: I wonder",
+        'THOUGHT: I might send {"action": "north"}, but',
         "TOOL: play_action\nARGS: {}",
         'TOOL: play_action\nARGS: {"action": null}',
         'TOOL: play_action\nARGS: {"action": "", "reason": "none yet"}',
@@ -156,6 +159,7 @@ NOT_COMMANDS = [
     *["take <item>", "your command here", "play_action", "Final Answer", "search[door]"],
     *["I will go north", "Let's open the door", "The door is locked", "Sorry, I cannot help"],
     *["follow route until take lamp", "follow the route to the cellar", "get_location"],
+    *["use the memory tool", "check valid actions", "This opens it"],
 ]
 
 
@@ -229,6 +233,7 @@ TOOLS = {
         "[north, take key]",
         '"north", "take key"',
         '"north; take key"',
+        "north, take key",
         "north; take key\n\nThat should do.",
         "\n1. north\n2. `take key` (it may fit)\nObservation: Taken.",
         'commands=["north", "take key"]',
@@ -279,6 +284,7 @@ FULL = {"commands": ["dig"], "room": "Beach", "carrying": ["spade"], "resume": F
         ("ACTION: look around", ("play_action", {"action": "look around"})),
         ("TOOL: follow_route\nARGS: {}", ("follow_route", {})),
         (call(action="follow the rehearsed route"), ("follow_route", {})),
+        ("ACTION: continue with the route", ("follow_route", {})),
         ("ACTION: finish study", ("finish_study", {})),
         ("TOOL: get_map", None),
         (
