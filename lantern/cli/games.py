@@ -5,8 +5,7 @@ import textwrap
 from collections import defaultdict
 
 from lantern.common.text import printable
-from lantern.engine.download import downloads
-from lantern.engine.library import BUNDLED_FILE, find_story, story_files
+from lantern.engine.library import BUNDLED_FILE, catalogue, find_story, story_files
 from lantern.settings import Settings, load_settings
 
 
@@ -38,7 +37,7 @@ def listing(settings: Settings) -> str:
         groups["Bundled" if file == BUNDLED_FILE else f"In {file.parent}"].append(name)
     if settings.games_dir and not settings.games_dir.is_dir():
         groups[f"In {settings.games_dir}"].append("(GAMES_DIR names this, but it is not a folder)")
-    if settings.games_url != "off" and (missing := sorted(downloads().keys() - files.keys())):
+    if missing := [name for name, place in catalogue(settings).items() if place == "fetch"]:
         groups["Fetched on first use, or by `lantern games NAME`"] = missing
     return "\n".join(f"{printable(place)}:\n{_wrap(names)}" for place, names in groups.items())
 

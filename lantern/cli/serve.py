@@ -27,6 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--lookahead", metavar="LEVEL", help="none, peek or search (the default)")
     parser.add_argument("--effort", metavar="X", help="multiplies the simulation budget")
     parser.add_argument(
+        "--read-code", action="store_true", default=None, help="let the search read story code"
+    )
+    parser.add_argument(
         "--results",
         choices=["auto", "full", "short"],
         default="auto",
@@ -45,6 +48,7 @@ def main(arguments: argparse.Namespace) -> int:
         game_seed=arguments.game_seed,
         lookahead=arguments.lookahead,
         search_effort=arguments.effort,
+        read_code=getattr(arguments, "read_code", None),
     )
     story = find_story(settings.game, settings)  # a wrong name fails now, not at the first call
     server = create_server(settings, companion=True)

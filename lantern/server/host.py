@@ -125,7 +125,7 @@ class Host:
                     f"All {settings.serve_max_games} of this server's games (SERVE_MAX_GAMES) are "
                     "in use: call again later, and any game of yours will be as you left it."
                 )
-            folder /= f"@{player}/stories"
+            folder /= f"@{player}"
         session = Session(settings, folder, self._autosave, self._paused.pop(player, None))
         self._open[player] = Turns(session)
         return self._open[player]

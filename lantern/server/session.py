@@ -106,6 +106,10 @@ class Session:
     def undo(self, moves: int) -> Position:
         self._require_search("undo")
         save = Save.of(self.game)
+        if self._offered and not save.commands:
+            raise LanternError(
+                "This game has just begun: restore_game goes on with the earlier one."
+            )
         if moves > len(save.commands):
             cure = f"send moves from 1 to {len(save.commands)}" if save.commands else "play first"
             raise LanternError(f"There are not that many moves to take back: {cure}.")

@@ -169,7 +169,8 @@ def hint(given: Hint) -> str:
         lines = ["No hint: no verified route to more points or a new room is known from here."]
         lines += ["The search goes on, so ask again."] * given.searching
     else:
-        prize = f"{given.points} points" if given.points else "a new room (no points found yet)"
+        points = f"{given.points} point{'s' * (given.points != 1)}"
+        prize = points if given.points else "a new room (no points found yet)"
         lines = [f"There is a way to {prize}. Where to look: {given.where}."]
         lines += [f"Think about {given.what}."] if given.what else []
         if given.command is not None:
@@ -179,6 +180,8 @@ def hint(given: Hint) -> str:
             f"Warning: before move {lost.move} ({lost.action!r}) a score of {lost.score_before} "
             f"was in reach, and the best found now is {lost.score_now}. "
             f"undo with moves={lost.moves_to_undo} goes back there."
+            + " The search goes on, and may yet find more."
+            * given.searching
         )
     return "\n".join(lines)
 
