@@ -33,31 +33,27 @@ LLM_MODEL = COURSE_MODEL
 """The model, unless the LLM_MODEL setting names another."""
 
 SYSTEM_PROMPT = """\
-You are playing a text adventure. Score as many points as you can in the moves you have, and \
-see as many rooms as you can. Every command costs one move.
+You are playing a text adventure. Score as many points as you can in the moves you have, and then \
+see as many rooms as you can.
 
-The game understands short commands, one at a time:
-- north, south, east, west, northeast, northwest, southeast, southwest, up, down, in, out
-- take X, take all, drop X, open X, examine X, read X, search X, move X, look under X, push X, \
-pull X, climb X, enter X, wear X, turn on X
-- put X in Y, unlock X with Y, attack X with Y, give X to Y, ask X about Y
-X and Y must be things that the game has named. Whatever is in the room is within \
-reach, and you travel only by direction. Vague commands such as "look for objects", "explore" \
-or "use X" never work.
+The game understands short commands: directions (north, southwest, up, in, ...), take X, open X, \
+examine X, read X, search X, look under X, push X, wear X, turn on X, put X in Y, unlock X with Y, \
+give X to Y, ask X about Y, say X, wait, an order such as "guard, sit", and verbs of its own that \
+its text suggests. X and Y must be things that the game has named. Vague commands such as "use X" \
+seldom work. A command that failed will fail again until something changes.
 
-Sound habits: take what you can carry. Open what is closed. Examine what stands out. Try every \
-exit. Get a light before you go into the dark. A command that failed will fail again until \
-something changes.
+Read closely. A refusal says what is missing. Notes, signs and people give passwords, numbers and \
+instructions. Most things that can be carried have one use. Get a light before going into the dark.
 
-Tools. Only play_action costs a move.
+Tools:
 {tools}
 
 To change your standing goal, add a line: [GOAL] <the new goal>
 
 Reply with exactly these three lines, then stop:
 THOUGHT: <one or two sentences>
-TOOL: play_action
-ARGS: {"action": "<command>"}"""
+TOOL: <a tool's name>
+ARGS: <its arguments, as JSON>"""
 """What the ReAct model is told. `{tools}` becomes the server's own list of its tools."""
 
 
@@ -138,7 +134,7 @@ class StudentAgent:
 
 
 def call_llm(prompt: str, system_prompt: str, seed: int, max_tokens: int = 300) -> str:
-    """One reply from the configured model, at temperature 0."""
+    """One reply from the configured model, at temperature 0 unless a setting says otherwise."""
     model = make_model(current_settings(LLM_MODEL))
     if model is None:
         raise LanternError(f"No model is configured. {HOW_TO_ADD_A_MODEL}")

@@ -16,7 +16,7 @@ from pydantic import Field
 
 from lantern import __version__
 from lantern.protocol import Knowledge
-from lantern.server import wording
+from lantern.server import study_wording, wording
 from lantern.server.answers import READS, REPLACES, WRITES, ToolResult, answer
 from lantern.server.arguments import LenientArguments
 from lantern.server.host import Host
@@ -57,9 +57,11 @@ async def peek_action(action: Command) -> ToolResult:
 
 
 @mcp.tool(annotations=READS)
-async def valid_actions() -> ToolResult:
+async def valid_actions(
+    resume: Annotated[bool, Field(description="Where the last experiment ended.")] = False,
+) -> ToolResult:
     """List commands that change something here, likeliest first. Off at look-ahead none."""
-    valid = await host.use(lambda game: game.foresight.valid_actions())
+    valid = await host.use(lambda game: game.foresight.valid_actions(resume))
     return answer(wording.valid_actions(valid), valid)
 
 
@@ -120,6 +122,43 @@ async def rehearse(
         context, asked, lambda game, report: game.foresight.rehearse(*asked, report)
     )
     return answer(wording.route(route), route)
+
+
+@mcp.tool(annotations=READS)
+async def findings(
+    context: Context,
+    room: Annotated[str | None, Field(description="A room's name; default: an overview.")] = None,
+) -> ToolResult:
+    """What the search has found. With a room: its description, things and what was tried there.
+
+    With no room: rooms, things, texts, people, what has scored, and the obstacles. Off below
+    look-ahead search.
+    """
+    found = await host.search(
+        context, ("findings", room), lambda game, report: game.foresight.findings(room, report)
+    )
+    return answer(study_wording.findings(found), found)
+
+
+@mcp.tool(annotations=READS)
+async def experiment(
+    context: Context,
+    commands: Annotated[tuple[str, ...], Field(description="Up to 20, played in order.")],
+    room: Annotated[str | None, Field(description="Default: the real position.")] = None,
+    carrying: Annotated[tuple[str, ...], Field(description="Things to fetch first.")] = (),
+    resume: Annotated[bool, Field(description="Start where the last one ended.")] = False,
+) -> ToolResult:
+    """Play up to 20 commands in a copy of the game, at no cost in moves. It starts in `room`, with
+    what has been achieved so far and the things in `carrying` fetched for you; or with `resume`,
+    where the last experiment ended; or else at the real position.
+
+    The next rehearse takes in what it reached. Takes a few seconds. Off below look-ahead search.
+    """
+    asked = (commands, room, carrying, resume)
+    done = await host.search(
+        context, asked, lambda game, report: game.foresight.experiment(*asked, report)
+    )
+    return answer(study_wording.experiment(done), done)
 
 
 # For people. Lantern's agents never call these: `lantern.agent.rules.NOT_FOR_AGENTS`.

@@ -183,7 +183,6 @@ class RouteStep(Record):
     score: int
     location: str
     new_room: bool = False
-    found_by: Literal["search", "experiment"] = "search"
 
 
 class Route(Record):
@@ -202,5 +201,7 @@ class Route(Record):
     """By this call."""
     timed_out: bool = False
     """The safety stop ended the search early, so a repeat may give another route."""
+    afterwards: tuple[RouteStep, ...] = ()
+    """Harmless moves, verified too, for as many as the route leaves over."""
     crashed: bool = False
     """Every batch of the search crashed, so this route owes nothing to it."""

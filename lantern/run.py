@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from fastmcp import Client
+from pydantic import JsonValue
 
 from lantern import __version__
 from lantern.agent.loop import Loop, loop
@@ -18,6 +18,7 @@ from lantern.agent.tools import Progress, Tools
 from lantern.agent.trace import TraceWriter
 from lantern.common.game_map import Atlas
 from lantern.common.repeats import repeated_points
+from lantern.common.text import count
 from lantern.errors import LanternError
 from lantern.llm.advisor import Advisor
 from lantern.llm.model import Model
@@ -91,18 +92,21 @@ class Run:
             reason, error = "error", repr(bug)
             raise
         finally:
+            report, repeated = policy.report(), repeated_points(self._played)
             self.summary = Summary(
                 stop_reason=reason,
                 error=error,
                 score=status.score,
                 max_score=status.max_score,
                 moves=status.moves,
-                rooms=_room_names(context.atlas),
+                rooms=tuple(context.atlas.names().values()),
                 policy=header.policy,
                 lookahead=status.lookahead,
                 simulated_commands=status.simulated_commands,
                 rehearsal_timed_out=self._timed_out,
-                repeated_points=repeated_points(self._played),
+                failed_rehearsals=_failed_rehearsals(report),
+                repeated_points=repeated,
+                warnings=_warnings(status, _failed_rehearsals(report), repeated),
                 read_code=status.read_code,
                 model=header.model,
                 model_state=context.advisor.state,
@@ -110,7 +114,7 @@ class Run:
                 model_moves=self._model_moves,
                 usage=context.advisor.usage,
                 seconds=round(time.monotonic() - started, 2),
-                report=policy.report(),
+                report=report,
             )
             self._record(self.summary)
         yield self.summary
@@ -118,7 +122,8 @@ class Run:
     def _wants_suggestions(self, header: Header) -> bool:
         if self._build or header.lookahead != "search":
             return True
-        return POLICIES[header.policy].wants_suggestions
+        entry = POLICIES[header.policy]
+        return entry.wants_suggestions and entry.model != "required"
 
     def _header(self, status: Status) -> Header:
         model = self._model
@@ -208,10 +213,16 @@ def _why_ended(status: Status, last_move: int) -> StopReason:
     return "out_of_moves" if status.moves >= last_move else "stalled"
 
 
-def _room_names(atlas: Atlas) -> tuple[str, ...]:
-    seen: Counter[str] = Counter()
-    names = []
-    for place in atlas.places.values():
-        seen[place.name] += 1
-        names.append(place.name if seen[place.name] == 1 else f"{place.name} ({seen[place.name]})")
-    return tuple(names)
+def _warnings(status: Status, failed_rehearsals: int, repeated: int) -> tuple[str, ...]:
+    failed = (
+        f"{count(failed_rehearsals, 'rehearsal')} failed, so this is not a full search's score."
+    )
+    bug = f"{repeated} of these points came from repeating a rewarded command: a bug in the story."
+    warnings = (status.score_note, failed * bool(failed_rehearsals), bug * bool(repeated))
+    return tuple(filter(None, warnings))
+
+
+def _failed_rehearsals(report: dict[str, JsonValue]) -> int:
+    rehearsal = report.get("rehearsal")
+    failures = rehearsal.get("failures") if isinstance(rehearsal, dict) else None
+    return len(failures) if isinstance(failures, list) else 0

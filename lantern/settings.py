@@ -90,7 +90,7 @@ class Settings(BaseModel):
 
     lookahead: Lookahead = "search"  # "peek" or "none" turns look-ahead down
     search_effort: float = Field(default=1.0, gt=0, le=100)
-    read_code: bool = True  # lets rehearsal read the story's code for clues
+    read_code: bool = False  # lets rehearsal read the story's code for clues
     agent_policy: Annotated[PolicyName, BeforeValidator(_as_choice)] = "auto"
 
     game: str = ""  # empty means the bundled story

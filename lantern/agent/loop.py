@@ -9,6 +9,7 @@ from lantern.agent.tools import Answer, ToolRefused, Tools
 from lantern.common.graded_files import agent_module
 from lantern.errors import LanternError
 from lantern.protocol import Move, Status
+from lantern.study_protocol import Experiment
 
 STALL_LIMIT = 25
 """Steps in a row that neither move nor study, after which a policy is taken to be broken."""
@@ -33,8 +34,8 @@ def loop(
 
 
 async def call_tool(decision: Decision, tools: Tools) -> Call:
-    if decision.refusal:
-        return Call(decision, Answer(decision.refusal, None))
+    if said := decision.refusal or decision.answer:
+        return Call(decision, Answer(said, None))
     try:
         return Call(decision, await tools.call(decision.tool, decision.arguments))
     except ToolRefused as error:
@@ -44,14 +45,11 @@ async def call_tool(decision: Decision, tools: Tools) -> Call:
 async def observations(
     call: Call, context: Context, before: Status, last_move: int, suggest: bool
 ) -> Steps:
-    """The call as a step, then a step for each move that it made if it was not `play_action`.
-
-    Without `suggest`, a status has suggestions only while there is a model to read them.
-    """
+    """The call as a step, then a step for each move that it made if it was not `play_action`."""
     decision, answer = call
     move = None if decision.action is None else answer.read(Move)
     try:
-        status = await context.tools.status(suggest=suggest or context.advisor.available)
+        status = await context.tools.status(suggest)
     except LanternError:
         if move is None:
             raise
@@ -61,7 +59,10 @@ async def observations(
             raise
         return
     if move or status.moves <= before.moves:
-        yield _step(decision, answer.text, move, context, status), status
+        step = _step(decision, answer.text, move, context, status)
+        if decision.tool == "experiment" and not decision.refusal:
+            step = step.model_copy(update={"experiment": answer.read(Experiment)})
+        yield step, status
         return
     yield _step(decision, answer.text, None, context, before), before
     for made in await context.tools.latest_moves(status.moves - before.moves):

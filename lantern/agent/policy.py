@@ -27,7 +27,7 @@ class Context:
 
 @dataclass(frozen=True)
 class Turn:
-    """The position to decide on. A policy that wraps another may add hints and a leg."""
+    """The position to decide on. A policy that wraps another may add to it."""
 
     status: Status
     moves_left: int
@@ -35,6 +35,11 @@ class Turn:
     """Sentences for the model's prompt."""
     leg: tuple[str, ...] = ()
     """Rehearsed commands that the model may accept with one reply."""
+    digest: str = ""
+    """What happened in the moves since the model was last asked, if there were several."""
+    rooms: str = ""
+    obstacles: str = ""
+    """The other rooms seen, and the refusals not yet overcome, as lines for a prompt."""
 
 
 class Policy(Protocol):

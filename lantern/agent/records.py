@@ -6,6 +6,7 @@ from pydantic import Field, JsonValue
 
 from lantern.llm.advisor import ModelCall, ModelState, Usage
 from lantern.protocol import Lookahead, Move, Record
+from lantern.study_protocol import Experiment
 
 TRACE_FORMAT = 1
 
@@ -47,10 +48,12 @@ class Decision(Record):
     """Who chose: `model`, `rehearsal`, `player`, or the name of a policy that needs no model."""
     refusal: str = ""
     """If set, nothing is called, and this correction is the observation."""
+    answer: str = ""
+    """For a tool of the agent's own, such as `go_to`: nothing is called, and this is observed."""
     accepts_leg: bool = False
     """The model took the rehearsed leg that it was offered."""
     overruled: str = ""
-    """Why this is played in place of the model's own move."""
+    """Why this is played in place of the model's own move. Only older traces have one."""
     goal: str = ""
     phase: Literal["play", "study"] = "play"
     """A step of the study happens in a copy of the game, and spends no move."""
@@ -85,6 +88,7 @@ class Step(Decision):
     observation: str
     move: Move | None = None
     """The move played. None for a look-up, a peek or a refusal."""
+    experiment: Experiment | None = None
     inventory: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     simulated_commands: int = 0

@@ -1,6 +1,7 @@
 """The server's tools as typed methods, each with a time limit."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from typing import Any, NamedTuple, TypeVar
 
 import anyio
@@ -34,6 +35,14 @@ class Progress(NamedTuple):
     message: str
 
 
+class ToolSpec(NamedTuple):
+    """A tool as the server lists it."""
+
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+
+
 class Answer(NamedTuple):
     """A tool's result: text for a model, and the same facts as data."""
 
@@ -62,6 +71,21 @@ class Tools:
         self._on_progress = on_progress
         self._silence_limit = silence_limit
         self._rehearsals: list[Rehearsal] = []
+        self._where: dict[str, object] = {}
+
+    def in_experiment(self) -> "Tools":
+        """The same tools, but with `valid_actions` for where the last experiment ended."""
+        tools = copy(self)
+        tools._where = {"resume": True}
+        return tools
+
+    async def listed(self) -> list[ToolSpec]:
+        try:
+            with anyio.fail_after(self._silence_limit):
+                tools = [t.model_dump(by_alias=True) for t in await self._client.list_tools()]
+        except Exception as error:  # each FastMCP version has its own class for a dead server
+            raise ServerLost(f"The game server did not list its tools: {error!r}.") from error
+        return [ToolSpec(t["name"], t["description"] or "", t["inputSchema"]) for t in tools]
 
     async def call(self, tool: str, arguments: Mapping[str, object] | None = None) -> Answer:
         """Call any tool by name."""
@@ -104,7 +128,7 @@ class Tools:
             return None
 
     async def valid_actions(self) -> ValidActions:
-        return (await self.call("valid_actions")).read(ValidActions)
+        return (await self.call("valid_actions", self._where)).read(ValidActions)
 
     async def inventory(self) -> Inventory:
         return (await self.call("inventory")).read(Inventory)

@@ -124,6 +124,11 @@ def is_fair(command: str, awaiting_key: bool = False) -> bool:
     return (awaiting_key and len(command) == 1) or not (is_chained(command) or is_meta(command))
 
 
+def split_idea(idea: str) -> list[str]:
+    """The commands of an idea, which has ";" between them."""
+    return [part.strip() for part in idea.split(";") if part.strip()]
+
+
 def directions_in(text: str) -> list[str]:
     """The directions that a piece of game text names, in the order that it names them."""
     found = (a or b for a, b in _NAMED_DIRECTION.findall(text.lower()))

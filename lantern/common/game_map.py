@@ -12,6 +12,7 @@ from lantern.common.game_commands import (
     is_meta,
     normalise,
 )
+from lantern.common.text import numbered
 from lantern.protocol import Exit, GameMap, Move, Outcome, Room
 
 
@@ -82,6 +83,14 @@ class Atlas:
                         return paths[to]
                     queue.append(to)
         return None
+
+    def names(self) -> dict[int, str]:
+        """Each room's name. Rooms that share one are numbered: `Maze`, `Maze (2)`."""
+        return dict(zip(self.places, numbered(p.name for p in self.places.values()), strict=True))
+
+    def arrive(self, loc_id: int | None, location: str, text: str = "") -> None:
+        """Be in a room without having walked there, as at the start of an experiment."""
+        self._arrive(loc_id, location, text)
 
     def as_map(self) -> GameMap:
         """The map as `get_map` reports it."""

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -32,3 +34,11 @@ def decode(data: bytes) -> str:
         return data.decode(
             "cp1252" if encoding == "utf-8" and not is_cut_short else encoding, "replace"
         )
+
+
+def numbered(names: Iterable[str]) -> Iterator[str]:
+    """The names, with a number after each that has come before: `Maze`, `Maze (2)`."""
+    seen: Counter[str] = Counter()
+    for name in names:
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name} ({seen[name]})"

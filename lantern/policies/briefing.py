@@ -57,14 +57,32 @@ def situation(turn: Turn) -> str:
     """Room, inventory, score, moves left and the latest observation."""
     status = turn.status
     score = "unknown" if status.score is None else status.score
-    is_described = shorten(status.description, 10_000) in shorten(status.last_observation, 10_000)
+    said, description = _without_prompt(status.last_observation, status), status.description
     lines = [
+        f"Since your last turn:\n{turn.digest}\n" if turn.digest else "",
         f"Room: {shorten(status.location, 60)}. Score: {score}. Moves left: {turn.moves_left}.",
         listing("Carrying", status.inventory) or "Carrying: nothing",
-        "" if is_described else clip(status.description, 800),
-        f"The game says: {clip(status.last_observation, 1200)}",
+        clip(_not_in(said, _without_prompt(description, status)), 1200),
+        f"The game says: {clip(said, 1600)}",
+        f"Open obstacles:\n{turn.obstacles}" if turn.obstacles else "",
     ]
     return "\n".join(line for line in lines if line)
+
+
+def _not_in(said: str, description: str) -> str:
+    """The lines of a room's description that the latest reply does not hold."""
+    heard = " ".join(said.split())
+    return "\n".join(
+        line for line in description.split("\n") if " ".join(line.split()) not in heard
+    )
+
+
+def _without_prompt(text: str, status: Status) -> str:
+    """A short last line that ends both a reply and the room's description is the story's prompt."""
+    last = status.description.rpartition("\n")[2].strip()
+    is_prompt = len(last) < 30 and last.endswith(("?", ">", ":"))
+    is_prompt &= status.last_observation.rstrip().endswith(last)
+    return text.rstrip().removesuffix(last).rstrip() if is_prompt else text
 
 
 def untried_exits(status: Status) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lantern.agent.policy import Turn
-from lantern.common.game_commands import clean, is_fair
+from lantern.common.game_commands import clean, is_fair, split_idea
 from lantern.errors import LanternError
 from lantern.llm.advisor import Advisor
 from lantern.llm.model import ModelUnavailable, Prompt
@@ -39,7 +39,7 @@ async def ask_for_ideas(advisor: Advisor, turn: Turn, clues: Iterable[str]) -> l
 def is_playable(idea: str) -> bool:
     """Whether every command of an idea is one that the loop would let through."""
     try:
-        commands = [clean(command) for command in idea.split(";") if command.strip()]
+        commands = [clean(command) for command in split_idea(idea)]
     except LanternError:
         return False
     return 0 < len(commands) <= MAX_COMMANDS and all(map(is_fair, commands))

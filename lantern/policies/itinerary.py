@@ -11,10 +11,11 @@ class Itinerary:
 
     score: int
     steps: tuple[RouteStep, ...] = ()
+    afterwards: tuple[RouteStep, ...] = ()
 
     @classmethod
     def of(cls, route: Route) -> "Itinerary":
-        return cls(route.start_score, route.steps)
+        return cls(route.start_score, route.steps, route.afterwards)
 
     @property
     def final_score(self) -> int:
@@ -47,11 +48,11 @@ class Itinerary:
 
     def foresaw(self, move: Move) -> bool:
         """Whether this move was the next step, and scored as it did in rehearsal."""
-        return bool(self.steps) and (self.steps[0].action, self.steps[0].score) == (
-            move.action,
-            move.score or 0,
-        )
+        coming = (*self.steps, *self.afterwards)[:1]
+        return any((step.action, step.score) == (move.action, move.score or 0) for step in coming)
 
     def after(self, move: Move) -> "Itinerary":
         """The rest of the route, or nothing if the move has left it."""
-        return Itinerary(move.score or 0, self.steps[1:] if self.foresaw(move) else ())
+        if not self.foresaw(move):
+            return Itinerary(move.score or 0)
+        return Itinerary(move.score or 0, self.steps[1:], self.afterwards[0 if self.steps else 1 :])

@@ -13,13 +13,15 @@ from lantern.policies import briefing
 from lantern.policies import react_prompts as prompts
 from lantern.policies.briefing import bullets, clip, listing, section
 from lantern.policies.room_memory import Room, RoomMemory
-from lantern.protocol import Status
+from lantern.policies.study.notes import StudyNotes
+from lantern.policies.toolbox import Toolbox
+from lantern.protocol import Move, Status
 
 RECENT = 5
 """Actions shown from other rooms, folded into a summary at once, and checked for repeats."""
 LINGERING_TURNS = 20
 STALE_GOAL_MOVES = 25
-MAX_PROMPT_CHARACTERS = 22_000
+MAX_PROMPT_CHARACTERS = 30_000
 """What the limits on the sections add up to, the system prompt and the server's notes included."""
 
 _GOAL = re.compile(r"\[GOAL\][*: \t]*\n?(?![A-Z]+:)([^\s<\[][^\n]*)")
@@ -28,53 +30,97 @@ _GOAL = re.compile(r"\[GOAL\][*: \t]*\n?(?![A-Z]+:)([^\s<\[][^\n]*)")
 class React(Policy):
     def __init__(self, context: Context) -> None:
         self._advisor = context.advisor
-        self._template = context.system_prompt
+        self._tools, self._template = context.tools, context.system_prompt
+        self._toolbox: Toolbox | None = None
+        self._study = StudyNotes(context.tools)
+        self._is_playing = False
+        """At look-ahead search: it has turned from experiments to the moves of a practice game."""
+        self._changes = 0
+        self._known_to_work: set[str] = set()
+        self._was_known_to_work = False
         self._memory = RoomMemory(context.atlas)
         self._goal, self._goal_set_at = briefing.FIRST_GOAL, 0
-        self._recent_calls: dict[Room, deque[str]] = defaultdict(lambda: deque(maxlen=RECENT))
+        self._recent_calls: dict[Room, deque[tuple[str, int]]] = defaultdict(
+            lambda: deque(maxlen=RECENT)
+        )
         self._warned_of = ""
         self._turns_here = 0
         self._since_last_move: deque[Step] = deque(maxlen=RECENT)
 
     async def decide(self, turn: Turn) -> Decision:
-        await self._summarise(self._memory.here)
-        system = prompts.system_prompt(turn.status.lookahead, self._template)
-        prompt = Prompt(system=system, user=self._briefing(turn), stop=prompts.STOP)
+        lookahead = turn.status.lookahead
+        self._toolbox = toolbox = self._toolbox or Toolbox(await self._tools.listed(), lookahead)
+        system = prompts.system_prompt(lookahead, self._template, toolbox)
+        if lookahead == "search" and not self._is_playing:
+            user = await self._study_briefing(turn)
+            prompt = Prompt(system=system, user=user, max_tokens=500, stop=prompts.STOP)
+        else:
+            await self._summarise(self._memory.here, turn.moves_left)
+            prompt = Prompt(system=system, user=self._briefing(turn), stop=prompts.STOP)
         reply = await self._advisor.ask("react", prompt)
         self._take_goal(reply)
-        return self._decision_in(reply, turn.status).model_copy(update={"goal": self._goal})
+        decision = self._decision_in(reply, turn.status, toolbox)
+        return decision.model_copy(update={"goal": self._goal})
 
     def observe(self, step: Step, status: Status) -> None:
-        room = self._memory.here
-        if not step.refusal:
-            self._recent_calls[room].append(_fingerprint(step))
-        if step.move:
-            self._memory.record(step.move)
+        memory, room = self._memory, self._memory.here
+        self._study.record(step)
+        if not (step.refusal or step.answer):
+            self._recent_calls[room].append(self._mark(step))
+        if step.move or step.experiment:
             self._since_last_move.clear()
             self._warned_of = ""
-        else:
+        if step.move:
+            memory.record(step.move)
+            self._was_known_to_work = normalise(step.move.action) in self._known_to_work
+        elif not step.answer:
             self._since_last_move.append(step)
-        self._turns_here = self._turns_here + 1 if self._memory.here is room else 0
+        if step.experiment:
+            memory.arrive(step.experiment.end)
+            self._changes += step.experiment.is_news
+        if step.move or (step.tool in ("experiment", "findings") and not step.refusal):
+            self._is_playing = step.move is not None
+        if step.move and memory.attempts[-1].is_news and not step.move.failed:
+            self._changes += 1
+        self._turns_here = self._turns_here + 1 if memory.here is room else 0
 
-    def _decision_in(self, reply: str, status: Status) -> Decision:
+    def _mark(self, call: Decision) -> tuple[str, int]:
+        """A call is a repeat only if nothing new has happened since."""
+        return _fingerprint(call), self._changes
+
+    def _decision_in(self, reply: str, status: Status, toolbox: Toolbox) -> Decision:
         warned_of, self._warned_of = self._warned_of, ""
-        call = parse_tool_call(_GOAL.sub("", reply)) or parse_tool_call(reply)
+        schemas = toolbox.schemas
+        call = parse_tool_call(_GOAL.sub("", reply), schemas) or parse_tool_call(reply, schemas)
         if call is None:
-            return briefing.unusable(self._advisor, prompts.CORRECTION)
+            is_studying = status.lookahead == "search" and not self._is_playing
+            correction = prompts.STUDY_CORRECTION if is_studying else prompts.CORRECTION
+            return briefing.unusable(self._advisor, correction)
         decision = Decision(
             thought=shorten(call.thought, 600), tool=call.tool, arguments=call.arguments, by="model"
         )
-        if call.tool == "rehearse":
-            return decision.model_copy(update={"refusal": prompts.NO_REHEARSING})
+        refusal = self._objection(decision, status, warned_of)
+        return decision.model_copy(update={"refusal": refusal})
+
+    def _objection(self, decision: Decision, status: Status, warned_of: str) -> str:
+        if decision.tool == "rehearse":
+            return prompts.NO_REHEARSING
+        mark = self._mark(decision)
+        if decision.tool == "experiment":
+            is_repeat = any(mark in calls for calls in self._recent_calls.values())
+            return prompts.SAME_EXPERIMENT * (is_repeat and not decision.arguments.get("resume"))
+        if decision.action and status.lookahead == "search":
+            return ""  # a practice move costs nothing, and a warning would cost a call
+        if decision.action and normalise(decision.action) == "wait":
+            return ""
         # One failure is not proof: "The troll is confused and can't fight back" reads like one.
         failures = self._memory.recent_failures(decision.action) if decision.action else []
         if any(not attempt.is_news for attempt in failures):
-            return decision.model_copy(update={"refusal": prompts.FAILED + _instead(status)})
-        mark = _fingerprint(decision)
-        if mark in self._recent_calls[self._memory.here] and mark != warned_of:
-            self._warned_of = mark
-            return decision.model_copy(update={"refusal": prompts.REPEATED + _instead(status)})
-        return decision
+            return prompts.FAILED + _instead(status)
+        if mark in self._recent_calls[self._memory.here] and mark[0] != warned_of:
+            self._warned_of = mark[0]
+            return prompts.REPEATED + _instead(status)
+        return ""
 
     def _take_goal(self, reply: str) -> None:
         if found := _GOAL.search(answer_of(reply)):
@@ -82,8 +128,8 @@ class React(Policy):
             if goal != self._goal:
                 self._goal, self._goal_set_at = goal, len(self._memory.attempts)
 
-    async def _summarise(self, room: Room) -> None:
-        """Fold each five actions into the room's summary, just before it is next shown."""
+    async def _summarise(self, room: Room, moves_left: int) -> None:
+        """Fold each five actions into the room's summary: by the model if calls are spare."""
         end = len(room.attempts) // RECENT * RECENT
         if end == room.summarised:
             return
@@ -94,11 +140,30 @@ class React(Policy):
             + section("NEW ACTIONS", bullets(lines[-4 * RECENT :]))
         )
         prompt = Prompt(system=prompts.SUMMARISER, user=user + "Summary:", max_tokens=120)
-        summary = answer_of(await self._advisor.ask("summary", prompt))
+        calls_left = self._advisor.calls_left
+        asks = calls_left is None or calls_left > moves_left
+        summary = answer_of(await self._advisor.ask("summary", prompt)) if asks else ""
         if not summary or parse_tool_call(summary):
-            self._advisor.count_unusable()
+            if asks:
+                self._advisor.count_unusable()
             summary = "; ".join([*(shorten(line, 70) for line in lines), room.summary])
         room.summary, room.summarised = shorten(summary, 600), end
+
+    async def _study_briefing(self, turn: Turn) -> str:
+        known = (
+            section("STUDY", prompts.STUDY)
+            + section("KNOWLEDGE", bullets(turn.status.notes))
+            + section("GOAL", self._goal)
+            + await self._study.sections()
+        )
+        if not any(step.experiment for step in self._since_last_move):
+            known += section("CURRENT LOCATION", briefing.situation(turn))
+        known += self._answers()
+        calls, tokens = self._advisor.calls_left, self._advisor.tokens_left
+        if calls is not None and tokens is not None:
+            calls = min(calls, 1 + tokens // (len(known) // 4 + 1000))
+        budget = "" if calls is None else prompts.BUDGET.format(calls=calls)
+        return known + section("HINTS", budget) + prompts.STUDY_QUESTION
 
     def _briefing(self, turn: Turn) -> str:
         """What changes least comes first, because servers reuse a prompt's unchanged start."""
@@ -108,6 +173,7 @@ class React(Policy):
         return (
             section("KNOWLEDGE", bullets(turn.status.notes))
             + section("GOAL", self._goal)
+            + section("ROOMS", turn.rooms)
             + section("RECENT ACTIONS", bullets(a.line(160) for a in elsewhere))
             + section("LOCATION SUMMARY", room.summary, since_summary)
             + section("CURRENT LOCATION", briefing.situation(turn))
@@ -119,12 +185,13 @@ class React(Policy):
     def _hints(self, status: Status) -> list[str]:
         memory, hints = self._memory, [briefing.untried_exits(status)]
         hints.append(listing("Untried and known to work", briefing.untried_interactions(status)))
+        self._known_to_work = {normalise(command) for command in status.suggested_interactions}
         if self._turns_here > LINGERING_TURNS:
             hints.append(prompts.LINGERING.format(turns=self._turns_here))
         last = memory.attempts[-1] if memory.attempts and not self._since_last_move else None
-        if last and last.is_news and not (last.move.failed or last.move.moved):
+        if last and last.is_news and _may_hold_a_clue(last.move):
             hints.append(prompts.NEWS)
-        if last and last.move.failed:
+        if last and last.move.failed and not self._was_known_to_work:
             hints.append(prompts.NO_EFFECT + _instead(status))
         stale = min(memory.moves_without_progress, len(memory.attempts) - self._goal_set_at)
         if stale >= STALE_GOAL_MOVES:
@@ -136,11 +203,17 @@ class React(Policy):
         steps = list(self._since_last_move)
         results = [step for step in steps if not step.refusal]
         lines = [
-            f"{_as_text(step)} -> {clip(step.observation, 2000 if step is results[-1] else 250)}"
+            f"{_as_text(step)} -> {clip(step.observation, 4500 if step is results[-1] else 250)}"
             for step in results
         ]
         warning = shorten(steps[-1].refusal, 300) if steps else ""
         return section("TOOL RESULTS", *lines) + section("WARNING", warning)
+
+
+def _may_hold_a_clue(move: Move) -> bool:
+    """A reply of some length, and not a list of things taken."""
+    is_handling = normalise(move.action).startswith(("take", "get", "drop"))
+    return len(move.text) > 50 and not (move.failed or move.moved or is_handling)
 
 
 def _as_text(call: Decision) -> str:

@@ -77,6 +77,10 @@ class RoomMemory:
         self.moves_without_progress = 0 if progressed else self.moves_without_progress + 1
         return attempt
 
+    def arrive(self, position: Move) -> None:
+        """Be in a room without having walked there, as after an experiment."""
+        self.here = self._rooms.setdefault(position.loc_id, Room(position.location))
+
     def recent_failures(self, action: str) -> list[Attempt]:
         """The failed attempts at this command since the last successful move."""
         failures = takewhile(lambda attempt: attempt.move.failed, reversed(self.attempts))

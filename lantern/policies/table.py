@@ -11,6 +11,7 @@ from lantern.policies.layered import Layered
 from lantern.policies.random import Random
 from lantern.policies.react import React
 from lantern.policies.rehearsed import Rehearsed
+from lantern.policies.study import Study
 from lantern.policies.supervisor import Supervisor
 from lantern.policies.two_phase import TwoPhase
 from lantern.protocol import Lookahead
@@ -27,7 +28,7 @@ class Entry(NamedTuple):
     needs_valid_actions: bool = False
     rehearses: bool = True
     wants_suggestions: bool = True
-    """False spares the server their cost at look-ahead `search`, if no model plays."""
+    """False spares the server their cost at look-ahead `search`."""
 
 
 POLICIES = {
@@ -57,11 +58,12 @@ def choose_policy(name: str, has_model: bool, lookahead: Lookahead) -> str:
 
 
 def build_policy(name: str, context: Context, lookahead: Lookahead) -> Policy:
-    """The named policy, supervised if it depends on a model, and rehearsed if that is allowed."""
+    """The named policy, rehearsed if that is allowed. A model studies, or else is supervised."""
     entry = POLICIES[name]
+    rehearses = entry.rehearses and lookahead == "search"
+    if entry.model == "required" and rehearses:
+        return Rehearsed(context, Explorer(context), Study(context, entry.build), fills=True)
     policy = entry.build(context)
     if entry.model == "required":
-        policy = Supervisor(context, policy, stand_in=Explorer(context))
-    if entry.rehearses and lookahead == "search":
-        policy = Rehearsed(context, policy)
-    return policy
+        return Supervisor(context, policy, stand_in=Explorer(context))
+    return Rehearsed(context, policy, fills=isinstance(policy, Explorer)) if rehearses else policy

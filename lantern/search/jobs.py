@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING
 
 from lantern.engine.jobs import Report
-from lantern.search.results import Findings, Rehearsed, Request
+from lantern.search.results import Findings, Idea, Outcome, Rehearsed, Request
 
 if TYPE_CHECKING:
     from lantern.engine.game import Game
+    from lantern.study_protocol import StudyFindings
 
 
 def valid_actions(harmless_only: bool, game: "Game", _: Report) -> Findings:
@@ -25,3 +26,26 @@ def nouns(text: str, game: "Game", _: Report) -> list[str]:
     from lantern.search.actions.objects import nouns_in
 
     return nouns_in(text, game.emulator.story, game.grammar)
+
+
+def findings(
+    room: str | None, request: Request, game: "Game", report: Report
+) -> tuple["StudyFindings | str", int]:
+    """The findings, and the commands simulated for them."""
+    from lantern.search.context import context_for
+    from lantern.search.study.session import study_for
+
+    before = context_for(game).simulated
+    return study_for(game).findings(room, request, report), context_for(game).simulated - before
+
+
+def experiment(idea: Idea, request: Request, game: "Game", report: Report) -> Outcome | str:
+    from lantern.search.study.session import study_for
+
+    return study_for(game).experiment(idea, request, report)
+
+
+def valid_actions_in_experiment(game: "Game", _: Report) -> Findings | None:
+    from lantern.search.study.session import study_for
+
+    return study_for(game).valid_actions()

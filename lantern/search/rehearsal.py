@@ -2,7 +2,9 @@
 
 from contextlib import suppress
 from functools import cache, partial
+from itertools import takewhile
 from random import Random
+from typing import NamedTuple
 
 from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.engine.game import Game
@@ -12,6 +14,7 @@ from lantern.search.results import Rehearsed, Request, Waypoint
 from lantern.search.routing.annealing import Planner
 from lantern.search.routing.executor import Executor
 from lantern.search.routing.extra_rooms import RoomCollector
+from lantern.search.routing.spare_moves import SpareMoves
 from lantern.search.routing.verification import verified
 from lantern.search.scheduler import WORK_PER_EFFORT, Scheduler
 from lantern.search.simulation.sandbox import OutOfWorkError
@@ -25,6 +28,14 @@ _REPAIR_WORK = 200_000
 _MOST_OBSTACLES = 8
 
 
+class _Line(NamedTuple):
+    """An experiment's commands from the real position after `root` moves, and its best score."""
+
+    root: int
+    score: int
+    trail: Plan
+
+
 class Rehearsal:
     """Lives in the worker, and keeps what it learns from one call to the next."""
 
@@ -35,32 +46,35 @@ class Rehearsal:
         """The moves played, and the moves left, for which `progress` holds."""
         self._offered: list[tuple[int, Plan]] = []
         """The latest routes, each with the number of moves played when it was offered."""
+        self._lines: list[_Line] = []
+        """The best lines of experiments, the better first."""
+        self._best = (-1, 0)
+        """The moves played when the latest route was offered, and its score."""
+        self._scheduler: Scheduler | None = None
+        self.has_searched = False
         self._calls = 0
         self._had_player = True
 
     def run(self, request: Request, report: Report) -> Rehearsed:
         context, simulated = self._context, self._context.simulated
         self._calls += 1
-        if request.read_code:
-            context.read_clues()
         self._forget_if_blind()
-        remainders = self._remainders()
-        timed_out = False
+        timed_out = crashed = False
         if request.effort or request.ideas:
-            self._move_root(request, remainders)
-            scheduler = Scheduler(
-                context,
-                self.knowledge,
-                self.progress,
-                request.moves,
-                f"{request.seed}/{self._calls}",
-            )
+            scheduler = self.catch_up(request)
+            scheduler.seed = f"{request.seed}/{self._calls}"
             scheduler.run(request.effort, request.ideas, report)
-            timed_out = scheduler.timed_out
+            timed_out, crashed = scheduler.timed_out, scheduler.crashed > 0 == scheduler.finished
+            self.has_searched = True
+        remainders = self._remainders()
         is_current = self._root == (len(self._game.history), request.moves)
         tours = self.progress.tours_by_merit()[:2] if is_current else []
         plans = [tour.plan for tour in tours[:1]]
         remainders = [tour.trail for tour in tours] + remainders
+        lines = [line for line in self._lines if line.root == len(self._game.history)]
+        if lines and lines[0].score > max((tour.score for tour in tours), default=0):
+            remainders.insert(0, lines[0].trail)
+        remainders += [line.trail for line in lines]
         work = max(_REPAIR_WORK, 0.03 * request.effort * WORK_PER_EFFORT)
         work = max(work, 5 * request.moves * context.sandbox.price())
         finished = context.run(partial(self._finish, request, plans, remainders), work)
@@ -72,14 +86,56 @@ class Rehearsal:
         ]
         trail, route = self._best_verified(options, request)
         fatal = request.first is not None and not route
+        afterwards: tuple[Waypoint, ...] = ()
+        if request.effort and not fatal:
+            trail, route, afterwards = self._with_spare_moves(trail, route, request)
         self._offered = [(len(self._game.history), trail), *self._offered]
-        return Rehearsed(route, fatal, self._obstacles(), context.simulated - simulated, timed_out)
+        self._best = len(self._game.history), route[-1].score if route else 0
+        simulated = context.simulated - simulated
+        return Rehearsed(route, fatal, self._obstacles(), simulated, timed_out, afterwards, crashed)
+
+    def catch_up(self, request: Request) -> Scheduler:
+        """The scheduler for the real game's position and this many moves."""
+        if request.read_code:
+            self._context.read_clues()
+        root = self._root
+        self._move_root(request, self._remainders())
+        if self._scheduler is None or root != self._root:
+            self._scheduler = Scheduler(
+                self._context, self.knowledge, self.progress, request.moves, str(request.seed)
+            )
+        return self._scheduler
+
+    def moves_planned(self) -> int:
+        """The moves left, going by the latest search; 0 if there was none."""
+        return max(0, sum(self._root) - len(self._game.history)) if self._root else 0
+
+    def offer(self, trail: Plan, score: int) -> None:
+        """Take an experiment's line as a candidate route, if it is the best yet."""
+        now, moves = len(self._game.history), self.moves_planned()
+        best = self._lines[0] if self._lines and self._lines[0].root == now else None
+        line = _Line(now, score, trail)
+        if len(trail) > moves:
+            route = verified(self._game, trail[:moves], through_deaths=True)
+            line = _Line(now, max((point.score for point in route), default=0), trail[:moves])
+        if best is None or line.score >= best.score:
+            self._lines = [
+                line,
+                *([best] if best and trail[: len(best.trail)] != best.trail else []),
+            ]
+
+    def best_score(self) -> int:
+        """Of the best route known from the real game's position."""
+        now, tour = len(self._game.history), self.progress.best_tour()
+        found = (self._best, *(line[:2] for line in self._lines))
+        scores = [score for root, score in found if root == now]
+        return max(self._game.turn.score or 0, *scores, *([tour.score] if tour else []))
 
     def _forget_if_blind(self) -> None:
         """What was tried before the player had been found was tried with no room or score seen."""
         has_player = bool(self._game.gauges.player())
         if has_player and not self._had_player:
-            self.knowledge, self.progress = Knowledge(), Progress()
+            self.knowledge, self.progress, self._scheduler = Knowledge(), Progress(), None
         self._had_player = has_player
 
     def _remainders(self) -> list[Plan]:
@@ -148,13 +204,29 @@ class Rehearsal:
         """Play each option as the real game would, in a fresh fork, and take the best."""
         results = []
         for trail in dict.fromkeys(option[: request.moves] for option in options):
-            route = verified(self._game, trail)
+            route = verified(self._game, trail, through_deaths=bool(self._lines))
             self._context.simulated += len(route)
             merits = self._merits(route, request)
             shortest = 1 if route and request.first is not None else 0
             length = max(range(shortest, len(route) + 1), key=merits.__getitem__)
             results.append(((shortest, merits[length]), trail[:length], route[:length]))
         return max(results, key=lambda result: result[0])[1:]
+
+    def _with_spare_moves(
+        self, trail: Plan, route: tuple[Waypoint, ...], request: Request
+    ) -> tuple[Plan, tuple[Waypoint, ...], tuple[Waypoint, ...]]:
+        """The route, longer if the spare moves happen on anything, and the rest of those moves."""
+        spare = request.moves - len(trail)
+        finder = partial(SpareMoves(self._context, self.knowledge).after, trail, spare)
+        work = _REPAIR_WORK + 20 * request.moves * self._context.sandbox.price()
+        longer = trail + (self._context.run(finder, work) or () if spare > 0 else ())
+        whole = verified(self._game, longer, bool(self._lines)) if longer != trail else route
+        if whole[: len(route)] != route:
+            return trail, route, ()
+        merits = self._merits(whole, request)
+        length = max(range(len(route), len(whole) + 1), key=merits.__getitem__)
+        harmless = takewhile(lambda point: point.score == merits[length][0], whole[length:])
+        return longer[:length], whole[:length], tuple(harmless)
 
     def _merits(self, route: tuple[Waypoint, ...], request: Request) -> list[tuple[int, int, int]]:
         """For each length of the route: most points, then most new rooms, then fewest moves."""

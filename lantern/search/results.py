@@ -1,6 +1,9 @@
 """What the search reports to the server. Importing this loads no emulator."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from lantern.engine.turn import Scene, Turn
 
 
 @dataclass(frozen=True)
@@ -66,3 +69,53 @@ class Rehearsed:
     obstacles: tuple[str, ...]
     simulated: int
     timed_out: bool
+    afterwards: tuple[Waypoint, ...] = ()
+    crashed: bool = False
+
+
+@dataclass(frozen=True)
+class Idea:
+    """What an experiment is asked for."""
+
+    commands: tuple[str, ...]
+    room: str | None = None
+    carrying: tuple[str, ...] = ()
+    resume: bool = False
+
+
+class Attempt(NamedTuple):
+    """What the search made of one command of an experiment."""
+
+    typed: str
+    changed: bool = False
+    gained: bool = False
+    rejected: bool = False
+    advice: str = ""
+
+
+class Opened(NamedTuple):
+    """The names of what has just been found."""
+
+    rooms: tuple[str, ...]
+    things: tuple[str, ...]
+    points: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An experiment. `turns` has its start, and then one for each attempt."""
+
+    moves_before: int
+    """The real game's moves, and those on the way to the start."""
+    turns: tuple[Turn, ...]
+    attempts: tuple[Attempt, ...]
+    survived: int
+    """How many of the attempts lie before the position to resume from."""
+    scene: Scene
+    nouns: tuple[str, ...]
+    problem: str
+    is_news: bool
+    opened: Opened
+    rooms_known: frozenset[int]
+    best_score: int
+    simulated: int

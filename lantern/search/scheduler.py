@@ -23,7 +23,7 @@ from lantern.search.routing.minimise import distil, shrink
 from lantern.search.simulation.delta_tables import News
 from lantern.search.simulation.sandbox import OutOfWorkError
 from lantern.search.state.knowledge import Knowledge
-from lantern.search.state.nodes import make_node
+from lantern.search.state.nodes import Node, make_node
 from lantern.search.state.plans import Plan, Reward, without_travel
 from lantern.search.state.progress import Progress
 
@@ -45,7 +45,7 @@ class _Job:
 
 
 class Scheduler:
-    """Spends one budget on discovery and routing."""
+    """Spends budgets on discovery and routing, from one position of the real game."""
 
     def __init__(
         self,
@@ -56,15 +56,32 @@ class Scheduler:
         seed: str,
     ) -> None:
         self._context, self._known, self._progress = context, knowledge, progress
-        self._moves, self._seed = moves, seed
+        self._moves, self.seed = moves, seed
         self._spent: Counter[str] = Counter()
         self._distilled: dict[Reward, tuple[int, int]] = {}
         self._recipes_toured = 0
         self._shrunk_score = context.sandbox.game.turn.score or 0
         self._number = 0
+        self._focus: list[Node | None] = []
         self.timed_out = False
+        self.finished = self.crashed = 0
+        """How many batches of the latest run ended in each way."""
 
-    def run(self, effort: float, ideas: Sequence[Sequence[str]], report: Report) -> None:
+    @property
+    def spent(self) -> int:
+        """The work of the latest run."""
+        return self._spent.total()
+
+    def run(
+        self,
+        effort: float,
+        ideas: Sequence[Sequence[str]],
+        report: Report,
+        focus: Node | None = None,
+    ) -> None:
+        """Spend an effort. With a `focus`, the first batches of discovery start there."""
+        self._spent.clear()
+        self._focus, self.timed_out, self.finished, self.crashed = [focus] * 2, False, 0, 0
         budget = effort * WORK_PER_EFFORT
         deadline = time.monotonic() + _SAFETY_SECONDS * max(effort, 0.25)
         trying = [_Job("ideas", lambda rng: self._discovery(rng).try_ideas(ideas), 8)] * bool(ideas)
@@ -106,7 +123,7 @@ class Scheduler:
 
     def _start(self, job: _Job, budget: float) -> tuple[_Job, Fork[Any]]:
         self._number += 1
-        rng = Random(f"{self._seed}/{self._number}")
+        rng = Random(f"{self.seed}/{self._number}")
 
         def batch() -> tuple[News, News]:
             with suppress(OutOfWorkError):
@@ -120,7 +137,9 @@ class Scheduler:
         finished = self._context.finish(fork)
         rate = _ROUTING_RATE if job.is_routing else 1
         self._spent[job.purpose] += int(rate * finished[1]) if finished else _BATCH_WORK * 4
+        self.crashed += not finished
         if finished:
+            self.finished += 1
             self._known.absorb(finished[0][0])
             self._progress.absorb(finished[0][1])
 
@@ -138,7 +157,8 @@ class Scheduler:
             return self._tour_job()
         if (crowded and (share < 0.1 or done > 0.7)) or (left_out and share < 0.05 + 0.05 * done):
             return self._tour_job()
-        return _Job("discovery", lambda rng: self._discovery(rng).explore())
+        focus = self._focus.pop() if self._focus else None
+        return _Job("discovery", lambda rng: self._discovery(rng).explore(focus))
 
     def _recipe_job(self) -> _Job | None:
         trails = self._progress.trails

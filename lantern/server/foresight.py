@@ -3,27 +3,33 @@
 from collections.abc import Sequence
 from functools import partial
 
-from lantern.common.game_commands import is_chained, is_fair
+from lantern.common.game_commands import is_chained, is_fair, split_idea
 from lantern.common.game_map import Atlas
 from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report
 from lantern.engine.process import Engine
+from lantern.engine.replies import is_refusal, items_in
 from lantern.engine.turn import Turn
 from lantern.errors import LanternError
 from lantern.protocol import Effect, Route, RouteStep, ValidActions
 from lantern.search import jobs
-from lantern.search.results import Finding, Findings, Request
+from lantern.search.results import Finding, Findings, Idea, Request
+from lantern.server.experiments import as_experiment
 from lantern.settings import Settings
+from lantern.study_protocol import MAX_EXPERIMENT_COMMANDS, Experiment, StudyFindings
 
 MAX_ACTIONS = 100
 MAX_SUGGESTIONS = 8
 MAX_IDEAS = 20
 MAX_IDEA_COMMANDS = 10
+MAX_CARRIED = 8
+USUAL_MOVES = 100
 _EFFECT_CHARACTERS = 400
+_INTERRUPTED = "The search was interrupted. The game is unchanged."
 
 
 class Foresight:
-    """Peeks, valid actions and rehearsal for one game."""
+    """Peeks, valid actions, rehearsal and experiments for one game."""
 
     def __init__(self, engine: Engine, atlas: Atlas, settings: Settings) -> None:
         self._engine, self._atlas = engine, atlas
@@ -41,9 +47,9 @@ class Foresight:
         self.simulated += 1
         return turn
 
-    def valid_actions(self) -> ValidActions:
+    def valid_actions(self, resume: bool = False) -> ValidActions:
         self._require("valid_actions", "peek", "search")
-        findings = self._findings(harmless_only=False)
+        findings = self._findings_in_experiment() if resume else self._findings(harmless_only=False)
         effects = sorted(map(self._effect, findings.found), key=_promise)[:MAX_ACTIONS]
         return ValidActions(
             actions=tuple(effect.action for effect in effects),
@@ -62,6 +68,7 @@ class Foresight:
             found.command
             for found in findings.found
             if found.gain >= 0
+            and (found.gain or found.gained or not is_refusal(found.text))
             and not (found.moved or found.died or found.over or found.lost or found.destroyed)
         )
         return tuple(harmless)[:MAX_SUGGESTIONS]
@@ -86,11 +93,7 @@ class Foresight:
             read_code=self.read_code,
             first=None if first is None else self._playable(first),
         )
-        result = self._engine.run(
-            partial(jobs.rehearse, request),
-            "The rehearsal was interrupted. The game is unchanged.",
-            report,
-        )
+        result = self._engine.run(partial(jobs.rehearse, request), _INTERRUPTED, report)
         self.simulated += result.simulated
         seen, steps = set(request.visited), []
         for point in result.route:
@@ -111,7 +114,63 @@ class Foresight:
             stuck_at=result.obstacles,
             simulated_commands=result.simulated,
             timed_out=result.timed_out,
+            afterwards=tuple(
+                RouteStep(action=point.command, score=point.score, location=point.room_name)
+                for point in result.afterwards
+            ),
+            crashed=result.crashed,
         )
+
+    def findings(self, room: str | None = None, report: Report | None = None) -> StudyFindings:
+        self._require("findings", "search")
+        self._engine.checked("")
+        job = partial(jobs.findings, _name(room), self._request())
+        found, simulated = self._engine.run(job, _INTERRUPTED, report)
+        self.simulated += simulated
+        if isinstance(found, str):
+            raise LanternError(found)
+        carried = () if room else tuple(items_in(self._engine.scene().inventory))
+        return found.model_copy(update={"carried": carried})
+
+    def experiment(
+        self,
+        commands: Sequence[str],
+        room: str | None = None,
+        carrying: Sequence[str] = (),
+        resume: bool = False,
+        report: Report | None = None,
+    ) -> Experiment:
+        self._require("experiment", "search")
+        lines = [line for command in commands for line in split_idea(command) or [""]]
+        if not 0 < len(lines) <= MAX_EXPERIMENT_COMMANDS or len(carrying) > MAX_CARRIED:
+            raise LanternError(
+                f"Send 1 to {MAX_EXPERIMENT_COMMANDS} commands, and at most {MAX_CARRIED} things "
+                "to carry; resume goes on from where they end."
+            )
+        typed = tuple(map(self._engine.checked, lines))
+        if unfair := [line for line in typed if not is_fair(line, awaiting_key=True)]:
+            raise LanternError(
+                f"{unfair[0]!r} cannot be part of an experiment: give single commands that act in "
+                "the story, with no restarts, saves, hints or debugging."
+            )
+        idea = Idea(typed, _name(room), tuple(filter(None, map(_name, carrying))), resume)
+        job = partial(jobs.experiment, idea, self._request())
+        outcome = self._engine.run(job, _INTERRUPTED, report)
+        if isinstance(outcome, str):
+            raise LanternError(outcome)
+        self.simulated += outcome.simulated
+        return as_experiment(idea, outcome, {*self._atlas.places})
+
+    def _request(self) -> Request:
+        """For the study, which plans for as many moves as the latest rehearsal did."""
+        visited = frozenset(self._atlas.places)
+        return Request(USUAL_MOVES, self._effort, 0, visited, read_code=self.read_code)
+
+    def _findings_in_experiment(self) -> Findings:
+        self._require("valid_actions with resume", "search")
+        findings = self._engine.run(jobs.valid_actions_in_experiment) or Findings((), True, 0)
+        self.simulated += findings.simulated
+        return findings
 
     def _require(self, tool: str, *levels: str) -> None:
         if self.level not in levels:
@@ -121,7 +180,7 @@ class Foresight:
             )
 
     def _commands_of(self, ideas: Sequence[str]) -> tuple[tuple[str, ...], ...]:
-        split = [[part for part in idea.split(";") if part.strip()] for idea in ideas]
+        split = [split_idea(idea) for idea in ideas]
         if len(split) > MAX_IDEAS or any(len(parts) > MAX_IDEA_COMMANDS for parts in split):
             raise LanternError(
                 f"Too many ideas. Send at most {MAX_IDEAS}, "
@@ -163,6 +222,10 @@ class Foresight:
             destroyed=found.destroyed,
             changes=found.facts,
         )
+
+
+def _name(text: str | None) -> str | None:
+    return " ".join((text or "")[:200].split()) or None
 
 
 def _promise(effect: Effect) -> tuple[bool, int, bool]:

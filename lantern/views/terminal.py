@@ -42,7 +42,7 @@ class Transcript:
     ) -> None:
         self.console = console or Console(stderr=quiet)
         self._verbose, self._quiet = verbose and not quiet, quiet
-        self._goal = ""
+        self._goal, self._studies = "", 0
 
     def before(self, settings: Settings, has_model: bool, notices: Sequence[str]) -> None:
         """What the user should know of the settings before a run."""
@@ -61,7 +61,8 @@ class Transcript:
                 self._summary(event)
             if event.rehearsal_timed_out:
                 self.notice("A rehearsal hit its safety stop, so a repeat of this run may differ.")
-            self.notice(event.error)
+            for line in (*event.warnings, event.error):
+                self.notice(line)
         elif not self._quiet:
             self._header(event)
 
@@ -94,6 +95,9 @@ class Transcript:
     def _step(self, step: Step) -> None:
         move = step.move
         self.console.print()
+        if step.phase == "study":
+            self._studies += 1
+            self._print(self._text(f"Study {self._studies} | no move is spent", "bold magenta"))
         if move:
             points = f" ({move.score_change:+})" if move.score_change else ""
             title = f"Move {move.moves} | {move.location} | score {_known(move.score)}{points}"
@@ -108,8 +112,7 @@ class Transcript:
         self._row("OVERRULED", step.overruled, "yellow")
         self._row("THOUGHT", step.thought, "italic")
         if step.tool:
-            arguments = (json.dumps(value, ensure_ascii=False) for value in step.arguments.values())
-            self._row("TOOL", " ".join([step.tool, *arguments]), "bold cyan")
+            self._row("TOOL", call_of(step), "bold cyan")
         elif step.model_calls:
             self._row("REPLY", step.model_calls[-1].reply.text[:300] or "(empty)", "dim")
         if step.refusal:
@@ -118,7 +121,9 @@ class Transcript:
             self._row("OBSERVATION", move.text if move else step.observation)
 
     def _summary(self, summary: Summary) -> None:
-        lookahead = f"{summary.lookahead}, {summary.simulated_commands:,} simulated commands"
+        code = "code read" if summary.read_code else "code not read"
+        level = f"search, {code}" if summary.lookahead == "search" else summary.lookahead
+        lookahead = f"{level}, {summary.simulated_commands:,} simulated commands"
         rows = {
             "Score": f"{_known(summary.score)} of {_known(summary.max_score)}",
             "Rooms": str(len(summary.rooms)),
@@ -184,6 +189,8 @@ class ProgressBar:
     def show(self, event: Event) -> None:
         if isinstance(event, Header):
             self._update(0, self._max_moves, "thinking")
+        elif isinstance(event, Step) and event.phase == "study":
+            self._update(0, self._max_moves, f"studying: {event.goal}")
         elif isinstance(event, Step) and (move := event.move):
             where = f"score {_known(move.score)}, {move.location}"
             self._update(move.moves, self._max_moves, f"move {move.moves}, {where}")
@@ -192,6 +199,13 @@ class ProgressBar:
         # A bar that fills up would stop its clock, and there are always more moves to come.
         done = min(done, 0.999 * total) if total else done
         self._bar.update(self._task, completed=done, total=total, description=plain(text)[:70])
+
+
+def call_of(step: Step) -> str:
+    """A step's tool with its arguments. All but the first are named."""
+    values = {name: json.dumps(value, ensure_ascii=False) for name, value in step.arguments.items()}
+    named = [f"{name}={value}" for name, value in values.items()]
+    return " ".join([step.tool, *list(values.values())[:1], *named[1:]])
 
 
 def _known(number: int | None) -> str:

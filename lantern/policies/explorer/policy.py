@@ -33,9 +33,12 @@ class Explorer(Policy):
         if status.awaiting_key:
             key = KEYS[self._keys_pressed % len(KEYS)]
             return play(key, "The game is waiting for a key.", "explorer")
-        for routine in (self._answer(status), await self._recovery.next(turn)):
-            if routine and await self._is_safe(routine, status):
+        if (answer := self._answer(status)) and await self._is_safe(answer, status):
+            return answer
+        while routine := await self._recovery.next(turn):
+            if await self._is_safe(routine, status):
                 return routine
+            self._recovery.skip()
         return await self._pursue(turn) or await self._pass_time(status)
 
     def observe(self, step: Step, status: Status) -> None:

@@ -2,6 +2,7 @@
 
 from lantern.agent.policy import Turn, play
 from lantern.agent.records import Decision
+from lantern.common.game_commands import split_idea
 from lantern.llm.advisor import Advisor
 from lantern.policies.ideas import ask_for_ideas
 from lantern.protocol import Move
@@ -22,11 +23,17 @@ class Recovery:
 
     def record(self, move: Move) -> None:
         self._fruitless += 1
+        if self._queue and self._queue[0].action == move.action:
+            self.skip()
         if move.score_change > 0 or move.new_room:
             self._fruitless, self._model_is_next, self._queue = 0, False, []
 
+    def skip(self) -> None:
+        """Go past the command that is waiting."""
+        del self._queue[:1]
+
     async def next(self, turn: Turn) -> Decision | None:
-        """The next move of a recovery, if one is due or under way."""
+        """The next move of a recovery, if one is due or under way. It waits until it is played."""
         status = turn.status
         if status.dark:
             return None
@@ -40,7 +47,7 @@ class Recovery:
         elif self._model_is_next and not self._queue:
             self._model_is_next = False
             ideas = await ask_for_ideas(self._advisor, turn, ())
-            commands = [part.strip() for idea in ideas for part in idea.split(";") if part.strip()]
+            commands = [" ".join(command.split()) for idea in ideas for command in split_idea(idea)]
             thought = "The explorer is stuck, and this is the model's idea."
             self._queue = [play(command, thought, "model") for command in commands[:MODEL_COMMANDS]]
-        return self._queue.pop(0) if self._queue else None
+        return self._queue[0] if self._queue else None

@@ -92,6 +92,15 @@ class ObjectFinder:
             things += self._scenery_of(room, others)
         return things
 
+    def named_in(self, command: str, things: Iterable[Thing]) -> list[Thing]:
+        """The things that the words after a command's first stand for."""
+        words = set(map(self._word_keys, command.lower().split()[1:])) - _NOT_THINGS
+        return [
+            thing
+            for thing in things
+            if words & (self._keys_of(thing.obj) if thing.obj else {self._word_keys(thing.phrase)})
+        ]
+
     def is_creature(self, thing: Thing) -> bool:
         if thing.phrase not in self._stats.creatures:
             reply = self._sandbox.type(f"{thing.phrase}, hello")

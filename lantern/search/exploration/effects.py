@@ -9,7 +9,7 @@ from lantern.search.actions.candidates import Candidate, numbers_in
 from lantern.search.context import SearchContext
 from lantern.search.simulation.memory_diff import address_of, holds
 from lantern.search.simulation.noise import sift
-from lantern.search.simulation.positions import Change, is_question
+from lantern.search.simulation.positions import Change, is_question, room_of
 from lantern.search.state.knowledge import (
     COMMON,
     REJECTED,
@@ -19,10 +19,12 @@ from lantern.search.state.knowledge import (
     Kind,
     Knowledge,
     Lead,
+    Remark,
 )
 from lantern.search.state.plans import THE_END, Stop
 
 _READING = ("examine", "read", "look", "search", "smell", "listen", "ask", "tell", "consult")
+_MOST_REMARKS, _REMARK_BYTES = 120, 1500
 _WORDS = re.compile(r"[a-z]{3,}")
 _OBSTACLE = re.compile(
     rb"(?i)lock|closed|can't|cannot|not can|need|too |first|won't|block|stuck|without|not yet|reach"
@@ -55,11 +57,22 @@ class EffectRecorder:
         if worked and candidate.tool.obj:
             known.swept.put(("used", place, candidate.tool.obj), 0)
         rare = len(known.heard[signature]) < COMMON
+        if rare or candidate.verb.startswith(_READING):
+            self.keep_remark(candidate, worked)
         if _is_gesture(candidate, deed) and not _OBSTACLE.search(sandbox.text[:160]):
             known.gestures.put(place, candidate.command, signature)
         if candidate.tool.phrase and (_is_real_use(deed, target.obj) if deed else rare):
             known.keen.put(target.phrase, (candidate.verb, 0 if worked else signature), None)
         return rare and not worked and not self._keep_lead(candidate, signature) and unheard
+
+    def keep_remark(self, candidate: Candidate, worked: bool, fatal: bool = False) -> None:
+        """Keep the latest reply for `findings`, with the object that it is about or the room."""
+        sandbox, remarks = self._sandbox, self._known.remarks
+        home = -candidate.target.obj or room_of(sandbox.here.place)
+        if len(remarks.row(home)) < _MOST_REMARKS and not sandbox.here.dark:
+            text, command = sandbox.text[:_REMARK_BYTES], candidate.command
+            remark = Remark(command, text, sandbox.signature(text), worked, fatal)
+            remarks.put(home, (command, worked), remark)
 
     def mine(self, raw: bytes, source: int) -> None:
         """Collect a text's nouns, quotations, numbers and unusual verbs."""

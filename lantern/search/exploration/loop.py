@@ -23,11 +23,13 @@ from lantern.search.exploration.proposals.from_code import CodeProposals
 from lantern.search.exploration.rollout import Rollout
 from lantern.search.simulation.positions import is_question
 from lantern.search.state.knowledge import STOCK, Kind, Knowledge
+from lantern.search.state.nodes import Node
 from lantern.search.state.plans import THE_END
 from lantern.search.state.progress import Progress
 
 _LONGEST_TRAIL = 400
 _STEP_WORK = 300
+_IDEAS_PER_VISIT, _IDEA_TRIES = 4, 8
 _WHIM = {Kind.CHANGE: 0.15, Kind.PLACE: 0.03}
 """The chance of going on from a deed that is nothing new."""
 _ENCUMBERED = re.compile(
@@ -46,9 +48,15 @@ class Discovery:
         self._follow_ups = FollowUps(context, knowledge, rng)
         self._rollout = Rollout(context, knowledge, progress)
         self._code_proposals = CodeProposals(context, knowledge, self._rollout.watch)
+        self._tried: set[tuple[int, tuple[str, ...]]] = set()
+        """The ideas that this rollout has repeated, with their places."""
         self._backoff = Backoff(context, knowledge, rng)
 
-    def explore(self) -> None:
+    def explore(self, focus: Node | None = None) -> None:
+        """Start from the archive's choices, or at first from `focus`."""
+        for experiments in (5, 12) if focus else ():
+            self._rollout.start_from(focus)
+            self._wander(experiments)
         while True:
             self._sandbox.spend(_STEP_WORK)
             self._rollout.start_from(self._rollout.archive.choose(self._rng))
@@ -69,6 +77,7 @@ class Discovery:
     def _wander(self, experiments: int) -> None:
         """Experiment in so many positions, passing quickly through better known places."""
         rollout, visits, rng = self._rollout, self._known.visits, self._rng
+        self._tried.clear()
         known_actions = KnownActions(self._context, self._known, rollout, rng)
         navigator = Navigator(self._known, self._progress, rollout, rng, self._code_proposals)
         usual = 1 + median([count for spot, count in visits.items() if spot > 0] or [0])
@@ -76,6 +85,9 @@ class Discovery:
         on_a_scent = True  # something is new, so even a known way out may now lead to more
         while experiments and stuck < 4 and len(rollout.trail) < min(moves, _LONGEST_TRAIL):
             rollout.look_around()
+            if self._known.ideas and self._repeat_an_idea():
+                due = on_a_scent = True
+                continue
             here, last = self._sandbox.here, rollout.trail[-1] if rollout.trail else None
             candidates = self._from_code()
             if on_a_scent:
@@ -101,6 +113,27 @@ class Discovery:
             share = 0.1 if self._sandbox.here.dark else 2 if at_goal else 1
             due = visits.get(self._sandbox.here.spot, 0) <= usual * share
             stuck += self._sandbox.here.dark and here.dark
+
+    def _repeat_an_idea(self) -> bool:
+        """Try an experiment's commands again in this position. Go on from there if they work."""
+        rollout, known, place = self._rollout, self._known, self._sandbox.here.place
+        if not (ideas := known.ideas.row(place)):
+            return False
+        typed = {
+            stop.command for stop in rollout.trail if stop.place == place and stop.is_effective
+        }
+        fresh = [
+            idea for idea in ideas if typed.isdisjoint(idea) and (place, idea) not in self._tried
+        ]
+        for idea in fresh[:_IDEAS_PER_VISIT]:
+            self._tried.add((place, idea))
+            if self._rng.random() * known.in_vain.get(idea, 0) > _IDEA_TRIES:
+                continue
+            worked = rollout.play_all([Candidate(c, c.replace("{", "("), clued=True) for c in idea])
+            known.in_vain.put(idea, -1 if worked else 1)
+            if worked:
+                return True
+        return False
 
     def _from_code(self) -> list[Candidate]:
         here = self._sandbox.here

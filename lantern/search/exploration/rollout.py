@@ -15,7 +15,7 @@ from lantern.search.exploration.watched_variables import WatchedVariables
 from lantern.search.simulation.memory_diff import holds
 from lantern.search.simulation.noise import sift_arrival
 from lantern.search.simulation.positions import is_question, room_of
-from lantern.search.state.knowledge import Deed, Kind, Knowledge
+from lantern.search.state.knowledge import Deed, Kind, Knowledge, Sighting
 from lantern.search.state.nodes import Node
 from lantern.search.state.plans import THE_END, Stop
 from lantern.search.state.progress import Progress
@@ -34,6 +34,7 @@ class Rollout:
             EffectRecorder(context, knowledge),
             WatchedVariables(context, knowledge),
         )
+        self._holding = progress.holding
         self._novelty = Novelty(context, knowledge, self.watch)
         self.sandbox, self.graph = context.sandbox, RoomGraph(knowledge)
         self.archive = Archive(context.sandbox, knowledge, progress)
@@ -78,6 +79,8 @@ class Rollout:
         if not is_question(here.place) and not here.dark:
             if here.place not in known.lit:
                 known.lit.put(here.place, None)
+                known.descriptions.put(here.place, sandbox.look())
+            self._note_things()
             self._note_trail((0, here.place, 0))
         self.archive.keep_if_best(here, self.trail, len(self.held))
 
@@ -92,6 +95,7 @@ class Rollout:
             return None, 0
         sandbox.work += 50
         if change.died and change.gain <= 0:
+            self._recorder.keep_remark(candidate, worked=False, fatal=True)
             return None, 0
         found = self._recorder.classify(candidate, change)
         if room_of(change.place) == room_of(sandbox.here.place):
@@ -114,6 +118,17 @@ class Rollout:
         idle = Stop(before.place, candidate.command, here.place, gain=here.score - before.score)
         self.trail.append(deed.stop if deed else idle)
         return True
+
+    def play_all(self, candidates: list[Candidate]) -> bool:
+        """Move on by several commands, unless none of them changes anything."""
+        here, length, text = self.sandbox.here, len(self.trail), self.text
+        all(self.play(candidate, force=True) for candidate in candidates)
+        if any(stop.is_effective for stop in self.trail[length:]):
+            return True
+        self.sandbox.go(here)
+        self.text = text
+        del self.trail[length:]
+        return False
 
     def repeat(self, candidate: Candidate, fact: int = 0, rounds: int = 1) -> None:
         """Play a command while the dice have a say in it, or until a fact holds."""
@@ -167,6 +182,17 @@ class Rollout:
             position, trail = self.sandbox.position(), (*self.trail, stop)
             self.archive.keep(key, position, trail, len(self.held), promise)
         return promise
+
+    def _note_things(self) -> None:
+        known, place = self._known, self.sandbox.here.place
+        for phrase, obj, held, _ in self.things:
+            if not obj:
+                known.scenery.put(place, phrase, None)
+            elif obj not in known.sightings:
+                known.sightings.put(obj, Sighting(place, phrase, held and not self.trail))
+            if held and (obj not in self._holding or len(self.trail) < len(self._holding[obj])):
+                known.carried.put(obj, None)
+                self._holding.put(obj, tuple(self.trail))
 
     def _note_trail(self, reward: tuple[int, int, int], *last: Stop) -> None:
         if reward not in self._trails or len(self.trail) + len(last) < len(self._trails[reward]):

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from lantern.common.game_commands import is_fair
 from lantern.engine import replies
 from lantern.search.context import SearchContext
 from lantern.search.simulation.memory_diff import holds
@@ -220,4 +221,5 @@ def _fuse(stops: Plan) -> str | None:
         return None
     if any(part[2].startswith("off ") or " from " in part[2] for part in parts):
         return None
-    return f"{parts[0][1]} {' and '.join(part[2] for part in parts)}{parts[0][3] or ''}"
+    command = f"{parts[0][1]} {' and '.join(part[2] for part in parts)}{parts[0][3] or ''}"
+    return command if is_fair(command) else None  # "take shirt and tie" reads as two commands

@@ -11,16 +11,19 @@ from lantern.search.results import Waypoint
 from lantern.search.state.plans import Plan
 
 
-def verified(game: Game, trail: Plan) -> tuple[Waypoint, ...]:
-    """As much of a trail as can be played, even if a later move breaks the emulator."""
+def verified(game: Game, trail: Plan, through_deaths: bool = False) -> tuple[Waypoint, ...]:
+    """As much of a trail as can be played, even if a later move breaks the emulator.
+
+    A death that the story forgives ends it too, unless `through_deaths`.
+    """
     try:
-        return Fork(partial(_play, game, trail)).result()
+        return Fork(partial(_play, game, trail, through_deaths)).result()
     except ForkDiedError as death:
         played = int(death.command or 0)
-        return verified(game, trail[:played]) if played else ()
+        return verified(game, trail[:played], through_deaths) if played else ()
 
 
-def _play(game: Game, trail: Plan, note: Note) -> tuple[Waypoint, ...]:
+def _play(game: Game, trail: Plan, through_deaths: bool, note: Note) -> tuple[Waypoint, ...]:
     route: list[Waypoint] = []
     score = game.turn.score or 0
     with suppress(HaltedError):
@@ -31,7 +34,7 @@ def _play(game: Game, trail: Plan, note: Note) -> tuple[Waypoint, ...]:
             note.write(str(len(route)))
             turn = game.play(stop.command)
             gained, score = (turn.score or 0) > score, turn.score or 0
-            if (turn.died or turn.game_over) and not (turn.won or gained):
+            if ((turn.died and not through_deaths) or turn.game_over) and not (turn.won or gained):
                 break
             route.append(Waypoint(stop.command, score, turn.room, turn.room_name))
             if turn.game_over:

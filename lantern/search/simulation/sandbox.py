@@ -77,6 +77,10 @@ class Sandbox:
         if self.is_spent:
             raise OutOfWorkError
 
+    def lift_limit(self) -> None:
+        """For work that is bounded by itself, and must not be cut short."""
+        self._limit = float("inf")
+
     @property
     def is_spent(self) -> bool:
         return self.work > self._limit

@@ -58,6 +58,25 @@ class Lead(NamedTuple):
     """Dice had a part in it, as in a blow that missed."""
 
 
+class Sighting(NamedTuple):
+    """Where an object was first seen, and what the parser calls it."""
+
+    place: int
+    phrase: str
+    at_start: bool
+    """The player had it before any command."""
+
+
+class Remark(NamedTuple):
+    """A reply that is not a stock one, kept for a reader."""
+
+    command: str
+    text: bytes
+    signature: int
+    worked: bool
+    fatal: bool
+
+
 class Knowledge(Tables):
     """True wherever the real game stands. A negative number in place of a place is an object."""
 
@@ -117,6 +136,16 @@ class Knowledge(Tables):
         """The stops that scored, or that worked after being refused."""
         self.refusals: Index[int, str, int] = Index()
         """For each place and direction that led nowhere, the reply's signature."""
+        self.descriptions: Table[int, bytes] = Table()
+        self.sightings: Table[int, Sighting] = Table()
+        self.scenery: Index[int, str, None] = Index()
+        self.carried: Table[int, None] = Table()
+        """The objects that have ever been in hand."""
+        self.remarks: Index[int, tuple[str, bool], Remark] = Index()
+        self.ideas: Index[int, tuple[str, ...], None] = Index()
+        """By place, the commands that experiments have tried there."""
+        self.taught: Table[object, None] = Table()
+        """The stops of experiments that changed something."""
         self._unfit: dict[str, set[str]] = {}
 
     def note_tool(self, template: str, tool: str, reply: int) -> None:

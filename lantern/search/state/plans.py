@@ -31,6 +31,11 @@ class Stop(NamedTuple):
         return self.to != self.place
 
     @property
+    def is_effective(self) -> bool:
+        """Whether it was seen to change anything."""
+        return bool(self.fact or self.gain or self.moves)
+
+    @property
     def reward(self) -> Reward:
         if self.fact and not self.moves:
             return self.gain, 0, self.fact

@@ -32,6 +32,8 @@ class Progress(Tables):
         self.picks: Table[object, int] = Table(add)
         self.trails: Table[Reward, Plan] = Table(shorter)
         """The shortest way in which discovery has come upon each reward."""
+        self.holding: Table[int, Plan] = Table(shorter)
+        """The shortest way in which discovery has come to hold each object."""
         self.recipes: Table[Reward, Plan] = Table(lambda _, new: new)
         """The least that has to be done for each reward."""
         self.rough: Table[Reward, int] = Table(add)

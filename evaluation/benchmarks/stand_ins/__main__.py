@@ -1,0 +1,130 @@
+"""Scripts in the model's place. They know the walkthrough, so no figure here is Lantern's."""
+
+import argparse
+import asyncio
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+
+from evaluation.benchmarks.plain_game import add_games_dir
+from evaluation.benchmarks.stand_ins.endpoint import serving
+from evaluation.benchmarks.stand_ins.players import Hinter, Player, fool, solver
+from evaluation.benchmarks.stand_ins.tables import ALONE, Result, table
+from evaluation.benchmarks.stand_ins.walkthrough import Walkthrough, read_walkthrough
+from evaluation.cli.command import run_command
+from evaluation.planning.suites import find_stories
+from lantern import Run, Settings, connect, load_settings, make_model
+from lantern.engine.story import Story
+from lantern.errors import LanternError
+
+MOVES = 100
+GROUPS = {
+    "tuning games": ("yomomma", "afflicted", "ztuu", "awaken", "dragon", "sorcerer"),
+    "held-out games": ("zenon", "omniquest", "acorncourt", "reverb", "snacktime", "advent"),
+}
+"""The 12 of the 33 in which the walkthrough is furthest ahead, dealt out alternately."""
+GAMES = (*GROUPS["tuning games"], *GROUPS["held-out games"], "lostpig")
+
+STAND_INS: dict[str, Callable[[Walkthrough, int], Player | None]] = {
+    ALONE: lambda walkthrough, seed: None,
+    "solver": lambda walkthrough, seed: solver(walkthrough, MOVES, by_experiment=True),
+    "solver-moves": lambda walkthrough, seed: solver(walkthrough, MOVES, by_experiment=False),
+    "hinter": lambda walkthrough, seed: Hinter(walkthrough, seed),
+    "fallible": lambda walkthrough, seed: Hinter(walkthrough, seed, fallible=True),
+    "fool": lambda walkthrough, seed: fool(seed),
+}
+
+
+def measure(story: Story, name: str, settings: Settings, seed: int, traces: Path) -> Result:
+    walkthrough = read_walkthrough(story, MOVES)
+    player = STAND_INS[name](walkthrough, seed)
+    with ExitStack() as stack:
+        url = stack.enter_context(serving(player)) if player else None
+        chosen = {"game": story.name, "llm_base_url": url, "llm_model": name, "game_seed": None}
+        chosen |= dict.fromkeys(["hf_token", "llm_api_key", "llm_cache"])
+        trace = traces / f"{story.name}-{name}-{settings.lookahead}.jsonl"
+        run, seconds = asyncio.run(_play(settings.model_copy(update=chosen), seed, trace))
+    summary = run.summary
+    if summary is None or summary.error:
+        raise LanternError(f"{story.name} with {name} broke off. See {trace}.")
+    return Result(
+        game=story.name,
+        stand_in=name,
+        lookahead=settings.lookahead,
+        effort=settings.search_effort,
+        read_code=summary.read_code,
+        max_calls=settings.llm_max_calls,
+        moves=MOVES,
+        seed=seed,
+        score=(summary.score or 0) - summary.repeated_points,
+        max_score=summary.max_score or 1,
+        walkthrough=walkthrough.score,
+        calls=summary.usage.calls,
+        tokens=summary.usage.prompt_tokens + summary.usage.completion_tokens,
+        simulated_commands=summary.simulated_commands,
+        cpu_seconds=round(seconds, 1),
+        stop_reason=summary.ending,
+    )
+
+
+async def _play(settings: Settings, seed: int, trace: Path) -> tuple[Run, float]:
+    """The run, and the CPU time of its emulator and the search."""
+    async with connect(settings) as client:
+        model = make_model(settings)
+        run = Run(client, settings, model=model, max_moves=MOVES, seed=seed, trace=trace)
+        async for _ in run.events():
+            pass
+        seconds = 0.0
+        for server in psutil.Process().children():
+            with suppress(psutil.Error):
+                seconds += sum(sum(worker.cpu_times()[:4]) for worker in server.children())
+    return run, seconds
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="evaluation.benchmarks.stand_ins", description=__doc__)
+    add_games_dir(parser)
+    add = parser.add_argument
+    add("games", nargs="*", default=GAMES)
+    add("--stand-in", nargs="+", choices=STAND_INS, default=list(STAND_INS), metavar="NAME")
+    add("--lookahead")
+    add("--effort")
+    add("--calls", help="the cap on model calls (default: 100)")
+    add("--seed", type=int, default=42, help="of the search and the stand-in; the dice are fixed")
+    add("--results", type=Path, default=Path("runs/stand-ins/results.jsonl"), help="resumed")
+    arguments = parser.parse_args(argv)
+    settings = load_settings(
+        games_dir=arguments.games_dir,
+        lookahead=arguments.lookahead,
+        search_effort=arguments.effort,
+        llm_max_calls=arguments.calls,
+        agent_policy="auto",
+    )
+    file: Path = arguments.results
+    file.parent.mkdir(parents=True, exist_ok=True)
+    stored = map(Result.model_validate_json, file.read_text().splitlines() if file.exists() else ())
+    reads = settings.read_code and settings.lookahead == "search"
+    wanted = settings.lookahead, settings.search_effort, reads, settings.llm_max_calls
+    done = {
+        (r.game, r.stand_in): r
+        for r in stored
+        if (r.lookahead, r.effort, r.read_code, r.max_calls, r.seed) == (*wanted, arguments.seed)
+    }
+    results = []
+    for story in find_stories(arguments.games, settings):
+        for name in arguments.stand_in:
+            if (result := done.get((story.name, name))) is None:
+                result = measure(story, name, settings, arguments.seed, settings.trace_dir)
+                with file.open("a") as lines:
+                    print(result.model_dump_json(), file=lines)
+            results.append(result)
+            print(f"{story.name}, {name}: {result.score}", file=sys.stderr)
+    print(table(results, GROUPS))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))

@@ -1,0 +1,67 @@
+"""The stand-ins' results, and the share of the gap to the walkthrough that each closes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from lantern.protocol import Lookahead, Record
+
+ALONE = "alone"
+
+
+class Result(Record):
+    """One run, with its conditions."""
+
+    game: str
+    stand_in: str
+    lookahead: Lookahead
+    effort: float
+    read_code: bool
+    max_calls: int | None
+    moves: int
+    seed: int
+    score: int
+    max_score: int
+    walkthrough: int
+    """The walkthrough's score after as many moves."""
+    calls: int
+    tokens: int
+    simulated_commands: int
+    cpu_seconds: float
+    stop_reason: str
+
+
+def gap_closed(results: Sequence[Result], stand_in: str, games: Iterable[str]) -> float | None:
+    """Summed in normalised points, over the games in which the walkthrough is ahead."""
+    by_run = {(result.game, result.stand_in): result for result in results}
+    closed = gap = 0.0
+    for game in games:
+        alone, helped = by_run.get((game, ALONE)), by_run.get((game, stand_in))
+        if alone and helped and alone.walkthrough > alone.score:
+            closed += (helped.score - alone.score) / alone.max_score
+            gap += (alone.walkthrough - alone.score) / alone.max_score
+    return closed / gap if gap else None
+
+
+def table(results: Sequence[Result], groups: Mapping[str, Sequence[str]]) -> str:
+    """Markdown: a row for each game, and for each group of games the gap closed."""
+    by_run = {(result.game, result.stand_in): result for result in results}
+    names = list(dict.fromkeys(result.stand_in for result in results))
+    rows = [["Game", "Maximum", "Walkthrough", *names], ["---", *["--:"] * (len(names) + 2)]]
+    for game, any_run in {result.game: result for result in results}.items():
+        scores = (str(run.score) if (run := by_run.get((game, name))) else "" for name in names)
+        rows.append([game, str(any_run.max_score), str(any_run.walkthrough), *scores])
+    for label, games in groups.items():
+        shares = [None if name == ALONE else gap_closed(results, name, games) for name in names]
+        if any(share is not None for share in shares):
+            cells = ("" if share is None else f"{share:.0%}" for share in shares)
+            rows.append([f"Gap closed, {label}", "", "", *cells])
+    columns = [[result for result in results if result.stand_in == name] for name in names]
+    for label, cell in {
+        "Mean share of the maximum": lambda c: (
+            f"{sum(r.score / r.max_score for r in c) / len(c):.1%}"
+        ),
+        "Most calls": lambda c: str(max(r.calls for r in c)),
+        "Most tokens, estimated": lambda c: f"{max(r.tokens for r in c):,}",
+        "Mean CPU seconds": lambda c: f"{sum(r.cpu_seconds for r in c) / len(c):.0f}",
+    }.items():
+        rows.append([label, "", "", *map(cell, columns)])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

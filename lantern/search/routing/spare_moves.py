@@ -1,0 +1,81 @@
+"""Routing, part five: harmless commands that make sense, for the moves that a route leaves over."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from lantern.common.game_commands import DIRECTION_WORDS
+from lantern.search.actions.candidates import KEYS
+from lantern.search.context import SearchContext
+from lantern.search.simulation.positions import Position, is_question
+from lantern.search.simulation.sandbox import OutOfWorkError
+from lantern.search.state.knowledge import Knowledge
+from lantern.search.state.plans import Plan, Stop
+
+_LOOKS_PER_STAY = 3
+_MOST_TRIES_PER_MOVE = 25
+
+
+class SpareMoves:
+    """Looks at things and walks about, going back on any move that leads into a trap."""
+
+    def __init__(self, context: SearchContext, known: Knowledge) -> None:
+        self._sandbox, self._finder, self._known = context.sandbox, context.finder, known
+        self._directions = context.catalog.directions
+
+    def after(self, trail: Plan, moves: int) -> Plan:
+        """As many moves as can be found, up to `moves`, to follow a trail."""
+        sandbox, best = self._sandbox, list[Stop]()
+        for stop in trail:
+            sandbox.type(stop.command)
+            sandbox.keep()
+        if sandbox.here.over:
+            return ()
+        played: list[Stop] = []
+        stack = [self._steps(sandbox.here, trail, played)]
+        with suppress(OutOfWorkError):
+            for _ in range(_MOST_TRIES_PER_MOVE * moves):
+                if len(best) == moves or not stack:
+                    break
+                if step := next(stack[-1], None):
+                    played.append(step[0])
+                    best = max(best, played.copy(), key=len)
+                    stack.append(self._steps(step[1], trail, played))
+                else:  # a trap may have been sprung long before it closes
+                    keep = max(0, len(stack) - 1 - (len(best) - len(played)))
+                    del stack[max(keep, len(stack) > 1) :], played[max(keep - 1, 0) :]
+        return tuple(best)
+
+    def _steps(
+        self, here: Position, trail: Plan, played: list[Stop]
+    ) -> Iterator[tuple[Stop, Position]]:
+        """Each harmless move from a position, the most natural first."""
+        sandbox = self._sandbox
+        sandbox.go(here)
+        for command in self._commands(here, (*trail, *played)):
+            sandbox.go(here)
+            sandbox.spend(0)
+            reply = sandbox.type(command)
+            is_understood = is_question(here.place) or not sandbox.rejected(reply)
+            there = sandbox.keep()
+            is_harmless = not there.over and there.score >= here.score and there.dark <= here.dark
+            in_vain = command in DIRECTION_WORDS and there.place == here.place
+            if is_understood and is_harmless and not in_vain and not any(sandbox.ending()):
+                yield Stop(here.place, command, there.place), there
+
+    def _commands(self, here: Position, so_far: Plan) -> list[str]:
+        if is_question(here.place):
+            return KEYS
+        known, looks = self._known, list[str]()
+        recent = so_far[-_LOOKS_PER_STAY:]
+        if not here.dark:
+            typed = {stop.command for stop in so_far}
+            things = self._finder.survey(())
+            phrases = [*(thing.phrase for thing in things), *known.scenery.row(here.place)]
+            looks = [c for phrase in phrases if (c := f"examine {phrase}") not in typed]
+        arrivals = Counter(stop.to for stop in so_far if stop.moves)
+        known_ways = sorted(known.ways.row(here.place), key=lambda way: arrivals[way[0]])
+        ways = [command for _, command in known_ways if command in DIRECTION_WORDS]
+        has_stayed = len(recent) == _LOOKS_PER_STAY and not any(stop.moves for stop in recent)
+        first = [*ways, *looks[:2]] if has_stayed else [*looks[:2], *ways]
+        return list(dict.fromkeys([*first, "wait", "look", "inventory", *self._directions]))

@@ -1,0 +1,117 @@
+"""What the search met and could make nothing of: what a reader's ideas are wanted for."""
+
+import re
+from collections.abc import Iterator
+
+from lantern.common.game_commands import DIRECTION_WORDS
+from lantern.engine import replies
+from lantern.search.context import SearchContext
+from lantern.search.state.knowledge import COMMON, Knowledge
+from lantern.search.study.names import Names
+from lantern.study_protocol import Obstacle
+
+READING = ("examine", "read", "look", "search", "ask", "talk", "listen", "consult", "tell")
+_TELLING = re.compile(
+    r"""\d|["\u201c]|\b[A-Z]{3,}\b|(?i:\b(must|need|should|only|if you|password|code|say|want)\b)"""
+)
+_WANTING = re.compile(r"(?i)\b(need|without|first|until|unless|too|locked|stuck|won't|blocks?)\b")
+_PLAIN_VERBS = ("take", "open", "enter", "climb", "unlock", "turn on", "push", "pull", "move")
+
+
+def one_line(raw: bytes, limit: int) -> str:
+    """A reply on one line. A long one loses its middle, since its end is often the news."""
+    text = " ".join(replies.readable(raw).split())
+    half = (limit - 5) // 2
+    return text if len(text) <= limit else f"{text[:half]} ... {text[-half:]}"
+
+
+class Obstacles:
+    """Each method gives one kind, the most promising first."""
+
+    def __init__(self, context: SearchContext, known: Knowledge, names: Names) -> None:
+        self._creatures, self._known, self._names = context.stats.creatures, known, names
+
+    def refusals(self) -> list[Obstacle]:
+        known, names = self._known, self._names
+        found: dict[object, tuple[float, Obstacle]] = {}
+        worked = {deed.stop.command for row in known.deeds.values() for deed in row.values()}
+        for place, row in known.leads.items():
+            ways = {command for _, command in known.ways.row(place)}
+            for command, lead in sorted(row.items(), key=lambda item: -item[1].weight):
+                if command in worked or command in ways or command.startswith(READING):
+                    continue
+                if len(known.heard[lead.signature]) >= COMMON or not lead.reply:
+                    continue
+                is_way = command in DIRECTION_WORDS
+                rank = lead.weight + 2 * is_way + 2 * bool(_WANTING.search(lead.reply))
+                rank += command.startswith(_PLAIN_VERBS) + min(len(lead.reply), 160) / 80
+                rank -= 2 * (not is_way and not lead.candidate.target.phrase)
+                text = f"{command} -> {lead.reply}"
+                obstacle = Obstacle(kind="refusal", room=names.room(place), text=text)
+                found.setdefault(lead.signature, (rank, obstacle))
+        for number, obstacle in enumerate(self._dangerous_ways()):
+            found["way", number] = 5.0 - number / 2, obstacle
+        return _spread(sorted(found.values(), key=lambda pair: -pair[0]))
+
+    def people(self) -> list[Obstacle]:
+        known, names = self._known, self._names
+        return [
+            Obstacle(kind="person", room=names.room(-obj), text=names.thing(obj))
+            for obj, sighting in known.sightings.items()
+            if self._creatures.get(sighting.phrase) and obj not in known.carried
+        ]
+
+    def texts(self) -> list[Obstacle]:
+        """Those with a number, a name or an instruction in them come first."""
+        found: dict[str, tuple[float, Obstacle]] = {}
+        for home, row in self._known.remarks.items():
+            for remark in row.values():
+                text = one_line(remark.text, 300)
+                if remark.command.startswith(READING) and len(text) > 40:
+                    rank = min(len(_TELLING.findall(text)), 3) + min(len(text), 240) / 120
+                    rank += 1.5 * remark.command.startswith("read") - len(remark.text) / 700
+                    room, said = self._names.room(home), f"{remark.command} -> {text}"
+                    found.setdefault(text[:80], (rank, Obstacle(kind="text", room=room, text=said)))
+        return _spread(sorted(found.values(), key=lambda pair: -pair[0]))
+
+    def unused_things(self) -> list[Obstacle]:
+        """What can be carried, and has not been named by any command that mattered."""
+        known, names = self._known, self._names
+        mattered = known.useful.keys() | known.milestones.keys()
+        used = {
+            phrase
+            for row in known.deeds.values()
+            for deed in row.values()
+            if deed.stop.identity in mattered and not deed.stop.command.startswith("take ")
+            for phrase in deed.needs
+        }
+        return [
+            Obstacle(kind="unused thing", room=names.room(-obj), text=names.thing(obj))
+            for obj in known.carried
+            if known.sightings[obj].phrase not in used
+        ]
+
+    def _dangerous_ways(self) -> Iterator[Obstacle]:
+        known, names = self._known, self._names
+        for place in known.descriptions:
+            ways = {command: to for to, command in known.ways.row(place)}
+            dark = [c for c, to in ways.items() if to != place and names.is_dark(to)]
+            for command in dark[:1]:
+                text = f"{command} -> it is dark there, and no light has been brought"
+                yield Obstacle(kind="refusal", room=names.room(place), text=text)
+            for remark in known.remarks.row(place).values():
+                if remark.fatal and remark.command in DIRECTION_WORDS - ways.keys():
+                    text = f"{remark.command} -> (fatal) {one_line(remark.text, 200)}"
+                    yield Obstacle(kind="refusal", room=names.room(place), text=text)
+                    break
+
+
+def _spread(ranked: list[tuple[float, Obstacle]]) -> list[Obstacle]:
+    """Best first, but with each further one of a room, or of a thing, moved down."""
+    seen: list[str] = []
+    marked = []
+    for rank, obstacle in ranked:
+        subject = obstacle.room + obstacle.text.partition(" ->")[0].split()[-1]
+        marked.append((rank - seen.count(obstacle.room) / 2 - 2 * seen.count(subject), obstacle))
+        seen += [obstacle.room, subject]
+    return [obstacle for _, obstacle in sorted(marked, key=lambda pair: -pair[0])]

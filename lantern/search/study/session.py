@@ -1,0 +1,219 @@
+"""The study of one game: findings, experiments, and the search that goes on from each."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from itertools import chain
+from typing import NamedTuple
+
+from lantern.engine.game import Game
+from lantern.engine.jobs import Report
+from lantern.engine.turn import Turn
+from lantern.search.actions.objects import nouns_in
+from lantern.search.context import context_for
+from lantern.search.rehearsal import rehearsal_for
+from lantern.search.results import Attempt, Findings, Idea, Opened, Outcome, Request
+from lantern.search.scheduler import WORK_PER_EFFORT
+from lantern.search.simulation.delta_tables import News
+from lantern.search.state.nodes import Node
+from lantern.search.state.plans import ANYWHERE, Plan, Stop
+from lantern.search.study.findings import Digest
+from lantern.search.study.names import Names, UnknownNameError
+from lantern.search.study.replay import after, play_in_copy
+from lantern.search.study.starts import Wanted
+from lantern.search.study.trials import Trials, Tried
+from lantern.search.valid_actions import valid_actions
+from lantern.study_protocol import StudyFindings
+
+FIRST_SURVEY = 0.1
+"""The share of the effort spent on a survey, if nothing has been rehearsed yet."""
+ALLOWANCE = 1.3
+"""The share of the effort for all the experiments from one position, with their searches."""
+LONGEST_LINE = 1000
+_BURST = 0.045
+"""Of what is left of the allowance, for the search that follows an experiment with news."""
+_START_WORK, _MOST_START_WORK = 150_000, 900_000
+_LATEST_KEPT = 6
+
+
+class _Line(NamedTuple):
+    """Where an experiment ended."""
+
+    commands: tuple[str, ...] = ()
+    node: Node | None = None
+    is_verbatim: bool = True
+    """Every command from the real position was the caller's, so none is reworded."""
+
+
+class Study:
+    """Lives in the worker, beside the rehearsal whose knowledge it shares."""
+
+    def __init__(self, game: Game) -> None:
+        self._game, self._context, self._rehearsal = game, context_for(game), rehearsal_for(game)
+        self._root = -1
+        self._line = _Line()
+        self._latest: list[Node] = []
+        self._spent = 0.0
+
+    def findings(self, room: str | None, request: Request, report: Report) -> StudyFindings | str:
+        """The findings, or why there are none."""
+        self._prepare(request, report, survey=True)
+        digest, best = self._digest(), self._rehearsal.best_score()
+        try:
+            return (
+                digest.room(digest.names.find_room(room), best) if room else digest.overview(best)
+            )
+        except UnknownNameError as error:
+            return str(error)
+
+    def valid_actions(self) -> Findings | None:
+        """Where the last experiment ended."""
+        commands = self._line.commands if self._root == len(self._game.history) else ()
+        return after(self._game, commands, lambda: valid_actions(self._game))
+
+    def experiment(self, idea: Idea, request: Request, report: Report) -> Outcome | str:
+        """The outcome, or why there is none."""
+        simulated, is_placed = self._context.simulated, bool(idea.room or idea.carrying)
+        request = self._prepare(request, report, survey=is_placed)
+        line = self._line if idea.resume else _Line()
+        if len(line.commands) > LONGEST_LINE:
+            return f"That line is over {LONGEST_LINE} moves long. Start afresh, without resume."
+        before, problem = self._seen(), ""
+        if is_placed:
+            found = self._try_placed(idea, line)
+            if isinstance(found, str):
+                return found
+            tried, problem = found
+            line = _Line(tuple(stop.command for stop in tried.trail), None, is_verbatim=False)
+        else:
+            tried = self._try_from(line, idea)
+        attempts = [*tried.attempts, *map(Attempt, idea.commands[len(tried.attempts) :])]
+        played = play_in_copy(self._game, line.commands, [attempt.typed for attempt in attempts])
+        if played is None:
+            return "The story breaks on the way there. Try another start."
+        turns, scene = played
+        self._keep(line, attempts[: len(turns) - 1], turns, tried)
+        self._context.simulated += len(self._line.commands)
+        if tried.is_news and tried.end:
+            self._search_on(tried.end, request, report)
+        seen = scene.look.partition("\n")[2]
+        return Outcome(
+            moves_before=len(self._game.history) + len(line.commands),
+            turns=tuple(turns),
+            attempts=tuple(attempts[: len(turns) - 1]),
+            survived=len(self._line.commands) - len(line.commands),
+            scene=scene,
+            nouns=tuple(nouns_in(seen, self._game.emulator.story, self._game.grammar)),
+            problem=problem,
+            is_news=tried.is_news,
+            opened=Opened(*(_new(*pair) for pair in zip(self._seen(), before, strict=True))),
+            rooms_known=frozenset(key for key in before[0] if isinstance(key, int)),
+            best_score=self._rehearsal.best_score(),
+            simulated=self._context.simulated - simulated,
+        )
+
+    def _prepare(self, request: Request, report: Report, survey: bool) -> Request:
+        """Catch up with the real game. Returns the request, for as many moves as last planned."""
+        rehearsal = self._rehearsal
+        request = replace(request, moves=rehearsal.moves_planned() or request.moves)
+        if self._root != len(self._game.history):
+            self._root, self._line = len(self._game.history), _Line()
+            self._latest, self._spent = [], 0.0
+        if survey and not rehearsal.has_searched:
+            rehearsal.run(replace(request, effort=FIRST_SURVEY * request.effort), report)
+        rehearsal.catch_up(request)
+        return request
+
+    def _try_from(self, line: _Line, idea: Idea) -> Tried:
+        def play(trials: Trials) -> Tried:
+            start = trials.starts.of(line.node) if line.node else trials.starts.real
+            return trials.play(start, idea.commands, reword=not line.is_verbatim)
+
+        can_follow = line.node is not None or not line.commands
+        return (can_follow and self._in_fork(play)) or Tried((), (), None, is_news=False)
+
+    def _try_placed(self, idea: Idea, line: _Line) -> tuple[Tried, str] | str:
+        names = Names(self._context.sandbox.story, self._rehearsal.knowledge)
+        try:
+            room = names.find_room(idea.room) if idea.room else None
+        except UnknownNameError as error:
+            return str(error)
+        things = [names.find_thing(name) for name in idea.carrying]
+        named = [names.portable_in(command) for command in idea.commands]
+        others = [[obj] for obj in dict.fromkeys(chain(*named)) if [obj] not in things]
+
+        def play(trials: Trials) -> Tried | None:
+            only = trials.starts.of(line.node) if line.node else None
+            start = trials.best_start(
+                idea.commands, Wanted(room, things, others), self._latest, _START_WORK, only
+            )
+            if start is None:
+                return None
+            missing = [n for n, thing in enumerate(things) if not trials.starts.has(start, thing)]
+            return trials.play(start, idea.commands, reword=True)._replace(missing=tuple(missing))
+
+        tried = self._in_fork(play)
+        if tried is None:
+            return f"No way to {idea.room} was found from here. Try another room."
+        missing = ", ".join(idea.carrying[number] for number in tried.missing)
+        return tried, f"Could not bring: {missing}." if missing else ""
+
+    def _in_fork(self, play: Callable[[Trials], Tried | None]) -> Tried | None:
+        context, known, progress = (
+            self._context,
+            self._rehearsal.knowledge,
+            self._rehearsal.progress,
+        )
+
+        def job() -> tuple[Tried | None, News, News, float]:
+            tried = play(Trials(context, known, progress))
+            return tried, known.take_news(), progress.take_news(), context.sandbox.work
+
+        tried, learned, reached, work = context.run(job, _MOST_START_WORK) or (None, {}, {}, 0)
+        known.absorb(learned)
+        progress.absorb(reached)
+        self._spent += work
+        return tried
+
+    def _keep(self, line: _Line, attempts: list[Attempt], turns: list[Turn], tried: Tried) -> None:
+        """Make this the line to resume, and offer it as a route. An ending is not gone past."""
+        commands = (*line.commands, *(attempt.typed for attempt in attempts))
+        best = max(turn.score or 0 for turn in turns)
+        self._rehearsal.offer(_as_trail(commands, tried.end), best)
+        commands = commands[:-1] if attempts and turns[-1].game_over else commands
+        followed = tried.end is not None and len(tried.end.trail) == len(commands)
+        self._line = _Line(commands, tried.end if followed else None, line.is_verbatim)
+        if tried.end and any(attempt.changed for attempt in attempts):
+            self._latest = [tried.end, *self._latest][:_LATEST_KEPT]
+
+    def _search_on(self, node: Node, request: Request, report: Report) -> None:
+        left = ALLOWANCE * request.effort - self._spent / WORK_PER_EFFORT
+        if left > 0:
+            scheduler = self._rehearsal.catch_up(request)
+            scheduler.run(_BURST * left, (), report, focus=node)
+            self._spent += scheduler.spent
+
+    def _digest(self) -> Digest:
+        return Digest(self._context, self._rehearsal.knowledge, self._rehearsal.progress)
+
+    def _seen(self) -> tuple[dict[object, str], ...]:
+        """The rooms, things and rewards known so far, each with its name."""
+        digest, known = self._digest(), self._rehearsal.knowledge
+        names = digest.names
+        things = {obj: f"{names.thing(obj)} ({names.room(-obj)})" for obj in known.sightings}
+        return {**names.rooms}, {**things}, digest.scored()  # type: ignore[dict-item]
+
+
+def _new(now: dict[object, str], before: dict[object, str]) -> tuple[str, ...]:
+    return tuple(name for key, name in now.items() if key not in before)
+
+
+def _as_trail(commands: tuple[str, ...], end: Node | None) -> Plan:
+    """The sandbox's stops as far as they go, and bare commands after that."""
+    stops = end.trail[: len(commands)] if end else ()
+    return (*stops, *(Stop(ANYWHERE, command, ANYWHERE) for command in commands[len(stops) :]))
+
+
+@cache
+def study_for(game: Game) -> Study:
+    return Study(game)
