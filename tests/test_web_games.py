@@ -115,3 +115,8 @@ def test_a_person_plays_by_the_agents_rules_and_survives_a_lost_server(story):
         await lobby.leave("first")
 
     asyncio.run(asyncio.wait_for(scenario(), 120))
+
+
+def test_the_manual_model_is_refused():
+    with pytest.raises(LanternError, match="manual"):
+        Host(Settings(llm_model="manual"), public=False)

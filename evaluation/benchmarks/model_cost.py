@@ -50,7 +50,8 @@ class Follower:
 
 
 async def steps_of(settings: Settings, policy: str, moves: int, commands: list[str]) -> list[Step]:
-    settings = settings.model_copy(update={"agent_policy": policy})
+    uncapped = {"llm_max_calls": None, "llm_max_tokens": None}
+    settings = settings.model_copy(update={"agent_policy": policy, **uncapped})
     model = Follower(list(commands)) if commands else None
     steps = []
     async with connect(settings) as client:

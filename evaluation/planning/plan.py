@@ -141,7 +141,9 @@ def has_model(settings: Settings) -> bool:
 def model_settings(settings: Settings) -> str:
     """A hash of what, beside the model's name, shapes its part in a run."""
     facts = (settings.llm_base_url, settings.llm_max_calls, settings.llm_max_tokens)
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:12]
+    return hashlib.sha256(repr((*facts, *settings.request_options.items())).encode()).hexdigest()[
+        :12
+    ]
 
 
 def _time_limit(entrant: Entrant, max_steps: int) -> float:

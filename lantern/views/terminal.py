@@ -1,7 +1,6 @@
 """A run in a terminal. Whatever a game or a model wrote is shown as text, never as markup."""
 
 import json
-import re
 from collections.abc import Sequence
 
 from rich.console import Console
@@ -12,12 +11,12 @@ from lantern.agent import tools
 from lantern.agent.records import Event, Header, Rehearsal, Step, Summary
 from lantern.agent.trace import TraceWriter
 from lantern.common.text import count
+from lantern.common.text import plain as plain
 from lantern.policies.table import NO_MODEL
 from lantern.settings import Settings
 
 LABEL_WIDTH = 13
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _STOP_REASONS = {
     "won": "the game is won",
     "game_over": "the game ended",
@@ -27,11 +26,6 @@ _STOP_REASONS = {
     "stalled": "the policy stopped making moves",
     "error": "error",
 }
-
-
-def plain(text: str) -> str:
-    """The text without the control codes that a terminal would obey."""
-    return _CONTROL.sub("", text)
 
 
 class Transcript:

@@ -56,7 +56,8 @@ class TerminalRun:
         model = make_model(settings)
         transcript.before(settings, has_model=model is not None, notices=notices())
         with ExitStack() as stack:
-            bar = stack.enter_context(ProgressBar(transcript.console, moves)) if flags else None
+            has_bar = flags and not settings.asks_at_terminal  # it would erase what is typed
+            bar = stack.enter_context(ProgressBar(transcript.console, moves)) if has_bar else None
             self.run = run = Run(
                 client,
                 settings,

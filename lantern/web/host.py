@@ -38,6 +38,10 @@ class Host:
     settings: Settings
     public: bool
 
+    def __post_init__(self) -> None:
+        if self.settings.is_manual:
+            raise LanternError("The web app cannot use LLM_MODEL=manual. Name another model.")
+
     @property
     def offers_sign_in(self) -> bool:
         """Gradio can sign people in only on a Space whose README has `hf_oauth: true`."""

@@ -203,7 +203,7 @@ def test_the_prompt_at_move_300_is_within_its_bound(solution):
         return call(action=action, thought="hm " * 999) + f"\n[GOAL] {n} " + "win " * 999
 
     model = ScriptedModel(script)
-    played = run(model=model, max_moves=300)
+    played = run({"llm_max_calls": None}, model=model, max_moves=300)
     assert played.summary.model_moves == 300
     sizes = [len(prompt.system + prompt.user) for prompt in model.prompts]
     assert max(sizes) <= react.MAX_PROMPT_CHARACTERS
