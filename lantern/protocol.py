@@ -37,8 +37,12 @@ class Move(Record):
     game_over: bool = False
     awaiting_key: bool = False
     """The game is paused, and will take the next command as a key press."""
+    in_menu: bool = False
+    """A menu is open. `menu 2` chooses an entry and `menu q` presses a key; any other command
+    closes the menu first, unless it cannot be closed, and then `awaiting_key` is true."""
+    menu_entries: tuple[str, ...] = ()
     typed: tuple[str, ...] = ()
-    """The lines to give `FrotzEnv.step` to repeat this move: the command, then any keys."""
+    """The lines to give `FrotzEnv.step` to repeat this move: the command, and any keys."""
 
     @property
     def is_costly(self) -> bool:
@@ -75,9 +79,10 @@ class Status(Record):
     game_over: bool
     won: bool = False
     awaiting_key: bool = False
+    in_menu: bool = False
     inventory: tuple[str, ...]
     visible_objects: tuple[str, ...]
-    """Things named in the room's text, as words that the story's parser knows."""
+    """Things named in the room's text, each as a word that the story's parser knows."""
     last_observation: str
     outcomes_here: dict[str, Outcome]
     """By normalised command."""

@@ -40,7 +40,6 @@ BAD_FILES = {
     "version 6": lambda good: patched(good, 0, b"\x06"),
     "not a Z-machine story": lambda good: b"West of House\n" * 20,
     "at most 1 MiB": lambda good: good + bytes(MAX_STORY_BYTES),
-    "checksum": lambda good: patched(good, 9000, bytes([good[9000] ^ 1])),
     "points outside": lambda good: patched(good, 0x06, b"\0\0"),
     "writable memory": lambda good: patched(good, 0x0E, b"\0\x40"),
 }

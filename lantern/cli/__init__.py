@@ -16,6 +16,7 @@ COMMANDS = {
     "serve": ("lantern.cli.serve", "serve one game to MCP clients, over stdio or HTTP"),
     "replay": ("lantern.cli.replay", "show a trace again, and check it against the engine"),
     "games": ("lantern.cli.games", "list the stories, or fetch some"),
+    "survey": ("lantern.cli.survey", "open every story in a folder, and list what cannot be read"),
     "web": ("lantern.web.command", "watch, play and replay games in a browser"),
 }
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from lantern.errors import LanternError
 
@@ -45,7 +46,30 @@ _META_VERBS = """
 META_VERBS = frozenset(_META_VERBS.split())
 _META_SPELLINGS = META_VERBS | {verb[:length] for verb in META_VERBS for length in (6, 9)}
 """A story's dictionary keeps only so many letters of a word."""
-_SOMETIMES_PLAY = frozenset({"help", "load", "save", "test", "trace", "solve", "change", "record"})
+_ALSO_EVERYDAY = """
+    help load save test trace solve change record undo restore restart replay quit verify notify
+    brief cheat debug die short long
+"""
+_SOMETIMES_PLAY = frozenset(v[:n] for v in _ALSO_EVERYDAY.split() for n in (6, None))
+"""With something to act on, as in `undo knot`, these are moves like any other."""
+_WORDS_ABOUT_PLAY = """
+    the a my this game story me on off now please again last previous saved move moves turn turns
+    command position progress file from beginning start
+"""
+_ABOUT_PLAY = META_VERBS - {"tree", "die"} | frozenset(_WORDS_ABOUT_PLAY.split())
+_PROGRAM_TOOLS = {"save": "save_game", "restore": "restore_game", "load": "restore_game"}
+_PROGRAM_TOOLS |= {"restor": "restore_game", "undo": "undo"}
+
+# A story's dictionary may keep only six letters of a word, so most of these are beginnings.
+_OBSCENE = re.compile(
+    r"(?i)fuck|\b(?:rap(?:e[ds]?|ing|ists?)|cunts?|twats?|shit(?!ake)\w*|bullsh(?:it)?|piss\w*|crap"
+    r"|sod|damn\w*|goddam\w*|bugger\w*|wank\w*|arse(?:ho\w*)?|asshol\w*|bitch\w*|whores?|sluts?"
+    r"|molest\w*|ravish\w*|grope[ds]?|fondle[ds]?|sodomi\w*|deflow\w*|mastur\w*|fornic\w*|copula\w*"
+    r"|ejacul\w*|fellat\w*|cunnil\w*|blowjo\w*|orgasm\w*|shag|boink|sex|cum|dildo\w*|penis\w*"
+    r"|vagina\w*|clit(?:or\w*)?|anus|tits|boobs|nigg(?:er|a)s?|faggots?"
+    r"|puss(?:y|ies)|(?:cock|dick|ass)(?! \w)|breasts|nipples?|crotch|genita\w*|testic\w*"
+    r"|(?:jerk|jack) off|make love)\b"
+)
 _EVERYDAY_VERBS = """
     look examine inventory wait take get drop open close go put read turn push pull move enter climb
     attack kill unlock give eat wear light search throw tie untie drink remove restart restore save
@@ -115,13 +139,28 @@ def is_meta(command: str) -> bool:
     if not words:
         return False
     if words[0] in _SOMETIMES_PLAY and len(words) > 1:
-        return words[1] in ("game", "me", "on", "off")
+        return all(word in _ABOUT_PLAY or word.isdigit() for word in words[1:])
     return words[0] in _META_SPELLINGS or words[0][0] in "#$"
 
 
+def tool_for(command: str) -> str | None:
+    """The tool that does what a typed `save`, `restore` or `undo` asks for."""
+    words = re.findall(r"\w+", command.lower())
+    is_plain = bool(words) and is_meta(command) and not is_chained(command) and "me" not in words
+    return _PROGRAM_TOOLS.get(words[0]) if is_plain else None
+
+
+@lru_cache(maxsize=4096)
+def is_obscene(command: str) -> bool:
+    """Whether it holds an obscenity or names a sexual act. No agent of Lantern's types one."""
+    return bool(_OBSCENE.search(command))
+
+
 def is_fair(command: str, awaiting_key: bool = False) -> bool:
-    """Whether an agent may play this: one command that acts in the story, or one key."""
-    return (awaiting_key and len(command) == 1) or not (is_chained(command) or is_meta(command))
+    """Whether an agent may play this: one decent command that acts in the story, or one key."""
+    if awaiting_key and len(command) == 1:
+        return True
+    return not (is_chained(command) or is_meta(command) or is_obscene(command))
 
 
 def split_idea(idea: str) -> list[str]:

@@ -38,6 +38,7 @@ class Atlas:
         self.places: dict[int, Place] = {}
         self.here = loc_id
         self._dark = Place("Darkness")
+        self._way_into_dark: tuple[Place, str] | None = None
         self._arrive(loc_id, location, text)
 
     @classmethod
@@ -65,6 +66,10 @@ class Atlas:
             origin.edges[command] = move.loc_id
         if move.moved:
             self._dark = Place("Darkness")
+            self._way_into_dark = (origin, command) if walked and move.loc_id is None else None
+        elif self._way_into_dark and move.loc_id is not None:  # a light shows where it led
+            (entrance, way), self._way_into_dark = self._way_into_dark, None
+            entrance.edges[way] = move.loc_id
         describes_room = move.loc_id != self.here or command == "look"
         self._arrive(move.loc_id, move.location, move.text if describes_room else "")
 

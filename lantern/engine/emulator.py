@@ -8,19 +8,21 @@ import ctypes
 import tempfile
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jericho import FrotzEnv
 
+from lantern.engine.menu_choice import ESCAPE as ESCAPE  # programs may import it from here too
 from lantern.engine.story import Story
+from lantern.engine.upper_window import ERASE, MOVE_CURSOR, SELECT, SPLIT, Stroke, UpperWindow
 from lantern.engine.zmachine import ZMachine
 
-ESCAPE = "\\["  # how Frotz spells the key
 _READ_KEY = 246
 _READS = (228, _READ_KEY)
 _MOST_COUNTED = 500_000
-_QUIT, _PRINT_NUMBER, _SET_WINDOW, _ERASE_WINDOW = 0x0A, 0x26, 0x2B, 0x2D
+_QUIT, _PRINT_NUMBER = 0x0A, 0x26
 _LINE_ENDS = (0x03, 0x0B)  # print_ret and new_line
 _PAUSED = 2  # in Frotz's flag for a halt, which Frotz itself sets to 1
 _SCREEN_BYTES = 8192
@@ -37,6 +39,18 @@ class Snapshot(NamedTuple):
     dice: tuple[int, int, int]
 
 
+class _Env(FrotzEnv):  # type: ignore[misc]
+    """A `FrotzEnv` that can be given its hooks before the story first runs."""
+
+    def __init__(self, path: str, seed: int, prepare: Callable[[Any], None]) -> None:
+        self._prepare = prepare
+        super().__init__(path, seed)
+
+    def load(self, story_file: str, seed: int | None = None) -> None:
+        self._prepare(self.frotz_lib)
+        super().load(story_file, seed)
+
+
 class Emulator:
     """One running story."""
 
@@ -45,27 +59,19 @@ class Emulator:
             warnings.simplefilter("ignore")
             path = Path(folder, "story.z5")  # Frotz needs an extension, and reads nothing into it
             path.write_bytes(story.data)
-            self._env = FrotzEnv(str(path), seed or 1)
+            self._env = _Env(str(path), seed or 1, self._attach)
             self.known: bool = self._env.is_fully_supported
             self.seed: int = seed or self._env.bindings.get("seed", 1)
             self._env.seed(self.seed)
-            self._lib = lib = self._env.frotz_lib
-            self._declare()
-            self._halted = ctypes.c_int.in_dll(lib, "emulator_halted")
-            self._window = ctypes.c_int.in_dll(lib, "cwin")
-            self._redirected = ctypes.c_bool.in_dll(lib, "ostream_memory")
-            self._cursor = ctypes.c_size_t.in_dll(lib, "screen_buffer_ptr")
-            self._screen: int = lib.dumb_get_screen()
-            self._switches: list[tuple[int, int]] = []
-            self._callbacks: list[object] = []
-            self.has_quit = False
-            self._hook("op0_opcodes", _QUIT, self._on_quit)
-            self._hook("var_opcodes", _SET_WINDOW, self._on_window)
-            self._hook("var_opcodes", _ERASE_WINDOW, self._on_window)
-            self._line_hooks = [self._hook("op0_opcodes", op, self._on_line) for op in _LINE_ENDS]
-            self._watch_lines(False)
+            self._switches.clear()
+            self._strokes.clear()
+            self.has_quit, self._halted.value = False, 0
             ctypes.memset(self._screen, 0, _SCREEN_BYTES)
             self._env.reset()
+        lib = self._lib
+        self._watch(self._drawing_hooks, False)
+        self.upper_window = UpperWindow()
+        """As the opening and `send_and_draw` have left it."""
         self.status_line = b""
         self.counted: int | None = None
         """Instructions run: a cost that is the same on every machine."""
@@ -79,19 +85,50 @@ class Emulator:
         self.story = ZMachine(self.memory)
         self._frames = (ctypes.c_ushort * (len(self._stack) // 2)).in_dll(lib, "stack")
 
+    def _attach(self, lib: Any) -> None:
+        self._lib = lib
+        self._declare()
+        self._halted = ctypes.c_int.in_dll(lib, "emulator_halted")
+        self._window = ctypes.c_int.in_dll(lib, "cwin")
+        self._redirected = ctypes.c_bool.in_dll(lib, "ostream_memory")
+        self._cursor = ctypes.c_size_t.in_dll(lib, "screen_buffer_ptr")
+        self._operands = (ctypes.c_ushort * 2).in_dll(lib, "zargs")
+        self._screen_rows = ctypes.c_ubyte.in_dll(lib, "h_screen_rows")
+        self._screen: int = lib.dumb_get_screen()
+        self._switches: list[tuple[int, int]] = []
+        self._strokes: list[Stroke] = []
+        self._callbacks: list[object] = []
+        self._hook("op0_opcodes", _QUIT, self._on_quit)
+        self._hook("var_opcodes", SELECT, self._on_window)
+        self._hook("var_opcodes", ERASE, self._on_window)
+        self._line_hooks = [self._hook("op0_opcodes", op, self._on_line) for op in _LINE_ENDS]
+        self._watch(self._line_hooks, False)
+        self._drawing_hooks = [
+            self._hook("var_opcodes", op, partial(self._on_stroke, op), partial(self._confine, op))
+            for op in (SPLIT, SELECT, ERASE, MOVE_CURSOR)
+        ]
+
     def _declare(self) -> None:
         self._lib.dumb_get_screen.restype = ctypes.c_size_t
         self._lib.getRngA.restype = ctypes.c_long
         self._lib.clean_observation.argtypes = [ctypes.c_void_p]
         self._lib.setRAM.argtypes = self._lib.setStack.argtypes = None
 
-    def _hook(self, table: str, opcode: int, after: Callable[[], None]) -> _Hook:
+    def _hook(
+        self,
+        table: str,
+        opcode: int,
+        after: Callable[[], None],
+        before: Callable[[], None] | None = None,
+    ) -> _Hook:
         """Have Frotz call `after` whenever it has run an opcode."""
         slots = (ctypes.c_size_t * (opcode + 1)).in_dll(self._lib, table)
         address = slots[opcode]
         original = _Opcode(address)
 
         def both() -> None:
+            if before:
+                before()
             original()
             after()
 
@@ -110,6 +147,15 @@ class Emulator:
     def _on_window(self) -> None:
         self._switches.append((self._cursor.value - self._screen, self._window.value))
 
+    def _on_stroke(self, opcode: int) -> None:
+        self._strokes.append(Stroke(self._cursor.value - self._screen, opcode, *self._operands))
+
+    def _confine(self, opcode: int) -> None:
+        """Frotz writes outside its heap if a story draws below the screen's last row."""
+        rows = self._screen_rows.value
+        if opcode in (SPLIT, MOVE_CURSOR) and rows < self._operands[0] < 0x8000:
+            self._operands[0] = rows
+
     def _jericho_reads_score_from_text(self) -> bool:
         """Jericho takes one story's score from the status line, while cleaning up its text."""
         before = self._lib.get_score()
@@ -127,7 +173,9 @@ class Emulator:
         screen = ctypes.string_at(self._screen, _SCREEN_BYTES).rstrip(b"\0")
         self._lib.flush_buffer()
         screen += ctypes.string_at(self._screen, self._cursor.value - self._screen)
-        return self._split(screen.replace(b"\0", b"\n"), 0)
+        screen = screen.replace(b"\0", b"\n")
+        self.upper_window.draw(screen, self._strokes)
+        return self._split(screen, 0)
 
     # Playing
 
@@ -137,13 +185,23 @@ class Emulator:
         self._run()
         return self._finish()
 
+    def send_and_draw(self, line: str) -> bytes:
+        """`send`, and bring `upper_window` up to date, which is too slow for a search."""
+        self._strokes.clear()
+        self._watch(self._drawing_hooks, True)
+        text = self.send(line)
+        self._watch(self._drawing_hooks, False)
+        screen = ctypes.string_at(self._screen, self._cursor.value - self._screen)
+        self.upper_window.draw(screen, self._strokes)
+        return text
+
     def send_unless(self, line: str, enough: Callable[[bytes], bool | None]) -> bytes:
         """`send`, but stop in mid-turn if the reply so far is enough; None asks for more of it.
 
         The rest of a turn is much of its cost. After such a stop, only `restore` may follow.
         """
         self._begin(line)
-        self._watch_lines(True)
+        self._watch(self._line_hooks, True)
         verdict = None
         while verdict is None:
             self._run()
@@ -152,7 +210,7 @@ class Emulator:
             self._halted.value = 0
             text = ctypes.string_at(self._screen, self._cursor.value - self._screen)
             verdict = False if self._switches else enough(text)
-        self._watch_lines(False)
+        self._watch(self._line_hooks, False)
         if verdict:
             self._halted.value = _PAUSED
             return text
@@ -188,8 +246,8 @@ class Emulator:
             self.counted = count
         self._lib.run_free()
 
-    def _watch_lines(self, on: bool) -> None:
-        for slots, opcode, original, hooked in self._line_hooks:
+    def _watch(self, hooks: list[_Hook], on: bool) -> None:
+        for slots, opcode, original, hooked in hooks:
             slots[opcode] = hooked if on else original
 
     def _begin(self, line: str) -> None:
@@ -252,7 +310,7 @@ class Emulator:
     def longest_line(self) -> int:
         """How many characters the story's input buffer holds. Leaves the game in mid-turn."""
         self._begin("")
-        return self.story.byte(ctypes.c_ushort.in_dll(self._lib, "zargs").value) - 1
+        return self.story.byte(self._operands[0]) - 1
 
     # What Jericho knows of the stories in its suite
 

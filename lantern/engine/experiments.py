@@ -7,6 +7,8 @@ from lantern.engine.emulator import Emulator
 from lantern.engine.forks import in_fork
 from lantern.engine.zmachine import GLOBAL_COUNT, ZMachine
 
+GIBBERISH = "qqzq"
+
 
 class Screen(NamedTuple):
     """What one command would put before the player. Blank if it would break the emulator."""
@@ -25,10 +27,15 @@ def ask(emulator: Emulator, command: str, variable: int | None = None, value: in
             at = emulator.story.globals + 2 * variable
             emulator.memory[at : at + 2] = value.to_bytes(2, "big")
         numbers = emulator.watch_numbers()
-        text = replies.readable(emulator.send(command))
-        return Screen(text, emulator.status_line.decode("latin-1"), len(numbers))
+        text = replies.readable(emulator.send_and_draw(command))
+        return Screen(text, "\n".join(emulator.upper_window.lines()), len(numbers))
 
     return Screen() if emulator.halted else in_fork(attempt, Screen())
+
+
+def is_understood(emulator: Emulator, command: str) -> bool:
+    """False if gibberish would get the same reply, as it does while a question is open."""
+    return ask(emulator, command).text not in ("", ask(emulator, GIBBERISH).text)
 
 
 def variables_holding(story: ZMachine, value: int) -> list[int]:

@@ -1,28 +1,19 @@
-"""The game as a player meets it: whole replies, the room's title, darkness and endings."""
+"""The game as a player meets it: whole replies, menus, the room's title, darkness and endings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from lantern.common.game_commands import is_meta
-from lantern.engine import replies
-from lantern.engine.emulator import ESCAPE, Emulator
+from lantern.engine import menus, replies
+from lantern.engine.emulator import Emulator
 from lantern.engine.forks import in_fork
 from lantern.engine.gauges import Gauges
 from lantern.engine.grammar import Grammar, read_grammar
+from lantern.engine.keyboard import MOST_KEYS, RETURN, Keyboard
+from lantern.engine.menu_choice import choice_in
+from lantern.engine.sight import Eyes
 from lantern.engine.story import Story
-from lantern.engine.turn import DARKNESS, HaltedError, Scene, Turn
-
-_MOST_KEYS = 8
-
-
-@dataclass(frozen=True)
-class _Sight:
-    """The room as the player last saw it."""
-
-    room: int
-    name: str
-    lit: bool
-    in_status_line: bool = False
+from lantern.engine.turn import HaltedError, Scene, Turn
 
 
 class Game:
@@ -31,11 +22,15 @@ class Game:
     def __init__(self, story: Story, seed: int | None) -> None:
         self.emulator = Emulator(story, seed)
         self.history: list[str] = []
-        self._titles: dict[int, str] = {}
-        self._sight = _Sight(0, "", lit=False)
-        text, keys = self._pass_title_pages(replies.readable(self.emulator.opening))
+        self._menu: menus.Menu | None = None
+        self._status_rows = 0
+        self._eyes = Eyes(self.emulator, self._ask)
+        keyboard = Keyboard(self.emulator)
+        keyboard.pages += [f"[{story.notice}]"] if story.notice else []
+        keyboard.read(self.emulator.opening)
+        keyboard.pass_title_pages()
         self.gauges = Gauges(self.emulator)
-        self.turn = self._observe(text, keys, over=False)
+        self.turn = self._observe(keyboard, over=self.emulator.halted)
 
     @cached_property
     def grammar(self) -> Grammar:
@@ -43,30 +38,25 @@ class Game:
 
     def play(self, command: str) -> Turn:
         """Play a command that `commands.clean` has passed."""
-        emulator = self.emulator
-        asked_at = emulator.prompt
-        text, typed = replies.readable(emulator.send(command)), [command]
-        if emulator.awaiting_key and self._in_menu(command, text):
-            text = self._leave_menu(text, typed)
+        emulator, keyboard = self.emulator, Keyboard(self.emulator, self._status_rows)
+        over = self._type(keyboard, command)
         if emulator.halted and not emulator.has_quit:
             raise HaltedError
-        over = self._has_ended(text, asked_at)
-        if emulator.awaiting_key and not over:
-            for _ in range(in_fork(lambda: self._keys_to_ending(asked_at), 0)):
-                typed.append("")
-                text, over = f"{text}\n\n{replies.readable(emulator.send(''))}".strip(), True
         self.history.append(command)
-        self.gauges.scoring.update(text if over else None)
-        if self.gauges.are_missing and len(self.history) <= _MOST_KEYS and not over:
-            self.gauges = Gauges(
-                emulator, self.gauges.scoring
-            )  # it may have opened with a question
-        self.turn = self._observe(text, typed, over)
+        self.gauges.update(keyboard.text if over else None)
+        self.turn = turn = self._observe(keyboard, over)
         if over:
-            full = self.turn.score is not None and self.turn.score == self.gauges.max_score
-            won = emulator.known_victory() or replies.announces_victory(text)
-            self.turn = replace(self.turn, won=won or (full and not self.turn.died))
+            full = turn.score is not None and turn.score == turn.max_score
+            won = emulator.known_victory() or replies.announces_victory(turn.text)
+            lost = turn.died or replies.announces_defeat(turn.text)
+            self.turn = replace(turn, won=won or (full and not lost))
         return self.turn
+
+    def close_menu(self) -> None:
+        """In a fork: go back to the prompt at which an ordinary command would be played."""
+        if self._menu:
+            self._menu.leave(Keyboard(self.emulator))
+            self._menu = None
 
     def stated_score(self) -> int | None:
         """The score in the story's own words, or None if it gives none here. Nothing moves.
@@ -81,62 +71,69 @@ class Game:
 
     def _ask(self, command: str) -> str:
         def ask() -> str:
-            for _ in range(_MOST_KEYS):
-                if self.emulator.awaiting_key:
-                    self.emulator.send("")
-            return replies.readable(self.emulator.send(command))
+            self.close_menu()
+            keyboard = Keyboard(self.emulator)
+            while self.emulator.awaiting_key and len(keyboard.typed) < MOST_KEYS:
+                keyboard.type_or_go_on(RETURN)
+            is_stuck = self.emulator.awaiting_key or self.emulator.halted
+            return "" if is_stuck else replies.readable(self.emulator.send(command))
 
         return "" if self.emulator.halted else in_fork(ask, "")
 
-    def _pass_title_pages(self, text: str) -> tuple[str, list[str]]:
-        keys: list[str] = []
-        page = text
-        while len(keys) < _MOST_KEYS and not self.emulator.halted:
-            if not (self.emulator.awaiting_key or replies.asks_for_return(page)):
-                break
-            keys.append(" " if "SPACE" in page[-80:].upper() else "")
-            page = replies.readable(self.emulator.send(keys[-1]))
-            text = f"{text}\n\n{page}".strip()
-        return text, keys
-
-    def _in_menu(self, command: str, text: str) -> bool:
-        """A menu swallows commands for ever. A mere pause is left for the player's next move."""
-        return replies.is_menu(self.emulator.status_line, text.encode("latin-1")) or is_meta(
-            command
-        )
-
-    def _leave_menu(self, text: str, typed: list[str]) -> str:
-        for key in [ESCAPE, ESCAPE, "q", "q"] * 2:
-            if not self.emulator.awaiting_key or self.emulator.halted:
-                break
-            typed.append(key)
-            text = f"{text}\n\n{replies.readable(self.emulator.send(key))}".strip()
-        return text
+    def _type(self, keyboard: Keyboard, command: str) -> bool:
+        """Type a command and the keys that go with it. Returns whether the game has ended."""
+        emulator, menu = self.emulator, self._menu
+        choice = choice_in(command, menu.entries) if menu else None
+        asked_at, self._menu = emulator.prompt, None
+        if menu and choice is not None:
+            menu.choose(keyboard, choice)
+        else:
+            if menu and menu.way_out:
+                menu.leave(keyboard)
+                if self._has_ended(keyboard.page, asked_at):
+                    return True
+                asked_at = emulator.prompt
+            keyboard.type_or_go_on(command)
+        # A mere pause in the story is left for the player's next move.
+        if choice is not None or is_meta(command) or menus.is_shown(keyboard):
+            menus.turn_pages(keyboard)
+            if emulator.awaiting_key and not emulator.halted:
+                self._menu = menus.read_menu(keyboard)
+                return False
+        return self._has_ended(keyboard.page, asked_at) or self._finish_ending(keyboard, asked_at)
 
     def _has_ended(self, text: str, asked_at: int) -> bool:
         # Help text can mention RESTART and QUIT too, but returns to the usual prompt.
-        new_question = self.emulator.prompt != asked_at
-        return self.emulator.has_quit or (new_question and replies.asks_to_restart(text))
+        prompt = self.emulator.prompt
+        is_new_question = prompt not in (asked_at, self.gauges.usual_prompt)
+        return self.emulator.has_quit or (is_new_question and replies.asks_to_restart(text))
 
-    def _keys_to_ending(self, asked_at: int) -> int:
-        """How many key presses, which change no score, lie before the ending; or 0."""
+    def _finish_ending(self, keyboard: Keyboard, asked_at: int) -> bool:
+        """If nothing but key presses, which change no score, lies before the ending, press them."""
+        if not self.emulator.awaiting_key:
+            return False
         read_score = self.gauges.scoring.read_quickly
         score = read_score()
-        for keys in range(1, _MOST_KEYS + 1):
-            text = replies.readable(self.emulator.send(""))
-            if self._has_ended(text, asked_at):
-                return keys if read_score() == score else 0
-            if not self.emulator.awaiting_key:
-                break
-        return 0
 
-    def _observe(self, text: str, typed: list[str], over: bool) -> Turn:
-        came_from = self._sight.room
-        if not over:
-            self._sight = self._look_around(text)
-        elif (room := self.gauges.room()) in self._titles:
-            self._sight = _Sight(room, self._titles[room], lit=True)
-        sight, scoring = self._sight, self.gauges.scoring
+        def outcome(page: str) -> bool | None:
+            if self._has_ended(page, asked_at):
+                return read_score() == score
+            return None if self.emulator.awaiting_key else False
+
+        keys = keyboard.keys_until([RETURN] * MOST_KEYS, outcome)
+        for key in keys:
+            keyboard.type(key)
+        return bool(keys)
+
+    def _observe(self, keyboard: Keyboard, over: bool) -> Turn:
+        text, menu, came_from = keyboard.text, self._menu, self._eyes.sight.room
+        if over:
+            self._eyes.recall(self.gauges.room())
+        elif not menu:
+            self._eyes.look(self.gauges.room(), text)
+        if not self.emulator.awaiting_key:
+            self._status_rows = len(self.emulator.upper_window.lines())
+        sight, scoring = self._eyes.sight, self.gauges.scoring
         return Turn(
             text=text,
             score=scoring.latest,
@@ -146,29 +143,10 @@ class Game:
             room_name=sight.name,
             relocated=sight.room != came_from,
             dark=not sight.lit,
-            died=replies.announces_death(text),
+            died=not menu and replies.announces_death(text),
             game_over=over,
-            awaiting_key=self.emulator.awaiting_key and not over,
-            typed=tuple(typed),
+            awaiting_key=self.emulator.awaiting_key and not (over or (menu and menu.way_out)),
+            in_menu=menu is not None,
+            menu_entries=menu.entries if menu else (),
+            typed=tuple(keyboard.typed),
         )
-
-    def _look_around(self, text: str) -> _Sight:
-        """Name the room and judge its light, peeking a `look` only if the reply leaves doubt."""
-        room, before = self.gauges.room(), self._sight
-        name = self._titles.get(room) or self.emulator.story.name(room)
-        status_line = self.emulator.status_line.decode("latin-1")
-        if not replies.mentions_darkness(text):
-            renamed = before.in_status_line and status_line and name not in status_line
-            if room == before.room and before.lit and not renamed:
-                return before
-            if name and name in map(replies.title_in, text.split("\n")):
-                self._titles[room] = name
-                return _Sight(room, name, True, name in status_line)
-        look = self._ask("look")
-        title = replies.title_in(look)
-        if replies.is_dark(look, name):
-            return _Sight(room, DARKNESS, lit=False)
-        if title and not (name and title.startswith((f"{name},", f"{name} ("))):
-            name = title
-        self._titles[room] = name
-        return _Sight(room, name or "Unknown", True, name in status_line)

@@ -5,32 +5,41 @@ The method is experiment: in a fork, change one global variable and see whether 
 """
 
 import re
+from collections import Counter
 from functools import partial
 
 from lantern.common.game_commands import MAX_CHARACTERS
 from lantern.engine.emulator import Emulator
-from lantern.engine.experiments import ask, variables_holding
+from lantern.engine.experiments import ask, is_understood, variables_holding
 from lantern.engine.forks import in_fork
+from lantern.engine.room_cell import RoomCell
 from lantern.engine.score import ScoreGauge
 from lantern.engine.zmachine import GLOBAL_COUNT
 
+_ATTEMPTS_AT_A_PROMPT = 8
 _PLAYER_NAMES = re.compile(r"\(self object\)|yourself|you|cretin|protagonist|adventurer|player")
 
 
 class Gauges:
     """Reads the present score, player and room of one emulator."""
 
-    def __init__(self, emulator: Emulator, scoring: ScoreGauge | None = None) -> None:
-        self._emulator = emulator
-        self._story = story = emulator.story
-        self.scoring = scoring or ScoreGauge(emulator)
-        self._player_variable, self._first_player = self._find_player()
-        # Infocom keeps all rooms inside one object, and compiles its stories without a signature.
-        top = story.ancestors(self._first_player)[-2:]
-        crowded = len(top) == 2 and len(story.children(top[1])) > 12
-        self._container = top[1] if crowded and self._is_rooms_object(top[1]) else 0
-        limit = 0 if emulator.awaiting_key else in_fork(emulator.longest_line, 0)
-        self.longest_command = min(limit, MAX_CHARACTERS) if limit >= 20 else MAX_CHARACTERS
+    def __init__(self, emulator: Emulator) -> None:
+        self._emulator, self._story = emulator, emulator.story
+        self.scoring = ScoreGauge(emulator)
+        self._room_cell = RoomCell(emulator)
+        self._player_variable: int | None = None
+        self._first_player = self._container = 0
+        self.longest_command = MAX_CHARACTERS
+        self.usual_prompt = 0
+        """Where the story reads its commands, once it has been seen to."""
+        self._attempts: Counter[int] = Counter()
+        self._calibrate()
+
+    def update(self, ending: str | None = None) -> None:
+        """Keep up with a move of the real game, which may have opened with a question."""
+        self.scoring.update(ending)
+        if ending is None:
+            self._calibrate()
 
     @property
     def max_score(self) -> int | None:
@@ -54,7 +63,10 @@ class Gauges:
         story = self._story
         if story.version <= 3:
             return story.variable(0)
-        room = story.parent(self.player())
+        player = self.player()
+        if not player:
+            return self._room_cell.read()
+        room = story.parent(player)
         for _ in range(8):
             outer = story.parent(room)
             if not room or not outer or outer == self._container:
@@ -62,7 +74,29 @@ class Gauges:
             room = outer
         return room
 
-    def _find_player(self) -> tuple[int | None, int]:
+    def _calibrate(self) -> None:
+        emulator = self._emulator
+        if (self.usual_prompt and self.player()) or self._room_cell.address:
+            return
+        prompt = emulator.prompt
+        self._attempts[prompt] += 1
+        if self._attempts[prompt] <= _ATTEMPTS_AT_A_PROMPT:
+            takes_commands = not emulator.awaiting_key and is_understood(emulator, "inventory")
+            self.usual_prompt = prompt if takes_commands else self.usual_prompt
+            self._player_variable, self._first_player = self._find_player(takes_commands)
+            self._container = self._find_container()
+            limit = 0 if emulator.awaiting_key else in_fork(emulator.longest_line, 0)
+            self.longest_command = min(limit, MAX_CHARACTERS) if limit >= 20 else MAX_CHARACTERS
+        if not (self.player() or emulator.awaiting_key or self._story.version <= 3):
+            self._room_cell.update()
+
+    def _find_container(self) -> int:
+        """Infocom keeps all rooms inside one object, and leaves its stories unsigned."""
+        top = self._story.ancestors(self._first_player)[-2:]
+        crowded = len(top) == 2 and len(self._story.children(top[1])) > 12
+        return top[1] if crowded and self._is_rooms_object(top[1]) else 0
+
+    def _find_player(self, takes_commands: bool) -> tuple[int | None, int]:
         story, emulator = self._story, self._emulator
         if emulator.known:
             suspects = [emulator.known_player()]
@@ -73,7 +107,7 @@ class Gauges:
                 suspects = [obj for obj in suspects if story.variable(0) in story.ancestors(obj)]
             suspects.sort(key=lambda obj: not _PLAYER_NAMES.fullmatch(story.name(obj)))
         usual = ask(emulator, "inventory").text
-        for obj in suspects:
+        for obj in suspects if takes_commands else ():
             ask_with = partial(ask, emulator, "inventory", value=story.parent(obj))
             for variable in variables_holding(story, obj):
                 if ask_with(variable).text not in (usual, ""):

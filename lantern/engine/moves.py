@@ -27,5 +27,7 @@ def as_move(
         won=turn.won,
         game_over=turn.game_over,
         awaiting_key=turn.awaiting_key,
+        in_menu=turn.in_menu,
+        menu_entries=turn.menu_entries,
         typed=turn.typed,
     )

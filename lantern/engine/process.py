@@ -15,6 +15,7 @@ from lantern.common.game_commands import clean
 from lantern.engine import jobs
 from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report
+from lantern.engine.menu_choice import choice_in
 from lantern.engine.story import Story
 from lantern.engine.turn import Scene, Turn
 from lantern.errors import LanternError
@@ -38,6 +39,7 @@ _ENVIRONMENT = {
     "PYTHONSAFEPATH": "1",  # or Python 3.13 looks for the working directory, which is deleted
 }
 _MOST_KILLS = 20
+_OPENING_MOVES = 8
 
 
 class _WorkerDiedError(Exception):
@@ -78,14 +80,14 @@ class Engine:
 
     def play(self, command: str) -> Turn:
         """Play one command. One that is refused leaves the game as it was."""
-        line, was_unscored = self.checked(command), self.turn.score is None
+        line = self.checked(command)
         try:
             self.turn = self.run(partial(jobs.play, [line]), _breaks(line))
         except ForkBugError:
             self._stop()  # the worker may have made the move, which is not being counted
             raise
         self._moves.append(line)
-        if was_unscored and self.turn.score is not None:  # the story opened with a question
+        if len(self._moves) <= _OPENING_MOVES:  # the story may have opened with a question
             self._longest_command = self.run(jobs.facts).longest_command
         self.max_score = self.turn.max_score
         return self.turn
@@ -105,7 +107,10 @@ class Engine:
         """The command as it would be typed, if it can be played now."""
         if self.turn.game_over:
             raise LanternError("GAME OVER: the game has ended. Call new_game to play again.")
-        return clean(command, self._longest_command)
+        line = clean(command, self._longest_command)
+        if self.turn.in_menu:
+            choice_in(line, self.turn.menu_entries)  # which refuses a choice that is not on offer
+        return line
 
     def run(self, job: Job[T], failure: str = "", report: Report | None = None) -> T:
         """Run a picklable job beside the game. If it kills the worker, raise `failure`."""

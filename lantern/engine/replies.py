@@ -1,6 +1,8 @@
 """What a game's words mean, as far as that is the same from one game to the next."""
 
 import re
+import textwrap
+from collections.abc import Sequence
 
 from lantern.engine import score_text
 
@@ -10,8 +12,17 @@ _OLD_STATUS_LINE = re.compile(
 )
 _FINAL_QUESTION = re.compile(r"(?is)\b(restart|start over)\b.{0,120}\b(restore|quit)\b.{0,300}$")
 _BANNER = re.compile(r"\*\*+ *([^*\n]*\w[^*\n]*?) *\*\*+")
-_DEATH = re.compile(r"(?i)\b(died|dead|killed|perished|you have lost|you lose)\b")
-_VICTORY = re.compile(r"(?i)\b(won|win|victory|victorious)\b")
+_DEATH = re.compile(
+    r"(?i)\b(died|dead|perished|you have lost|you lose)\b|\bkilled\b(?! (the|an?|your|all)\b)"
+)
+_VICTORY = re.compile(
+    r"(?i)\b(you|i|we)('ve| have| are| am|'re|'m)?( \w+ly)? (won|win|victorious)\b(?!')"
+    r"|^\W*(an? )?(\w+ )?(victory|winner)\b"
+    r"|\b(are|is|achieved|won) (an?|the) (\w+ )?(winner|victory)"
+)
+_DEFEAT = re.compile(
+    r"(?i)\b(no|not|never|nobody|almost|nearly|hardly|fail\w*|lost|lose|defeated)\b|n't\b"
+)
 _DARKNESS = re.compile(
     r"(?im)pitch[- ](black|dark)|^darkness\b|too dark to see|can(no|')t see (a thing|anything)\W*$"
     r"|it(?: is|'s) (now )?(completely|totally) dark|(in|into) (a dark place|the dark\b)"
@@ -34,6 +45,9 @@ _OVERLOADED = re.compile(
 )
 _MENU = re.compile(r"(?i)\b(q|esc(ape)?) ?= ?\w|\b(n|next) ?= ?next|resume (game|story)")
 _PRESS_RETURN = re.compile(r"(?i)\b(press|hit|strike)\b.{0,12}\b(return|enter)\b.{0,40}\W*$")
+_LONGEST_TITLE = 60
+_FIGURE = re.compile(r"(?i): ?-?\d|\d%|\d/\d|\b(score|moves?|turns?|time)\b:? ?(\d|$)")
+_WHEREABOUTS = re.compile(r"(?i)^(you are|you're|i am|i'm|this is) (now )?(standing )?")
 _EMPTY_HANDED = re.compile(r"(?i)empty[- ]handed|\bnothing\b|n(o|')t (\w+ ){1,2}anything")
 
 
@@ -56,7 +70,14 @@ def announces_death(text: str) -> bool:
 
 
 def announces_victory(text: str) -> bool:
-    return any(_VICTORY.search(banner) for banner in _BANNER.findall(text))
+    """Whether a banner says that the player has won, and does not deny it in the same breath."""
+    banners = _BANNER.findall(text)
+    clauses = (clause for banner in banners for clause in re.split(r"[,.;!]| but ", banner))
+    return any(_VICTORY.search(clause) and not _DEFEAT.search(clause) for clause in clauses)
+
+
+def announces_defeat(text: str) -> bool:
+    return any(_DEFEAT.search(banner) for banner in _BANNER.findall(text))
 
 
 def mentions_darkness(text: str) -> bool:
@@ -100,11 +121,28 @@ def maximum_in(text: str) -> int | None:
 
 def title_in(look: str) -> str | None:
     """The room's title in a reply to `look`, less any "(on the bed)"."""
-    line = look.partition("\n")[0].strip(" <>*-=[]")
+    line, _, rest = look.partition("\n")
+    if rest[:1].islower() and line.count(" ") > 5:
+        return None  # a sentence, in a story that breaks its own lines
+    line = line.strip(" <>*-=[]")
     if line.startswith("("):
         line = line.strip("()")
     line = re.sub(r" *\((in|on|as|at|under|inside|behind|sitting|lying|standing)\b.*", "", line)
-    return line if 0 < len(line) <= 60 and not re.search(r"[.!?:]$", line) else None
+    return line if 0 < len(line) <= _LONGEST_TITLE and not re.search(r"[.!?:]$", line) else None
+
+
+def place_in(status_lines: Sequence[str]) -> str:
+    """The room that a status line names: its first words that are no time, date or figure."""
+    parts = status_lines[0].split("   ") if status_lines else []
+    named = (part for part in parts if re.search(r"[A-Za-z]{2}", part) and not _FIGURE.search(part))
+    return next(named, "")[:_LONGEST_TITLE]
+
+
+def name_from(look: str) -> str:
+    """A name for a room that has no title: how its description begins."""
+    sentence = re.split(r"[.!?;:,](?: |$)", " ".join(look[:400].split()))[0]
+    name = textwrap.shorten(_WHEREABOUTS.sub("", sentence), _LONGEST_TITLE, placeholder="...")
+    return name[:1].upper() + name[1:]
 
 
 def items_in(inventory: str) -> list[str]:

@@ -107,7 +107,7 @@ class ScoreGauge:
         """Whether the figure stands as it was and has a second witness, which saves asking."""
         if gauged is None or gauged != self.latest or self._may_be_opening():
             return False
-        if shown := self._shown(self._status_line()):
+        if shown := self._shown("\n".join(self._emulator.upper_window.lines())):
             return shown.score == gauged
         is_due = self._moves % _MOVES_BETWEEN_CHECKS == 0
         return self._emulator.known and self._emulator.known_score() == gauged and not is_due

@@ -35,6 +35,15 @@ class Story:
         """The hash by which Jericho knows a story."""
         return hashlib.md5(self.data, usedforsecurity=False).hexdigest()
 
+    @property
+    def notice(self) -> str:
+        """A fault that does not stop play. The checksum serves only a story's `verify` command."""
+        units, checksum = struct.unpack_from(">2H", self.data, 0x1A)
+        length = units * LENGTH_UNIT.get(self.data[0], 0)
+        if not length or sum(self.data[HEADER_BYTES:length]) % 0x10000 == checksum:
+            return ""
+        return "This story file's checksum is wrong. If the game misbehaves, fetch a fresh copy."
+
 
 class _Fault(Exception):
     """The rest of a sentence that begins with the file's name."""
@@ -109,7 +118,7 @@ def _check_header(code: bytes) -> None:
     """The layout is in section 11 of the Z-Machine Standards Document."""
     if len(code) < HEADER_BYTES:
         raise _Fault(f"has been cut short: it has only {len(code)} bytes. {_FETCH_AGAIN}")
-    units, checksum = struct.unpack_from(">2H", code, 0x1A)
+    (units,) = struct.unpack_from(">H", code, 0x1A)
     length = units * LENGTH_UNIT[code[0]] or len(code)  # the earliest stories state neither
     if len(code) < length:
         raise _Fault(f"has been cut short: it has {len(code)} of {length} bytes. {_FETCH_AGAIN}")
@@ -118,5 +127,3 @@ def _check_header(code: bytes) -> None:
         raise _Fault(f"is damaged: its header points outside the story. {_FETCH_AGAIN}")
     if not max(objects, variables) < static <= length:
         raise _Fault(f"is damaged: its tables lie outside its writable memory. {_FETCH_AGAIN}")
-    if units and sum(code[HEADER_BYTES:length]) % 0x10000 != checksum:
-        raise _Fault(f"is damaged: its checksum is wrong. {_FETCH_AGAIN}")

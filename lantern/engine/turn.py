@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 DARKNESS = "Darkness"
+UNKNOWN = "Unknown"
 
 
 class HaltedError(Exception):
@@ -27,6 +28,8 @@ class Turn:
     typed: tuple[str, ...]
     """The lines that the emulator was given, key presses included."""
     won: bool = False
+    in_menu: bool = False
+    menu_entries: tuple[str, ...] = ()
     max_score: int | None = None
     score_note: str = ""
     """Why `score` is not what Jericho reads, or not what the story states, if that is so."""

@@ -23,9 +23,10 @@ def rehearse(request: Request, game: "Game", report: Report) -> Rehearsed:
 
 
 def nouns(text: str, game: "Game", _: Report) -> list[str]:
-    from lantern.search.actions.objects import nouns_in
+    from lantern.search.actions.objects import things_in
 
-    return nouns_in(text, game.emulator.story, game.grammar)
+    gauges = game.gauges
+    return things_in(text, game.emulator.story, game.grammar, gauges.room(), gauges.player())
 
 
 def findings(

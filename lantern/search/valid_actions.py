@@ -108,7 +108,7 @@ class _Finder:
             return False, 0
         change = sandbox.attempt(candidate.command)
         signature = sandbox.signature(sandbox.text)
-        if change is None:
+        if change is None or sandbox.opened_menu():
             return False, signature
         facts = sift(
             sandbox, change.facts, candidate.verb, candidate.target.phrase or candidate.verb

@@ -1,7 +1,9 @@
 """One game from its opening: the engine, and everything that is kept track of beside it."""
 
+from dataclasses import replace
 from functools import partial
 
+from lantern.common.game_commands import MAX_CHARACTERS, tool_for
 from lantern.common.game_map import Atlas
 from lantern.engine import replies
 from lantern.engine.moves import as_move
@@ -36,6 +38,8 @@ class Playthrough:
         self.engine.close()
 
     def play(self, action: str) -> Move:
+        if pointer := self._pointer_to_tool(action):
+            return pointer
         before = self.engine.turn
         move = self._move(action, before, self.engine.play(action), self.moves + 1)
         self.moves, self.latest, self._scene = move.moves, move, None
@@ -44,7 +48,9 @@ class Playthrough:
         return move
 
     def peek(self, action: str) -> Move:
-        return self._move(action, self.engine.turn, self.foresight.peek(action), self.moves + 1)
+        return self._pointer_to_tool(action) or self._move(
+            action, self.engine.turn, self.foresight.peek(action), self.moves + 1
+        )
 
     def status(self, suggest: bool = True) -> Status:
         engine, place, scene = self.engine, self.atlas.place, self._look()
@@ -66,6 +72,7 @@ class Playthrough:
             game_over=turn.game_over,
             won=turn.won,
             awaiting_key=turn.awaiting_key,
+            in_menu=turn.in_menu,
             inventory=self.inventory().items,
             visible_objects=() if turn.dark else tuple(engine.run(partial(jobs.nouns, seen))),
             last_observation=turn.text,
@@ -92,6 +99,15 @@ class Playthrough:
             recent=tuple(self.played[-moves:]) if moves else (),
             notes=self.notebook.notes,
         )
+
+    def _pointer_to_tool(self, action: str) -> Move | None:
+        """The story's own `save` could write no file, so it is answered here, and costs no move."""
+        tool = tool_for(action) if len(action) <= MAX_CHARACTERS else None
+        if tool is None:
+            return None
+        text = f"That is not typed at the game, and no move was played: call the {tool} tool."
+        turn = replace(self.engine.turn, text=text, relocated=False, died=False, typed=())
+        return as_move(turn, action, self.moves, turn).model_copy(update={"failed": True})
 
     def _look(self) -> Scene:
         if self._scene is None:

@@ -9,6 +9,7 @@ import pytest
 from jericho import FrotzEnv
 
 from lantern.engine.library import read_story
+from lantern.engine.menu_choice import ESCAPE
 from lantern.engine.process import Engine
 from lantern.engine.replies import items_in
 from lantern.engine.story import Story
@@ -240,13 +241,12 @@ def test_text_is_not_cut_at_an_angle_bracket(open_game):
     assert len(open_game("detective").play("look").text.partition(">>")[2]) > 100
 
 
-def test_a_menu_is_left_and_the_key_recorded(open_game):
+def test_a_command_leaves_a_menu_and_the_key_is_recorded(open_game):
     engine = open_game("awaken")
-    turn = engine.play("help")
-    assert not turn.awaiting_key
-    assert turn.typed[0] == "help"
-    assert len(turn.typed) > 1
-    assert engine.play("look").text.startswith("In the Mud")
+    assert not engine.play("help").awaiting_key
+    turn = engine.play("look")
+    assert turn.typed == (ESCAPE, "look")
+    assert turn.text.startswith("In the Mud")
 
 
 @pytest.mark.parametrize(

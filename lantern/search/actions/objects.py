@@ -5,22 +5,25 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
-from lantern.common.game_commands import DIRECTIONS, META_VERBS
+from lantern.common.game_commands import DIRECTIONS, META_VERBS, is_obscene
 from lantern.engine.grammar import Grammar
 from lantern.engine.zmachine import ZMachine
 from lantern.search.simulation.positions import room_of
 from lantern.search.simulation.sandbox import Sandbox
 
 _WORD = re.compile(r"[a-z][a-z-]+[a-z]|\b[a-z]{2}\b")
+_TOKEN = re.compile(r"[\w-]+|[^\w\s]")
 _FUNCTION_WORDS = """
     a an the and or but of to in on at by for from with into onto off over under it its is are was
     be you your me my myself self yourself he she him her his they them their this that these those
     all any some one two three four five other each every both no not yes here there then than so
     as if can do go see have has had way now very too again which what who inside outside except
     everything anything something nothing six seven eight nine ten eleven twelve thirteen fourteen
-    fifteen sixteen seventeen eighteen nineteen twenty another
+    fifteen sixteen seventeen eighteen nineteen twenty another above below beneath behind beyond
+    between through across along against toward towards lit unlit lighted
 """
 _NOT_THINGS = frozenset([*_FUNCTION_WORDS.split(), *DIRECTIONS, *(META_VERBS - {"tree", "menu"})])
 _LIFELESS = re.compile(rb"(?i)(n't|not|cannot) (can )?(talk|speak)|animate|not a verb|talking to")
@@ -39,7 +42,41 @@ class Thing(NamedTuple):
 def nouns_in(text: str, story: ZMachine, grammar: Grammar) -> list[str]:
     """The words of a text that the story's parser knows as names, in order."""
     words = dict.fromkeys(_WORD.findall(text.lower()))
-    return [w for w in words if w not in _NOT_THINGS and story.key(w) in grammar.nouns]
+    known = (w for w in words if w not in _NOT_THINGS and story.key(w) in grammar.nouns)
+    return [word for word in known if not is_obscene(word)]
+
+
+def things_in(text: str, story: ZMachine, grammar: Grammar, room: int, player: int) -> list[str]:
+    """Those of `nouns_in` that name a thing here, leaving out the words that only describe one.
+
+    Inform's dictionary takes adjectives for nouns, but its object tree holds all that is in sight.
+    """
+    nouns = nouns_in(text, story, grammar)
+    if not grammar.from_inform or room not in story.objects or not story.synonyms:
+        return nouns
+    around = set(story.descendants(room)) - {player, *(story.descendants(player) if player else ())}
+    names = {obj: _WORD.findall(story.name(obj).lower()) for obj in around}
+    owners: dict[str, set[int]] = {}
+    for obj, name in names.items():
+        for word in (*story.synonyms.get(obj, ()), *name):
+            owners.setdefault(story.key(word), set()).add(obj)
+    listed = {word for words in story.synonyms.values() for word in words}
+    listed |= {verb for line in grammar.lines for verb in line.verbs}
+    heads: dict[str, set[int]] = {}
+    for word, following in pairwise([*_TOKEN.findall(text.lower().replace("'s ", " ")), ""]):
+        named = owners.get(story.key(word), set())
+        describes = following in nouns and (
+            not named or named & owners.get(story.key(following), set())
+        )
+        # A word that no object lists may be matched by an object's own code.
+        if word in nouns and not describes and (named or story.key(word) not in listed):
+            heads[word] = named
+    by_name = {obj for word, named in heads.items() for obj in named if word in names[obj]}
+    return [
+        word
+        for word, named in heads.items()
+        if not named or named - by_name or any(word in names[obj] for obj in named)
+    ]
 
 
 class ObjectFinder:
@@ -154,5 +191,5 @@ class ObjectFinder:
             if words and shared[story.key(words[-1])] > 1:
                 names += [f"{words[-2]} {words[-1]}"] if len(words) > 1 else []
             names += [*words[-1:], *spelt[:1], *[" ".join(spelt[:2])] * (len(spelt) > 1)]
-            self._names[obj] = list(dict.fromkeys(names))
+            self._names[obj] = [name for name in dict.fromkeys(names) if not is_obscene(name)]
         return self._names[obj]

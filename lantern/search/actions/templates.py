@@ -7,7 +7,14 @@ from importlib.resources import files
 from itertools import product
 from typing import NamedTuple
 
-from lantern.common.game_commands import DIRECTIONS, META_VERBS, is_fair, is_meta, normalise
+from lantern.common.game_commands import (
+    DIRECTIONS,
+    META_VERBS,
+    is_fair,
+    is_meta,
+    is_obscene,
+    normalise,
+)
 from lantern.engine.grammar import Grammar, Line, Slot
 from lantern.engine.zmachine import ZMachine
 
@@ -143,12 +150,13 @@ class TemplateCatalog:
             for token in line.tokens
         ]
         own = not any(verb in self._spelling for verb in line.verbs)
+        is_decent = not any(map(is_obscene, line.verbs))  # or a synonym would do the same deed
         for words in product(line.verbs, *(choice[:6] for choice in choices)):
             if not all(map(_TYPABLE.fullmatch, words)):
                 continue
             if known := self._common.get(" ".join(words).replace("#", "*")):
                 yield *known, False
-            else:
+            elif is_decent and not is_obscene(" ".join(words)):
                 text = " ".join(self._spelling.get(word, word) for word in words)
                 yield _OWN_VERB if own else _OWN_PHRASE, text, own
 

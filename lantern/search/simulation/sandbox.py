@@ -3,8 +3,9 @@
 import re
 from itertools import islice
 
-from lantern.common.game_commands import DIRECTION_WORDS
+from lantern.common.game_commands import DIRECTION_WORDS, is_obscene
 from lantern.engine import replies, score_text
+from lantern.engine.experiments import GIBBERISH as GIBBERISH
 from lantern.engine.forks import HANG_SECONDS, Note, allow_cpu
 from lantern.engine.game import Game
 from lantern.engine.score import Source
@@ -13,8 +14,6 @@ from lantern.search.simulation.memory_diff import World, address_of, cell_of
 from lantern.search.simulation.positions import ROOM_BITS, Change, Position
 from lantern.search.simulation.reply_classifier import ReplyClassifier
 from lantern.search.simulation.story_stats import StoryStats
-
-GIBBERISH = "qqzq"
 
 # Work is counted in units of about two microseconds, from numbers that no machine can change.
 _COMMAND_WORK = 52
@@ -50,7 +49,9 @@ class Sandbox:
         """Start a batch at the real game's position."""
         self._note, self._limit, self._offset = note, work, offset
         self.commands, self.work = 0, 0.0
+        self.game.close_menu()
         self.gauges = self.game.gauges
+        self._has_player = bool(self.gauges.player())  # if not, the picture may lack the room
         self._read_score = self.gauges.scoring.read_quickly
         self.reprice()
         self._dirty = False
@@ -105,7 +106,7 @@ class Sandbox:
         emulator = self._emulator
         if self._dirty:
             emulator.restore(self.here.snapshot)
-        if command in self.stats.banned:
+        if command in self.stats.banned or is_obscene(command):
             command = GIBBERISH
         self._dirty = True
         self._note.write(command)
@@ -164,6 +165,7 @@ class Sandbox:
             same_prompt
             and (score, idle_place) == (here.score, here.place)
             and now in (before, idle)
+            and (self._has_player or self.gauges.room() == here.place & ROOM_BITS)
         ):
             return None
         died, over = self.ending()
@@ -213,12 +215,16 @@ class Sandbox:
             self._watch()
         return self._look
 
+    def opened_menu(self) -> bool:
+        emulator = self._emulator
+        return emulator.awaiting_key and replies.is_menu(emulator.status_line, self.text)
+
     def ending(self) -> tuple[bool, bool]:
         """Whether the latest command killed the player, and whether it ended the game."""
         if self._emulator.halted:
             return not self._emulator.has_quit, True
         text = self.text
-        if self._emulator.awaiting_key and replies.is_menu(self._emulator.status_line, text):
+        if self.opened_menu():
             return True, True  # it may hold hints, so it is as much to be shunned as a death
         if b"**" not in text and b"estart" not in text and b"ESTART" not in text:
             return False, False

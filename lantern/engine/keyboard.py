@@ -1,0 +1,93 @@
+"""Typing one move's lines and keys into the real game, and keeping all that it prints."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from lantern.engine import replies, score_text
+from lantern.engine.emulator import Emulator
+from lantern.engine.forks import in_fork
+
+RETURN, SPACE = "", " "
+MOST_KEYS = 8
+_BEGIN = r"(?:begin|start|play|new (?:game|story|session))\b"
+_KEY_TO_BEGIN = re.compile(
+    rf"(?im)(?:^|press |hit |type )[^\w\n]*(\w)(?:[^\w\n]{{2,}}|\W+(?:to|for)(?: a)? ){_BEGIN}"
+    rf"|^[^\w\n]*{_BEGIN}[\w ]*?[^\w\n]{{2,}}(\w)[^\w\n]*$"
+)
+
+
+class Keyboard:
+    """One move's worth of typing."""
+
+    def __init__(self, emulator: Emulator, status_rows: int = 0) -> None:
+        self.emulator = emulator
+        self._status_rows = status_rows
+        self.typed: list[str] = []
+        self.pages: list[str] = []
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(filter(None, self.pages))
+
+    @property
+    def page(self) -> str:
+        """What the latest line or key brought."""
+        return self.pages[-1] if self.pages else ""
+
+    def type(self, line: str) -> None:
+        self.typed.append(line)
+        self.read(self.emulator.send_and_draw(line))
+
+    def read(self, printed: bytes) -> None:
+        """Keep a page. At a pause, what stands above it is part of it, unless a status line."""
+        emulator, lines = self.emulator, []
+        if emulator.awaiting_key:
+            lines = emulator.upper_window.lines()
+        above = [line for line in lines if not score_text.in_status_line(line)]
+        is_more = len(lines) > self._status_rows or replies.is_menu(b"", "".join(lines).encode())
+        parts = ["\n".join(above) * is_more, replies.readable(printed)]
+        self.pages.append("\n\n".join(filter(None, parts)))
+
+    def type_or_go_on(self, command: str) -> None:
+        """A command cannot be a space, so one is pressed at a pause that heeds nothing else."""
+        if self.emulator.awaiting_key and (command.lower() == "space" or not self.heeds(command)):
+            command = SPACE if self.heeds(SPACE) else command
+        self.type(command)
+
+    def heeds(self, key: str) -> bool:
+        """Whether a key would have any effect that can be seen."""
+
+        def attempt() -> bool:
+            emulator = self.emulator
+            before = emulator.prompt, emulator.upper_window.lines()
+            printed = emulator.send_and_draw(key).strip()
+            return bool(printed) or (emulator.prompt, emulator.upper_window.lines()) != before
+
+        return in_fork(attempt, False)
+
+    def keys_until(self, keys: Iterable[str], outcome: Callable[[str], bool | None]) -> list[str]:
+        """The keys that would bring a page whose `outcome` is true. None goes on; False stops."""
+
+        def attempt() -> list[str]:
+            pressed = []
+            for key in keys:
+                pressed.append(key)
+                self.type(key)
+                if (verdict := outcome(self.page)) is not None or self.emulator.halted:
+                    return pressed if verdict else []
+            return []
+
+        return in_fork(attempt, [])
+
+    def pass_title_pages(self) -> None:
+        """Press the key that each page names for beginning, or else Return or Space."""
+        emulator = self.emulator
+        while len(self.typed) < MOST_KEYS and not emulator.halted:
+            if not (emulator.awaiting_key or replies.asks_for_return(self.page)):
+                break
+            named = [(a or b).lower() for a, b in _KEY_TO_BEGIN.findall(self.page)]
+            spaces = [SPACE] * ("SPACE" in self.page[-80:].upper())
+            key = next(filter(self.heeds, [*named[:2], *spaces, RETURN, SPACE]), None)
+            if key is None:
+                break
+            self.type(key)

@@ -1,0 +1,36 @@
+"""How a caller chooses from a story's menu. Importing this loads no emulator."""
+
+from collections.abc import Sequence
+
+from lantern.errors import LanternError
+
+ESCAPE = "\\["  # how Frotz spells the key
+_NAMED_KEYS = {"return": "", "enter": "", "space": " ", "escape": ESCAPE, "esc": ESCAPE}
+
+
+def choice_in(command: str, entries: Sequence[str]) -> int | str | None:
+    """An entry's index for `menu 2` or `menu credits`, a key for `menu q`, or else None."""
+    word, _, choice = command.lower().partition(" ")
+    if word != "menu" or not choice:
+        return None
+    names = [entry.lower() for entry in entries]
+    if choice.isdigit() and entries:
+        if 1 <= int(choice) <= len(entries):
+            return int(choice) - 1
+    elif choice in _NAMED_KEYS or len(choice) == 1:
+        return _NAMED_KEYS.get(choice, choice)
+    elif fitting := [i for i, name in enumerate(names) if name.startswith(choice)]:
+        return names.index(choice) if choice in names else fitting[0]
+    raise LanternError(f"The menu has no such choice. {_how_to_choose(entries)}")
+
+
+def instructions(entries: Sequence[str], can_leave: bool) -> str:
+    leaving = " Any other command closes the menu and is played." * can_leave
+    return f"[A menu is open. {_how_to_choose(entries)}{leaving}]"
+
+
+def _how_to_choose(entries: Sequence[str]) -> str:
+    keys = '"menu" and a key, such as "menu q", "menu space" or "menu return"'
+    if entries:
+        return f'Send "menu 1" to "menu {len(entries)}" to choose an entry, or {keys}.'
+    return f"Send {keys}."

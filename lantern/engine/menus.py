@@ -1,0 +1,135 @@
+"""Menus that are worked by single keys: reading their entries, choosing one, and leaving.
+
+What each key does is found by pressing it in a fork.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+
+from lantern.engine import replies
+from lantern.engine.forks import in_fork
+from lantern.engine.keyboard import MOST_KEYS, RETURN, SPACE, Keyboard
+from lantern.engine.menu_choice import ESCAPE, instructions
+from lantern.engine.upper_window import Phrase
+
+_MOST_ENTRIES = 60
+_WAYS_OUT = (ESCAPE, ESCAPE, "q", "q", ESCAPE, ESCAPE, "q", "q", SPACE, ESCAPE, "q", "0", "x")
+_MARK = ">"
+_ASKS_TO_GO_ON = re.compile(r"(?i)^(?!.*\bhint).*\b(space(bar)?|any key|a key|more)\b.{0,30}$")
+
+
+@dataclass(frozen=True)
+class Menu:
+    """An open menu, or a page of one."""
+
+    entries: tuple[str, ...]
+    keys_to: tuple[tuple[str, ...], ...]
+    """For each entry, the keys that move the mark to it."""
+    way_out: tuple[str, ...]
+    """The keys that lead back to the game, if any do."""
+
+    def choose(self, keyboard: Keyboard, choice: int | str) -> None:
+        if isinstance(choice, int):
+            for key in self.keys_to[choice]:
+                keyboard.type(key)
+            keyboard.pages.clear()  # the same list, over and over
+        keyboard.type(RETURN if isinstance(choice, int) else choice)
+
+    def leave(self, keyboard: Keyboard) -> None:
+        for key in self.way_out:
+            keyboard.type(key)
+            if is_shown(keyboard):
+                keyboard.pages.pop()  # a list that has been seen already
+
+
+def is_shown(keyboard: Keyboard) -> bool:
+    """Whether the game waits at a list of entries, or of the keys that work one."""
+    return keyboard.emulator.awaiting_key and (_names_keys(keyboard) or bool(_marked(keyboard)))
+
+
+def turn_pages(keyboard: Keyboard) -> None:
+    """Read on through pages that only ask for a key, as far as a list or the game's prompt."""
+
+    def outcome(page: str) -> bool | None:
+        if not keyboard.emulator.awaiting_key or is_shown(keyboard):
+            return True
+        return None if _is_page(page) else False
+
+    if keyboard.emulator.awaiting_key and not is_shown(keyboard) and _is_page(keyboard.page):
+        for key in keyboard.keys_until([SPACE] * MOST_KEYS, outcome):
+            keyboard.type(key)
+
+
+def read_menu(keyboard: Keyboard) -> Menu:
+    """The menu at which the game waits. Its last page is rewritten to say how to choose."""
+    emulator = keyboard.emulator
+    keys_to = _keys_to_entries(keyboard)
+    way_out = keyboard.keys_until(
+        _WAYS_OUT, lambda _: not emulator.halted if not emulator.awaiting_key else None
+    )
+    entries = tuple(entry.text for entry in keys_to)
+    if entries:
+        others = [
+            line
+            for line in keyboard.page.split("\n")
+            if not line or not set(map(_unmarked, line.split("   "))) <= {"", *entries}
+        ]
+        numbered = [f"{number}. {entry}" for number, entry in enumerate(entries, 1)]
+        keyboard.pages[-1:] = ["\n".join(others).strip(), "\n".join(numbered)]
+    keyboard.pages.append(instructions(entries, bool(way_out)))
+    return Menu(entries, tuple(keys_to.values()), tuple(way_out))
+
+
+def _is_page(text: str) -> bool:
+    return bool(_ASKS_TO_GO_ON.search(text.rpartition("\n")[2][-200:]))
+
+
+def _names_keys(keyboard: Keyboard) -> bool:
+    above = "\n".join(keyboard.emulator.upper_window.lines())
+    return replies.is_menu(above.encode("latin-1"), keyboard.page.encode("latin-1"))
+
+
+def _unmarked(text: str) -> str:
+    return text.lstrip(_MARK + " ")
+
+
+def _marked(keyboard: Keyboard) -> Phrase | None:
+    """The entry that the mark stands before, in the upper window or else under a list of keys."""
+    phrases = keyboard.emulator.upper_window.phrases()
+    if not any(phrase.text.startswith(_MARK) for phrase in phrases) and _names_keys(keyboard):
+        lines = keyboard.page.split("\n")
+        rows = [Phrase(0, row, line.strip()) for row, line in enumerate(lines, -len(lines))]
+        last_marked = [row for row in rows if row.text.startswith(_MARK)][-1:]  # of the last redraw
+        return next((row._replace(text=_unmarked(row.text)) for row in last_marked), None)
+    marks = [at for at, phrase in enumerate(phrases) if phrase.text.startswith(_MARK)]
+    if len(marks) != 1 or len({phrase.row for phrase in phrases}) < 2:
+        return None
+    mark, *after = phrases[marks[0] : marks[0] + 2]
+    if text := _unmarked(mark.text):
+        return mark._replace(text=text)
+    return mark._replace(text=after[0].text) if after and after[0].row == mark.row else None
+
+
+def _keys_to_entries(keyboard: Keyboard) -> dict[Phrase, tuple[str, ...]]:
+    """Each entry, from the top. The mark may or may not go round from the last to the first."""
+    if _marked(keyboard) is None:
+        return {}
+    down: list[Phrase] = in_fork(partial(_walk, keyboard, "n"), [])
+    up: list[Phrase] = in_fork(partial(_walk, keyboard, "p"), [])
+    above = [(entry, steps) for steps, entry in enumerate(up) if entry not in down]
+    keys = {entry: ("p",) * steps for entry, steps in reversed(above)}
+    keys |= {entry: ("n",) * steps for steps, entry in enumerate(down)}
+    order = list(keys)
+    top = order.index(min(order, key=lambda entry: entry[:2])) if order else 0
+    return {entry: keys[entry] for entry in order[top:] + order[:top]}
+
+
+def _walk(keyboard: Keyboard, key: str) -> list[Phrase]:
+    seen: list[Phrase] = []
+    while keyboard.emulator.awaiting_key and len(seen) < _MOST_ENTRIES:
+        if (entry := _marked(keyboard)) is None or entry in seen:
+            break
+        seen.append(entry)
+        keyboard.type(key)
+    return seen
