@@ -62,7 +62,6 @@ class Scheduler:
         self._recipes_toured = 0
         self._shrunk_score = context.sandbox.game.turn.score or 0
         self._number = 0
-        self._focus: list[Node | None] = []
         self.timed_out = False
         self.finished = self.crashed = 0
         """How many batches of the latest run ended in each way."""
@@ -79,13 +78,16 @@ class Scheduler:
         report: Report,
         focus: Node | None = None,
     ) -> None:
-        """Spend an effort. With a `focus`, the first batches of discovery start there."""
+        """Spend an effort. With a `focus`, discovery starts there."""
         self._spent.clear()
-        self._focus, self.timed_out, self.finished, self.crashed = [focus] * 2, False, 0, 0
+        self.timed_out, self.finished, self.crashed = False, 0, 0
         budget = effort * WORK_PER_EFFORT
         deadline = time.monotonic() + _SAFETY_SECONDS * max(effort, 0.25)
         trying = [_Job("ideas", lambda rng: self._discovery(rng).try_ideas(ideas), 8)] * bool(ideas)
         self._run_all(trying)
+        if focus:
+            job = _Job("discovery", lambda rng: self._discovery(rng).explore(focus), 5)
+            self._finish(*self._start(job, max(budget, 4 * _BATCH_WORK)))
         width = WIDTH * min(4, max(1, int(effort**0.5)))
         running: deque[tuple[_Job, Fork[Any]]] = deque()
         merged = 0
@@ -157,8 +159,7 @@ class Scheduler:
             return self._tour_job()
         if (crowded and (share < 0.1 or done > 0.7)) or (left_out and share < 0.05 + 0.05 * done):
             return self._tour_job()
-        focus = self._focus.pop() if self._focus else None
-        return _Job("discovery", lambda rng: self._discovery(rng).explore(focus))
+        return _Job("discovery", lambda rng: self._discovery(rng).explore())
 
     def _recipe_job(self) -> _Job | None:
         trails = self._progress.trails

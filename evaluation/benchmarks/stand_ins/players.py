@@ -8,6 +8,7 @@ from itertools import cycle
 from random import Random
 
 from evaluation.benchmarks.stand_ins.walkthrough import Hint, Walkthrough
+from lantern.common.game_commands import normalise
 from lantern.study_protocol import MAX_EXPERIMENT_COMMANDS
 
 Player = Callable[[str], str]
@@ -84,6 +85,8 @@ class Hinter:
             verdict = re.search(rf"^> {re.escape(sent)} (?:\(as .*?\) )?\[([a-z ]+)", prompt, re.M)
             if verdict and verdict[1].strip() not in ("nothing", "word not known", "died"):
                 self._tries[hint], self._successes = _MOST_TRIES, self._successes + 1
+            elif normalise(hint.command).startswith(("examine", "read")):
+                self._tries[hint] = _MOST_TRIES
         self._offered, words = [], self._words(prompt)
         for hint in sorted(self._due(), key=lambda hint: self._tries[hint] > 1):
             if room := self._room_shown(hint, prompt):

@@ -74,6 +74,11 @@ class Archive:
         picks.put(key, 1)
         return nodes[key]
 
+    def node(self, position: Position, trail: Sequence[Stop], held: int) -> Node:
+        """A position as it would be kept."""
+        base = self._sandbox.start.snapshot.ram
+        return make_node(position, base, tuple(trail), self._merit(position, trail, held))
+
     def best_of_each_place(self) -> list[Node]:
         ranked = sorted(self._nodes.values(), key=lambda node: (-node.shell.score, -node.merit))
         best: dict[int, Node] = {}

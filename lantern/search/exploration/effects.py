@@ -114,7 +114,9 @@ class EffectRecorder:
             "take"
         )
         if on_the_way and gained and owners <= {*gained} and to == place:
-            return None  # only the taking that the verb began with
+            if "{0}" in candidate.verb:
+                return None  # it began by taking: the rest is tried once that is held
+            facts, gained = [f for f in facts if address_of(f) not in world.parents] or facts, []
         if change.gain:
             kind = Kind.POINTS if change.gain > 0 else Kind.HARM
         elif set(destroyed) & {*lost, candidate.target.obj} and owners <= {*destroyed, *lost}:

@@ -18,6 +18,7 @@ from lantern.search.exploration.backoff import Backoff
 from lantern.search.exploration.known_actions import KnownActions
 from lantern.search.exploration.navigation import Navigator
 from lantern.search.exploration.novelty import FAINT
+from lantern.search.exploration.obstacle_round import ObstacleRound
 from lantern.search.exploration.proposals.follow_ups import FollowUps
 from lantern.search.exploration.proposals.from_code import CodeProposals
 from lantern.search.exploration.rollout import Rollout
@@ -54,9 +55,11 @@ class Discovery:
 
     def explore(self, focus: Node | None = None) -> None:
         """Start from the archive's choices, or at first from `focus`."""
-        for experiments in (5, 12) if focus else ():
+        if focus:
             self._rollout.start_from(focus)
-            self._wander(experiments)
+            for _ in ObstacleRound(self._context, self._known, self._rollout).openings():
+                self._wander(3)
+            self._wander(5)
         while True:
             self._sandbox.spend(_STEP_WORK)
             self._rollout.start_from(self._rollout.archive.choose(self._rng))

@@ -13,7 +13,6 @@ from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.plans import Plan, Stop
 
 _LOOKS_PER_STAY = 3
-_MOST_TRIES_PER_MOVE = 25
 
 
 class SpareMoves:
@@ -33,17 +32,20 @@ class SpareMoves:
             return ()
         played: list[Stop] = []
         stack = [self._steps(sandbox.here, trail, played)]
+        dead_ends = 0
         with suppress(OutOfWorkError):
-            for _ in range(_MOST_TRIES_PER_MOVE * moves):
-                if len(best) == moves or not stack:
-                    break
+            while len(best) < moves:
                 if step := next(stack[-1], None):
                     played.append(step[0])
-                    best = max(best, played.copy(), key=len)
                     stack.append(self._steps(step[1], trail, played))
-                else:  # a trap may have been sprung long before it closes
-                    keep = max(0, len(stack) - 1 - (len(best) - len(played)))
-                    del stack[max(keep, len(stack) > 1) :], played[max(keep - 1, 0) :]
+                    if len(played) > len(best):
+                        best, dead_ends = played.copy(), 0
+                elif not played:
+                    break
+                else:  # a trap may be sprung long before it closes, so go back further each time
+                    dead_ends += 1
+                    depth = max(0, len(played) - dead_ends)
+                    del stack[depth + 1 :], played[depth:]
         return tuple(best)
 
     def _steps(
@@ -71,7 +73,7 @@ class SpareMoves:
         if not here.dark:
             typed = {stop.command for stop in so_far}
             things = self._finder.survey(())
-            phrases = [*(thing.phrase for thing in things), *known.scenery.row(here.place)]
+            phrases = [*(thing.phrase for thing in things), *known.own_scenery(here.place)]
             looks = [c for phrase in phrases if (c := f"examine {phrase}") not in typed]
         arrivals = Counter(stop.to for stop in so_far if stop.moves)
         known_ways = sorted(known.ways.row(here.place), key=lambda way: arrivals[way[0]])

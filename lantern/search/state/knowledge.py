@@ -162,6 +162,14 @@ class Knowledge(Tables):
             self._unfit[template] = {tool for tool, reply in replies.items() if reply in unfit}
         return self._unfit[template]
 
+    def own_scenery(self, place: int) -> list[str]:
+        """A room's scenery, less the words that name something nearly everywhere."""
+        return [word for word in self.scenery.row(place) if not self.is_everywhere(word)]
+
+    def is_everywhere(self, word: str) -> bool:
+        rooms = sum(word in row for row in self.scenery.values())
+        return rooms >= max(3, len(self.descriptions) / 4)
+
     def once(self, key: object) -> bool:
         """Whether this is the first time of asking."""
         if key in self.swept:

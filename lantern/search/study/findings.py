@@ -10,7 +10,7 @@ from lantern.search.simulation.positions import is_question
 from lantern.search.state.knowledge import STOCK, Knowledge
 from lantern.search.state.progress import Progress
 from lantern.search.study.names import Names
-from lantern.search.study.obstacles import READING, Obstacles, one_line
+from lantern.search.study.obstacles import READING, Obstacles, is_beside_the_point, one_line
 from lantern.study_protocol import Obstacle, Remark, RoomFindings, StudyFindings
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ T = TypeVar("T")
 # In characters.
 _ROOMS, _WAYS, _SCORED, _DESCRIPTION, _REMARKS = 3200, 900, 500, 1500, 2200
 _OBSTACLES = {"refusal": 1500, "person": 300, "text": 1500, "unused thing": 300}
-_MOST_SCENERY = 12
+_MOST_SCENERY, _MOST_THINGS = 12, 12
 
 
 class Digest:
@@ -54,7 +54,7 @@ class Digest:
         for said in (remark for home in homes for remark in known.remarks.row(home).values()):
             is_reading = said.command.startswith(READING)
             is_stock = len(known.heard.row(said.signature)) >= STOCK and len(said.text) < 120
-            if not is_stock:
+            if not (is_stock or is_beside_the_point(known, said.command, said.text)):
                 text = "(fatal) " * said.fatal + one_line(said.text, 500 if is_reading else 200)
                 rank = 0 if is_reading else 1 if said.command in DIRECTION_WORDS else 2
                 rank += len(known.heard.row(said.signature)) + (len(text) < 50)
@@ -88,7 +88,7 @@ class Digest:
         """Rooms with obstacles, and the latest found, keep their places. Ways come second."""
         places, names = list(self._known.descriptions), self.names
         scenery = 4 if len(places) < 30 else 0
-        things = {place: self._things(place, scenery) for place in places}
+        things = {place: _some(self._things(place, scenery)) for place in places}
         ranked = sorted(places, key=lambda p: (names.room(p) in wanted, bool(things[p])))[::-1]
         kept = self._within(
             ranked, _ROOMS, "rooms", lambda p: len(", ".join([names.room(p), *things[p]])) + 3
@@ -106,9 +106,9 @@ class Digest:
     def _things(self, place: int, most_scenery: int) -> tuple[str, ...]:
         known = self._known
         seen = (obj for obj, at in known.sightings.items() if at.place == place and not at.at_start)
-        objects = [self.names.thing(obj) for obj in seen]
+        objects = [name for obj in seen if not known.is_everywhere(name := self.names.thing(obj))]
         named = set(" ".join(objects).lower().split())
-        scenery = [word for word in known.scenery.row(place) if word not in named]
+        scenery = [word for word in known.own_scenery(place) if word not in named]
         return tuple(dict.fromkeys([*objects, *scenery[:most_scenery]]))
 
     def _ways(self, place: int) -> dict[str, str]:
@@ -131,3 +131,8 @@ class Digest:
                 kept.append(item)
         self._left_out += [f"{dropped} {what}"] if dropped else []
         return kept
+
+
+def _some(things: tuple[str, ...]) -> tuple[str, ...]:
+    more = len(things) - _MOST_THINGS
+    return things if more < 2 else (*things[:_MOST_THINGS], f"and {more} more")

@@ -25,6 +25,13 @@ def one_line(raw: bytes, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:half]} ... {text[-half:]}"
 
 
+def is_beside_the_point(known: Knowledge, command: str, reply: bytes) -> bool:
+    """Whether a reply is really to a taking, or to a word that stood for something else."""
+    return reply.lstrip().startswith(b"(first") or any(
+        map(known.is_everywhere, command.split()[1:])
+    )
+
+
 class Obstacles:
     """Each method gives one kind, the most promising first."""
 
@@ -41,6 +48,8 @@ class Obstacles:
                 if command in worked or command in ways or command.startswith(READING):
                     continue
                 if len(known.heard[lead.signature]) >= COMMON or not lead.reply:
+                    continue
+                if is_beside_the_point(known, command, lead.reply.encode()):
                     continue
                 is_way = command in DIRECTION_WORDS
                 rank = lead.weight + 2 * is_way + 2 * bool(_WANTING.search(lead.reply))
@@ -59,6 +68,7 @@ class Obstacles:
             Obstacle(kind="person", room=names.room(-obj), text=names.thing(obj))
             for obj, sighting in known.sightings.items()
             if self._creatures.get(sighting.phrase) and obj not in known.carried
+            if not known.is_everywhere(sighting.phrase)
         ]
 
     def texts(self) -> list[Obstacle]:
@@ -66,8 +76,10 @@ class Obstacles:
         found: dict[str, tuple[float, Obstacle]] = {}
         for home, row in self._known.remarks.items():
             for remark in row.values():
-                text = one_line(remark.text, 300)
-                if remark.command.startswith(READING) and len(text) > 40:
+                if not remark.command.startswith(READING) or len(remark.text) < 45:
+                    continue
+                if not is_beside_the_point(self._known, remark.command, remark.text):
+                    text = one_line(remark.text, 300)
                     rank = min(len(_TELLING.findall(text)), 3) + min(len(text), 240) / 120
                     rank += 1.5 * remark.command.startswith("read") - len(remark.text) / 700
                     room, said = self._names.room(home), f"{remark.command} -> {text}"

@@ -94,9 +94,11 @@ class Study:
         turns, scene = played
         self._keep(line, attempts[: len(turns) - 1], turns, tried)
         self._context.simulated += len(self._line.commands)
-        if tried.is_news and tried.end:
-            self._search_on(tried.end, request, report)
+        is_aimed = not line.is_verbatim and any(attempt.changed for attempt in attempts)
+        if tried.end and (tried.is_news or is_aimed):
+            self._search_on(tried.end, request, 1 if tried.is_news else 0.4, report)
         seen = scene.look.partition("\n")[2]
+        opened = Opened(*(_new(*pair) for pair in zip(self._seen(), before, strict=True)))
         return Outcome(
             moves_before=len(self._game.history) + len(line.commands),
             turns=tuple(turns),
@@ -105,8 +107,8 @@ class Study:
             scene=scene,
             nouns=tuple(nouns_in(seen, self._game.emulator.story, self._game.grammar)),
             problem=problem,
-            is_news=tried.is_news,
-            opened=Opened(*(_new(*pair) for pair in zip(self._seen(), before, strict=True))),
+            is_news=tried.is_news or any(opened),
+            opened=opened,
             rooms_known=frozenset(key for key in before[0] if isinstance(key, int)),
             best_score=self._rehearsal.best_score(),
             simulated=self._context.simulated - simulated,
@@ -186,11 +188,11 @@ class Study:
         if tried.end and any(attempt.changed for attempt in attempts):
             self._latest = [tried.end, *self._latest][:_LATEST_KEPT]
 
-    def _search_on(self, node: Node, request: Request, report: Report) -> None:
+    def _search_on(self, node: Node, request: Request, share: float, report: Report) -> None:
         left = ALLOWANCE * request.effort - self._spent / WORK_PER_EFFORT
         if left > 0:
             scheduler = self._rehearsal.catch_up(request)
-            scheduler.run(_BURST * left, (), report, focus=node)
+            scheduler.run(share * _BURST * left, (), report, focus=node)
             self._spent += scheduler.spent
 
     def _digest(self) -> Digest:

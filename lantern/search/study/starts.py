@@ -71,14 +71,15 @@ class Starts:
 
     def _bases(self, room: int | None, latest: Sequence[Node]) -> Iterator[Start]:
         """Where most of the experiments' work is done and most is scored, there or anywhere."""
-        taught = self._known.taught
+        taught, milestones = self._known.taught.keys(), self._known.milestones.keys()
         nodes = [*latest, *self._progress.nodes.values()]
-        done = [len({s.identity for s in node.trail} & taught.keys()) for node in nodes]
         self._sandbox.work += sum(len(node.trail) for node in nodes) / 8
 
-        def furthest(i: int) -> tuple[int, int, bool, float]:
+        def furthest(i: int) -> tuple[int, int, int, float]:
             node = nodes[i]
-            return done[i], node.shell.score, i < len(latest), node.merit - len(node.trail) / 4
+            done = {stop.identity for stop in node.trail}
+            merit = node.merit - len(node.trail) / 4
+            return len(done & taught), node.shell.score, len(done & milestones), merit
 
         ranked = sorted(range(len(nodes)), key=furthest, reverse=True)
         there = [i for i in ranked if room_of(nodes[i].shell.place) == room]

@@ -96,7 +96,7 @@ class Trials:
         self._keep_ideas(rollout.trail[len(start.trail) :], attempts)
         if is_news:
             rollout.keep(("experiment", len(self._progress.nodes)), _END_PROMISE)
-        end = make_node(sandbox.here, base, tuple(rollout.trail), 0)
+        end = rollout.archive.node(sandbox.here, rollout.trail, len(rollout.held))
         return Tried(start.trail, tuple(attempts), end, is_news)
 
     def _effect(self, start: Start, commands: Sequence[str]) -> int:
