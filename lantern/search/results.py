@@ -86,10 +86,10 @@ class Idea:
 class Attempt(NamedTuple):
     """What the search made of one command of an experiment."""
 
+    command: str
     typed: str
     changed: bool = False
     gained: bool = False
-    rejected: bool = False
     advice: str = ""
 
 
@@ -114,6 +114,7 @@ class Outcome:
     scene: Scene
     nouns: tuple[str, ...]
     problem: str
+    unplayed: tuple[str, ...]
     is_news: bool
     opened: Opened
     rooms_known: frozenset[int]

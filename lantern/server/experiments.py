@@ -3,28 +3,26 @@
 from lantern.engine.moves import as_move
 from lantern.engine.replies import items_in
 from lantern.protocol import Move
-from lantern.search.results import Attempt, Idea, Outcome
+from lantern.search.results import Attempt, Outcome
 from lantern.study_protocol import Experiment, Trial, Verdict
 
 
-def as_experiment(idea: Idea, outcome: Outcome, seen: set[int]) -> Experiment:
+def as_experiment(outcome: Outcome, seen: set[int]) -> Experiment:
     """`seen` is the rooms of the real game, which are new to no experiment."""
     number, turns = outcome.moves_before, outcome.turns
     moves = [as_move(turns[0], "", number, None)]
     known, trials = {None, turns[0].room, *seen, *outcome.rooms_known}, []
-    for command, attempt, before, turn in zip(
-        idea.commands, outcome.attempts, turns, turns[1:], strict=False
-    ):
+    for attempt, before, turn in zip(outcome.attempts, turns, turns[1:], strict=False):
         is_new = turn.room not in known
         moves.append(as_move(turn, attempt.typed, moves[-1].moves + 1, before, new_room=is_new))
         known.add(turn.room)
         verdict = _verdict(moves[-1], attempt)
         trials.append(
-            Trial(command=command, move=moves[-1], verdict=verdict, advice=attempt.advice)
+            Trial(command=attempt.command, move=moves[-1], verdict=verdict, advice=attempt.advice)
         )
     return Experiment(
         start=moves[0],
-        problem=f"{outcome.problem} {_why_ended(idea, moves)}".strip(),
+        problem=f"{outcome.problem} {_why_ended(outcome)}".strip(),
         trials=tuple(trials),
         end=moves[outcome.survived],
         description=outcome.scene.look,
@@ -51,9 +49,9 @@ def _verdict(move: Move, attempt: Attempt) -> Verdict:
     return "word not known" if attempt.advice else "nothing"
 
 
-def _why_ended(idea: Idea, moves: list[Move]) -> str:
-    if moves[-1].game_over:
+def _why_ended(outcome: Outcome) -> str:
+    if outcome.turns[-1].game_over:
         return "The game ended there. To resume is to go on from just before that command."
-    if len(moves) <= len(idea.commands):
-        return f'It stopped at "{idea.commands[len(moves) - 1]}", which cannot be played there.'
+    if outcome.unplayed:
+        return f'It stopped at "{outcome.unplayed[0]}", which cannot be played there.'
     return ""

@@ -159,7 +159,7 @@ class Foresight:
         if isinstance(outcome, str):
             raise LanternError(outcome)
         self.simulated += outcome.simulated
-        return as_experiment(idea, outcome, {*self._atlas.places})
+        return as_experiment(outcome, {*self._atlas.places})
 
     def _request(self) -> Request:
         """For the study, which plans for as many moves as the latest rehearsal did."""

@@ -58,7 +58,8 @@ def _trial(trial: Trial, limit: int) -> str:
         text = f"{text[: limit // 2]} ... {text[-limit // 2 :]}"
     reworded = f' (as "{move.action}")' if move.action != trial.command else ""
     points = f" {move.score_change:+}" if move.score_change else ""
-    return f"> {trial.command}{reworded} [{trial.verdict}{points}] {text} {trial.advice}".rstrip()
+    asked = trial.command or "(a key)"
+    return f"> {asked}{reworded} [{trial.verdict}{points}] {text} {trial.advice}".rstrip()
 
 
 def _room_line(room: RoomFindings) -> str:

@@ -45,7 +45,7 @@ def read_walkthrough(story: Story, moves: int) -> Walkthrough:
             turn = engine.play(command)
             score = (turn.score or 0) if len(commands) <= moves else score
             plain = normalise(command) in OPPOSITE or _PLAIN.fullmatch(normalise(command))
-            if not plain and is_fair(command, before.awaiting_key):
+            if command and not plain and is_fair(command, before.awaiting_key):
                 hints.append(Hint(before.room_name, command, _nouns(command, words), stay))
             stay += turn.relocated
     return Walkthrough(tuple(commands), tuple(hints), score, words.word_length)

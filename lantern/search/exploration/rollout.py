@@ -186,6 +186,8 @@ class Rollout:
     def _note_things(self) -> None:
         known, place = self._known, self.sandbox.here.place
         for phrase, obj, held, _ in self.things:
+            if obj not in known.carried and not held:
+                known.named_in.put(place, phrase, None)
             if not obj:
                 known.scenery.put(place, phrase, None)
             elif obj not in known.sightings:

@@ -60,7 +60,8 @@ class SpareMoves:
             reply = sandbox.type(command)
             is_understood = is_question(here.place) or not sandbox.rejected(reply)
             there = sandbox.keep()
-            is_harmless = not there.over and there.score >= here.score and there.dark <= here.dark
+            is_harmless = not there.over and there.score >= here.score
+            is_harmless &= not (there.dark and there.place != here.place and not here.dark)
             in_vain = command in DIRECTION_WORDS and there.place == here.place
             if is_understood and is_harmless and not in_vain and not any(sandbox.ending()):
                 yield Stop(here.place, command, there.place), there
@@ -73,11 +74,16 @@ class SpareMoves:
         if not here.dark:
             typed = {stop.command for stop in so_far}
             things = self._finder.survey(())
-            phrases = [*(thing.phrase for thing in things), *known.own_scenery(here.place)]
+            phrases = [*(thing.phrase for thing in things), *known.scenery.row(here.place)]
+            rooms = known.named_in.values()
+            phrases = [phrase for phrase in phrases if sum(phrase in row for row in rooms) < 3]
             looks = [c for phrase in phrases if (c := f"examine {phrase}") not in typed]
         arrivals = Counter(stop.to for stop in so_far if stop.moves)
         known_ways = sorted(known.ways.row(here.place), key=lambda way: arrivals[way[0]])
         ways = [command for _, command in known_ways if command in DIRECTION_WORDS]
+        if arrivals[here.place] < 2 or not ways:
+            refused = known.refusals.row(here.place)
+            ways[:0] = (way for way in self._directions if way not in refused and way not in ways)
         has_stayed = len(recent) == _LOOKS_PER_STAY and not any(stop.moves for stop in recent)
         first = [*ways, *looks[:2]] if has_stayed else [*looks[:2], *ways]
         return list(dict.fromkeys([*first, "wait", "look", "inventory", *self._directions]))

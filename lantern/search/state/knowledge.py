@@ -139,6 +139,8 @@ class Knowledge(Tables):
         self.descriptions: Table[int, bytes] = Table()
         self.sightings: Table[int, Sighting] = Table()
         self.scenery: Index[int, str, None] = Index()
+        self.named_in: Index[int, str, None] = Index()
+        """By room, what has been named there and cannot be carried about."""
         self.carried: Table[int, None] = Table()
         """The objects that have ever been in hand."""
         self.remarks: Index[int, tuple[str, bool], Remark] = Index()
@@ -161,14 +163,6 @@ class Knowledge(Tables):
             unfit = (usual | {REJECTED}) - {WORKED}
             self._unfit[template] = {tool for tool, reply in replies.items() if reply in unfit}
         return self._unfit[template]
-
-    def own_scenery(self, place: int) -> list[str]:
-        """A room's scenery, less the words that name something nearly everywhere."""
-        return [word for word in self.scenery.row(place) if not self.is_everywhere(word)]
-
-    def is_everywhere(self, word: str) -> bool:
-        rooms = sum(word in row for row in self.scenery.values())
-        return rooms >= max(3, len(self.descriptions) / 4)
 
     def once(self, key: object) -> bool:
         """Whether this is the first time of asking."""

@@ -54,7 +54,7 @@ class Digest:
         for said in (remark for home in homes for remark in known.remarks.row(home).values()):
             is_reading = said.command.startswith(READING)
             is_stock = len(known.heard.row(said.signature)) >= STOCK and len(said.text) < 120
-            if not (is_stock or is_beside_the_point(known, said.command, said.text)):
+            if not (is_stock or is_beside_the_point(self.names, said.command, said.text)):
                 text = "(fatal) " * said.fatal + one_line(said.text, 500 if is_reading else 200)
                 rank = 0 if is_reading else 1 if said.command in DIRECTION_WORDS else 2
                 rank += len(known.heard.row(said.signature)) + (len(text) < 50)
@@ -104,11 +104,15 @@ class Digest:
         )
 
     def _things(self, place: int, most_scenery: int) -> tuple[str, ...]:
-        known = self._known
-        seen = (obj for obj, at in known.sightings.items() if at.place == place and not at.at_start)
-        objects = [name for obj in seen if not known.is_everywhere(name := self.names.thing(obj))]
+        """What can be carried comes first."""
+        known, names = self._known, self.names
+        here = {obj: at for obj, at in known.sightings.items() if at.place == place}
+        seen = [
+            obj for obj, at in here.items() if not (at.at_start or names.is_backdrop(at.phrase))
+        ]
+        objects = [names.thing(obj) for obj in sorted(seen, key=lambda o: o not in known.carried)]
         named = set(" ".join(objects).lower().split())
-        scenery = [word for word in known.own_scenery(place) if word not in named]
+        scenery = [w for w in known.scenery.row(place) if not (w in named or names.is_backdrop(w))]
         return tuple(dict.fromkeys([*objects, *scenery[:most_scenery]]))
 
     def _ways(self, place: int) -> dict[str, str]:

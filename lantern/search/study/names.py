@@ -1,6 +1,7 @@
 """The names of the rooms and things that the search has seen, and finding them by name."""
 
 import re
+from collections import Counter
 from difflib import get_close_matches
 
 from lantern.common.text import numbered
@@ -26,6 +27,7 @@ class Names:
             for place, look in known.descriptions.items()
         )
         self.rooms = dict(zip(known.descriptions, numbered(titles), strict=True))
+        self._counts = Counter(word for row in known.named_in.values() for word in row)
 
     def room(self, place: int) -> str:
         """A place's name. A negative number is an object, and stands for where it was seen."""
@@ -36,6 +38,10 @@ class Names:
     def is_dark(self, place: int) -> bool:
         """Whether a place is a room that has never been seen lit."""
         return not is_question(place) and place not in self.rooms
+
+    def is_backdrop(self, word: str) -> bool:
+        """Whether a word names something in room after room, as "floor" does."""
+        return self._counts[word] >= max(3, len(self.rooms) / 4)
 
     def thing(self, obj: int) -> str:
         """Its printed name if the parser takes that, or else the words that it does take."""
@@ -55,12 +61,14 @@ class Names:
         offer = ", ".join(self.rooms[titles[title]] for title in near)
         raise UnknownNameError(f"No room found so far is called {name[:60]!r}. Nearest: {offer}.")
 
-    def portable_in(self, command: str) -> list[int]:
-        """The things that a command names and that the search has been able to carry."""
+    def things_in(self, command: str) -> list[int]:
+        """The things that a command names, other than what it takes."""
         verb, _, rest = command.lower().partition(" ")
         parts = re.split(r",| (?:and|with|using|in|into|on|onto|to|at|from|under|for|about) ", rest)
-        found = [obj for part in parts for obj in self.find_thing(part)[:1]]
-        return [] if verb in ("take", "get") else [o for o in found if o in self._known.carried]
+        found = [
+            obj for part in parts[verb in ("take", "get") :] for obj in self.find_thing(part)[:1]
+        ]
+        return sorted(found, key=lambda obj: obj not in self._known.carried)
 
     def find_thing(self, name: str) -> list[int]:
         """The objects that the most words of a name fit, if any have been seen."""

@@ -15,6 +15,7 @@ _TELLING = re.compile(
     r"""\d|["\u201c]|\b[A-Z]{3,}\b|(?i:\b(must|need|should|only|if you|password|code|say|want)\b)"""
 )
 _WANTING = re.compile(r"(?i)\b(need|without|first|until|unless|too|locked|stuck|won't|blocks?)\b")
+_NEEDING = re.compile(r"(?i)\b(reach|hot|high|stuck|won't|stops?|says?|without|need)\b")
 _PLAIN_VERBS = ("take", "open", "enter", "climb", "unlock", "turn on", "push", "pull", "move")
 
 
@@ -25,11 +26,9 @@ def one_line(raw: bytes, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:half]} ... {text[-half:]}"
 
 
-def is_beside_the_point(known: Knowledge, command: str, reply: bytes) -> bool:
+def is_beside_the_point(names: Names, command: str, reply: bytes) -> bool:
     """Whether a reply is really to a taking, or to a word that stood for something else."""
-    return reply.lstrip().startswith(b"(first") or any(
-        map(known.is_everywhere, command.split()[1:])
-    )
+    return reply.lstrip().startswith(b"(first") or any(map(names.is_backdrop, command.split()[1:]))
 
 
 class Obstacles:
@@ -49,11 +48,12 @@ class Obstacles:
                     continue
                 if len(known.heard[lead.signature]) >= COMMON or not lead.reply:
                     continue
-                if is_beside_the_point(known, command, lead.reply.encode()):
+                if is_beside_the_point(names, command, lead.reply.encode()):
                     continue
                 is_way = command in DIRECTION_WORDS
                 rank = lead.weight + 2 * is_way + 2 * bool(_WANTING.search(lead.reply))
                 rank += command.startswith(_PLAIN_VERBS) + min(len(lead.reply), 160) / 80
+                rank -= 2 * (command.startswith("take") and not _NEEDING.search(lead.reply))
                 rank -= 2 * (not is_way and not lead.candidate.target.phrase)
                 text = f"{command} -> {lead.reply}"
                 obstacle = Obstacle(kind="refusal", room=names.room(place), text=text)
@@ -68,7 +68,7 @@ class Obstacles:
             Obstacle(kind="person", room=names.room(-obj), text=names.thing(obj))
             for obj, sighting in known.sightings.items()
             if self._creatures.get(sighting.phrase) and obj not in known.carried
-            if not known.is_everywhere(sighting.phrase)
+            if not names.is_backdrop(sighting.phrase)
         ]
 
     def texts(self) -> list[Obstacle]:
@@ -78,7 +78,7 @@ class Obstacles:
             for remark in row.values():
                 if not remark.command.startswith(READING) or len(remark.text) < 45:
                     continue
-                if not is_beside_the_point(self._known, remark.command, remark.text):
+                if not is_beside_the_point(self._names, remark.command, remark.text):
                     text = one_line(remark.text, 300)
                     rank = min(len(_TELLING.findall(text)), 3) + min(len(text), 240) / 120
                     rank += 1.5 * remark.command.startswith("read") - len(remark.text) / 700

@@ -87,7 +87,7 @@ class Study:
             line = _Line(tuple(stop.command for stop in tried.trail), None, is_verbatim=False)
         else:
             tried = self._try_from(line, idea)
-        attempts = [*tried.attempts, *map(Attempt, idea.commands[len(tried.attempts) :])]
+        attempts = _all_attempts(idea.commands, tried.attempts)
         played = play_in_copy(self._game, line.commands, [attempt.typed for attempt in attempts])
         if played is None:
             return "The story breaks on the way there. Try another start."
@@ -107,6 +107,7 @@ class Study:
             scene=scene,
             nouns=tuple(nouns_in(seen, self._game.emulator.story, self._game.grammar)),
             problem=problem,
+            unplayed=tuple(attempt.command for attempt in attempts[len(turns) - 1 :]),
             is_news=tried.is_news or any(opened),
             opened=opened,
             rooms_known=frozenset(key for key in before[0] if isinstance(key, int)),
@@ -129,7 +130,7 @@ class Study:
     def _try_from(self, line: _Line, idea: Idea) -> Tried:
         def play(trials: Trials) -> Tried:
             start = trials.starts.of(line.node) if line.node else trials.starts.real
-            return trials.play(start, idea.commands, reword=not line.is_verbatim)
+            return trials.play(start, idea.commands, is_aimed=not line.is_verbatim)
 
         can_follow = line.node is not None or not line.commands
         return (can_follow and self._in_fork(play)) or Tried((), (), None, is_news=False)
@@ -141,18 +142,13 @@ class Study:
         except UnknownNameError as error:
             return str(error)
         things = [names.find_thing(name) for name in idea.carrying]
-        named = [names.portable_in(command) for command in idea.commands]
+        named = [names.things_in(command) for command in idea.commands]
         others = [[obj] for obj in dict.fromkeys(chain(*named)) if [obj] not in things]
 
         def play(trials: Trials) -> Tried | None:
             only = trials.starts.of(line.node) if line.node else None
-            start = trials.best_start(
-                idea.commands, Wanted(room, things, others), self._latest, _START_WORK, only
-            )
-            if start is None:
-                return None
-            missing = [n for n, thing in enumerate(things) if not trials.starts.has(start, thing)]
-            return trials.play(start, idea.commands, reword=True)._replace(missing=tuple(missing))
+            wanted = Wanted(room, things, others)
+            return trials.play_placed(idea.commands, wanted, self._latest, _START_WORK, only)
 
         tried = self._in_fork(play)
         if tried is None:
@@ -185,7 +181,7 @@ class Study:
         commands = commands[:-1] if attempts and turns[-1].game_over else commands
         followed = tried.end is not None and len(tried.end.trail) == len(commands)
         self._line = _Line(commands, tried.end if followed else None, line.is_verbatim)
-        if tried.end and any(attempt.changed for attempt in attempts):
+        if tried.end:
             self._latest = [tried.end, *self._latest][:_LATEST_KEPT]
 
     def _search_on(self, node: Node, request: Request, share: float, report: Report) -> None:
@@ -204,6 +200,14 @@ class Study:
         names = digest.names
         things = {obj: f"{names.thing(obj)} ({names.room(-obj)})" for obj in known.sightings}
         return {**names.rooms}, {**things}, digest.scored()  # type: ignore[dict-item]
+
+
+def _all_attempts(commands: tuple[str, ...], tried: tuple[Attempt, ...]) -> list[Attempt]:
+    """Those that the sandbox made, with any keys that it pressed, and then the rest as they are."""
+    left = list(commands)
+    for attempt in tried:
+        del left[: left[:1] == [attempt.command]]
+    return [*tried, *(Attempt(command, command) for command in left)]
 
 
 def _new(now: dict[object, str], before: dict[object, str]) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Playing an experiment's commands in the sandbox, so that the search learns what they do."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
@@ -16,10 +17,12 @@ from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.nodes import Node, make_node
 from lantern.search.state.plans import Plan, Stop
 from lantern.search.state.progress import Progress
+from lantern.search.study.obstacles import READING
 from lantern.search.study.rewording import Rewording
 from lantern.search.study.starts import Start, Starts, Wanted
 
-_END_PROMISE = 8
+_END_PROMISE, _MOST_KEYS = 8, 6
+_LACKING = re.compile(rb"(?i)(n't|not) (have|holding|carrying|got) |need to be holding")
 
 
 class Tried(NamedTuple):
@@ -44,74 +47,108 @@ class Trials:
         self._rollout, self._rewording = Rollout(context, known, progress), Rewording(context)
         self.starts = Starts(context, known, progress)
 
-    def best_start(
+    def play_placed(
         self,
         commands: Sequence[str],
         wanted: Wanted,
         latest: Sequence[Node],
         work: float,
         only: Start | None = None,
-    ) -> Start | None:
-        """The likeliest start from which the commands do most. `work` limits the looking."""
-        best, best_merit = None, (-1, -1)
+    ) -> Tried | None:
+        """Play from the furthest start, unless one is found within `work` where they do better."""
+        furthest = best = None
+        best_merit = (-1, 0, 0, False)
         with suppress(OutOfWorkError):
             for start in self.starts.candidates(wanted, latest, only):
                 held = sum(self.starts.has(start, objects) for objects in wanted.things)
-                merit = self._effect(start, commands), held
-                if merit > best_merit:
+                furthest = furthest or start
+                understood, scoring, works = self._effect(start, commands)
+                if (merit := (understood, scoring, held, works)) > best_merit:
                     best, best_merit = start, merit
-                if merit == (3 * len(commands), len(wanted.things)) or self._sandbox.work > work:
+                is_whole = (understood, held) == (len(commands), len(wanted.things))
+                if (is_whole and works) or self._sandbox.work > work:
                     break
-        return best
+        if best is None:
+            return None
+        if furthest and furthest is not best:  # an effect may be out of sight, and count later
+            self.play(furthest, commands, is_aimed=True)
+        missing = [n for n, thing in enumerate(wanted.things) if not self.starts.has(best, thing)]
+        return self.play(best, commands, is_aimed=True)._replace(missing=tuple(missing))
 
-    def play(self, start: Start, commands: Sequence[str], reword: bool) -> Tried:
-        """Play the commands, and keep whatever they reach."""
+    def play(self, start: Start, commands: Sequence[str], is_aimed: bool) -> Tried:
+        """Play the commands, and keep whatever they reach.
+
+        If they are aimed at a room, they are reworded where need be and pauses are passed.
+        """
         sandbox, rollout, known = self._sandbox, self._rollout, self._known
         sandbox.lift_limit()
         base = self.starts.real.position.snapshot.ram
         rollout.start_from(make_node(start.position, base, start.trail, 0))
-        attempts, is_news, followed = [], False, True
         rollout.look_around()
-        for command in commands:
-            typed, advice = self._as_understood(command, reword)
-            facts, rewards = len(known.facts), len(self._progress.trails)
-            before, length = sandbox.here, len(rollout.trail)
-            followed = rollout.play(self._candidate(typed), force=True)
-            rejected = not is_question(before.place) and sandbox.rejected(sandbox.text)
-            stop = rollout.trail[-1] if len(rollout.trail) > length else None
-            changed = stop is not None and stop.is_effective
-            things = len(known.carried) + len(known.sightings)
-            rollout.look_around()
-            gained = len(known.carried) + len(known.sightings) > things
-            attempts.append(Attempt(typed, changed, gained, rejected and not changed, advice))
-            if len(known.facts) > facts or len(self._progress.trails) > rewards:
-                is_news = True
-                if stop and changed:
-                    known.milestones.put(stop.identity, None)
-            if stop and changed and normalise(typed) not in DIRECTION_WORDS and stop.gain >= 0:
-                known.taught.put(stop.identity, None)
-                known.useful.put(stop.identity, None)
-            if not followed:
+        attempts, seen = [], self._seen()
+        for command in self._with_keys(commands) if is_aimed else commands:
+            length = len(rollout.trail)
+            attempts.append(self._attempt(command, is_aimed))
+            if len(rollout.trail) == length:
                 break
-        self._keep_ideas(rollout.trail[len(start.trail) :], attempts)
-        if is_news:
-            rollout.keep(("experiment", len(self._progress.nodes)), _END_PROMISE)
+        stops = rollout.trail[len(start.trail) :]
+        self._keep_ideas(stops, attempts)
+        is_news = self._seen() != seen
+        if is_news or is_aimed:
+            key = ("experiment", len(self._progress.nodes), len(known.taught))
+            rollout.keep(key, _END_PROMISE * is_news)
         end = rollout.archive.node(sandbox.here, rollout.trail, len(rollout.held))
         return Tried(start.trail, tuple(attempts), end, is_news)
 
-    def _effect(self, start: Start, commands: Sequence[str]) -> int:
-        """3 for each command that does something, and 1 for one that is at least understood."""
-        sandbox, total = self._sandbox, 0
-        sandbox.go(start.position)
+    def _attempt(self, command: str, is_aimed: bool) -> Attempt:
+        """Play one command. The trail grows by it, unless it ends the game."""
+        sandbox, rollout, known = self._sandbox, self._rollout, self._known
+        typed, advice = self._as_understood(command, reword=is_aimed)
+        seen, things = self._seen(), len(known.carried) + len(known.sightings)
+        was_asked = is_question(sandbox.here.place)
+        if not rollout.play(self._candidate(typed), force=True):
+            return Attempt(command, typed)
+        stop, is_news = rollout.trail[-1], self._seen() != seen
+        rejected = not (was_asked or stop.is_effective) and sandbox.rejected(sandbox.text)
+        if not rejected and normalise(typed) not in DIRECTION_WORDS and stop.gain >= 0:
+            known.taught.put(stop.identity, None)
+            if stop.is_effective:
+                known.useful.put(stop.identity, None)
+        if is_news and stop.is_effective:
+            known.milestones.put(stop.identity, None)
+        rollout.look_around()
+        gained = len(known.carried) + len(known.sightings) > things
+        return Attempt(command, typed, stop.is_effective, gained, advice)
+
+    def _seen(self) -> tuple[int, int]:
+        """A count of what the search knows can happen."""
+        return len(self._known.facts), len(self._progress.trails)
+
+    def _with_keys(self, commands: Sequence[str]) -> Iterator[str]:
+        """The commands, with a key press wherever a pause would swallow one."""
+        sandbox = self._sandbox
         for command in commands:
-            typed = self._as_understood(command, reword=True)[0]
-            change = sandbox.attempt(typed, whole=True)
+            for _ in range(_MOST_KEYS * (len(command) > 1)):
+                sandbox.settle()
+                if sandbox.game.emulator.awaiting_key:
+                    yield ""
+            yield command
+
+    def _effect(self, start: Start, commands: Sequence[str]) -> tuple[int, int, bool]:
+        """How many of the commands are understood, how many score, and whether any does a thing."""
+        sandbox, understood, scoring, works = self._sandbox, 0, 0, False
+        sandbox.go(start.position)
+        for command in self._with_keys(commands):
+            change = sandbox.attempt(self._as_understood(command, reword=True)[0], whole=True)
             if change and change.died and change.gain <= 0:
                 break
-            total += 3 if change else not sandbox.rejected(sandbox.text)
+            is_lacking = not change and _LACKING.search(sandbox.text[:120])
+            understood += bool(command) and not is_lacking and not sandbox.rejected(sandbox.text)
+            scoring += change is not None and change.gain > 0
+            works |= change is not None or command.startswith((*READING, "x "))
             if sandbox.keep().over:
                 break
-        return total
+        return understood, scoring, works
 
     def _as_understood(self, command: str, reword: bool) -> tuple[str, str]:
         """What to type for a command, and any advice on its wording."""
