@@ -106,8 +106,11 @@ def test_a_chat_client_gets_short_structured_content_and_a_program_the_whole_rec
     async def run():
         server = create_server(Settings(lookahead="peek"))
         server.add_middleware(ShortResults(always=False))
-        chat = Client(server, client_info=Implementation(name="some-chat", version="1"))
-        async with chat, Client(server) as program:
+        chat = Client(server, client_info=Implementation(name="claude-ai", version="1"))
+        async with (
+            chat,
+            Client(server, client_info=Implementation(name="mine", version="1")) as program,
+        ):
             return [await client.call_tool("valid_actions") for client in (chat, program)]
 
     short, whole = asyncio.run(run())

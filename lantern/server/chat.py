@@ -1,5 +1,6 @@
 """What is done to a tool's result for the sake of chat clients."""
 
+import re
 from typing import Any
 
 from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
@@ -7,8 +8,11 @@ from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
 from lantern.server.answers import ToolResult, with_notices
 from lantern.server.host import Host
 
-_UNNAMED = ("mcp", "fastmcp")
-"""What the Python SDK and FastMCP call a client whose author gave it no name."""
+_CHAT_CLIENTS = re.compile(
+    r"(?i)claude|cursor|visual studio|vscode|copilot|codex|openai|chatgpt|gemini|windsurf|cline"
+    r"|\bzed\b|goose|lm ?studio|librechat|open.?webui|cherry|n8n"
+)
+"""Looked for in the name that a client gives. A program must go on getting whole records."""
 
 
 class Notices(Middleware):
@@ -26,7 +30,7 @@ class Notices(Middleware):
 class ShortResults(Middleware):
     """Some clients show their model only the structured content: its tables give way to the text.
 
-    Unless `always`, a client with no name is taken for a program, and gets the whole record.
+    Unless `always`, that is done only for a client known to be one for chat.
     """
 
     def __init__(self, always: bool) -> None:
@@ -38,7 +42,7 @@ class ShortResults(Middleware):
         result = await call_next(context)
         facts = result.structured_content or {}
         short = {key: value for key, value in facts.items() if not _is_table(value)}
-        if short != facts and (self._always or _client_name(context) not in _UNNAMED):
+        if short != facts and (self._always or _CHAT_CLIENTS.search(_client_name(context))):
             result.structured_content = {**short, "text": getattr(result.content[0], "text", "")}
         return result
 
@@ -49,4 +53,4 @@ def _is_table(value: object) -> bool:
 
 def _client_name(context: MiddlewareContext[Any]) -> str:
     hello = context.fastmcp_context and context.fastmcp_context.session.client_params
-    return str(hello.model_dump(by_alias=True)["clientInfo"]["name"]) if hello else _UNNAMED[0]
+    return str(hello.model_dump(by_alias=True)["clientInfo"]["name"]) if hello else ""

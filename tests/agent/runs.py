@@ -60,6 +60,8 @@ def commands(*lines):
 def section(prompt, title):
     """The body of one [TITLE] block of a prompt, or an empty string."""
     found = re.search(
-        rf"^\[{title}\]\n(.*?)(?=\n\n\[[A-Z ]+\]\n|\n\n[^\n]*\Z)", prompt, re.M | re.S
+        rf"^\[{title}\]\n(.*?)(?=\n\n\[[A-Z ]+\]\n|\n\nWhat do you|\n\n[^\n]*\Z)",
+        prompt,
+        re.M | re.S,
     )
     return found[1] if found else ""

@@ -1,0 +1,132 @@
+"""The study phase: what the model is shown, and what becomes of its ideas and its moves."""
+
+import itertools
+import json
+
+import pytest
+from rich.console import Console
+
+from lantern.agent.trace import read_trace
+from lantern.llm.model import ModelUnavailable
+from lantern.policies import layered, two_phase
+from lantern.views.terminal import Transcript
+from tests.agent.runs import run, section
+from tests.scripted import ScriptedModel, call
+
+MOVES = 12
+WINNING = ["take coin", "north", "say echo", "north", "take gem"]
+WRONG = call("experiment", commands=["say shadow"], room="Hall")
+ANSWER = call("experiment", thought="An echo answers.", commands=["say echo"], room="hall")
+
+
+@pytest.fixture(scope="module")
+def alone(riddle):
+    return run(riddle, max_moves=MOVES)
+
+
+@pytest.fixture(scope="module")
+def studied(riddle, tmp_path_factory):
+    trace = tmp_path_factory.mktemp("trace") / "study.jsonl"
+    replies = [call("findings", room="Hall"), f"[GOAL] Answer it\n{WRONG}", ANSWER]
+    return run(riddle, model=ScriptedModel(replies), max_moves=MOVES, trace=trace), trace
+
+
+def test_one_idea_is_enough_and_the_search_does_the_rest(studied, alone):
+    played, _ = studied
+    assert (alone.summary.score, played.summary.score) == (5, 25)
+    assert [step.phase for step in played.steps[:4]] == ["study"] * 3 + ["play"]
+    assert not any(step.move for step in played.steps[:3])
+    assert played.summary.report["study"]["ended_because"] == "the score is full"
+    assert played.steps[2].experiment.opened_rooms == ("Vault",)
+    assert played.summary.moves == len(played.actions) <= MOVES
+
+
+def test_a_move_is_shown_with_the_reason_that_found_it(studied):
+    played, _ = studied
+    thoughts = {step.move.action: (step.by, step.thought) for step in played.steps if step.move}
+    assert thoughts["say echo"] == ("model", "An echo answers.")
+    assert thoughts["take gem"] == ("rehearsal", "rehearsed: +10 in 1 move")
+    assert played.summary.model_moves == 1
+
+
+def test_the_prompt_shows_the_obstacle_and_then_what_the_idea_did(studied):
+    first, second, third = studied[0].prompts("react")
+    assert "- Hall: north -> The voice wants you to say the answer." in section(first, "FINDINGS")
+    assert "never speaks first" in section(first, "LOCATION SUMMARY")
+    assert "never speaks first" in section(second, "TOOL RESULTS")
+    assert "> say shadow [nothing] Nothing seems to happen." in section(third, "TOOL RESULTS")
+    assert section(third, "EXPERIMENTS SO FAR") == "- Hall: say shadow [nothing]"
+    assert section(third, "GOAL") == "Answer it"
+
+
+def test_the_study_is_in_the_trace_and_the_transcript(studied):
+    played, path = studied
+    assert list(read_trace(path).steps) == played.steps
+    console = Console(record=True, width=200)
+    Transcript(console).show(played.steps[2])
+    text = console.export_text()
+    for shown in ("Study 1", "Answer it", 'room="hall"', "A way opens", "New rooms: Vault"):
+        assert shown in text
+
+
+def test_a_model_that_only_plays_moves_gets_a_practice_game_and_its_deaths_back(riddle):
+    model = ScriptedModel([call(action=action) for action in ("west", *WINNING)])
+    played = run(riddle, model=model, max_moves=5)
+    assert (played.actions, played.summary.stop_reason) == (WINNING, "won")
+    prompts = played.prompts("react")
+    assert "taken back" in section(prompts[1], "HINTS")
+    assert "Room: Porch. Score: 0. Moves left: 5." in prompts[1]
+    assert "Room: Hall. Score: 5. Moves left: 3." in prompts[3]
+
+
+@pytest.mark.parametrize("policy", ["two-phase", "layered"])
+def test_the_other_model_policies_practise_too(riddle, policy):
+    left = iter(WINNING)
+
+    def script(prompt):
+        if prompt.system == two_phase.CHOOSE:
+            return f"CHOSEN_ACTION: {next(left)}"
+        return json.dumps({"action": next(left)}) if prompt.system == layered.PLAYER else ""
+
+    played = run({**riddle, "agent_policy": policy}, model=ScriptedModel(script), max_moves=5)
+    assert (played.actions, played.summary.model_moves) == (WINNING, 3)  # the search did the rest
+    if policy == "two-phase":
+        assert "drop coin" in section(played.prompts("choose")[1], "THIS ROOM")
+
+
+def _lost(prompt):
+    raise ModelUnavailable("The server is down.")
+
+
+def _round(*replies):
+    turns = itertools.cycle(replies)
+    return lambda _: next(turns)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        pytest.param(_round(call(action="west")), id="suicide"),
+        pytest.param(_round("Bananas!", "", call("undo"), call(action="restart")), id="nonsense"),
+        pytest.param(_round(call(action="take coin"), call(action="drop coin")), id="giving back"),
+        pytest.param(_round(call("experiment", commands=["say doom"], room="Moon")), id="lost"),
+        pytest.param(_lost, id="dead server"),
+    ],
+)
+def test_no_model_can_do_worse_than_none(riddle, alone, script):
+    played = run({**riddle, "llm_max_calls": 10}, model=ScriptedModel(script), max_moves=MOVES)
+    assert (played.summary.score, len(played.summary.rooms)) == (5, 4)
+    assert played.summary.moves == alone.summary.moves == MOVES
+    assert played.summary.usage.calls <= 10
+    assert not any(step.move.died for step in played.steps if step.move)
+
+
+def test_a_spent_budget_ends_the_study_quietly_and_keeps_what_it_found(riddle):
+    played = run({**riddle, "llm_max_calls": 1}, model=ScriptedModel([ANSWER]), max_moves=MOVES)
+    assert played.summary.score == 25
+    assert not any(step.notice for step in played.steps)
+
+
+def test_the_model_may_end_the_study(riddle):
+    played = run(riddle, model=ScriptedModel([call("finish_study")]), max_moves=3)
+    assert (played.summary.usage.calls, played.summary.moves) == (1, 3)
