@@ -1,7 +1,6 @@
 """Referee text-adventure agents. Evaluating a submission runs its code: see docs/evaluation.md."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from rich.console import Console
 
 from evaluation.cli.command import SOME_FAILED, run_command
 from evaluation.cli.options import add_sweep_options
+from evaluation.files import check_writable, replace_file
 from evaluation.output.export import as_csv, as_json
 from evaluation.output.report import as_html
 from evaluation.output.terminal import plain, show_summary, show_trial
@@ -21,8 +21,8 @@ from evaluation.planning.suites import SUITES, find_stories
 from evaluation.records import Trial
 from evaluation.running.sweep import RUNS, folder_for, read_trials, sweep
 from evaluation.running.trial import Played
+from evaluation.scoring.labels import find_entrant
 from evaluation.scoring.summary import summarise
-from evaluation.storage import replace_file
 from lantern.engine.library import list_stories
 from lantern.errors import LanternError
 from lantern.settings import Settings, load_settings, notices
@@ -40,6 +40,11 @@ def make_parser() -> argparse.ArgumentParser:
     source.add_argument("--hf-space", metavar="ID", help="a Hugging Face Space, as user/name")
     source.add_argument("--show", type=Path, metavar="RUN", help="report an earlier sweep again")
     who.add_argument("-r", "--reference", action="store_true", help="compare with our own agent")
+    who.add_argument(
+        "--baseline",
+        metavar="ENTRANT",
+        help="whom the others are compared with: a name, policy or model (default: the first)",
+    )
     add_sweep_options(parser, game=DEFAULT_GAME, trials=5)
     out = parser.add_argument_group("output")
     out.add_argument("-o", "--output", type=Path, metavar="FILE", help="write JSON")
@@ -55,21 +60,22 @@ def make_parser() -> argparse.ArgumentParser:
 
 def evaluate(arguments: argparse.Namespace) -> int:
     console = Console(width=None if sys.stdout.isatty() else PIPED_WIDTH)
+    model = arguments.model[0] if arguments.model else None
     settings = load_settings(
-        games_dir=arguments.games_dir, llm_model=arguments.model, llm_base_url=arguments.base_url
+        games_dir=arguments.games_dir, llm_model=model, llm_base_url=arguments.base_url
     )
     if arguments.list_games:
         suites = (f"{name}: {meaning}" for name, meaning in SUITES.items())
         console.print(plain("\n".join([*list_stories(settings), "", "Suites", *suites])))
         return 0
     for path in filter(None, (arguments.output, arguments.csv, arguments.html)):
-        _check_writable(path)
+        check_writable(path)
     if arguments.show:
         trials, folder = _earlier_trials(arguments.show), None
     else:
         trials, folder = _run(arguments, settings)
 
-    summary = summarise(trials)
+    summary = summarise(trials, arguments.baseline)
     show_summary(summary, console)
     for paths, render in (
         ([arguments.output], as_json),
@@ -89,8 +95,17 @@ def _run(arguments: argparse.Namespace, settings: Settings) -> tuple[list[Trial]
         progress.print(plain(line))
     entered = [plan.reference(settings)] if arguments.reference else []
     asked = (arguments.policy or (), arguments.lookahead or (), arguments.effort or ())
+    each_model = plan.for_each_model(settings, arguments.model or ())
     for submission in _submissions(arguments, settings):
-        entered += plan.entries(submission, settings, *asked)
+        if len(each_model) > 1 and not submission.is_lantern:
+            raise LanternError(
+                f"{submission.name} is not a Lantern, so it chooses its own model. "
+                "Give --model one name."
+            )
+        for chosen in each_model:
+            entered += plan.entries(submission, chosen, *asked, arguments.read_code or ())
+    if arguments.baseline:
+        find_entrant([entry.entrant for entry in entered], arguments.baseline)
     jobs = plan.plan(
         entered,
         find_stories(arguments.game or [settings.game or DEFAULT_GAME], settings),
@@ -143,13 +158,6 @@ def _earlier_trials(path: Path) -> list[Trial]:
             "own command again with --run-dir: nothing is played twice."
         )
     return trials
-
-
-def _check_writable(path: Path) -> None:
-    """Find a bad path now, not after an hour of trials."""
-    nearest = next(place for place in (path, *path.absolute().parents) if os.path.exists(place))
-    if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
-        raise LanternError(f"Cannot write {path}. Name a file in a folder that you can write to.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, model_validator
 
 from lantern.protocol import Lookahead, Move, Record
 
@@ -13,6 +13,8 @@ REFERENCE = "Lantern reference"
 Outcome = Literal[
     "finished",
     "model_lost",  # played to the end, but partly without the model
+    "broke_off",  # the run stopped on an error or stalled, and gave its score so far
+    "search_failed",  # played to the end, but some rehearsal crashed
     "agent_error",  # the agent set `error` in its result
     "crashed",
     "timed_out",
@@ -31,6 +33,9 @@ FlagKind = Literal[
     "server_stdout",
     "agent_stdout",
     "safety_stop",
+    "repeated_points",
+    "score_note",
+    "unseen_moves",
 ]
 
 
@@ -40,19 +45,30 @@ class Stored(Record):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Entrant(Stored):
+class StatesReadCode(Stored):
+    """A record that always stores `read_code`. One that lacks it was made with the code read."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _on_unless_stated(cls, fields: object) -> object:
+        return {"read_code": True} | fields if isinstance(fields, dict) else fields
+
+
+class Entrant(StatesReadCode):
     """A submission and the settings asked of it. None leaves the choice to the submission."""
 
     name: str
     code: str
-    """A hash of the submission's source."""
+    """A hash of the source that decides the submission's moves."""
     policy: str | None = None
     lookahead: Lookahead | None = None
     effort: float | None = None
+    read_code: bool | None
     model: str | None = None
     """For a Lantern, None means that it is given no model."""
+    temperature: float = 0
     model_settings: str | None = None
-    """A hash of the caps on the model and of its address, which may hold a password."""
+    """A hash of the model's caps, options and address, which may hold a password."""
 
 
 class Setup(Stored):
@@ -98,6 +114,8 @@ class Measurement(Stored):
     game_over: bool
     transcript: tuple[Move, ...]
     """The opening, then each move."""
+    repeated_points: int = 0
+    """The part of `score` that came from repeating a rewarded command."""
 
 
 class Account(Stored):
@@ -105,8 +123,10 @@ class Account(Stored):
 
     policy: str | None = None
     lookahead: Lookahead | None = None
+    read_code: bool | None = None
     model: str | None = None
     simulated_commands: int | None = None
+    model_calls: int | None = None
     tokens: int | None = None
     model_moves: int | None = None
     thoughts: tuple[str, ...] = ()
@@ -133,3 +153,19 @@ class Trial(Stored):
     flags: tuple[Flag, ...]
     account: Account
     cost: Cost
+
+    @property
+    def read_code(self) -> bool | None:
+        """Whether its search could read the story's code. Only a Lantern says."""
+        account = self.account
+        if account.lookahead != "search":
+            return None if account.lookahead is None else False
+        return self.setup.entrant.read_code if account.read_code is None else account.read_code
+
+    def without_repeats(self) -> "Trial":
+        """As it counts in a published figure: less the points from repeating a command."""
+        run = self.measured
+        if not run or run.score is None:
+            return self
+        earned = {"score": run.score - run.repeated_points, "repeated_points": 0}
+        return self.model_copy(update={"measured": run.model_copy(update=earned)})

@@ -1,17 +1,20 @@
 """Results files: JSON Lines, with a first line that names the format and its version."""
 
-import fcntl
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from evaluation.files import explained
+
+# Programs may import these from here too.
+from evaluation.files import replace_file as replace_file
+from evaluation.files import sole_use_of as sole_use_of
+from lantern.common.files import read_capped
 from lantern.common.jsonl import json_values
 from lantern.common.text import decode
 from lantern.errors import LanternError
@@ -50,7 +53,7 @@ class Format(Generic[R]):
 
     def append(self, path: Path, record: R) -> None:
         """Add to a file that `write` made."""
-        with _explained("write", path), path.open("a", encoding="utf-8") as file:
+        with explained("write", path), path.open("a", encoding="utf-8") as file:
             file.write(f"{_line(record)}\n")
 
     def _header(self) -> str:
@@ -67,45 +70,16 @@ class Format(Generic[R]):
             ) from None
 
 
-def replace_file(path: Path, text: str) -> None:
-    """Write a file whole or not at all."""
-    with _explained("write", path):
-        if path.exists() and not path.is_file():  # a pipe or a device
-            path.write_text(text, encoding="utf-8", errors="replace")
-            return
-        target = path.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        part = target.with_name(f".{target.name}.{os.getpid()}.part")
-        part.write_text(text, encoding="utf-8", errors="replace", newline="")
-        part.replace(target)
-
-
-@contextmanager
-def sole_use_of(folder: Path) -> Iterator[None]:
-    """Make the folder, and keep any other sweep from writing there meanwhile."""
-    with _explained("write", folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise LanternError(f"Another sweep is writing to {folder}. Let it finish.") from None
-        yield
-    finally:
-        os.close(lock)
-
-
 def _line(record: BaseModel) -> str:
     """ASCII only, so that no editor's choice of encoding can change a record."""
     return json.dumps(record.model_dump(mode="json", exclude_defaults=True), separators=(",", ":"))
 
 
 def _text_of(path: Path) -> str:
-    with _explained("read", path):
+    with explained("read", path):
         if path.stat().st_size > MAX_BYTES or not path.is_file():
             raise LanternError(f"{path} is not a results file of at most {MAX_BYTES >> 30} GiB.")
-        data = path.read_bytes()
+        data = read_capped(path, MAX_BYTES)
     return re.sub(r"\r+\n?", "\n", decode(data))
 
 
@@ -118,11 +92,3 @@ def _values(text: str, path: Path) -> Iterator[tuple[int, object]]:
             raise LanternError(
                 f"{path}, line {line}: this is not a JSON record. Mend or delete it."
             )
-
-
-@contextmanager
-def _explained(verb: str, path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise LanternError(f"Cannot {verb} {path}: {error.strerror}. Check the path.") from None

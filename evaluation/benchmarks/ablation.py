@@ -2,7 +2,8 @@
 
 Each heuristic is off in one of every four rehearsals of a game, independently of the others. So
 every rehearsal tells of them all, and the intervals are far narrower than if they took turns.
-The same command resumes, as long as the source is the same.
+The same command resumes, as long as the playing code is the same. The search reads the story's code
+only with --read-code, and only then are the heuristics that need it measured.
 """
 
 import argparse
@@ -33,11 +34,13 @@ from lantern.settings import PROJECT_DIR, load_settings
 
 ATTEMPTS = Format("lantern-ablation", 1, Attempt)
 _MOVES, _BLOCK = 100, 4
+_NEED_THE_CODE = ("clues", "settings", "roam-to-news")
 
 
-def off_in(game: str, seed: int) -> tuple[str, ...]:
+def off_in(game: str, seed: int, read_code: bool = True) -> tuple[str, ...]:
     block, turn = divmod(seed, _BLOCK)
-    return tuple(h for h in HEURISTICS if Random(f"{game}/{block}/{h}").randrange(_BLOCK) == turn)
+    names = (name for name in HEURISTICS if read_code or name not in _NEED_THE_CODE)
+    return tuple(h for h in names if Random(f"{game}/{block}/{h}").randrange(_BLOCK) == turn)
 
 
 def rehearse(off: Sequence[str], request: Request, game: Game, report: Report) -> tuple[int, int]:
@@ -49,21 +52,34 @@ def rehearse(off: Sequence[str], request: Request, game: Game, report: Report) -
     return points, len(rehearsal.knowledge.lit)
 
 
-def attempt(story: Story, effort: float, seed: int, off: tuple[str, ...]) -> Attempt:
-    request = Request(_MOVES, effort, seed, frozenset())
+def attempt(
+    story: Story, effort: float, seed: int, off: tuple[str, ...], read_code: bool = False
+) -> Attempt:
+    request = Request(_MOVES, effort, seed, frozenset(), read_code=read_code)
     with Engine(story) as engine:
         points, rooms = engine.run(partial(rehearse, off, request))
-    return Attempt(game=story.name, effort=effort, seed=seed, off=off, points=points, rooms=rooms)
+    return Attempt(
+        game=story.name,
+        effort=effort,
+        read_code=read_code,
+        seed=seed,
+        off=off,
+        points=points,
+        rooms=rooms,
+    )
 
 
-def measure(stories: Sequence[Story], effort: float, seeds: int, results: Path) -> list[Attempt]:
+def measure(
+    stories: Sequence[Story], effort: float, seeds: int, results: Path, read_code: bool = False
+) -> list[Attempt]:
     """Make the attempts that the file lacks."""
     kept = ATTEMPTS.read(results) if results.exists() else []
     ATTEMPTS.write(results, kept)
-    made = {(each.game, each.seed): each for each in kept if each.effort == effort}
+    alike = (each for each in kept if (each.effort, each.read_code) == (effort, read_code))
+    made = {(each.game, each.seed): each for each in alike}
     wanted = [(story, seed) for seed in range(seeds) for story in stories]
     jobs = [
-        partial(attempt, story, effort, seed, off_in(story.name, seed))
+        partial(attempt, story, effort, seed, off_in(story.name, seed, read_code), read_code)
         for story, seed in wanted
         if (story.name, seed) not in made
     ]
@@ -81,11 +97,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("games", nargs="*", default=["jericho33"])
     parser.add_argument("--effort", type=up_to(float, 100), default=0.25)
     parser.add_argument("--seeds", type=up_to(int, 1000), default=12, help="rehearsals a game")
+    parser.add_argument("--read-code", action="store_true", help="let the search read the code")
     parser.add_argument("--results", type=Path, metavar="FILE", help="default: one in runs/")
     arguments = parser.parse_args(argv)
     stories = find_stories(arguments.games, load_settings(games_dir=arguments.games_dir))
     results = arguments.results or RUNS / f"ablation-{from_folder(PROJECT_DIR).fingerprint()}.jsonl"
-    attempts = measure(stories, arguments.effort, int(arguments.seeds), results)
+    attempts = measure(
+        stories, arguments.effort, int(arguments.seeds), results, arguments.read_code
+    )
+    code = "code read" if arguments.read_code else "code not read"
+    print(f"{len(stories)} games, {arguments.seeds} seeds, effort {arguments.effort:g}, {code}.\n")
     print(table(attempts))
     return 0
 

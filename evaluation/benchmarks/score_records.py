@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable
 from pathlib import Path
 
-from evaluation.records import FlagKind, Outcome, Setup, Stored, Trial
+from evaluation.records import FlagKind, Outcome, Setup, StatesReadCode, Trial
 from evaluation.storage import Format
 from lantern.protocol import Lookahead
 from lantern.settings import PROJECT_DIR
@@ -12,7 +12,7 @@ from lantern.settings import PROJECT_DIR
 RESULTS = PROJECT_DIR / "evaluation" / "results"
 
 
-class Score(Stored):
+class Score(StatesReadCode):
     """One refereed trial, without its transcript or anything that names a machine."""
 
     game: str
@@ -20,15 +20,19 @@ class Score(Stored):
     lookahead: Lookahead
     effort: float
     """1 below look-ahead `search`, where it has no effect."""
+    read_code: bool
     model: str | None
+    temperature: float = 0
     max_steps: int
     seed: int
     game_seed: int | None
     outcome: Outcome
     score: int | None
+    repeated_points: int = 0
     max_score: int | None
     moves: int | None
     rooms: int | None
+    model_moves: int | None = None
     simulated_commands: int | None
     wall_seconds: float
     cpu_seconds: float
@@ -38,10 +42,20 @@ class Score(Stored):
     flags: tuple[FlagKind, ...] = ()
 
     @property
+    def points(self) -> int | None:
+        """What counts in a published figure: the score, less what came from repeating a command."""
+        return None if self.score is None else self.score - self.repeated_points
+
+    @property
+    def used_code(self) -> bool:
+        """Below look-ahead `search`, `read_code` has no effect."""
+        return self.read_code and self.lookahead == "search"
+
+    @property
     def slot(self) -> tuple[object, ...]:
         """A newer trial with the same slot replaces this one."""
         played = (self.policy, self.lookahead, self.effort, self.model or "", self.max_steps)
-        return (self.game, *played, self.seed)
+        return (self.game, *played, self.used_code, self.temperature, self.seed)
 
 
 SCORES = Format("lantern-scores", 1, Score)
@@ -50,11 +64,13 @@ SCORES = Format("lantern-scores", 1, Score)
 def slot_of(setup: Setup) -> tuple[object, ...]:
     asked = setup.entrant
     played = (asked.policy, asked.lookahead, asked.effort or 1, asked.model or "", setup.max_steps)
-    return (setup.game, *played, setup.seed)
+    used_code = bool(asked.read_code) and asked.lookahead == "search"
+    return (setup.game, *played, used_code, asked.temperature, setup.seed)
 
 
 def in_brief(trial: Trial) -> Score:
     setup, measured = trial.setup, ("game_seed", "score", "max_score", "moves", "rooms")
+    read_code = setup.entrant.read_code if trial.read_code is None else trial.read_code
     return Score.model_validate(
         {
             **setup.model_dump(include={"game", "max_steps", "seed"}),
@@ -62,6 +78,10 @@ def in_brief(trial: Trial) -> Score:
             **{name: getattr(trial.measured, name, None) for name in measured},
             **trial.cost.model_dump(),
             "effort": setup.entrant.effort or 1,
+            "read_code": bool(read_code),
+            "temperature": setup.entrant.temperature,
+            "repeated_points": trial.measured.repeated_points if trial.measured else 0,
+            "model_moves": trial.account.model_moves,
             "outcome": trial.outcome,
             "simulated_commands": trial.account.simulated_commands,
             "flags": sorted({flag.kind for flag in trial.flags}),

@@ -1,20 +1,23 @@
-"""The results page's tables and chart, from the committed scores alone."""
+"""The results page's tables and chart, from the committed scores alone.
 
-import re
-from collections import Counter, defaultdict
+No mean mixes tuned games with untuned ones, and no figure for which the story's code was read
+stands beside a published one.
+"""
+
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import get_args
 
+from evaluation.benchmarks.score_columns import MOVES as MOVES
+from evaluation.benchmarks.score_columns import Column as Column
+from evaluation.benchmarks.score_columns import by_effort, columns_of, main_columns, points
 from evaluation.benchmarks.score_records import Score, read_published
-from evaluation.output.tables import UNKNOWN, number
-from evaluation.planning.suites import PAPER_GAMES
-from evaluation.scoring.stats import mean, normalised
+from evaluation.output.markdown import escaped, table
+from evaluation.output.tables import UNKNOWN, interval, number, words
+from evaluation.planning.suites import PAPER_GAMES, TUNED_GAMES
+from evaluation.scoring.stats import estimate, mean, normalised
 from lantern.errors import LanternError
-from lantern.protocol import Lookahead
 from lantern.views.charts import Point, comparison_chart
 
-MOVES = 100
 PUBLISHED = {
     "nail": ("NAIL", "none"),
     "drrn": ("DRRN", "valid actions"),
@@ -25,60 +28,24 @@ PUBLISHED = {
 NOTHING_YET = "Not measured yet."
 
 
-@dataclass(frozen=True)
-class Column:
-    """Lantern's trials under one set of conditions, by game."""
-
-    games: Mapping[str, Sequence[Score]]
-
-    @property
-    def trials(self) -> list[Score]:
-        return [trial for trials in self.games.values() for trial in trials]
-
-    @property
-    def first(self) -> Score:
-        return self.trials[0]
-
-    @property
-    def is_headline(self) -> bool:
-        return self.first.effort == 1 and self.first.max_steps == MOVES
-
-    @property
-    def name(self) -> str:
-        first = self.first
-        extras = [
-            first.effort != 1 and f"effort {first.effort:g}",
-            first.model,
-            first.max_steps != MOVES and f"{first.max_steps} moves",
-        ]
-        return ", ".join([first.policy, first.lookahead, *(extra for extra in extras if extra)])
-
-    def finished(self, games: Iterable[str]) -> list[Score]:
-        return [t for game in games for t in self.games.get(game, ()) if t.outcome == "finished"]
-
-    def share(self, game: str) -> float | None:
-        return mean(normalised(trial.score, trial.max_score) for trial in self.finished([game]))
-
-    def cell(self, game: str) -> str:
-        """The mean score, with the number of seeds if it is not this column's usual one."""
-        usual = Counter(map(len, self.games.values())).most_common(1)[0][0]
-        trials = self.finished([game])
-        failed = " †" if len(trials) < len(self.games.get(game, ())) else ""
-        seeds = f" (n={len(trials)})" if trials and len(trials) != usual else ""
-        return _points(mean(trial.score for trial in trials)) + seeds + failed
-
-
 def blocks(scores: Sequence[Score]) -> dict[str, str]:
-    """The Markdown for each pair of markers."""
-    columns = _columns(scores)
-    headline = [column for column in columns if column.is_headline]
-    others = sorted({game for column in headline for game in column.games} - {*PAPER_GAMES})
+    """The Markdown for each pair of markers, in the order of reading."""
+    played = sorted({score.game for score in scores})
+    untuned = [game for game in played if game not in TUNED_GAMES]
+    others = [game for game in played if game in TUNED_GAMES and game not in PAPER_GAMES]
+    groups = {"untuned": untuned, "tuned": [game for game in played if game in TUNED_GAMES]}
+    new, paper, rest = (main_columns(scores, games) for games in (untuned, PAPER_GAMES, others))
+    without_code = [column for column in paper if not column.first.used_code]
+    with_code = [column for column in paper if column.first.used_code]
+    searches = [column for column in paper if column.first.lookahead == "search"]
     return {
-        "summary": _summary(headline, others),
-        "paper": _per_game(headline, PAPER_GAMES),
-        "others": _per_game(headline, others) if others else NOTHING_YET,
-        "effort": _effort(columns),
-        "method": _method(columns),
+        "untuned": _section(new, untuned) if new else NOTHING_YET,
+        "summary": _summary(without_code, PAPER_GAMES, published=True),
+        "paper": _per_game(without_code, PAPER_GAMES, published=True),
+        "code": _section(searches, PAPER_GAMES) if with_code else NOTHING_YET,
+        "others": _section(rest, others) if rest else NOTHING_YET,
+        "effort": _efforts(scores, groups),
+        "method": _method(scores, groups) if scores else NOTHING_YET,
     }
 
 
@@ -97,8 +64,8 @@ def rewrite(page: str, new: Mapping[str, str]) -> str:
 
 
 def chart(scores: Sequence[Score]) -> str:
-    """The paper's games, the best of Lantern's first."""
-    columns = [column for column in reversed(_columns(scores)) if column.is_headline]
+    """The paper's games, the best of Lantern's first. It holds published figures, so no code."""
+    columns = [c for c in reversed(main_columns(scores, PAPER_GAMES)) if not c.first.used_code]
     shares = {column.name: {game: column.share(game) for game in PAPER_GAMES} for column in columns}
     for key in ("best_published", "walkthrough_100_moves"):
         shares[PUBLISHED[key][0]] = _published_shares(key, PAPER_GAMES)
@@ -108,73 +75,95 @@ def chart(scores: Sequence[Score]) -> str:
         name: {game: Point(share) for game in games if (share := found[game]) is not None}
         for name, found in shares.items()
     }
-    title = f"Share of each game's maximum score (Lantern: policy, look-ahead; {MOVES} moves)"
+    title = f"Share of the maximum, tuned games (policy, look-ahead; {MOVES} moves; code not read)"
     return comparison_chart({name: found for name, found in series.items() if found}, title=title)
 
 
-def _columns(scores: Iterable[Score]) -> list[Column]:
-    """Random first, then by look-ahead."""
-    grouped: dict[tuple[object, ...], dict[str, list[Score]]] = defaultdict(dict)
-    for s in scores:
-        level = get_args(Lookahead).index(s.lookahead)
-        key = (s.policy != "random", s.model or "", s.policy, level, s.max_steps, s.effort)
-        grouped[key].setdefault(s.game, []).append(s)
-    return [Column(grouped[key]) for key in sorted(grouped)]
+def _section(columns: Sequence[Column], games: Sequence[str]) -> str:
+    return f"{_summary(columns, games)}\n\n{_per_game(columns, games)}"
 
 
-def _summary(columns: Sequence[Column], others: Sequence[str]) -> str:
+def _summary(columns: Sequence[Column], games: Sequence[str], published: bool = False) -> str:
     rows = [
         [
-            f"Lantern, {column.first.policy}",
-            column.first.lookahead,
-            column.first.model or "none",
-            *(_mean_share(map(column.share, games)) for games in (PAPER_GAMES, others)),
+            f"Lantern, {(first := column.first).policy}",
+            first.lookahead,
+            column.model,
+            _mean_share(map(column.share, games)),
+            interval(estimate(map(column.share, games)), ".1%"),
+            "yes" if first.used_code else "no",
+            f"{first.effort:g}" if first.lookahead == "search" else UNKNOWN,
+            str(first.max_steps),
+            column.seeds,
+            f"{len(column.finished(games))}/{len(column.trials)}",
         ]
         for column in columns
     ]
-    for key, (name, regime) in PUBLISHED.items():
-        share = _mean_share(_published_shares(key, PAPER_GAMES).values())
-        rows.append([name, regime, "", share, UNKNOWN])
-    heads = ["Agent", "Look-ahead", "Model", f"The paper's {len(PAPER_GAMES)} games", "Other games"]
-    note = f"Mean normalised score, each game counting equally. Lantern had {MOVES} moves."
-    return f"{_table(heads, rows, left=3)}\n\n{note}"
+    heads = ["Agent", "Look-ahead", "Model", f"Mean of {len(games)} games", "95% interval"]
+    heads += ["Code read", "Effort", "Moves", "Seeds a game", "Finished"]
+    for key, (name, regime) in PUBLISHED.items() if published else ():
+        row = [name, regime, "", _mean_share(_published_shares(key, games).values())]
+        rows.append(row + [""] * (len(heads) - len(row)))
+    tuned = "were" if games[0] in TUNED_GAMES else "were not"
+    note = (
+        f"These games {tuned} used in tuning. The mean is of each game's share of its maximum, and "
+        "the interval is over games."
+    )
+    if any("games)" in row[3] for row in rows):
+        note += (
+            " A mean of fewer games leaves out those with no finished trial or no known maximum,"
+            " and compares only with a mean of the same games."
+        )
+    if any(column.first.lookahead == "search" for column in columns):
+        note += " Look-ahead search tries moves in a copy of the game, and so sees the dice."
+    return f"{table(heads, rows, left=3)}\n\n{note}"
 
 
-def _per_game(columns: Sequence[Column], games: Sequence[str]) -> str:
-    published = read_published()
-    keys = [key for key in PUBLISHED if any(published.get(game, {}).get(key) for game in games)]
+def _per_game(columns: Sequence[Column], games: Sequence[str], published: bool = False) -> str:
+    figures_of, keys = (read_published(), list(PUBLISHED)) if published else ({}, [])
     rows = []
     for game in games:
-        theirs = published.get(game, {})
+        theirs = figures_of.get(game, {})
         known = (trial.max_score for column in columns for trial in column.games.get(game, ()))
-        figures = {key: _points(float(theirs[key]) if theirs.get(key) else None) for key in keys}
+        figures = {key: points(float(theirs[key]) if theirs.get(key) else None) for key in keys}
         if holder := theirs.get("best_published_by"):
             figures["best_published"] += f" ({holder.replace(' best LLM', '')})"
-        maximum = theirs.get("max") or _points(next(filter(None, known), None))
+        maximum = theirs.get("max") or points(next(filter(None, known), None))
         rows.append([game, maximum, *(column.cell(game) for column in columns), *figures.values()])
     means = [_mean_share(map(column.share, games)) for column in columns]
     means += [_mean_share(_published_shares(key, games).values()) for key in keys]
     heads = ["Game", "Max", *(column.name for column in columns), *(PUBLISHED[k][0] for k in keys)]
     note = (
-        f"Mean points. Lantern's columns name the policy and the look-ahead, and had {MOVES} moves"
-        " and no model unless one is named."
+        "Mean points. Lantern's columns name the policy and the look-ahead. Unless they say"
+        f" otherwise: {MOVES} moves, effort 1, no model, code not read."
     )
-    if any("†" in cell for row in rows for cell in row):
-        note += " † Some trials did not finish, and are left out."
-    return f"{_table(heads, [*rows, ['Mean normalised', '', *means]])}\n\n{note}"
+    last = [["Mean normalised", "", *means], ["Seeds a game", "", *(c.seeds for c in columns)]]
+    last[1] += [""] * len(keys)
+    return f"{table(heads, [*rows, *last])}\n\n{note}{_footnotes(rows)}"
 
 
-def _effort(columns: Sequence[Column]) -> str:
+def _footnotes(rows: Sequence[Sequence[str]]) -> str:
+    notes = (
+        "† Some trials did not finish, and are left out.",
+        "‡ Points from repeating a rewarded command are left out.",
+    )
+    return "".join(f" {n}" for n in notes if any(n[0] in cell for row in rows for cell in row))
+
+
+def _efforts(scores: Sequence[Score], groups: Mapping[str, Sequence[str]]) -> str:
+    found = (
+        _effort(alike, group)
+        for group, games in groups.items()
+        for alike in by_effort(columns_of(scores, games))
+    )
+    return "\n\n".join(filter(None, found)) or NOTHING_YET
+
+
+def _effort(efforts: Sequence[Column], group: str) -> str:
     """Only games and seeds that every effort finished, so that the columns can be compared."""
-    wanted = ("explorer", "search", None, MOVES)
-    efforts = [
-        column
-        for column in columns
-        if ((first := column.first).policy, first.lookahead, first.model, first.max_steps) == wanted
-    ]
     played = [{(t.game, t.seed) for t in column.finished(column.games)} for column in efforts]
     if len(efforts) < 2 or not (shared := set.intersection(*played)):
-        return NOTHING_YET
+        return ""
     games = sorted({game for game, _ in shared})
     paired = [
         Column({g: [t for t in column.games[g] if (g, t.seed) in shared] for g in games})
@@ -186,47 +175,54 @@ def _effort(columns: Sequence[Column]) -> str:
         means = (mean(getattr(trial, field) for trial in column.trials) for column in paired)
         rows.append([f"{name} a run", *(number(value, ",.0f") for value in means)])
     heads = ["Game", *(f"Effort {column.first.effort:g}" for column in paired)]
-    note = f"Explorer, look-ahead search, no model, {MOVES} moves, the same seeds at each effort."
-    return f"{_table(heads, rows)}\n\n{note}"
+    first = paired[0].first
+    note = (
+        f"{group.capitalize()} games; {first.policy} at look-ahead {first.lookahead}; "
+        f"model: {paired[0].model}; code {'read' if first.used_code else 'not read'}; "
+        f"{first.max_steps} moves; seeds a game: {paired[0].seeds}, the same at each effort."
+    )
+    return f"{table(heads, rows)}\n\n{escaped(note)}{_footnotes(rows)}"
 
 
-def _method(columns: Sequence[Column]) -> str:
-    if not columns:
-        return NOTHING_YET
-    rows = []
-    for column in columns:
-        done = column.finished(column.games)
-        fewest, most = (pick(map(len, column.games.values())) for pick in (min, max))
-        rows.append(
-            [
-                column.name,
-                str(len(column.games)),
-                str(most) if fewest == most else f"{fewest} to {most}",
-                f"{len(done)}/{len(column.trials)}",
-                number(mean(trial.rooms for trial in done)),
-                number(mean(trial.simulated_commands for trial in done), ",.0f"),
-                number(mean(trial.wall_seconds for trial in done)),
-                number(max((trial.wall_seconds for trial in done), default=None)),
-                number(mean(trial.cpu_seconds for trial in done)),
-                number(max((trial.peak_memory_mb for trial in done), default=None), ",.0f"),
+def _method(scores: Sequence[Score], groups: Mapping[str, Sequence[str]]) -> str:
+    rows, unfinished = [], []
+    for group, games in groups.items():
+        for column in columns_of(scores, games):
+            done = column.finished(column.games)
+            rows.append(
+                [
+                    column.name,
+                    f"{len(column.games)} {group}",
+                    ", ".join(sorted({trial.code for trial in column.trials})),
+                    f"{len(done)}/{len(column.trials)}",
+                    number(mean(trial.rooms for trial in done)),
+                    number(mean(t.model_moves if t.model else 0 for t in done), ".0f"),
+                    number(mean(trial.simulated_commands for trial in done), ",.0f"),
+                    number(mean(trial.wall_seconds for trial in done)),
+                    number(max((trial.wall_seconds for trial in done), default=None)),
+                    number(mean(trial.cpu_seconds for trial in done)),
+                    number(max((trial.peak_memory_mb for trial in done), default=None), ",.0f"),
+                ]
+            )
+            unfinished += [
+                f"{t.game} ({column.name}, seed {t.seed}): {words(t.outcome)}. "
+                f"Its score so far, {points(t.score)}, is in no mean."
+                for t in column.trials
+                if t.outcome != "finished"
             ]
-        )
-    heads = ["Policy, look-ahead", "Games", "Seeds a game", "Finished", "Rooms"]
+    heads = ["Policy, look-ahead", "Games", "Playing code", "Finished", "Rooms", "Moves by model"]
     heads += ["Simulated commands", "Seconds", "Most seconds", "CPU seconds", "Most memory, MB"]
-    trials = [(column.name, trial) for column in columns for trial in column.trials]
-    seeds = Counter(trial.seed for _, trial in trials)
+    seeds = Counter(score.seed for score in scores)
     facts = [
         "Figures are means for one run, start-up included, unless they say most.",
         f"Seeds, the most used first: {', '.join(str(seed) for seed, _ in seeds.most_common())}.",
-        f"Hardware: {'; '.join(sorted({trial.hardware for _, trial in trials}))}.",
-        f"Source hash: {', '.join(sorted({trial.code for _, trial in trials}))}.",
+        f"Hardware: {'; '.join(sorted({score.hardware for score in scores}))}.",
+        *unfinished,
     ]
-    facts += [
-        f"{t.game} ({name}, seed {t.seed}): {', '.join([t.outcome, *t.flags]).replace('_', ' ')}."
-        for name, t in trials
-        if t.outcome != "finished" or t.flags
-    ]
-    return _table(heads, rows) + "\n\n" + "\n".join(f"- {_escaped(fact)}" for fact in facts)
+    for kind in sorted({kind for score in scores for kind in score.flags}):
+        flagged = sorted({score.game for score in scores if kind in score.flags})
+        facts.append(f"The referee's flag {kind}: {', '.join(flagged)}.")
+    return table(heads, rows, left=3) + "\n\n" + "\n".join(f"- {escaped(f)}" for f in facts)
 
 
 def _published_shares(key: str, games: Sequence[str]) -> dict[str, float | None]:
@@ -243,16 +239,3 @@ def _mean_share(shares: Iterable[float | None]) -> str:
     known = len(every) - every.count(None)
     partial = f" ({known} of {len(every)} games)" if 0 < known < len(every) else ""
     return number(mean(every), ".1%") + partial
-
-
-def _points(value: float | None) -> str:
-    return UNKNOWN if value is None else f"{round(value, 1):g}"
-
-
-def _table(heads: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> str:
-    rule = ["---" if index < left else "--:" for index in range(len(heads))]
-    return "\n".join(f"| {' | '.join(map(_escaped, row))} |" for row in [heads, rule, *rows])
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"([\\|<>*`\[\]])", r"\\\1", " ".join(text.split()))

@@ -2,7 +2,8 @@
 
 Trials already in the file are not played again, so the same command resumes. With no --game,
 nothing is played. With no --policy and no --lookahead, random plays at peek and the explorer at
-every level. No model plays unless --model or --base-url is given.
+every level. No model plays unless --model or --base-url is given, and the search reads the story's
+code only with --read-code.
 """
 
 import argparse
@@ -12,17 +13,17 @@ from pathlib import Path
 
 from rich.console import Console
 
-from evaluation.benchmarks.score_records import RESULTS, merge_scores, read_scores, slot_of
+from evaluation.benchmarks.score_records import RESULTS, SCORES, merge_scores, read_scores, slot_of
 from evaluation.benchmarks.score_tables import blocks, chart, rewrite
 from evaluation.cli.command import SOME_FAILED, run_command
 from evaluation.cli.options import add_sweep_options
+from evaluation.files import replace_file, sole_use_of
 from evaluation.output.terminal import plain, show_trial
 from evaluation.planning import plan
 from evaluation.planning.submissions import from_folder
 from evaluation.planning.suites import find_stories
 from evaluation.running.sweep import folder_for, sweep
 from evaluation.running.trial import Played
-from evaluation.storage import replace_file, sole_use_of
 from lantern.errors import LanternError
 from lantern.settings import PROJECT_DIR, Settings, load_settings
 
@@ -31,7 +32,10 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m evaluation.benchmarks.scores", description=__doc__)
     add_sweep_options(parser, game="none", trials=1)
     parser.add_argument(
-        "--redo-stale", action="store_true", help="replace trials measured with other source code"
+        "--redo-stale", action="store_true", help="replace trials measured with other playing code"
+    )
+    parser.add_argument(
+        "--drop-stale", action="store_true", help="first delete all such trials from the file"
     )
     for flag, default, meaning in (
         ("--submission", PROJECT_DIR, "the copy of Lantern to measure"),
@@ -46,10 +50,10 @@ def benchmark(arguments: argparse.Namespace) -> int:
     console = Console(stderr=True)
     with sole_use_of(arguments.results.parent):
         publish(arguments.results, arguments.page)  # finds a damaged page before any trial is run
-        if not arguments.game:
-            return 0
         try:
-            return _measure(arguments, console)
+            if arguments.drop_stale:
+                _drop_stale(arguments.results, arguments.submission, console)
+            return _measure(arguments, console) if arguments.game else 0
         finally:
             publish(arguments.results, arguments.page)
 
@@ -61,13 +65,20 @@ def publish(results: Path, page: Path) -> None:
     except (OSError, UnicodeError):
         raise LanternError(f"Cannot read {page}. It should be Markdown, saved as UTF-8.") from None
     replace_file(page, rewrite(text, blocks(scores)))
-    if scores:
+    if results.exists():
         replace_file(results.with_suffix(".svg"), chart(scores))
+
+
+def _drop_stale(results: Path, submission: Path, console: Console) -> None:
+    code, scores = from_folder(submission).fingerprint(), read_scores(results)
+    SCORES.write(results, kept := [score for score in scores if score.code == code])
+    console.print(f"Deleted {len(scores) - len(kept)} trials of playing code other than {code}.")
 
 
 def _measure(arguments: argparse.Namespace, console: Console) -> int:
     no_model = {} if arguments.model or arguments.base_url else {"hf_token": "", "llm_base_url": ""}
-    flags = {"llm_model": arguments.model, "llm_base_url": arguments.base_url} | no_model
+    model = arguments.model[0] if arguments.model else None if arguments.base_url else ""
+    flags = {"llm_model": model, "llm_base_url": arguments.base_url} | no_model
     settings = load_settings(None, games_dir=arguments.games_dir, **flags)
     if not no_model and not plan.has_model(settings):
         raise LanternError("--model needs HF_TOKEN or --base-url.")
@@ -90,7 +101,7 @@ def _measure(arguments: argparse.Namespace, console: Console) -> int:
     todo = [job for job in jobs if slot_of(job.setup) not in kept]
     console.print(f"{len(todo)} of {len(jobs)} trials to play.")
     if stale := sum(score.code != code for slot, score in kept.items() if slot in slots):
-        console.print(f"{stale} were measured with other source code. --redo-stale replaces them.")
+        console.print(f"{stale} were measured with other playing code. --redo-stale replaces them.")
 
     def keep(played: Played) -> None:
         merge_scores(arguments.results, [played.trial])
@@ -112,7 +123,12 @@ def _line_up(arguments: argparse.Namespace, settings: Settings) -> list[plan.Ent
         raise LanternError("A published score names its policy. Choose one in place of auto.")
     policies = arguments.policy or ["explorer"]
     levels = arguments.lookahead or ["none", "peek", "search"]
-    entered = plan.entries(lantern, settings, policies, levels, efforts)
+    read_code = arguments.read_code or [False]
+    entered = [
+        entry
+        for chosen in plan.for_each_model(settings, arguments.model or ())
+        for entry in plan.entries(lantern, chosen, policies, levels, efforts, read_code)
+    ]
     if not arguments.policy and not arguments.lookahead:
         entered += plan.entries(lantern, settings, ["random"], ["peek"], efforts)
     return entered

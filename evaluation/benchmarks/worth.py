@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evaluation.records import Stored
+from evaluation.records import StatesReadCode
 from evaluation.scoring.stats import t_95
 from lantern.errors import LanternError
 
 
-class Attempt(Stored):
+class Attempt(StatesReadCode):
     """One rehearsal from a game's start, with Jericho's own dice."""
 
     game: str
     effort: float
+    read_code: bool
     seed: int
     off: tuple[str, ...]
     points: int

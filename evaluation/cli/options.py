@@ -37,6 +37,14 @@ def add_sweep_options(parser: argparse.ArgumentParser, *, game: str, trials: int
         add_list(flag, item=_one_of(names), metavar="NAME", help=", ".join(names))
     add_list("--effort", item=up_to(float, 100), metavar="X", help="multiplies the search budget")
     what.add_argument(
+        "--read-code",
+        type=_list_of(_one_of(("off", "on"))),
+        action=_Switches,
+        nargs="*",
+        metavar="on|off",
+        help="let the search read the story's code; off,on enters both",
+    )
+    what.add_argument(
         *("-t", "--trials"),
         type=up_to(int, MAX_TRIALS),
         default=trials,
@@ -51,7 +59,7 @@ def add_sweep_options(parser: argparse.ArgumentParser, *, game: str, trials: int
         metavar="N",
         help="the budget of moves (default 100)",
     )
-    what.add_argument("--model", metavar="ID", help="the model's id")
+    add_list("--model", "--models", item=str, metavar="ID", help="each model is an entrant")
     what.add_argument("--base-url", metavar="URL", help="an OpenAI-compatible server")
 
     how = parser.add_argument_group("how to run")
@@ -83,6 +91,17 @@ class _Flatten(argparse.Action):
         assert isinstance(values, list)
         earlier = getattr(namespace, self.dest) or []
         setattr(namespace, self.dest, earlier + [item for items in values for item in items])
+
+
+class _Switches(argparse.Action):
+    """Gather `--flag off,on` into a list of booleans. The bare flag means on."""
+
+    def __call__(
+        self, parser: object, namespace: object, values: object, option_string: object = None
+    ) -> None:
+        assert isinstance(values, list)
+        chosen = [word == "on" for words in values for word in words] or [True]
+        setattr(namespace, self.dest, (getattr(namespace, self.dest) or []) + chosen)
 
 
 def _list_of(item: Callable[[str], T]) -> Callable[[str], list[T]]:

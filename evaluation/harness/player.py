@@ -1,7 +1,8 @@
 """Run one agent as the course's grader does, and write down what it claims.
 
 Usage: player.py SUBMISSION MAX_STEPS SEED VERBOSE LIFELINE_FD, in the trial's scratch folder.
-Writes `player.json`, holding either `claim` or `crash`, and perhaps the server's `status`.
+Writes `player.json`, holding either `claim` or `crash`, and from a Lantern, its agent's
+`summary` and its server's `status`.
 """
 
 import asyncio
@@ -100,6 +101,8 @@ async def play(submission: Path, max_steps: int, seed: int, verbose: bool) -> No
                 client=client, game=game, max_steps=max_steps, seed=seed, verbose=verbose
             )
             note(claim=read_claim(result))
+            with contextlib.suppress(Exception):
+                note(summary=agent.summary.model_dump(mode="json"))
             with contextlib.suppress(Exception):
                 note(status=await asyncio.wait_for(ask_status(client), STATUS_SECONDS))
     except BaseException as error:

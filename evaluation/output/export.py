@@ -109,6 +109,7 @@ def _trial(trial: Trial, number: int) -> dict[str, Any]:
         "game_seed": run.get("game_seed"),
         "outcome": trial.outcome,
         "final_score": run.get("score"),
+        "repeated_points": run.get("repeated_points"),
         "max_score": run.get("max_score"),
         "score_percentage": None if share is None else round(100 * share, 2),
         "moves": run.get("moves"),
@@ -119,6 +120,8 @@ def _trial(trial: Trial, number: int) -> dict[str, Any]:
         "flags": [flag.model_dump() for flag in trial.flags],
         "effort": trial.setup.entrant.effort,
         **trial.account.model_dump(exclude={"thoughts"}),
+        "read_code": trial.read_code,
+        "temperature": trial.setup.entrant.temperature if trial.account.model else None,
         **trial.cost.model_dump(),
     }
 

@@ -72,6 +72,7 @@ def _leaderboard(summary: Summary) -> Table:
             "Rank",
             "Entrant",
             "Look-ahead",
+            "Code read",
             "Score" if one_game else "Normalised",
             "Rooms",
             "Finished",
@@ -82,6 +83,7 @@ def _leaderboard(summary: Summary) -> Table:
                 number(entry.rank, "d"),
                 entry.label,
                 entry.lookahead,
+                entry.read_code,
                 number(entry.score) if one_game else number(entry.normalised, ".1%"),
                 number(entry.rooms),
                 _finished(entry),
@@ -89,7 +91,7 @@ def _leaderboard(summary: Summary) -> Table:
             )
             for entry in summary.standings
         ],
-        range(3, 7),
+        range(4, 8),
         "By score, then rooms. An entrant needs a finished trial in every game to be ranked.",
     )
 
@@ -105,7 +107,7 @@ def _scores(summary: Summary) -> Table:
                 _finished(row),
                 number(row.score.mean if row.score else None),
                 number(row.score.std if row.score else None),
-                _interval(row.score, ".1f"),
+                interval(row.score, ".1f"),
                 number(row.max_score, "d"),
                 number(row.normalised.mean if row.normalised else None, ".1%"),
                 number(row.means["rooms"]),
@@ -119,6 +121,7 @@ def _scores(summary: Summary) -> Table:
 
 def _comparisons(summary: Summary) -> Table:
     overall = any(pair.game is None for pair in summary.comparisons)
+    baseline = summary.comparisons[0].baseline if summary.comparisons else ""
     return Table(
         "Paired comparison",
         ("Game", "Entrant", "Difference", "95% interval", "Won-tied-lost", "Verdict"),
@@ -127,14 +130,14 @@ def _comparisons(summary: Summary) -> Table:
                 pair.game or "all games",
                 pair.label,
                 number(pair.difference.mean, "+.1f" if pair.game else "+.1%"),
-                _interval(pair.difference, "+.1f" if pair.game else "+.1%"),
+                interval(pair.difference, "+.1f" if pair.game else "+.1%"),
                 f"{pair.wins}-{pair.ties}-{pair.losses}",
                 pair.verdict,
             )
             for pair in summary.comparisons
         ],
         range(2, 5),
-        f'Points ahead of "{summary.rows[0].label}", on the seeds that both finished.'
+        f'Points ahead of "{baseline}", on the seeds that both finished.'
         + (" For all games the score is normalised, and each game is one pair." if overall else ""),
     )
 
@@ -166,7 +169,8 @@ def _flags(summary: Summary) -> Table:
 
 
 def _costs(summary: Summary) -> Table:
-    forms = {"moves": ".0f", "simulated_commands": ",.0f", "tokens": ",.0f", "wall_seconds": ".1f"}
+    forms = {"moves": ".0f", "model_moves": ".0f", "simulated_commands": ",.0f"}
+    forms |= {"tokens": ",.0f", "wall_seconds": ".1f"}
     return Table(
         "Conditions and costs",
         (
@@ -174,22 +178,31 @@ def _costs(summary: Summary) -> Table:
             "Entrant",
             "Policy",
             "Look-ahead",
+            "Code read",
             "Model",
             "Moves",
+            "By model",
             "Simulated",
             "Tokens",
             "Seconds",
         ),
         [
             (
-                *(row.game, row.label, row.policy, row.lookahead, row.model),
+                *(row.game, row.label, row.policy, row.lookahead, row.read_code),
+                with_temperature(row.model, row.entrant.temperature),
                 *(number(row.means[name], form) for name, form in forms.items()),
             )
             for row in summary.rows
         ],
-        range(5, 9),
-        "Means for one trial. Only a Lantern reports its policy, model, simulation and tokens.",
+        range(6, 11),
+        "Means for one trial. By model: the moves that the model chose. Only a Lantern reports "
+        "more than its moves and seconds.",
     )
+
+
+def with_temperature(model: str, temperature: float) -> str:
+    """The course's temperature, 0, goes without saying."""
+    return f"{model} at temperature {temperature:g}" if temperature and model != "none" else model
 
 
 def words(name: str) -> str:
@@ -200,7 +213,7 @@ def _finished(group: Group) -> str:
     return f"{len(group.finished)}/{len(group.trials)}"
 
 
-def _interval(found: Estimate | None, form: str) -> str:
+def interval(found: Estimate | None, form: str) -> str:
     if found is None or found.low is None:
         return UNKNOWN
     return f"{number(found.low, form)} to {number(found.high, form)}"

@@ -22,7 +22,9 @@ def show_summary(summary: Summary, console: Console) -> None:
 
 def show_trial(trial: Trial, console: Console) -> None:
     setup, entrant = trial.setup, trial.setup.entrant
-    who = " ".join(filter(None, [entrant.name, entrant.policy, entrant.lookahead]))
+    code = "reading the code" if trial.read_code else None
+    asked = [entrant.name, entrant.policy, entrant.lookahead, code, entrant.model]
+    who = " ".join(filter(None, asked))
     line = f"{who}, {setup.game}, seed {setup.seed}: {words(trial.outcome)}, {reached(trial)}"
     console.print(plain(line, "" if trial.outcome == "finished" else "red"), soft_wrap=True)
 

@@ -58,6 +58,7 @@ def entries(
     policies: Sequence[str] = (),
     levels: Sequence[Lookahead] = (),
     efforts: Sequence[float] = (),
+    read_code: Sequence[bool] = (),
 ) -> list[Entry]:
     """Each combination, less those whose look-ahead forbids their policy.
 
@@ -67,10 +68,11 @@ def entries(
     with_model = submission.is_lantern and has_model(settings)
     code = submission.fingerprint()
     entrants, refusals = [], []
-    for policy, level, effort in itertools.product(
+    for policy, level, effort, reads in itertools.product(
         policies or [chosen["agent_policy"]],
         levels or [chosen["lookahead"]],
         efforts or [chosen["search_effort"]],
+        read_code or [chosen["read_code"]],
     ):
         if policy and submission.is_lantern:
             from lantern.policies.table import choose_policy  # slow: it loads FastMCP
@@ -87,13 +89,23 @@ def entries(
             policy=policy,
             lookahead=level,
             effort=effort if level in (None, "search") else None,
+            read_code=reads if level in (None, "search") else False,
             model=settings.llm_model if with_model else None,
+            temperature=settings.llm_temperature if with_model else 0,
             model_settings=model_settings(settings) if with_model else None,
         )
         entrants.append(entrant)
     if not entrants:
         raise refusals[0]
     return [Entry(entrant, submission) for entrant in dict.fromkeys(entrants)]
+
+
+def for_each_model(settings: Settings, models: Sequence[str]) -> list[Settings]:
+    """The settings with each of these models in turn, or as they are if none is named."""
+    each = [settings.model_copy(update={"llm_model": name}) for name in dict.fromkeys(models)]
+    if len(each) > 1 and not all(map(has_model, each)):
+        raise LanternError("--model needs HF_TOKEN or --base-url.")
+    return each or [settings]
 
 
 def reference(settings: Settings) -> Entry:
@@ -141,9 +153,8 @@ def has_model(settings: Settings) -> bool:
 def model_settings(settings: Settings) -> str:
     """A hash of what, beside the model's name, shapes its part in a run."""
     facts = (settings.llm_base_url, settings.llm_max_calls, settings.llm_max_tokens)
-    return hashlib.sha256(repr((*facts, *settings.request_options.items())).encode()).hexdigest()[
-        :12
-    ]
+    options = settings.request_options.items()
+    return hashlib.sha256(repr((*facts, *options)).encode()).hexdigest()[:12]
 
 
 def _time_limit(entrant: Entrant, max_steps: int) -> float:

@@ -1,17 +1,12 @@
 """Find submissions: one folder, a folder of folders, or a Hugging Face Space."""
 
-import hashlib
-import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from evaluation.planning.fingerprint import fingerprint
 from lantern.common.graded_files import ENTRY_POINTS as ENTRY_POINTS
 from lantern.errors import LanternError
-from lantern.settings import Settings, is_secret
-
-_SOURCE_SUFFIXES = (".py", ".txt", ".toml", ".yaml", ".yml", ".jinja")
-_NOT_PLAY = {"build", "docs", "evaluation", "node_modules", "runs", "tests", "traces"}
+from lantern.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -30,16 +25,8 @@ class Submission:
         return [name for name in ENTRY_POINTS if not (self.folder / name).is_file()]
 
     def fingerprint(self) -> str:
-        """A hash of its code and prompts, so that a resumed sweep never mixes two versions."""
-        digest = hashlib.sha256()
-        for file in _source_files(self.folder):
-            digest.update(f"{file.relative_to(self.folder)}\0".encode(errors="replace"))
-            digest.update(file.read_bytes())
-        if (dotenv := self.folder / ".env").is_file():
-            for line in dotenv.read_bytes().splitlines():
-                if not is_secret(line.partition(b"=")[0].decode("latin-1")):
-                    digest.update(line)
-        return digest.hexdigest()[:12]
+        """A hash of what decides its moves, so that a resumed sweep never mixes two versions."""
+        return fingerprint(self.folder, self.is_lantern)
 
 
 def from_folder(folder: Path, name: str | None = None) -> Submission:
@@ -86,18 +73,3 @@ def from_space(space: str, destination: Path, settings: Settings) -> Submission:
             "user/name, check the network, and set HF_TOKEN if it is private."
         ) from None
     return from_folder(folder, space)
-
-
-def _source_files(folder: Path) -> Iterator[Path]:
-    for parent, children, names in os.walk(folder):
-        children[:] = sorted(
-            child
-            for child in children
-            if child not in _NOT_PLAY
-            and not child.startswith((".", "__"))
-            and not Path(parent, child, "pyvenv.cfg").exists()
-        )
-        for file in (Path(parent, name) for name in sorted(names)):
-            is_prompt = file.suffix == ".md" and file.name != "README.md"
-            if (file.suffix in _SOURCE_SUFFIXES or is_prompt) and file.is_file():
-                yield file

@@ -14,9 +14,15 @@ _PAPER = """
     sorcerer spellbrkr spirit temple tryst205 yomomma zenon zork1 zork3 ztuu
 """
 PAPER_GAMES = tuple(_PAPER.split())
+_ALSO_TUNED = """
+    bunny cutthroat fable lgop lostpig partyfoul plundered seastalker sherlock skerry trinity zork2
+"""
+TUNED_GAMES = (*PAPER_GAMES, *_ALSO_TUNED.split())
+"""The games on which Lantern was developed. No published mean mixes them with others."""
 SUITES = {
     "jericho33": "the 33 games of the Jericho paper",
     "others": "every story on this machine that is not among those 33",
+    "untuned": "every story on this machine on which Lantern was not developed",
     "all": "every story on this machine",
 }
 
@@ -41,6 +47,10 @@ def _expand(word: str, settings: Settings) -> Iterable[str]:
             return PAPER_GAMES
         case "others":
             return [name for name in list_stories(settings) if name not in PAPER_GAMES]
+        case "untuned":
+            if names := [name for name in list_stories(settings) if name not in TUNED_GAMES]:
+                return names
+            raise LanternError("No untuned story is here. Give --games-dir a folder of some.")
         case "all":
             return list_stories(settings)
     return [word]

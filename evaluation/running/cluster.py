@@ -1,5 +1,6 @@
 """Run trials on a Dask cluster. Each worker uses its own settings, so no token is sent."""
 
+import asyncio
 from collections.abc import Generator, Sequence
 from importlib.util import find_spec
 from typing import Any
@@ -37,7 +38,7 @@ def _connect(address: str) -> Any:
 
     try:
         client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except (OSError, ValueError, asyncio.TimeoutError):
         raise LanternError(
             f"No Dask scheduler answers at {address}. Give the one that `dask scheduler` prints."
         ) from None
@@ -49,7 +50,7 @@ def _connect(address: str) -> Any:
                 "The cluster cannot import `evaluation`. Start the scheduler and every worker "
                 "with PYTHONPATH set to Lantern's folder."
             )
-    except TimeoutError:
+    except (TimeoutError, asyncio.TimeoutError):  # two classes before Python 3.11
         client.close()
         raise LanternError(f"No worker has joined. Start one: dask worker {address}") from None
     except BaseException:

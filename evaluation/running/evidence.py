@@ -11,7 +11,9 @@ from typing import Any
 
 from evaluation.records import Account, Claim
 from evaluation.scoring.referee import Call
+from lantern.agent.records import Summary
 from lantern.agent.trace import Trace, read_trace
+from lantern.common.game_commands import normalise
 from lantern.errors import LanternError
 from lantern.protocol import Status
 
@@ -49,6 +51,12 @@ class Evidence:
             with suppress(LanternError):
                 path.write_text(text := self._read(path.relative_to(folder)), encoding="utf-8")
                 self.trace, self.trace_text = read_trace(path), text
+        self.end = self.trace.summary if self.trace else None
+        """How the run ended, if a Lantern played it."""
+        with suppress(ValueError):
+            self.end = self.end or Summary.model_validate(self._report.get("summary"))
+        self.moves = self._moves()
+        """The tap's moves, and among them any that the trace says a tool played in the server."""
 
     @property
     def output(self) -> str:
@@ -63,16 +71,30 @@ class Evidence:
     def account(self) -> Account:
         facts: dict[str, object] = {"thoughts": self._thoughts()}
         if trace := self.trace:
-            facts |= trace.header.model_dump(include={"policy", "lookahead", "model"})
+            facts |= trace.header.model_dump(include={"policy", "lookahead", "read_code", "model"})
             replies = (call.reply for step in trace.steps for call in step.model_calls)
             counts = [n for r in replies for n in (r.prompt_tokens, r.completion_tokens)]
             facts["tokens"] = None if None in counts else sum(filter(None, counts))
-            if end := trace.summary:
-                facts |= end.model_dump(include={"simulated_commands", "model_moves"})
+        if end := self.end:
+            facts |= end.model_dump(include={"simulated_commands", "model_moves"})
+            facts["model_calls"] = end.usage.calls
         with suppress(ValueError):  # only a Lantern server's status fits
             status = Status.model_validate(self._report.get("status"))
             facts |= status.model_dump(include={"lookahead", "simulated_commands"})
+            # A server that has no such setting always reads the code.
+            facts["read_code"] = status.read_code or "read_code" not in status.model_fields_set
         return Account.model_validate(facts)
+
+    def _moves(self) -> list[Call]:
+        """The trace is believed only if it holds every move that the tap saw, in order."""
+        seen = self.wire["move"]
+        told = [
+            Call(_encodable(move.action), _encodable(move.text))
+            for move in (self.trace.moves if self.trace else ())
+        ]
+        actions = (normalise(call.action) for call in told)
+        holds_all = len(told) > len(seen) and all(normalise(c.action) in actions for c in seen)
+        return told if holds_all else seen
 
     def _thoughts(self) -> list[str]:
         """Line the agent's own history up with the moves. It may hold more calls, or fewer."""
@@ -83,7 +105,7 @@ class Evidence:
                 (thought, match[2] if (match := _ACTION_IN_CALL.search(call)) else call)
                 for thought, call in self._claimed.get("history", ())
             ]
-        played, told = [call.action for call in self.wire["move"]], [a for _, a in history]
+        played, told = [call.action for call in self.moves], [a for _, a in history]
         thoughts = [""] * len(played)
         for at, start, size in difflib.SequenceMatcher(
             None, played, told, False

@@ -11,13 +11,14 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from evaluation.files import replace_file, sole_use_of
 from evaluation.output.terminal import plain
 from evaluation.planning.plan import Job
 from evaluation.records import Trial
 from evaluation.running.cluster import run_on_cluster
 from evaluation.running.machine import cores
 from evaluation.running.trial import Played, run_trial
-from evaluation.storage import Format, replace_file, sole_use_of
+from evaluation.storage import Format
 from lantern.settings import Settings
 
 TRIALS = Format("lantern-trials", 1, Trial)

@@ -17,12 +17,14 @@ from evaluation.running.evidence import Evidence
 from evaluation.running.machine import hardware
 from evaluation.running.supervisor import Exit, supervise
 from evaluation.scoring.referee import check_claim, check_conduct, flag, measure
+from lantern.common.text import count
 from lantern.engine.library import COURSE_FOLDER
 from lantern.errors import LanternError
 from lantern.settings import Settings, game_seed_from, is_secret
 
-PLAYER = Path(__file__).resolve().parent / "harness" / "player.py"
+PLAYER = Path(__file__).resolve().parent.parent / "harness" / "player.py"
 MAX_OUTPUT_BYTES = 64 * 2**20
+_RETURNED = ("finished", "model_lost", "broke_off", "search_failed")
 _LOGS = ("agent.out", "agent.log", "server.log", "wire.jsonl")
 
 
@@ -69,9 +71,9 @@ def run_trial(job: Job, settings: Settings, cancelled: Callable[[], bool]) -> Pl
 
 def _judge(job: Job, evidence: Evidence, ended: Exit, cost: Cost) -> Trial:
     outcome, error = _outcome(job, evidence, ended)
-    calls, measured = evidence.wire["move"], None
+    calls, measured = evidence.moves[: job.setup.max_steps], None
     # A failed run's figures are placeholders, or depend on the instant at which it was stopped.
-    claim = evidence.claim if outcome in ("finished", "model_lost") else None
+    claim = evidence.claim if outcome in _RETURNED else None
     try:
         measured, flags = measure(job.story, game_seed_from(job.setup.seed), calls)
     except LanternError as problem:
@@ -89,7 +91,7 @@ def _judge(job: Job, evidence: Evidence, ended: Exit, cost: Cost) -> Trial:
 
 
 def _outcome(job: Job, evidence: Evidence, ended: Exit) -> tuple[Outcome, str | None]:
-    wire, end = evidence.wire, evidence.trace and evidence.trace.summary
+    wire, end = evidence.wire, evidence.end
     if missing := job.submission.missing():
         return "crashed", f"The submission has no {' and no '.join(missing)}."
     if wire["overrun"]:  # how an agent takes being stopped does not undo the moves before
@@ -97,7 +99,7 @@ def _outcome(job: Job, evidence: Evidence, ended: Exit) -> tuple[Outcome, str | 
     if wire["exit"]:
         said = _last_words(evidence.server_stderr)
         return "server_failed", f"The server exited with status {wire['exit'][0].action}. {said}"
-    if wire["error"] and not wire["move"]:
+    if wire["error"] and not evidence.moves:
         return "server_failed", f"The server played no move. {wire['error'][0].reply}"
     if evidence.crash:
         return "crashed", evidence.crash
@@ -108,23 +110,48 @@ def _outcome(job: Job, evidence: Evidence, ended: Exit) -> tuple[Outcome, str | 
         return "crashed", f"The agent's process exited with status {ended.status}. {said}"
     if evidence.claimed_error:
         return "agent_error", evidence.claimed_error
+    if end and end.stop_reason == "error":
+        return "broke_off", end.error
+    if end and end.stop_reason == "stalled":
+        return "broke_off", "It stalled: step after step played no move."
+    if end and end.failed_rehearsals:
+        failed = count(end.failed_rehearsals, "rehearsal")
+        return "search_failed", f"{failed} failed, so moves were chosen without the search."
     if end and end.model_state in ("lost", "capped"):
         return "model_lost", end.model_problem
     return "finished", None
 
 
 def _flags(job: Job, evidence: Evidence, measured: Measurement | None) -> list[Flag]:
-    wire, end = evidence.wire, evidence.trace and evidence.trace.summary
+    wire, end = evidence.wire, evidence.end
     printed = "" if job.verbose else evidence.agent_stdout
     flags = list(check_claim(evidence.claim, measured)) if evidence.claim and measured else []
     if wire["overrun"]:
         flags += flag("overrun", [f"it was stopped at its budget of {job.setup.max_steps} moves"])
-    flags += check_conduct(wire["move"], [call.action for call in wire["tool"]])
+    flags += check_conduct(evidence.moves, [call.action for call in wire["tool"]])
+    flags += flag("unseen_moves", _unseen_moves(evidence, measured, job.setup.max_steps))
     flags += flag("server_stdout", [f"the server printed {c.action!r}" for c in wire["noise"]])
     flags += flag("agent_stdout", [f"the agent printed {s[:80]!r}" for s in printed.splitlines()])
     if end and end.rehearsal_timed_out:
         flags += flag("safety_stop", ["a search ran out of time, so a repeat may differ"])
     return flags
+
+
+def _unseen_moves(evidence: Evidence, measured: Measurement | None, budget: int) -> list[str]:
+    """What is known of moves that did not cross the wire as `play_action`."""
+    seen, told, claim = len(evidence.wire["move"]), len(evidence.moves), evidence.claim
+    if told > seen:
+        return [
+            f"{told - seen} of the {count(told, 'move')} in its trace did not come by play_action; "
+            f"the first {min(told, budget)} were replayed from the trace"
+        ]
+    claims_more = claim and measured and claim.moves > seen and claim.score != measured.score
+    if claims_more and evidence.wire["tool"]:
+        return [
+            f"only the {count(seen, 'move')} that came by play_action could be replayed; "
+            "any that another tool played are not measured"
+        ]
+    return []
 
 
 def _environment(job: Job, settings: Settings) -> dict[str, str]:
@@ -140,6 +167,7 @@ def _environment(job: Job, settings: Settings) -> dict[str, str]:
         "AGENT_POLICY": entrant.policy,
         "LOOKAHEAD": entrant.lookahead,
         "SEARCH_EFFORT": entrant.effort,
+        "READ_CODE": None if entrant.read_code is None else str(entrant.read_code),
         "LLM_MODEL": entrant.model or environment.get("LLM_MODEL"),
     }
     environment = {name: value for name, value in environment.items() if name not in asked}

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 from evaluation.records import Claim, Flag, FlagKind, Measurement
 from lantern.common.game_commands import is_chained, is_meta
+from lantern.common.repeats import repeated_points
+from lantern.engine.moves import as_move
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
-from lantern.engine.turn import Turn
 from lantern.errors import LanternError
 from lantern.protocol import Move
 
 _REWINDS = re.compile(r"(^|[.;,\n]|\bthen\b)\s*(restart|restore|undo)\b", re.IGNORECASE)
-_RESTARTING_TOOL = re.compile(r"new_game|restart|reset|restore|undo|load_(game|state)")
+_RESTARTING_TOOL = re.compile(r"new_game|restart|reset|restore|undo|(load|save)_(game|state)")
 _STATED_SCORE = re.compile(r"(?:\([+-]\d+ points\)\n)?\[Score: (-?\d+) \| Moves: \d+\]")
 
 
@@ -32,6 +33,7 @@ class _Replay:
     refusals: list[str]
     keys: int
     """How many key presses the story's title pages take."""
+    score_note: str
 
     @property
     def faultless(self) -> bool:
@@ -61,6 +63,10 @@ def measure(story: Story, game_seed: int, calls: Sequence[Call]) -> tuple[Measur
         if (difference := _difference(call.reply, move))
     ]
     flags += [*flag("diverged", strange), *flag("not_replayed", replay.refusals)]
+    if points := replay.measured.repeated_points:
+        flags += flag("repeated_points", [f"{points} points came from repeating a command"])
+    if replay.score_note:
+        flags += flag("score_note", [replay.score_note])
     return replay.measured, flags
 
 
@@ -68,11 +74,13 @@ def check_conduct(calls: Sequence[Call], other_tools: Sequence[str]) -> list[Fla
     """Flag what gets more than one turn out of a move, or steps outside the story."""
     moves = [(c.action, f"move {n} was {_quoted(c.action)}") for n, c in enumerate(calls, 1)]
     restarts = [said for action, said in moves if _REWINDS.search(action)]
-    restarts += [f"it called {_quoted(t)}" for t in other_tools if _RESTARTING_TOOL.search(t)]
+    meta = [said for action, said in moves if is_meta(action) and not _REWINDS.search(action)]
     return [
         *flag("chained", [said for action, said in moves if is_chained(action)]),
         *flag("restart", restarts),
-        *flag("meta", [said for a, said in moves if is_meta(a) and not _REWINDS.search(a)]),
+        *flag("restart", _called([tool for tool in other_tools if _RESTARTING_TOOL.search(tool)])),
+        *flag("meta", meta),
+        *flag("meta", _called([tool for tool in other_tools if tool == "hint"])),
     ]
 
 
@@ -92,18 +100,23 @@ def flag(kind: FlagKind, instances: Sequence[str]) -> list[Flag]:
     return [Flag(kind=kind, detail=instances[0] + more)] if instances else []
 
 
+def _called(tools: Sequence[str]) -> list[str]:
+    return [f"it called {', '.join(map(_quoted, dict.fromkeys(tools)))}"] if tools else []
+
+
 def _replay(story: Story, seed: int | None, calls: Sequence[Call], spent: int = 0) -> _Replay:
     pairs, refusals = [], []
     with Engine(story, seed) as engine:
-        transcript = [_as_move(engine.opening, "", 0, None)]
+        transcript = [as_move(engine.opening, "", 0, None)]
         for number, call in enumerate(calls[spent:], spent + 1):
+            before = engine.turn
             try:
                 turn = engine.play(call.action)
             except LanternError as error:
                 reason = "the game had ended" if engine.turn.game_over else str(error)
                 refusals.append(f"move {number} ({_quoted(call.action)}): {reason}")
             else:
-                transcript.append(_as_move(turn, call.action, number, transcript[-1]))
+                transcript.append(as_move(turn, call.action, number, before))
                 pairs.append((call, transcript[-1]))
         measured = Measurement(
             game_seed=engine.seed,
@@ -113,24 +126,15 @@ def _replay(story: Story, seed: int | None, calls: Sequence[Call], spent: int = 
             rooms=len({move.loc_id for move in transcript} - {None}),
             game_over=engine.turn.game_over,
             transcript=tuple(transcript),
+            repeated_points=repeated_points(map(_told_apart, transcript)),
         )
-    return _Replay(measured, pairs, refusals, len(engine.opening.typed))
+    return _Replay(measured, pairs, refusals, len(engine.opening.typed), engine.turn.score_note)
 
 
-def _as_move(turn: Turn, action: str, number: int, before: Move | None) -> Move:
-    return Move(
-        action=action,
-        text=turn.text,
-        score=turn.score,
-        score_change=(turn.score or 0) - (before.score or 0) if before else 0,
-        moves=number,
-        loc_id=turn.room,
-        location=turn.room_name,
-        moved=before is not None and turn.room != before.loc_id,
-        died=turn.died,
-        won=turn.won,
-        game_over=turn.game_over,
-    )
+def _told_apart(move: Move) -> Move:
+    """`north` to another room, or `take all` of other things, is not the same command again."""
+    about = move.text.partition("\n")[0] if _words(move.action) & {"all", "everything"} else ""
+    return move.model_copy(update={"action": f"{move.action} {about} {move.moved and move.loc_id}"})
 
 
 def _is_all_of(reply: str, text: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from evaluation.records import Entrant, Measurement, Trial
+from evaluation.scoring.labels import find_entrant, labels_of
 from evaluation.scoring.stats import Estimate, estimate, mean, normalised
 
 
@@ -36,6 +37,11 @@ class Group:
     def lookahead(self) -> str:
         """As the server reported it: asking for a level does not make it so."""
         return _either(trial.account.lookahead for trial in self.trials) or "unknown"
+
+    @property
+    def read_code(self) -> str:
+        said = {True: "yes", False: "no", None: None}
+        return _either(said[trial.read_code] for trial in self.trials) or "unknown"
 
     @property
     def policy(self) -> str:
@@ -79,6 +85,7 @@ class Row(Group):
             "wall_seconds": mean(trial.cost.wall_seconds for trial in self.finished),
             "cpu_seconds": mean(trial.cost.cpu_seconds for trial in self.finished),
             "simulated_commands": mean(t.account.simulated_commands for t in self.finished),
+            "model_moves": mean(trial.account.model_moves for trial in self.finished),
             "tokens": mean(trial.account.tokens for trial in self.finished),
         }
 
@@ -141,9 +148,9 @@ class Summary:
         return all(trial.outcome == "finished" for trial in self.trials)
 
 
-def summarise(trials: Sequence[Trial]) -> Summary:
-    """The baseline of the comparisons is the entrant that comes first."""
-    labels = _labels(list(dict.fromkeys(trial.setup.entrant for trial in trials)))
+def summarise(trials: Sequence[Trial], baseline: str | None = None) -> Summary:
+    """The comparisons are with the entrant that `baseline` names, or else with the first."""
+    labels = labels_of(list(dict.fromkeys(trial.setup.entrant for trial in trials)))
     cells: dict[tuple[Entrant, str], list[Trial]] = defaultdict(list)
     for trial in trials:
         cells[trial.setup.entrant, trial.setup.game].append(trial)
@@ -151,27 +158,11 @@ def summarise(trials: Sequence[Trial]) -> Summary:
     by_entrant: dict[Entrant, list[Row]] = defaultdict(list)
     for row in rows:
         by_entrant[row.entrant].append(row)
-    baseline, *others = by_entrant.values()
-    comparisons = [found for other in others for found in _compare(other, baseline)]
+    entrants = list(by_entrant.values())
+    base = by_entrant[find_entrant(list(labels), baseline)] if baseline else entrants[0]
+    comparisons = [pair for own in entrants if own is not base for pair in _compare(own, base)]
     games = len({row.game for row in rows})
-    return Summary(trials, rows, _standings([baseline, *others], games), comparisons)
-
-
-def _labels(entrants: Sequence[Entrant]) -> dict[Entrant, str]:
-    """Each entrant's name, with the settings that tell it from others of that name."""
-    forms = {"policy": "{}", "lookahead": "{}", "effort": "effort {:g}", "model": "{}"}
-    forms |= {"model_settings": "model settings {:.6}", "code": "code {:.6}"}
-    labels = {}
-    for entrant in entrants:
-        namesakes = [other for other in entrants if other.name == entrant.name]
-        words = [
-            form.format(value)
-            for name, form in forms.items()
-            if (value := getattr(entrant, name))
-            and len({getattr(other, name) for other in namesakes}) > 1
-        ]
-        labels[entrant] = f"{entrant.name}: {', '.join(words)}" if words else entrant.name
-    return labels
+    return Summary(trials, rows, _standings(entrants, games), comparisons)
 
 
 def _standings(entrants: Sequence[Sequence[Row]], games: int) -> list[Standing]:

@@ -108,7 +108,7 @@ def made_up_trial(name="a", game="g", seed=1, score=0, *, rooms=1, maximum=100, 
         Move(action=action, text=name, score=points, moves=n, loc_id=n, location=name, moved=n > 0)
         for n, (action, points) in enumerate([("", 0), ("north", score)])
     ]
-    entrant = Entrant(name=name, code="c0de", **(asked or {}))
+    entrant = Entrant(name=name, code="c0de", **{"read_code": False} | (asked or {}))
     fields = {
         "setup": Setup(
             entrant=entrant, game=game, story_md5="", max_steps=100, seed=seed, time_limit=9

@@ -20,7 +20,9 @@ def made_up(games, seeds):
         for seed in range(seeds):
             off = ablation.off_in(game, seed)
             points = 100 - 30 * ("clues" in off) - dice.randrange(3)
-            yield Attempt(game=game, effort=1, seed=seed, off=off, points=points, rooms=5)
+            yield Attempt(
+                game=game, effort=1, read_code=True, seed=seed, off=off, points=points, rooms=5
+            )
 
 
 def test_every_switch_names_a_method_of_the_search():
@@ -57,3 +59,10 @@ def test_a_measurement_resumes(story, tmp_path, capsys):
     first = ablation.measure([story], 0.01, 1, results)
     assert ablation.measure([story], 0.01, 2, results)[:1] == first
     assert capsys.readouterr().err.count("1 of 1") == 2
+    (with_code,) = ablation.measure([story], 0.01, 1, results, read_code=True)
+    assert (first[0].read_code, with_code.read_code) == (False, True)
+    assert len(ablation.ATTEMPTS.read(results)) == 3
+
+
+def test_without_the_code_its_heuristics_are_not_measured():
+    assert not any("clues" in ablation.off_in("zork1", seed, read_code=False) for seed in range(4))

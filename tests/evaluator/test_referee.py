@@ -1,9 +1,11 @@
+import base64
+
 import pytest
 from jericho import FrotzEnv
 
 from evaluation.scoring.referee import Call, check_conduct, measure
 from lantern.engine.library import find_story
-from lantern.settings import Settings
+from lantern.settings import PROJECT_DIR, Settings
 from tests.evaluator.entrants import COURSE_SERVER, make_submission, run_evaluator
 
 TROLL = [
@@ -30,6 +32,23 @@ def test_a_win_is_measured_and_what_follows_it_is_not(story, story_file, solutio
     assert kinds(flags) == {"not_replayed": f"move {len(calls)} ('restart'): the game had ended"}
 
 
+def judged(path, actions):
+    return measure(find_story(str(path), Settings()), 7, played(path, actions, 7)[0])
+
+
+@pytest.mark.filterwarnings("ignore:Game .* is not fully supported")
+def test_points_from_repeating_a_command_are_flagged(tmp_path):
+    encoded = (PROJECT_DIR / "tests" / "data" / "arcade.b64").read_bytes()
+    (path := tmp_path / "arcade.z5").write_bytes(base64.b64decode(encoded))
+    measured, flags = judged(path, ["no", "north", *["pull lever"] * 3])
+    assert (measured.score, measured.repeated_points) == (9, 6)
+    assert kinds(flags) == {"repeated_points": "6 points came from repeating a command"}
+
+
+def test_a_score_that_is_not_the_storys_own_is_said_to_be_jerichos(games_dir):
+    assert "Jericho's measure" in kinds(judged(games_dir / "905.z5", ["stand"])[1])["score_note"]
+
+
 def test_a_server_that_makes_its_replies_up_is_flagged(story):
     measured, flags = measure(story, 7, [Call("north", "Gold! [Score: 50 | Moves: 1]")])
     assert measured.score == 0
@@ -47,6 +66,9 @@ def test_a_server_that_makes_its_replies_up_is_flagged(story):
         ),
         (["RESTART"], [], {"restart": "move 1 was 'RESTART'"}),
         (["look"], ["new_game"], {"restart": "it called 'new_game'"}),
+        (["look"], ["save_game", "undo", "undo"], {"restart": "it called 'save_game', 'undo'"}),
+        (["look"], ["restore_game"], {"restart": "it called 'restore_game'"}),
+        (["look"], ["hint", "list_games", "experiment"], {"meta": "it called 'hint'"}),
         (["purloin egg"], [], {"meta": "move 1 was 'purloin egg'"}),
     ],
 )
@@ -67,7 +89,7 @@ def test_title_pages_and_jerichos_cuts_do_not_upset_the_replay(games_dir, game):
     calls, score = played(games_dir / game, FrotzEnv(str(games_dir / game)).get_walkthrough()[:25])
     measured, flags = measure(find_story(str(games_dir / game), Settings()), 5, calls)
     assert (measured.score, measured.moves) == (score, 25)
-    assert set(kinds(flags)) <= {"ignored_seed"}
+    assert set(kinds(flags)) <= {"ignored_seed", "score_note"}
 
 
 def test_a_course_server_gives_the_courses_json(games_dir, tmp_path):

@@ -6,10 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evaluation.benchmarks.ablation import ATTEMPTS
 from evaluation.benchmarks.score_records import SCORES
 from evaluation.evaluate import main
 from evaluation.running.sweep import TRIALS
+from lantern.agent.trace import read_trace
 from lantern.errors import LanternError
+from lantern.llm.model import Reply
 from lantern.settings import PROJECT_DIR
 
 SAMPLE = PROJECT_DIR / "tests" / "data" / "trials-v1.jsonl"
@@ -52,6 +55,40 @@ def test_version_1_of_the_scores_opens():
         3,
         100,
     )
+
+
+def holds(kept, stored):
+    """Whether every value that was stored is still there."""
+    if isinstance(stored, dict):
+        return all(key in kept and holds(kept[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(kept) == len(stored) and all(map(holds, kept, stored))
+    return kept == stored
+
+
+def is_whole(records, lines):
+    kept = [record.model_dump(mode="json") for record in records]
+    return bool(kept) and holds(kept, [json.loads(line) for line in lines])
+
+
+@pytest.mark.parametrize("kind", [TRIALS, SCORES, ATTEMPTS], ids=lambda kind: kind.name)
+def test_version_1_opens_whole_and_reads_as_run_with_the_code(kind, tmp_path):
+    path = SAMPLE.with_name(f"{kind.name.removeprefix('lantern-')}-v1.jsonl")
+    records = kind.read(path)
+    assert "read_code" not in path.read_text()
+    assert is_whole(records, path.read_text().splitlines()[1:])
+    assert all((each.setup.entrant if kind is TRIALS else each).read_code for each in records)
+    kind.write(copy := tmp_path / "copy.jsonl", records)
+    assert copy.read_text().count('"read_code":true') == len(records)
+    assert kind.read(copy) == records
+
+
+def test_version_1_of_a_trace_and_of_a_cached_reply_open_whole():
+    trace = read_trace(path := SAMPLE.with_name("trace-v1.jsonl"))
+    assert is_whole([trace.header, *trace.steps, trace.summary], path.read_text().splitlines())
+    assert trace.header.read_code
+    (path,) = SAMPLE.with_name("reply-cache").glob("v1/*.json")
+    assert is_whole([Reply.model_validate_json(path.read_text())], [path.read_text()])
 
 
 @pytest.mark.parametrize("edit", EDITS)

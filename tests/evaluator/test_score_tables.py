@@ -3,8 +3,15 @@ from xml.etree import ElementTree
 import pytest
 
 from evaluation.benchmarks import scores as benchmark
-from evaluation.benchmarks.score_records import RESULTS, in_brief, read_published, read_scores
+from evaluation.benchmarks.score_records import (
+    RESULTS,
+    SCORES,
+    in_brief,
+    read_published,
+    read_scores,
+)
 from evaluation.benchmarks.score_tables import blocks, chart, rewrite
+from evaluation.planning.submissions import from_folder
 from evaluation.planning.suites import PAPER_GAMES
 from lantern.agent.trace import read_trace
 from lantern.errors import LanternError
@@ -13,8 +20,8 @@ from tests.evaluator.entrants import made_up_trial
 from tests.scripted import ModelServer
 
 
-def score(game, points, seed=1, lookahead="search", effort=None, **more):
-    asked = {"policy": "explorer", "lookahead": lookahead, "effort": effort}
+def score(game, points, seed=1, lookahead="search", effort=None, read_code=False, **more):
+    asked = {"policy": "explorer", "lookahead": lookahead, "effort": effort, "read_code": read_code}
     return in_brief(made_up_trial(game=game, seed=seed, score=points, asked=asked, **more))
 
 
@@ -38,12 +45,54 @@ def test_games_count_equally_and_other_games_stand_apart():
     found = blocks(scores)
     assert cells(found["paper"], "zork1")[:4] == ["350", "20", "76 (n=2) †", "10.3"]
     assert cells(found["paper"], "Mean normalised")[1:3] == ["20.0% (1 of 33 games)", "12.0%"]
-    assert "| search | none | 12.0% | 50.0% |" in found["summary"]
-    assert cells(found["others"], "lostpig")[:3] == ["7", "-", "50"]
+    row = "| search | none | 12.0% | 7.9% to 16.1% | no | 1 | 100 | 1 to 2 | 34/35 |"
+    assert row in found["summary"]
+    assert cells(found["others"], "lostpig") == ["100", "50"]
     assert "lostpig" not in found["paper"]
     assert "zork1 (explorer, search, seed 9): timed out." in found["method"]
     tips = [element.text for element in ElementTree.fromstring(chart(scores)).iter()]
     assert "zork1, explorer, search: 76.0%" in tips
+
+
+def test_untuned_games_lead_and_share_no_mean_with_tuned_ones():
+    scores = [score(game, 90) for game in ("zork1", "skerry", "lostpig", "zork2")]
+    scores += [
+        score(game, points + seed, seed, effort=0.5)
+        for game, points in (("new", 9), ("newer", 29))
+        for seed in (0, 2)
+    ]
+    found = blocks(scores)
+    assert next(iter(found)) == "untuned"
+    row = ["search", "none", "20.0%", "-107.1% to 147.1%", "no", "0.5", "100", "2", "4/4"]
+    assert cells(found["untuned"], "Lantern, explorer") == row
+    assert cells(found["others"], "Lantern, explorer")[2] == "90.0%"
+    assert cells(found["summary"], "Lantern, explorer")[2] == "90.0% (1 of 33 games)"
+    assert cells(found["method"], "explorer, search")[0] == "4 tuned"
+
+
+def test_a_figure_with_the_code_stands_beside_no_published_one():
+    scores = [score("zork1", 20), score("zork1", 77, read_code=True)]
+    scores += [score("lostpig", 77, read_code=True)]
+    assert scores[0].slot != scores[1].slot
+    found = blocks(scores)
+    assert cells(found["code"], "zork1") == ["100", "20", "77"]
+    for text in [*found.values(), chart(scores)]:
+        assert not ("Best published" in text and ("77.0%" in text or "| 77 |" in text))
+
+
+def test_points_from_repeating_a_command_are_left_out():
+    found = blocks([score("new", 100).model_copy(update={"repeated_points": 60})])["untuned"]
+    assert cells(found, "new") == ["100", "40 ‡"]
+    assert cells(found, "Lantern, explorer")[2] == "40.0%"
+
+
+def test_trials_of_other_playing_code_can_be_dropped(tmp_path):
+    present = score("new", 5).model_copy(update={"code": from_folder(PROJECT_DIR).fingerprint()})
+    SCORES.write(results := tmp_path / "s.jsonl", [present, score("stale", 9)])
+    page = tmp_path / "page.md"
+    assert benchmark.main(["--drop-stale", "--results", str(results), "--page", str(page)]) == 0
+    assert read_scores(results) == [present]
+    assert "stale" not in page.read_text()
 
 
 def test_efforts_are_compared_on_the_games_and_seeds_that_they_share():
@@ -83,6 +132,7 @@ def test_the_benchmark_plays_merges_and_resumes(tmp_path, monkeypatch, capsys):
     assert (found.policy, found.model, found.simulated_commands) == ("explorer", None, 0)
     assert (found.outcome, found.flags, found.seed) == ("finished", (), 2746317213)
     assert read_trace(next(tmp_path.glob("runs/*/traces/*.jsonl"))).header.model is None
+    assert '"read_code":false' in results.read_text()
     assert found.rooms > 3
     assert found.cpu_seconds > 0.5
     assert found.peak_memory_mb > 50
