@@ -118,7 +118,8 @@ class Game:
         def outcome(page: str) -> bool | None:
             if self._has_ended(page, asked_at):
                 return read_score() == score
-            return None if self.emulator.awaiting_key else False
+            is_stuck = keyboard.pages[-2:-1] == [page] != [""]
+            return None if self.emulator.awaiting_key and not is_stuck else False
 
         keys = keyboard.keys_until([RETURN] * MOST_KEYS, outcome)
         for key in keys:

@@ -106,7 +106,7 @@ class Gauges:
             if story.version <= 3:
                 suspects = [obj for obj in suspects if story.variable(0) in story.ancestors(obj)]
             suspects.sort(key=lambda obj: not _PLAYER_NAMES.fullmatch(story.name(obj)))
-        usual = ask(emulator, "inventory").text
+        usual = ask(emulator, "inventory").text if takes_commands else ""
         for obj in suspects if takes_commands else ():
             ask_with = partial(ask, emulator, "inventory", value=story.parent(obj))
             for variable in variables_holding(story, obj):

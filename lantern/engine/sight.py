@@ -51,8 +51,9 @@ class Eyes:
         self.sight = self._look_again(room, name, status_line)
 
     def _look_again(self, room: int, name: str, status_line: str) -> Sight:
-        look = self._ask("look")
-        if replies.title_in(look) != name and look == self._ask(GIBBERISH):
+        is_nowhere = self._emulator.awaiting_key and not room
+        look = "" if is_nowhere else self._ask("look")
+        if look and replies.title_in(look) != name and look == self._ask(GIBBERISH):
             look = ""
         above = [] if self._emulator.awaiting_key else self._emulator.upper_window.lines()
         title, shown = replies.title_in(look), replies.place_in(above)

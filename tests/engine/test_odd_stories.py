@@ -1,23 +1,17 @@
 """Stories as people bring them: odd openings, menus, endings and compilers."""
 
-import base64
-
 import pytest
 
 from lantern.cli import main
 from lantern.common.game_commands import is_fair, is_meta, is_obscene, tool_for
 from lantern.engine import replies
-from lantern.engine.story import Story, read_story
+from lantern.engine.story import read_story
 from lantern.errors import LanternError
 from lantern.server import wording
 from lantern.server.playthrough import Playthrough
-from lantern.settings import PROJECT_DIR, Settings
+from lantern.settings import Settings
 from tests.agent.runs import run
-
-
-def written_for_tests(name):
-    return Story(name, base64.b64decode((PROJECT_DIR / f"tests/data/{name}.b64").read_text()))
-
+from tests.engine.stories import written_for_tests
 
 ATTIC, MOOR = written_for_tests("attic"), written_for_tests("moor")
 

@@ -1,6 +1,5 @@
 """The score is the one that the story states to its player."""
 
-import base64
 import os
 from pathlib import Path
 
@@ -10,11 +9,12 @@ from lantern.engine import score_text
 from lantern.engine.emulator import Emulator
 from lantern.engine.forks import Fork, allow_cpu
 from lantern.engine.game import Game
-from lantern.engine.story import Story, read_story
+from lantern.engine.story import read_story
 from lantern.server.playthrough import Playthrough
-from lantern.settings import PROJECT_DIR, Settings
+from lantern.settings import Settings
+from tests.engine.stories import written_for_tests
 
-FORFEIT = Story("forfeit", base64.b64decode((PROJECT_DIR / "tests/data/forfeit.b64").read_text()))
+FORFEIT, MOOR = written_for_tests("forfeit"), written_for_tests("moor")
 BY_CONVENTION = ["905.z5", "afflicted.z8", "moonlit.z5", "partyfoul.z8"]
 FOLDER = os.environ["LANTERN_TEST_GAMES"]
 FILES = sorted(p.name for p in Path(FOLDER).glob("*.z?") if FOLDER and p.name not in BY_CONVENTION)
@@ -59,17 +59,22 @@ def test_jerichos_measure_is_kept_and_named_where_a_story_has_no_rising_score(ga
     assert "Jericho's measure" in turn.score_note
 
 
-def test_the_story_wins_where_jericho_reads_something_else():
+@pytest.mark.parametrize(
+    ("story", "commands", "score"), [(FORFEIT, ["pull lever"], -4), (MOOR, ["north", "north"], 310)]
+)
+def test_the_story_wins_where_jericho_reads_something_else(story, commands, score):
+    """No story to hand is misread so, and the fork's Jericho is made to."""
+
     def play():
         Emulator.known_score = lambda _: 247
         Emulator.known_max_score = lambda _: 1000
         Emulator.known = property(lambda _: True, lambda *_: None)
-        game = Game(FORFEIT, None)
-        return game.turn, game.play("pull lever")
+        game = Game(story, None)
+        return [game.play(command) for command in commands][-1]
 
-    opening, turn = apart(play)
-    assert (opening.score, turn.score) == (0, -4)
-    assert turn.score_note == "The story's own score is -4, though Jericho reads 247."
+    turn = apart(play)
+    assert turn.score == score
+    assert turn.score_note == f"The story's own score is {score}, though Jericho reads 247."
 
 
 @pytest.fixture

@@ -106,7 +106,7 @@ class Sandbox:
         emulator = self._emulator
         if self._dirty:
             emulator.restore(self.here.snapshot)
-        if command in self.stats.banned or is_obscene(command):
+        if command in self.stats.banned or any(map(is_obscene, command.split())):
             command = GIBBERISH
         self._dirty = True
         self._note.write(command)
