@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from lantern.agent.records import Decision
 from lantern.cli import main
+from lantern.settings import PROJECT_DIR
 from tests.agent.runs import commands, run
 
 
@@ -32,6 +34,35 @@ def test_a_true_trace_is_shown_and_verified(records, replay, solution):
     assert status == 0
     assert 'play_action "open chest"' in printed
     assert f"repeats all {len(solution)} moves, and the score of 100." in printed
+
+
+def test_the_steps_of_a_study_are_shown_and_spend_no_move(tmp_path, replay):
+    class Studious(commands("north")):
+        has_studied = False
+
+        async def decide(self, turn):
+            if self.has_studied:
+                return await super().decide(turn)
+            self.has_studied = True
+            tried = {"commands": ["north", "west", "open chest", "take lantern"]}
+            return Decision(
+                thought="A guess.", tool="experiment", arguments=tried, by="model", phase="study"
+            )
+
+    settings, path = {"lookahead": "search", "search_effort": 0.01}, tmp_path / "study.jsonl"
+    played = run(settings, policy=Studious, trace=path, max_moves=2)
+    assert (played.steps[0].phase, played.steps[0].refusal) == ("study", "")
+    status, printed = replay(path.read_text())
+    assert status == 0
+    assert "A guess." in printed
+    assert "take lantern" in printed
+    assert "repeats all 2 moves, and the score of 0." in printed
+
+
+def test_a_trace_of_the_first_release_is_shown_and_verified(replay):
+    status, printed = replay((PROJECT_DIR / "tests" / "data" / "trace-v1.jsonl").read_text())
+    assert status == 0
+    assert "repeats all 4 moves, and the score of 5." in printed
 
 
 def test_a_maximum_that_the_trace_did_not_know_is_no_difference(records, replay):

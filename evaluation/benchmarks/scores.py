@@ -76,8 +76,8 @@ def _drop_stale(results: Path, submission: Path, console: Console) -> None:
 
 
 def _measure(arguments: argparse.Namespace, console: Console) -> int:
-    no_model = {} if arguments.model or arguments.base_url else {"hf_token": "", "llm_base_url": ""}
-    model = arguments.model[0] if arguments.model else None if arguments.base_url else ""
+    no_model = {} if arguments.model or arguments.base_url else plan.NO_MODEL
+    model = arguments.model[0] if arguments.model else None
     flags = {"llm_model": model, "llm_base_url": arguments.base_url} | no_model
     settings = load_settings(None, games_dir=arguments.games_dir, **flags)
     if not no_model and not plan.has_model(settings):

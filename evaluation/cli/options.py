@@ -18,7 +18,9 @@ T = TypeVar("T")
 MAX_TRIALS = MAX_MOVES = 10_000
 
 
-def add_sweep_options(parser: argparse.ArgumentParser, *, game: str, trials: int) -> None:
+def add_sweep_options(
+    parser: argparse.ArgumentParser, *, game: str, trials: int, models: bool = True
+) -> None:
     what = parser.add_argument_group("what to play (lists take spaces or commas)")
 
     def add_list(*names: str, item: Callable[[str], object], metavar: str, help: str) -> None:
@@ -59,8 +61,9 @@ def add_sweep_options(parser: argparse.ArgumentParser, *, game: str, trials: int
         metavar="N",
         help="the budget of moves (default 100)",
     )
-    add_list("--model", "--models", item=str, metavar="ID", help="each model is an entrant")
-    what.add_argument("--base-url", metavar="URL", help="an OpenAI-compatible server")
+    if models:
+        add_list("--model", "--models", item=str, metavar="ID", help="each model is an entrant")
+        what.add_argument("--base-url", metavar="URL", help="an OpenAI-compatible server")
 
     how = parser.add_argument_group("how to run")
     where = how.add_mutually_exclusive_group()

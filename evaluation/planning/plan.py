@@ -20,6 +20,8 @@ from lantern.settings import PROJECT_DIR, Settings
 
 SECONDS_PER_MOVE = 10
 SECONDS_PER_EFFORT = 300  # five times a search's minute, for slow and busy machines
+NO_MODEL = {"hf_token": "", "llm_base_url": "", "llm_model": ""}
+"""The flags for `load_settings` that leave a Lantern with no model."""
 
 
 @dataclass(frozen=True)

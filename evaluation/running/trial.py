@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from evaluation.planning.plan import Job
+from evaluation.planning.plan import NO_MODEL, Job
 from evaluation.records import Cost, Flag, Measurement, Outcome, Trial
 from evaluation.running.evidence import Evidence
 from evaluation.running.machine import hardware
@@ -162,13 +162,14 @@ def _environment(job: Job, settings: Settings) -> dict[str, str]:
             text = value.get_secret_value() if isinstance(value, SecretStr) else str(value)
             environment[name.upper()] = text
     if job.submission.is_lantern and not entrant.model:
-        environment |= {"HF_TOKEN": "", "LLM_BASE_URL": ""}
+        environment |= {name.upper(): value for name, value in NO_MODEL.items()}
+    elif entrant.model:
+        environment["LLM_MODEL"] = entrant.model
     asked = {
         "AGENT_POLICY": entrant.policy,
         "LOOKAHEAD": entrant.lookahead,
         "SEARCH_EFFORT": entrant.effort,
         "READ_CODE": None if entrant.read_code is None else str(entrant.read_code),
-        "LLM_MODEL": entrant.model or environment.get("LLM_MODEL"),
     }
     environment = {name: value for name, value in environment.items() if name not in asked}
     search_path = environment.get("PYTHONPATH", "").split(os.pathsep)

@@ -10,7 +10,7 @@ from evaluation.benchmarks import ablation
 from evaluation.benchmarks.switches import HEURISTICS
 from evaluation.benchmarks.worth import Attempt, table, worth
 from lantern.errors import LanternError
-from tests.search.test_discovery import WORKSHOP
+from tests.search.test_exploration import WORKSHOP
 
 
 def made_up(games, seeds):
