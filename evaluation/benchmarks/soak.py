@@ -21,6 +21,7 @@ import psutil
 
 from evaluation.benchmarks.soak_commands import commands_for
 from evaluation.benchmarks.soak_server import Watched, is_alive, watched
+from evaluation.benchmarks.soak_tools import Moves, OtherTools
 from lantern.engine.library import find_story, list_stories
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
@@ -30,6 +31,7 @@ from lantern.settings import Settings, load_settings
 ANSWER_SECONDS = 10
 FLAT_TIME, FLAT_MEMORY, CALL_COST = 1.25, 1.1, 1.5
 EPISODE_COMMANDS = 600
+COMMANDS_BETWEEN_TOOLS, TOOL_EFFORT, TOOL_SECONDS = 70, 0.02, 60
 ROUND_THE_HOUSE = ["north", "east", "open window", "close window", "south", "west", "look"]
 EMPTY_SERVER = """
 from fastmcp import FastMCP
@@ -58,21 +60,25 @@ async def bad_input(plan: Plan) -> Findings:
     names = list_stories(plan.settings)
     tally: Counter[str] = Counter()
     slowest, lost, bugs, files = (0.0, ""), [], set(), set()
-    async with watched(plan.settings) as server:
+    async with watched(plan.settings.model_copy(update={"search_effort": TOOL_EFFORT})) as server:
+        tools = OtherTools(server, plan.dice)
         for number, name in enumerate(names):
             story = find_story(name, plan.settings)
             supply = commands_for(story, plan.dice)
             while (left := plan.commands * (number + 1) // len(names) - tally["sent"]) > 0:
-                seed, moves = plan.dice.randint(1, 999_999), []
+                seed = plan.dice.randint(1, 999_999)
+                moves: Moves = []
                 await server.call("new_game", game=name, seed=seed)
                 for command in islice(supply, min(left, EPISODE_COMMANDS)):
                     move = await server.call("play_action", action=command)
                     slowest = max(slowest, (server.seconds, f"{name}, {command[:40]!a}"))
                     tally.update(sent=1, refused=not move, broke="crashes" in server.refusal)
-                    if server.refusal.startswith("Error calling tool"):
+                    if server.has_failed:
                         bugs.add(f"{name}, {command[:40]!a}")
-                    moves += [(command, move)] if move else []
-                    if move.get("game_over"):
+                    moves += [(command, move)] if move.get("moves", 0) > len(moves) else []
+                    if tally["sent"] % COMMANDS_BETWEEN_TOOLS == 0:
+                        moves = await tools.call_next(moves, supply)
+                    if moves and moves[-1][1]["game_over"]:
                         break
                 status = await server.call("status")
                 files.update(server.files())
@@ -85,13 +91,21 @@ async def bad_input(plan: Plan) -> Findings:
             f"one server answered {tally['sent']} commands in {len(names)} stories; it refused "
             f"{tally['refused']}, of which {tally['broke']} had crashed or hung the emulator",
         )
+    answers = ", ".join(f"{tool} {tools.answers[tool]} of {n}" for tool, n in tools.calls.items())
+    yield (
+        all(tools.answers[tool] for tool in tools.calls if tool != "play_action"),
+        f"between them, {tools.calls.total()} more calls; answered: {answers or 'none'}",
+    )
+    seconds, tool = tools.slowest
+    yield seconds <= TOOL_SECONDS, f"slowest of those: {seconds:.1f} s ({tool})"
+    bugs |= tools.bugs
     yield not bugs, f"internal errors: {sorted(bugs) or 'none'}"
     yield slowest[0] <= ANSWER_SECONDS, f"slowest answer: {slowest[0]:.1f} s ({slowest[1]})"
     yield not files, f"files written: {sorted(files) or 'none'}"
     yield not lost, f"games of {tally['games']} that differ from their replay: {lost or 'none'}"
 
 
-def _replays(story: Story, seed: int, moves: list[tuple[str, dict[str, Any]]]) -> bool:
+def _replays(story: Story, seed: int, moves: Moves) -> bool:
     with Engine(story, seed) as engine:
         for command, move in moves:
             turn = engine.play(command)
@@ -187,7 +201,8 @@ async def overlap(plan: Plan) -> Findings:
                 *(server.call(query) for query in queries),
             )
             played += [pair for pair in zip(batch, answers, strict=False) if pair[1]]
-        played.sort(key=lambda pair: pair[1]["moves"])
+        # A typed `save` or `undo` only points to the tool, so it follows the move of its number.
+        played.sort(key=lambda pair: (pair[1]["moves"], not pair[1]["typed"]))
         await server.call("new_game", game="zork1")
         singly = await transcript(server, [command for command, _ in played])
     changed = sum(move != pair[1] for move, pair in zip(singly, played, strict=True))

@@ -41,6 +41,11 @@ class Watched:
         self.refusal = getattr(result.content[0], "text", "?") if result.is_error else ""
         return result.structured_content or {}
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether the latest call met an internal error, which is no refusal in words."""
+        return self.refusal.startswith("Error calling tool")
+
     def megabytes(self) -> float:
         family = [self.process, *self.process.children(recursive=True)]
         return float(sum(process.memory_info().rss for process in family)) / 1e6
@@ -52,8 +57,8 @@ class Watched:
 @contextlib.asynccontextmanager
 async def watched(settings: Settings, *python: str) -> AsyncIterator[Watched]:
     """Start our server over stdio, or else Python with these arguments."""
-    with tempfile.TemporaryDirectory() as folder:
-        environment = {**os.environ, **settings.server_environment()}
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as saves:
+        environment = {**os.environ, **settings.server_environment(), "SAVES_DIR": saves}
         environment.update(HOME=folder, TMPDIR=folder, FASTMCP_CHECK_FOR_UPDATES="off")
         arguments = list(python) or [str(PROJECT_DIR / "mcp_server.py")]
         transport = StdioTransport(
