@@ -13,7 +13,7 @@ from lantern.errors import LanternError
 # Each module has add_arguments(parser) and main(arguments) -> int. Only the one used is imported.
 COMMANDS = {
     "play": ("lantern.cli.play", "let the agent play a game"),
-    "serve": ("lantern.cli.serve", "serve one game to MCP clients, over stdio or HTTP"),
+    "serve": ("lantern.cli.serve", "serve games to MCP clients, over stdio or HTTP"),
     "replay": ("lantern.cli.replay", "show a trace again, and check it against the engine"),
     "games": ("lantern.cli.games", "list the stories, or fetch some"),
     "survey": ("lantern.cli.survey", "open every story in a folder, and list what cannot be read"),

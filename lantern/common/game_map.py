@@ -1,6 +1,5 @@
 """The map of a playthrough, drawn from its moves alone, so a trace can redraw it."""
 
-from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -12,6 +11,7 @@ from lantern.common.game_commands import (
     is_meta,
     normalise,
 )
+from lantern.common.paths import shortest_paths
 from lantern.common.text import numbered
 from lantern.protocol import Exit, GameMap, Move, Outcome, Room
 
@@ -77,17 +77,8 @@ class Atlas:
         """The shortest walked way to another room whose id is wanted, if there is one."""
         if self.here is None:
             return None
-        paths: dict[int, list[str]] = {self.here: []}
-        queue = deque([self.here])
-        while queue:
-            room = queue.popleft()
-            for command, to in self.places[room].edges.items():
-                if to not in paths:
-                    paths[to] = [*paths[room], command]
-                    if wanted(to):
-                        return paths[to]
-                    queue.append(to)
-        return None
+        paths = shortest_paths(self.here, lambda room: self.places[room].edges.items())
+        return next((list(path) for room, path in paths.items() if path and wanted(room)), None)
 
     def names(self) -> dict[int, str]:
         """Each room's name. Rooms that share one are numbered: `Maze`, `Maze (2)`."""

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 
 from lantern.agent.policy import Context, Policy, Turn
 from lantern.agent.records import Decision, Step
-from lantern.common.game_commands import normalise
+from lantern.common.game_commands import OPPOSITE, normalise
 from lantern.llm.model import Prompt
 from lantern.llm.parsing import answer_of, shorten
 from lantern.llm.tool_calls import parse_tool_call
@@ -25,6 +25,7 @@ MAX_PROMPT_CHARACTERS = 30_000
 """What the limits on the sections add up to, the system prompt and the server's notes included."""
 
 _GOAL = re.compile(r"\[GOAL\][*: \t]*\n?(?![A-Z]+:)([^\s<\[][^\n]*)")
+_Mark = tuple[str, object, int]
 
 
 class React(Policy):
@@ -36,19 +37,18 @@ class React(Policy):
         self._is_playing = False
         """At look-ahead search: it has turned from experiments to the moves of a practice game."""
         self._changes = 0
+        self._situation: object = None
         self._known_to_work: set[str] = set()
         self._was_known_to_work = False
         self._memory = RoomMemory(context.atlas)
         self._goal, self._goal_set_at = briefing.FIRST_GOAL, 0
-        self._recent_calls: dict[Room, deque[tuple[str, int]]] = defaultdict(
-            lambda: deque(maxlen=RECENT)
-        )
+        self._recent_calls: dict[Room, deque[_Mark]] = defaultdict(lambda: deque(maxlen=RECENT))
         self._warned_of = ""
         self._turns_here = 0
         self._since_last_move: deque[Step] = deque(maxlen=RECENT)
 
     async def decide(self, turn: Turn) -> Decision:
-        lookahead = turn.status.lookahead
+        lookahead, self._situation = turn.status.lookahead, _situation(turn.status)
         self._toolbox = toolbox = self._toolbox or Toolbox(await self._tools.listed(), lookahead)
         system = prompts.system_prompt(lookahead, self._template, toolbox)
         if lookahead == "search" and not self._is_playing:
@@ -65,8 +65,6 @@ class React(Policy):
     def observe(self, step: Step, status: Status) -> None:
         memory, room = self._memory, self._memory.here
         self._study.record(step)
-        if not (step.refusal or step.answer):
-            self._recent_calls[room].append(self._mark(step))
         if step.move or step.experiment:
             self._since_last_move.clear()
             self._warned_of = ""
@@ -80,13 +78,16 @@ class React(Policy):
             self._changes += step.experiment.is_news
         if step.move or (step.tool in ("experiment", "findings") and not step.refusal):
             self._is_playing = step.move is not None
-        if step.move and memory.attempts[-1].is_news and not step.move.failed:
+        if step.move and memory.attempts[-1].is_news and _may_have_changed_things(step.move):
             self._changes += 1
+        if not (step.refusal or step.answer):
+            self._recent_calls[room].append(self._mark(step))
+        self._situation = _situation(status)
         self._turns_here = self._turns_here + 1 if memory.here is room else 0
 
-    def _mark(self, call: Decision) -> tuple[str, int]:
-        """A call is a repeat only if nothing new has happened since."""
-        return _fingerprint(call), self._changes
+    def _mark(self, call: Decision) -> _Mark:
+        """A call is a repeat only if it is made in the same situation, with no news between."""
+        return _fingerprint(call), self._situation, self._changes
 
     def _decision_in(self, reply: str, status: Status, toolbox: Toolbox) -> Decision:
         warned_of, self._warned_of = self._warned_of, ""
@@ -107,7 +108,8 @@ class React(Policy):
             return prompts.NO_REHEARSING
         mark = self._mark(decision)
         if decision.tool == "experiment":
-            is_repeat = any(mark in calls for calls in self._recent_calls.values())
+            earlier = (call for calls in self._recent_calls.values() for call in calls)
+            is_repeat = any((call[0], call[2]) == (mark[0], mark[2]) for call in earlier)
             return prompts.SAME_EXPERIMENT * (is_repeat and not decision.arguments.get("resume"))
         if decision.action and status.lookahead == "search":
             return ""  # a practice move costs nothing, and a warning would cost a call
@@ -115,9 +117,10 @@ class React(Policy):
             return ""
         # One failure is not proof: "The troll is confused and can't fight back" reads like one.
         failures = self._memory.recent_failures(decision.action) if decision.action else []
-        if any(not attempt.is_news for attempt in failures):
+        is_repeat = mark in self._recent_calls[self._memory.here]
+        if is_repeat and any(not attempt.is_news for attempt in failures):
             return prompts.FAILED + _instead(status)
-        if mark in self._recent_calls[self._memory.here] and mark[0] != warned_of:
+        if is_repeat and mark[0] != warned_of:
             self._warned_of = mark[0]
             return prompts.REPEATED + _instead(status)
         return ""
@@ -210,10 +213,23 @@ class React(Policy):
         return section("TOOL RESULTS", *lines) + section("WARNING", warning)
 
 
+def _situation(status: Status) -> object:
+    is_asking = status.awaiting_key or status.last_observation.rstrip().endswith("?")
+    asked = status.last_observation if is_asking else ""
+    return status.description, status.inventory, status.score, asked
+
+
+def _may_have_changed_things(move: Move) -> bool:
+    """A new reply that was no refusal, nor the mere passing of time."""
+    command = normalise(move.action)
+    is_idle = command in OPPOSITE or (command in ("wait", "look") and len(move.text) < 30)
+    return not (move.failed or is_idle)
+
+
 def _may_hold_a_clue(move: Move) -> bool:
     """A reply of some length, and not a list of things taken."""
     is_handling = normalise(move.action).startswith(("take", "get", "drop"))
-    return len(move.text) > 50 and not (move.failed or move.moved or is_handling)
+    return len(move.text) > 30 and not (move.failed or move.moved or is_handling)
 
 
 def _as_text(call: Decision) -> str:

@@ -31,15 +31,15 @@ class SearchContext:
         self.sandbox = Sandbox(game, World(game.emulator.story), self.stats)
         self.finder = ObjectFinder(self.sandbox)
         self.catalog = TemplateCatalog(game.emulator.story, game.grammar)
-        self.clues, self._has_read_clues = Clues(game.emulator.story, self.catalog), False
+        self.clues, self.has_read_code = Clues(game.emulator.story, self.catalog), False
         self.simulated = 0
 
     def read_clues(self) -> None:
         """Only rehearsal reads the story's code, and does so once, before it forks."""
-        if not self._has_read_clues:
+        if not self.has_read_code:
             game = self.sandbox.game
             self.clues.read(read_clauses(game.emulator.story, game.grammar))
-            self._has_read_clues = True
+            self.has_read_code = True
 
     def start(
         self, job: Callable[[], T], work: float = float("inf"), seed: int = 0

@@ -53,7 +53,7 @@ class Rehearsal:
         self._scheduler: Scheduler | None = None
         self.has_searched = False
         self._calls = 0
-        self._had_player = True
+        self._sight: tuple[bool, object] | None = None
 
     def run(self, request: Request, report: Report) -> Rehearsed:
         context, simulated = self._context, self._context.simulated
@@ -132,11 +132,12 @@ class Rehearsal:
         return max(self._game.turn.score or 0, *scores, *([tour.score] if tour else []))
 
     def _forget_if_blind(self) -> None:
-        """What was tried before the player had been found was tried with no room or score seen."""
-        has_player = bool(self._game.gauges.player())
-        if has_player and not self._had_player:
+        """What was tried before the player or the score had been found was tried blind."""
+        gauges = self._game.gauges
+        sight = bool(gauges.player()), gauges.scoring.source
+        if self._sight not in (None, sight):
             self.knowledge, self.progress, self._scheduler = Knowledge(), Progress(), None
-        self._had_player = has_player
+        self._sight = sight
 
     def _remainders(self) -> list[Plan]:
         """What is left of the routes offered before, once the moves since are crossed off."""

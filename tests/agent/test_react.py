@@ -2,14 +2,28 @@
 
 import itertools
 import re
+from contextlib import closing
 
 import pytest
 
+from lantern.agent.policy import Turn
+from lantern.engine.library import read_story
 from lantern.llm.client import ChatModel
-from lantern.policies import briefing, react, react_prompts
+from lantern.policies import briefing, react, react_prompts, supervisor
+from lantern.protocol import Status
+from lantern.server.playthrough import Playthrough
 from lantern.settings import Settings
 from tests.agent.runs import run, section
 from tests.scripted import ModelServer, ScriptedModel, call, in_turn
+
+
+@pytest.fixture
+def patient(monkeypatch):
+    """The explorer does not take over from a model that gets nowhere."""
+    monkeypatch.setattr(supervisor, "PATIENCE", 10_000)
+
+
+pytestmark = pytest.mark.usefixtures("patient")
 
 
 def moves(*actions):
@@ -152,6 +166,38 @@ def test_a_direction_in_the_rooms_text_does_not_hide_the_other_ways(games_dir):
     assert "Untried exits: west. Directions not tried here: north, south" in prompt
 
 
+def test_the_same_word_is_no_repeat_once_the_situation_has_changed():
+    actions = ["north", "west", "take lantern", "open chest", "take lantern"]
+    played = play(moves(*actions), 5)
+    assert played.actions == actions and not any(step.refusal for step in played.steps)
+
+
+def test_taking_is_no_news_and_a_room_is_described_once(solution):
+    prompts = play(moves(*solution[:4], "wait"), 5).prompts("react")
+    assert prompts[1].count("Several million pebbles") == 1
+    assert "Taken." in prompts[4] and react_prompts.NEWS not in prompts[4]
+
+
+def test_a_storys_own_prompt_is_left_out():
+    opening = play(moves("wait"), 1).header.opening.model_dump()
+    ending = {
+        "description": "Hall\nIt is bare.\n\nWhat now?",
+        "last_observation": "Done.\n\nWhat now?",
+    }
+    status = Status.model_construct(**opening, **ending, inventory=())
+    shown = briefing.situation(Turn(status, 1))
+    assert "It is bare." in shown and shown.endswith("The game says: Done.")
+
+
+def test_nothing_is_known_to_work_that_reads_as_a_refusal(games_dir):
+    played = play(moves("north"), 1, game=str(games_dir / "balances.z5"), lookahead="peek")
+    game = Playthrough(read_story(games_dir / "balances.z5"), Settings())
+    with closing(game):
+        suggested = game.status().suggested_interactions
+        assert suggested and all(command in played.prompts("react")[0] for command in suggested)
+        assert not any(game.peek(command).failed for command in suggested)
+
+
 def test_a_call_six_back_is_no_repeat():
     actions = ["wait", *(f"examine thing{n}" for n in range(5)), "wait"]
     assert not any(step.refusal for step in play(moves(*actions), 7).steps)
@@ -165,7 +211,7 @@ def test_a_bad_reply_is_corrected_and_nothing_is_played(solution):
         call(action="north. west"): "several commands",
         call(action="restart"): "not allowed",
         call(action="purloin key"): "not allowed",
-        call(action="<command>"): "placeholder",
+        call(action="<command>"): "no tool call",
         call(action="north\x00"): "cannot contain",
         call(action="follow route"): "No route",
     }
@@ -174,7 +220,7 @@ def test_a_bad_reply_is_corrected_and_nothing_is_played(solution):
     assert (played.actions, played.summary.moves) == (good, 9)
     for prompt, correction in zip(played.prompts("react")[1::2], corrections.values(), strict=True):
         assert correction in section(prompt, "WARNING")
-    assert played.summary.usage.unusable_replies == 2
+    assert played.summary.usage.unusable_replies == 3
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,8 @@ class Candidate(NamedTuple):
     tool: Thing = NOTHING
     clued: bool = False
     """The story's code has a branch for it."""
+    exhaustive: bool = False
+    """It is to be tried, however seldom its verb has paid."""
 
 
 def plain(command: str) -> Candidate:

@@ -54,7 +54,10 @@ class Archive:
         roll, spots = rng.random(), list(keys_at)
         if roll < 0.03 or not nodes:
             return None
-        if self._beyond and rng.random() < 0.6:  # past a milestone that has been little followed up
+        unexplored = [spot for spot in spots if spot > 0 and spot not in self._visits]
+        if unexplored and rng.random() < 0.7:
+            keys = keys_at[rng.choice(unexplored)]
+        elif self._beyond and rng.random() < 0.6:  # past a little followed milestone
             milestones = list(self._beyond)
             weights = [(1 + picks.get((_START, m), 0)) ** -2.5 for m in milestones]
             milestone = rng.choices(milestones, weights)[0]

@@ -23,6 +23,8 @@ class Backoff:
         self._in_vain, self._visits, self._rng = knowledge.in_vain, knowledge.visits, rng
 
     def allows(self, place: int, candidate: Candidate) -> bool:
+        if candidate.exhaustive:
+            return True
         roll = self._rng.random() * self._thrift
         if tries := self._in_vain.get((place, candidate.command), 0):
             return roll * tries < (_CLUED_TRIES if candidate.clued else _COMMAND_TRIES)

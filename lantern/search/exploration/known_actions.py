@@ -37,7 +37,7 @@ class KnownActions:
         self, context: SearchContext, known: Knowledge, rollout: Rollout, rng: Random
     ) -> None:
         self._context, self._known, self._rollout, self._rng = context, known, rollout, rng
-        self._greed = rng.choice((0.2, 0.6, 1.0, 1.0))
+        self._greed = rng.choice((0.2, 0.6, 1, 1) if context.has_read_code else (0.5, 1, 1, 1))
         self._chosen: list[Deed] = []
         self._weighed: set[int] = set()
 

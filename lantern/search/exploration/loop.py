@@ -19,6 +19,7 @@ from lantern.search.exploration.known_actions import KnownActions
 from lantern.search.exploration.navigation import Navigator
 from lantern.search.exploration.novelty import FAINT
 from lantern.search.exploration.obstacle_round import ObstacleRound
+from lantern.search.exploration.proposals.exhaustive import FIRST_PAIRS
 from lantern.search.exploration.proposals.follow_ups import FollowUps
 from lantern.search.exploration.proposals.from_code import CodeProposals
 from lantern.search.exploration.rollout import Rollout
@@ -115,6 +116,7 @@ class Discovery:
             at_goal = self._sandbox.here.place == navigator.goal or not moved
             share = 0.1 if self._sandbox.here.dark else 2 if at_goal else 1
             due = visits.get(self._sandbox.here.spot, 0) <= usual * share
+            due |= rollout.brings_news_to(self._sandbox.here.spot)
             stuck += self._sandbox.here.dark and here.dark
 
     def _repeat_an_idea(self) -> bool:
@@ -153,6 +155,8 @@ class Discovery:
         self._sandbox.spend(_STEP_WORK + 40 * len(rollout.things))
         visits = self._known.visits.get(here.spot, 0)
         self._known.visits.put(here.spot, 1)
+        for thing in rollout.held if visits >= FIRST_PAIRS else ():
+            self._known.brought.put(here.spot, thing.obj, None)
         if is_question(here.place):
             return follow_ups.at_prompt(here.place, visits)
         last = rollout.trail[-1] if rollout.trail else None

@@ -72,6 +72,8 @@ class Navigator:
         roll, places = self._rng.random(), []
         if self._code_proposals and roll < 0.6:
             places = self._code_proposals.places_with_news(distances)
+        if not places and roll < 0.6:
+            places = [place for place in distances if self._rollout.brings_news_to(place)]
         if not places and self._rng.random() < 0.35:
             places = self._next_in_recipes(been, distances)
         if places:

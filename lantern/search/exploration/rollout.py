@@ -159,6 +159,11 @@ class Rollout:
                     self._recorder.mine(sandbox.text, place)
                     self.keep(mark)
 
+    def brings_news_to(self, place: int) -> bool:
+        """Whether something is held that has not been tried on what is in a place."""
+        brought = self._known.brought.row(place)
+        return bool(brought) and any(thing.obj not in brought for thing in self.held)
+
     def keep(self, key: object, promise: float = 0) -> None:
         """Put the present position in the archive."""
         self.archive.keep(key, self.sandbox.here, self.trail, len(self.held), promise)

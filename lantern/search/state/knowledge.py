@@ -136,6 +136,8 @@ class Knowledge(Tables):
         """The stops that scored, or that worked after being refused."""
         self.refusals: Index[int, str, int] = Index()
         """For each place and direction that led nowhere, the reply's signature."""
+        self.brought: Index[int, int, None] = Index()
+        """For each place, the objects that have been held during a visit to it."""
         self.descriptions: Table[int, bytes] = Table()
         self.sightings: Table[int, Sighting] = Table()
         self.scenery: Index[int, str, None] = Index()

@@ -15,6 +15,7 @@ from lantern.search.actions.candidates import (
 )
 from lantern.search.actions.objects import Thing
 from lantern.search.context import SearchContext
+from lantern.search.exploration.proposals.exhaustive import ExhaustiveProposals
 from lantern.search.exploration.proposals.from_grammar import GrammarProposals
 from lantern.search.state.knowledge import COMMON, REJECTED, Deed, Kind, Knowledge, Lead
 from lantern.search.state.plans import ANYWHERE, Stop, is_related
@@ -35,6 +36,9 @@ class FollowUps:
         )
         self._story = context.sandbox.story
         self._sweep = GrammarProposals(context, knowledge, rng)
+        self._exhaustive = (
+            None if context.has_read_code else ExhaustiveProposals(context, knowledge)
+        )
 
     def at_prompt(self, place: int, visits: int) -> list[Candidate]:
         """Keys and answers, for a game that is asking something."""
@@ -56,6 +60,8 @@ class FollowUps:
         if visits and sum(self._once((spot, t.obj, t.state)) for t in things if t.held):
             found += self._second_chances(place, things, 6)
         found += self._sweep.commands(spot, visits, things)
+        if self._exhaustive and spot > 0:
+            found += self._exhaustive.commands(place, visits, things)
         found += self._retries(place, things)
         found += self._guesses(things, visits)
         return found

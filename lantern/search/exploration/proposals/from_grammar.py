@@ -169,7 +169,10 @@ class GrammarProposals:
                 reach = level - template.cost
                 state = (name, template.text, len(known.topics), int(reach))
                 if self._once(state):
+                    is_setting = template.verb in ("set", "turn", "type", "dial")
                     for topic, cost in known.topics.items():
+                        if is_setting and not (topic.isdigit() or cost < 1):
+                            continue
                         if cost <= reach and self._once((name, template.text, topic)):
                             yield fill(template, thing, Thing(topic))
 
