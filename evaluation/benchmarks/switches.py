@@ -14,6 +14,7 @@ HEURISTICS: dict[str, tuple[str, object]] = {
     "retries": ("exploration.proposals.follow_ups.FollowUps._retries", ()),
     "guesses": ("exploration.proposals.follow_ups.FollowUps._guesses", ()),
     "in-passing": ("exploration.proposals.from_grammar.GrammarProposals.in_passing", ()),
+    "exhaustive": ("exploration.proposals.exhaustive.ExhaustiveProposals.commands", ()),
     "hinted-verbs": ("exploration.proposals.from_grammar.GrammarProposals._hinted", ()),
     "waiting": ("exploration.rollout.Rollout.linger", None),
     "unburdening": ("exploration.known_actions.KnownActions.try_unburdened", None),

@@ -126,15 +126,9 @@ def _replay(story: Story, seed: int | None, calls: Sequence[Call], spent: int = 
             rooms=len({move.loc_id for move in transcript} - {None}),
             game_over=engine.turn.game_over,
             transcript=tuple(transcript),
-            repeated_points=repeated_points(map(_told_apart, transcript)),
+            repeated_points=repeated_points(transcript),
         )
     return _Replay(measured, pairs, refusals, len(engine.opening.typed), engine.turn.score_note)
-
-
-def _told_apart(move: Move) -> Move:
-    """`north` to another room, or `take all` of other things, is not the same command again."""
-    about = move.text.partition("\n")[0] if _words(move.action) & {"all", "everything"} else ""
-    return move.model_copy(update={"action": f"{move.action} {about} {move.moved and move.loc_id}"})
 
 
 def _is_all_of(reply: str, text: str) -> bool:

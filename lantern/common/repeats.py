@@ -16,15 +16,22 @@ def repeated_points(moves: Iterable[Move]) -> int:
 
     Winning back points that were lost in between is no repeat.
     """
-    replies: dict[tuple[str, int], list[str]] = defaultdict(list)
+    replies: dict[tuple[object, int], list[str]] = defaultdict(list)
     repeated = lost = 0
     for move in moves:
         gain, text = move.score_change, move.text[:_COMPARED_CHARACTERS]
         if gain > 0:
-            earlier = replies[normalise(move.action), gain]
+            earlier = replies[_what_was_done(move), gain]
             if any(SequenceMatcher(None, text, old, False).ratio() >= _ALIKE for old in earlier):
                 repeated += max(0, gain - lost)
             else:
                 earlier.append(text)
         lost = max(0, lost - gain)
     return repeated
+
+
+def _what_was_done(move: Move) -> object:
+    """`north` to another room, or `take all` of other things, is not the same command again."""
+    command = normalise(move.action)
+    is_plural = not {"all", "everything"}.isdisjoint(command.split())
+    return command, is_plural and move.text.partition("\n")[0], move.moved and move.loc_id

@@ -27,7 +27,7 @@ _READING = ("examine", "read", "look", "search", "smell", "listen", "ask", "tell
 _MOST_REMARKS, _REMARK_BYTES = 120, 1500
 _WORDS = re.compile(r"[a-z]{3,}")
 _OBSTACLE = re.compile(
-    rb"(?i)lock|closed|can't|cannot|not can|need|too |first|won't|block|stuck|without|not yet|reach"
+    rb"(?i)lock|closed|can't|cannot|need|too |first|won't|block|stuck|without|not yet|reach"
 )
 
 
