@@ -17,7 +17,8 @@ import pytest
 
 from lantern.settings import PROJECT_DIR
 
-PATIENCE = 180
+PATIENCE = float(os.environ.get("BROWSER_PATIENCE", 180))
+DESKTOP, PHONE = {"width": 1280, "height": 720}, {"width": 390, "height": 664}
 
 
 def chromium_path():
@@ -49,7 +50,9 @@ def alive(processes):
 class App:
     """app.py on a free port, for use in a `with` block. Keywords are its environment."""
 
-    def __init__(self, python=sys.executable, folder=PROJECT_DIR, **environment):
+    def __init__(
+        self, python=sys.executable, folder=PROJECT_DIR, program=("app.py",), **environment
+    ):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self.port = probe.getsockname()[1]
@@ -59,7 +62,7 @@ class App:
         ours = {"GRADIO_SERVER_PORT": str(self.port), "GRADIO_TEMP_DIR": f"{self._scratch.name}/up"}
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
-                [python, "app.py"],
+                [python, *program],
                 cwd=folder,
                 env={**os.environ, **ours, "PYTHONUNBUFFERED": "1", **environment},
                 stdout=log,
@@ -94,7 +97,10 @@ def open_browser():
 
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium_path())
+        only_loopback = (
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+        )
+        yield playwright.chromium.launch(executable_path=chromium_path(), args=[only_loopback])
 
 
 class Visitor:
@@ -103,12 +109,22 @@ class Visitor:
     def __init__(self, browser, url, width=1360, height=900, **options):
         self.page = browser.new_page(viewport={"width": width, "height": height}, **options)
         self.page.set_default_timeout(PATIENCE * 1000)
-        self.page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
         self.page.goto(url)
+        self.app = self.page.frame_locator("iframe") if url.endswith("/framed") else self.page
         self.sees(".welcome", "Start")
 
     def find(self, selector):
-        return self.page.locator(selector).filter(visible=True)
+        return self.app.locator(selector).filter(visible=True)
+
+    def sees_in_view(self, selector, text=""):
+        """Like `sees`, but with no scrolling by the visitor."""
+        from playwright.sync_api import expect
+
+        self.sees(selector, text)
+        expect(self.find(selector).filter(has_text=text).first).to_be_in_viewport(ratio=0.95)
+
+    def waits_for_turn(self):
+        self.find(".activity").wait_for(state="hidden")
 
     def text(self, selector):
         return self.find(selector).all_inner_texts()
@@ -117,21 +133,21 @@ class Visitor:
         try:
             self.find(selector).filter(has_text=text).first.wait_for()
         except Exception:
-            print(self.page.inner_text("body"))
+            print(self.app.locator("body").inner_text())
             raise
 
     def button(self, name):
-        return self.page.get_by_role("button", name=name, exact=True)
+        return self.app.get_by_role("button", name=name, exact=True)
 
     def press(self, name):
         self.button(name).click()
 
     def go_to(self, tab):
-        self.page.get_by_role("tab", name=tab, exact=True).click()
+        self.app.get_by_role("tab", name=tab, exact=True).click()
         self.sees(".results" if tab == "Results" else f"#{tab.lower()}-board .story-card")
 
     def field(self, label):
-        return self.page.get_by_label(label, exact=True).filter(visible=True)
+        return self.app.get_by_label(label, exact=True).filter(visible=True)
 
     def choose(self, **choices):
         """Fill in the form: `choose(policy="explorer", moves=5)`."""
@@ -141,7 +157,7 @@ class Visitor:
             label = name.capitalize().replace("_", "-")
             if isinstance(value, str):
                 self.field(label).click()
-                self.page.get_by_role("option", name=re.compile(f"^{value}")).click()
+                self.app.get_by_role("option", name=re.compile(f"^{value}")).click()
                 expect(self.field(label)).to_have_value(re.compile(f"^{value}"))
             else:
                 self.unfold()
@@ -157,7 +173,7 @@ class Visitor:
 
     def upload(self, button, file):
         with self.page.expect_file_chooser() as chooser:
-            self.page.get_by_role("button", name=button).click()
+            self.app.get_by_role("button", name=button).click()
         chooser.value.set_files(file)
 
     def type(self, command):
@@ -169,7 +185,7 @@ class Visitor:
             moves = self.figure("moves")
             self.type(command)
             self.waits_for("moves", moves + 1)
-            self.find(".activity").wait_for(state="hidden")
+            self.waits_for_turn()
 
     def figure(self, name):
         return int(self.find(f".figure.{name} .value").inner_text())

@@ -1,13 +1,25 @@
 """The app as a visitor meets it."""
 
 import json
+import re
+import threading
 import urllib.request
 
 import pytest
 
 from lantern.agent.trace import read_trace
-from tests.browsing import App, Visitor, alive, needs_browser, open_browser, wait_until
-from tests.scripted import ModelServer, call
+from tests.browsing import (
+    DESKTOP,
+    PHONE,
+    App,
+    Visitor,
+    alive,
+    needs_browser,
+    open_browser,
+    wait_until,
+)
+from tests.proxy import Proxy
+from tests.scripted import ModelServer, call, in_turn
 
 pytestmark = needs_browser
 
@@ -35,17 +47,16 @@ def browser():
 
 @pytest.fixture
 def arrive(browser, app):
-    """Makes visitors. When they leave, so must every process that they started."""
+    """Makes visitors, each with a browser profile of their own."""
     visitors = []
 
-    def arrive(**options):
-        visitors.append(Visitor(browser, app.url, **options))
+    def arrive(url=app.url, **options):
+        visitors.append(Visitor(browser, url, **options))
         return visitors[-1]
 
     yield arrive
     for visitor in visitors:
         visitor.page.close()
-    wait_until(lambda: not app.descendants())
 
 
 def start_playing(visitor, **choices):
@@ -53,7 +64,7 @@ def start_playing(visitor, **choices):
     visitor.choose(**choices)
     visitor.press("New game")
     visitor.sees(".opening")
-    visitor.find(".activity").wait_for(state="hidden")
+    visitor.waits_for_turn()
     return visitor
 
 
@@ -63,11 +74,11 @@ def shows_markup_as_text(visitor):
 
 
 def test_watch_a_run_to_its_end_then_replay_its_trace(arrive, app, tmp_path):
-    visitor = arrive()
+    visitor, others = arrive(**DESKTOP), set(app.descendants())
     visitor.choose(pace="Flat out", moves=12)
     visitor.press("Start")
     visitor.sees(".ending", "Out of moves")
-    wait_until(lambda: not app.descendants())
+    wait_until(lambda: set(app.descendants()) <= others)
     file = visitor.download("Download the trace", tmp_path)
     trace = read_trace(file)
     assert visitor.text(".command") == [f"> {move.action}" for move in trace.moves]
@@ -89,17 +100,36 @@ def test_watch_a_run_to_its_end_then_replay_its_trace(arrive, app, tmp_path):
     assert visitor.text(".current .command") == [f"> {trace.moves[10].action}"]
     assert visitor.text(".place .value") == [trace.moves[10].location]
 
+    visitor.press("Previous")
+    visitor.waits_for("moves", 10)
+    visitor.page.keyboard.press("ArrowLeft")  # with the focus off the slider
+    visitor.waits_for("moves", 9)
+    visitor.page.reload()
+    visitor.waits_for("moves", 9)
+    visitor.press("Next")
+    visitor.waits_for("moves", 10)
+    for typed, moves in (("999", 12), ("", 0)):
+        visitor.find("#replay-controls input[type=number]").fill(typed)
+        visitor.waits_for("moves", moves)
+        visitor.sees(".note", "from 0 to 12")
+    assert not visitor.find(".toast-body").count()
+
+    file.write_text("".join(file.read_text().splitlines(keepends=True)[:4]))
+    visitor.upload("Open a trace", file)
+    visitor.sees_in_view(".note", "cut short after 3 moves")
+
 
 def test_stop_ends_a_rehearsal_and_all_its_processes(arrive, app):
-    visitor = arrive()
-    visitor.choose(look_ahead="search", effort=1)
+    visitor, others = arrive(**PHONE), set(app.descendants())
+    visitor.choose(look_ahead="search", effort=0.9)
     visitor.press("Start")
-    visitor.sees(".activity progress")
-    processes = app.descendants()
+    visitor.sees_in_view(".activity progress")
+    assert "effort 0.9" in visitor.text(".method")[0]
+    processes = set(app.descendants()) - others
     visitor.press("Stop")
     visitor.sees(".ending", "Stopped")
     assert len(processes) >= 2
-    wait_until(lambda: not alive(processes) and not app.descendants(), seconds=15)
+    wait_until(lambda: not alive(processes) and set(app.descendants()) <= others, seconds=15)
 
 
 def test_play_by_hand_with_help_then_hand_over_and_take_back(arrive, solution, tmp_path):
@@ -116,46 +146,152 @@ def test_play_by_hand_with_help_then_hand_over_and_take_back(arrive, solution, t
     assert (visitor.figure("moves"), visitor.figure("score")) == (3, 0)
     visitor.find(".advice .chip").click()
     visitor.waits_for("score", 5)
+    assert visitor.find(".prompt input:focus").input_value() == ""
 
     visitor.press("Valid actions")
     visitor.sees(".advice", "Valid actions")
     assert len(visitor.text(".advice .chip")) > 1
-    visitor.press("Hint")
-    visitor.sees(".advice", "Hint")
     assert visitor.figure("moves") == 4
 
+    visitor.choose(look_ahead="peek")
+    visitor.press("Hand over")
+    visitor.sees_in_view(".problem", "Look-ahead needs a new game")
+    visitor.choose(look_ahead="search")
     visitor.press("Hand over")
     visitor.sees(".step .number", "6")
     visitor.press("Take back")
     wait_until(visitor.button("Hand over").is_enabled)
     visitor.play("look")
-    trace = read_trace(visitor.download("Download", tmp_path))
+    trace = read_trace(visitor.download("Download trace", tmp_path))
     players = [step.by for step in trace.steps]
     assert players[:4] + players[-1:] == ["player"] * 5
     assert "player" not in players[4:-1]
     assert [move.moves for move in trace.moves] == list(range(1, visitor.figure("moves") + 1))
     assert trace.header.policy == "player+explorer"
+    assert (trace.summary.stop_reason, trace.summary.moves) == ("stopped", len(trace.moves))
 
 
-def test_four_visitors_have_their_own_games_and_a_fifth_is_asked_to_wait(arrive):
-    words = ["apple", "banana", "cherry", "damson"]
-    visitors = [start_playing(arrive()) for _ in words]
-    fifth = arrive()
-    fifth.press("Start")
-    fifth.sees(".problem", "Please try again")
-    for visitor, word in zip(visitors, words, strict=True):
-        visitor.play(f"say {word}")
-    assert [visitor.text(".command") for visitor in visitors] == [[f"> say {w}"] for w in words]
-    assert fifth.text(".command") == []
+def test_hints_saves_undo_and_the_transcript_on_a_phone(arrive, solution, tmp_path):
+    visitor = start_playing(arrive(**PHONE), look_ahead="search")
+    visitor.type("help")
+    visitor.page.keyboard.type("examine letter")
+    visitor.sees_in_view(".problem", "Type one thing to do at a time")
+    assert visitor.find(".prompt input").input_value() == "examine letter"
 
-    def fifth_gets_in():
-        fifth.press("Start")
-        fifth.page.wait_for_timeout(500)
-        return not fifth.find(".problem").count()
+    visitor.play(*solution[:2])
+    visitor.press("Save")
+    visitor.field("Name of the save").fill("In the boathouse")
+    visitor.press("Save it")
+    visitor.sees_in_view(".advice", "in-the-boathouse")
 
-    visitors[0].page.close()
-    wait_until(fifth_gets_in)
-    fifth.sees(".opening")
+    visitor.press("Hint")
+    visitor.sees(".advice", "Hint 1 of 3")
+    while visitor.button("Ask again").count():  # on a busy machine
+        visitor.press("Ask again")
+        visitor.sees(".activity")
+        visitor.waits_for_turn()
+    assert "Think about" not in visitor.text(".advice")[0]
+    visitor.press("Tell me more")
+    visitor.sees(".advice", "Think about")
+    assert "Next command" not in visitor.text(".advice")[0]
+    visitor.press("Hint")
+    while not visitor.figure("score"):  # each command that is played brings the next
+        moves = visitor.figure("moves")
+        visitor.find(".advice [data-do=follow]").click()
+        visitor.waits_for("moves", moves + 1)
+        visitor.waits_for_turn()
+    visitor.press("Undo")
+    visitor.waits_for("score", 0)
+
+    visitor.press("New game")
+    visitor.sees_in_view(".question", "Leave this game")
+    visitor.press("Keep playing")
+    visitor.find(".question").wait_for(state="hidden")
+    assert visitor.figure("moves") == moves
+    visitor.press("New game")
+    visitor.press("Start a new game")
+    visitor.waits_for("moves", 0)
+    visitor.waits_for_turn()
+    visitor.press("Restore")
+    visitor.sees(".advice", "The Light at Grumble Skerry")
+    visitor.press("in-the-boathouse")
+    visitor.waits_for("moves", 2)
+    text = visitor.download("Download transcript", tmp_path).read_text()
+    assert [line[2:] for line in text.splitlines() if line.startswith("> ")] == solution[:2]
+    assert visitor.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_a_reload_or_a_dropped_connection_loses_nothing(arrive, app, solution):
+    with Proxy(app.port, prefix="") as proxy:
+        visitor = arrive(proxy.url, **PHONE)
+        visitor.choose(pace="Brisk", seed=7)
+        visitor.press("Start")
+        visitor.sees(".command")
+        first = visitor.text(".command")[0]
+        proxy.cut()
+        visitor.sees(".offline-note")
+        seen = visitor.figure("moves")
+        proxy.is_down = False
+        visitor.sees(".step .number", re.compile(f"^{seen + 2}$"))
+        visitor.press("Stop")
+        visitor.sees(".ending", "Stopped")
+        assert visitor.text(".command")[0] == first
+        assert visitor.field("Pace").input_value() == "Brisk"
+        visitor.unfold()
+        assert visitor.field("Seed").input_value() == "7"
+
+        start_playing(visitor, look_ahead="none").play(solution[0])
+        visitor.find(".prompt input").fill(solution[1])
+        visitor.page.reload()
+        visitor.sees("#play-board .command", solution[0])
+        visitor.sees(".turned-off", "Look-ahead none turns off Peek")
+        assert visitor.button("Undo").is_disabled()
+        assert visitor.field("Look-ahead").input_value().startswith("none")
+        proxy.cut()
+        visitor.find(".prompt input").press("Enter")
+        visitor.sees_in_view(".offline-note")
+        proxy.is_down = False
+        visitor.find(".offline-note").wait_for(state="hidden")
+        assert visitor.find(".prompt input").input_value() == solution[1]
+        visitor.play(solution[1])
+        assert visitor.text(".command") == [f"> {command}" for command in solution[:2]]
+
+
+def test_a_game_handed_to_a_model_shows_its_study_its_wait_and_its_loss(
+    arrive, model, solution, monkeypatch, tmp_path
+):
+    answering = threading.Event()
+    script = in_turn(
+        [
+            "[GOAL] Open the chest\n" + call("experiment", commands=solution[1:4]),
+            "I have no idea.",
+            (401, {}, "{}"),
+        ]
+    )
+    monkeypatch.setattr(model, "script", lambda request: answering.wait() and script(request))
+    visitor = start_playing(arrive(**DESKTOP), look_ahead="search", effort=0.02, moves=5)
+    visitor.play(solution[0])
+    visitor.choose(policy="react", pace="Flat out")
+    visitor.press("Hand over")
+    visitor.sees_in_view(".activity", "Waiting for the model")
+    answering.set()
+    visitor.sees(".ending", "Out of moves")
+    visitor.sees_in_view(".note", "used its 5 moves. Press Undo")
+    assert visitor.text(".study .goal") == ["Goal: Open the chest"]
+    assert visitor.text(".study .tried") == [f"> {command}" for command in solution[1:4]]
+    assert "+5 points" in visitor.text(".trial .badge")
+    assert "A reply that could not be used" in visitor.text(".study .tool")
+    assert "no longer playing" in visitor.text(".method")[0]
+    assert "The search plays in the model's place" in visitor.text(".method")[0]
+
+    trace = read_trace(visitor.download("Download trace", tmp_path))
+    experiment = next(step.experiment for step in trace.steps if step.experiment)
+    assert visitor.text(".trial .story")[-1].split() == experiment.trials[-1].move.text.split()
+    assert (trace.summary.policy, trace.summary.model_state) == ("player+react", "lost")
+
+    visitor.go_to("Replay")
+    visitor.upload("Open a trace", next(tmp_path.iterdir()))
+    visitor.sees(".study .goal", "Open the chest")
 
 
 def test_markup_in_a_reply_a_command_a_story_or_a_trace_is_text(arrive, tmp_path):
@@ -196,19 +332,29 @@ def test_markup_in_a_reply_a_command_a_story_or_a_trace_is_text(arrive, tmp_path
 def test_an_uploaded_story_plays_and_bad_input_is_explained(arrive, story, tmp_path):
     (tmp_path / "page.z5").write_text("<html>Not found</html>")
     (tmp_path / "My Tale.z5").write_bytes(story.data)
-    visitor = arrive(width=390, height=800)
+    visitor = arrive(**PHONE)
     visitor.choose(pace="Flat out", moves=301)
     visitor.press("Start")
-    visitor.sees(".problem", "Moves should be at most 300")
+    visitor.sees_in_view(".problem", "Moves should be at most 300")
     visitor.choose(moves=2)
-    for name, where, words in [("page", ".problem", "web page"), ("My Tale", ".method", "my-tale")]:
-        visitor.upload("upload", tmp_path / f"{name}.z5")
-        visitor.sees(".file-preview", name)
-        visitor.press("Start")
-        visitor.sees(where, words)
-        visitor.press("Clear")
+    visitor.upload("upload", tmp_path / "page.z5")
+    wait_until(lambda: visitor.field("Game").input_value() == "page.z5 (uploaded)")
+    visitor.press("Start")
+    visitor.sees_in_view(".problem", "web page")
+    visitor.press("Clear")
+    wait_until(lambda: visitor.field("Game").input_value().startswith("skerry"))
+
+    visitor.upload("upload", tmp_path / "My Tale.z5")
+    wait_until(lambda: visitor.field("Game").input_value() == "My Tale.z5 (uploaded)")
+    visitor.page.reload()
+    wait_until(lambda: visitor.field("Game").input_value() == "My Tale.z5 (uploaded)")
+    visitor.press("Start")
+    visitor.sees(".method", "My Tale")
     visitor.sees(".ending")
-    assert visitor.page.evaluate("document.documentElement.scrollWidth") <= 390
+    visitor.choose(game="skerry")
+    visitor.press("Start")
+    visitor.sees(".method", "Grumble Skerry")
+    assert visitor.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
 def test_a_file_cannot_be_named_by_its_address(app, model):
@@ -226,3 +372,26 @@ def test_a_file_cannot_be_named_by_its_address(app, model):
     with request("/gradio_api/queue/data?session_hash=test") as stream:
         outcome = next(line for line in stream if b"process_completed" in line)
     assert b"Upload the file itself" in outcome
+
+
+def test_four_visitors_have_their_own_games_and_a_fifth_is_asked_to_wait(arrive, app):
+    words = ["apple", "banana", "cherry", "damson"]
+    visitors, fifth = [arrive() for _ in words], arrive(**PHONE)
+    wait_until(lambda: not app.descendants())  # the games of pages that have been closed
+    for visitor in visitors:
+        start_playing(visitor)
+    fifth.press("Start")
+    fifth.sees_in_view(".problem", "Please try again")
+    for visitor, word in zip(visitors, words, strict=True):
+        visitor.play(f"say {word}")
+    assert [visitor.text(".command") for visitor in visitors] == [[f"> say {w}"] for w in words]
+    assert fifth.text(".command") == []
+
+    visitors[0].press("Save")
+    visitors[0].press("Save it")
+    visitors[0].sees(".advice", "Saved")
+    visitors[1].press("Restore")
+    visitors[1].sees(".advice", "Your saved games")
+    assert visitors[1].text(".advice .chip") == ["autosave-1"]
+    assert "move 1," in visitors[1].text(".advice")[0]
+    assert "off at look-ahead" not in visitors[1].text(".advice")[0]

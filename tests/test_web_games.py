@@ -6,11 +6,14 @@ from functools import partial
 import psutil
 import pytest
 
+from lantern.cli.replay import first_difference
 from lantern.errors import LanternError
 from lantern.settings import Settings
 from lantern.web.game import Game
 from lantern.web.host import Host
 from lantern.web.lobby import Lobby, Seat
+from lantern.web.saved_games import SavedGames
+from lantern.web.wording import SERVER_LOST
 from tests.browsing import alive
 
 OWNER = {"hf_token": "hf_owner", "llm_base_url": "http://127.0.0.1:1/v1", "llm_api_key": "owner"}
@@ -36,7 +39,7 @@ def test_a_visitors_token_replaces_the_owners_and_never_goes_to_the_owners_serve
     [
         ({"moves": 301}, "Moves should be at most 300"),
         ({"moves": 0}, "Moves should be greater"),
-        ({"moves": None}, "Moves should be a valid integer"),
+        ({"moves": None}, "Moves should be a whole number"),
         ({"effort": 1.5}, "Effort should be at most 1"),
         ({"effort": float("nan")}, "Effort should be greater"),
         ({"seed": -1}, "Seed should be greater"),
@@ -61,8 +64,8 @@ async def finish(lobby, game, job, *arguments):
     return game.problem
 
 
-async def sit(lobby, visitor, story, moves=100):
-    game = Game(story, Settings(lookahead="peek", game_seed=7), seed=7, max_moves=moves)
+async def sit(lobby, visitor, story, moves=100, lookahead="peek"):
+    game = Game(story, Settings(lookahead=lookahead, game_seed=7), seed=7, max_moves=moves)
     await lobby.start(Seat(visitor, "play"), game, "Opening", game.open)
     async for _ in game.changes():
         pass
@@ -84,7 +87,7 @@ def test_an_idle_game_ends_its_processes_frees_its_place_and_can_be_taken_up_aga
         while game.running or alive(processes):
             await asyncio.sleep(0.1)
         await sit(lobby, "second", story)
-        with pytest.raises(LanternError, match="Please try again"):
+        with pytest.raises(LanternError, match="Your game is kept"):
             await finish(lobby, game, game.play, solution[3])
 
         await lobby.leave("second")
@@ -102,17 +105,71 @@ def test_a_person_plays_by_the_agents_rules_and_survives_a_lost_server(story):
         game = await sit(lobby, "first", story, moves=2)
         assert "several commands" in await finish(lobby, game, game.play, "north. south")
         assert "not allowed" in await finish(lobby, game, game.play, "restart")
+        assert "press Undo" in await finish(lobby, game, game.play, "undo")
+        assert "Latin letters" in await finish(lobby, game, game.play, "\U0001f600")
+        assert "Type one at a time" in await finish(lobby, game, game.peek, "n. n")
+        assert "peek turns off Hint" in await finish(lobby, game, game.hint)
         assert await finish(lobby, game, game.play, "north") == ""
+        assert "peek turns off Hint, Undo" in await finish(lobby, game, game.undo)
 
         (server,) = set(psutil.Process().children()) - others
         server.kill()
-        assert "game server" in await finish(lobby, game, game.play, "look")
+        assert await finish(lobby, game, game.play, "look") == f"{SERVER_LOST} Try again."
         assert await finish(lobby, game, game.play, "look") == ""
         first, second = game.trace.moves
         assert second.loc_id == first.loc_id != game.trace.header.opening.loc_id
 
+        assert game.trace.summary.stop_reason == "out_of_moves"
         assert "used its 2 moves" in await finish(lobby, game, game.play, "look")
         await lobby.leave("first")
+
+    asyncio.run(asyncio.wait_for(scenario(), 120))
+
+
+def test_an_ending_is_recorded_can_be_undone_and_is_autosaved(story, solution, tmp_path):
+    async def scenario():
+        lobby, saves = Lobby(max_games=1, idle_seconds=600), SavedGames(tmp_path)
+        first = await sit(lobby, "first", story, lookahead="search")
+        first.saves = saves
+        for command in solution:
+            assert await finish(lobby, first, first.play, command) == ""
+        assert (first.trace.summary.stop_reason, first.trace.summary.score) == ("won", 100)
+        assert first_difference(first.trace, story) is None
+        assert "Press Undo, Restore or New game" in await finish(lobby, first, first.peek, "look")
+
+        await first.rest()
+        assert await finish(lobby, first, first.undo, 2) == ""
+        assert first.trace.summary is None
+        assert first.whole_trace.summary.simulated_commands == 2
+        saves.save("Nearly", first.trace)
+        with pytest.raises(LanternError, match="turns off named saves"):
+            saves.read(story.name, "nearly", "peek")
+
+        again = Game(story, Settings(lookahead="none", game_seed=7), seed=7, max_moves=100)
+        job = partial(again.restore, saves.read(story.name, "autosave-1", "none"), "autosave-1")
+        await lobby.start(Seat("first", "play"), again, "Restoring", job)
+        await again.turn()
+        assert again.trace.moves == first.trace.moves
+        assert len(again.trace.moves) == len(solution) - 2
+        await lobby.leave("first")
+
+    asyncio.run(asyncio.wait_for(scenario(), 120))
+
+
+def test_a_run_goes_on_while_its_page_is_away_until_its_place_is_wanted(story, monkeypatch):
+    async def scenario():
+        monkeypatch.setattr("lantern.web.lobby.AWAY_SECONDS", 0.1)
+        lobby, seat = Lobby(max_games=1, idle_seconds=600), Seat("away", "watch")
+        game = Game(story, Settings(lookahead="none"), seed=7, max_moves=300)
+        game.pause = 0.5
+        await lobby.start(seat, game, "Opening", partial(game.watch, None))
+        lobby.attend(seat)
+        while not (game.trace and len(game.trace.moves) > 3):
+            assert game.busy
+            await asyncio.sleep(0.1)
+        await sit(lobby, "second", story)
+        assert lobby.find(seat).trace.summary.stop_reason == "stopped"
+        await lobby.leave("second")
 
     asyncio.run(asyncio.wait_for(scenario(), 120))
 

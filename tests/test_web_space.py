@@ -1,52 +1,174 @@
 """app.py with a Space's variables. `.ci/space` runs this against a Space's installation too."""
 
+import asyncio
 import os
+from types import SimpleNamespace
 
-from tests.browsing import App, Visitor, needs_browser, open_browser
+import pytest
+
+from lantern.agent.trace import read_trace
+from lantern.settings import Settings
+from tests.browsing import PHONE, App, Visitor, needs_browser, open_browser
+from tests.proxy import Proxy, SignIn
 from tests.scripted import ModelServer, call
+
+INSTALLED = os.environ.get("SPACE_UNDER_TEST")
+PREFIX = "/spaces/someone/lantern"
+
+WITH_A_STAND_IN_FOR_HUGGING_FACE = """
+import os, runpy, lantern.llm.client
+lantern.llm.client.HUGGING_FACE_URL = os.environ["STAND_IN"]
+runpy.run_path("app.py", run_name="__main__")
+"""
+
+
+def space(owners_model, sign_in="http://127.0.0.1:1", **more):
+    variables = {
+        "SYSTEM": "spaces",
+        "WEB_MAX_MOVES": "5",
+        "SEARCH_EFFORT": "0.02",
+        "SPACE_ID": "someone/lantern",
+        "HF_TOKEN": "hf_owner",
+        "LLM_BASE_URL": owners_model.url,
+    }
+    if INSTALLED:  # only that installation has the libraries for signing in
+        variables |= {
+            "python": f"{INSTALLED}/venv/bin/python",
+            "folder": f"{INSTALLED}/app",
+            "OAUTH_CLIENT_ID": "test",
+            "OAUTH_CLIENT_SECRET": "test",
+            "OAUTH_SCOPES": "openid inference-api",
+            "OPENID_PROVIDER_URL": sign_in,
+        }
+    return App(**variables | more)
+
+
+def is_clean(log):
+    # Gradio's hot reloader fails, harmlessly, without a package that only Spaces add.
+    excused = log.count("RuntimeError: `spaces` package is required")
+    return log.count("Traceback") == excused and "hf_" not in log
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with open_browser() as browser:
+        yield browser
 
 
 @needs_browser
-def test_a_signed_out_visitor_plays_without_spending_the_owners_model(solution):
-    with ModelServer([call(action="look")]) as owners_model:
-        space = {
-            "SYSTEM": "spaces",
-            "WEB_MAX_MOVES": "5",
-            "SEARCH_EFFORT": "0.02",
-            "SPACE_ID": "someone/lantern",
-            "HF_TOKEN": "hf_owner",
-            "LLM_BASE_URL": owners_model.url,
-        }
-        if installed := os.environ.get("SPACE_UNDER_TEST"):
-            # Only that installation has the libraries for signing in.
-            space |= {
-                "python": f"{installed}/venv/bin/python",
-                "folder": f"{installed}/app",
-                "OAUTH_CLIENT_ID": "test",
-                "OAUTH_CLIENT_SECRET": "test",
-                "OAUTH_SCOPES": "openid inference-api",
-                "OPENID_PROVIDER_URL": owners_model.url,
-            }
-        with App(**space) as app, open_browser() as browser:
-            visitor = Visitor(browser, app.url)
-            assert bool(visitor.find(".masthead button").count()) == bool(installed)
-            visitor.choose(policy="react")
-            visitor.press("Start")
-            visitor.sees(".problem", "needs a model")
+def test_a_signed_out_visitor_plays_in_a_frame_behind_a_prefix(browser, solution, tmp_path):
+    with (
+        ModelServer([call(action="look")]) as owners_model,
+        space(owners_model, GRADIO_ROOT_PATH=PREFIX, WEB_IDLE_SECONDS="3") as app,
+        Proxy(app.port, PREFIX) as proxy,
+    ):
+        visitor = Visitor(browser, proxy.framed, **PHONE)
+        assert bool(visitor.find(".masthead button").count()) == bool(INSTALLED)
+        visitor.choose(policy="react", pace="Flat out")
+        visitor.press("Start")
+        visitor.sees_in_view(".problem", "needs a model")
+        visitor.choose(policy="auto")
+        visitor.press("Start")
+        visitor.sees(".ending", "Out of moves")
+        assert "explorer · no model" in visitor.text(".method")[0]
+        file = visitor.download("Download the trace", tmp_path)
+        assert read_trace(file).summary.moves == 5
 
-            visitor = Visitor(browser, app.url)
-            visitor.choose(pace="Flat out")
-            visitor.press("Start")
-            visitor.sees(".ending", "Out of moves")
-            assert "explorer · no model" in visitor.text(".method")[0]
+        visitor.go_to("Play")
+        visitor.press("New game")
+        visitor.sees(".opening")
+        visitor.play(*solution[:3])
+        visitor.sees_in_view(".note", "Paused; type to carry on")
+        visitor.page.reload()
+        visitor.waits_for("moves", 3)
+        visitor.play(solution[3])
+        assert visitor.figure("score") == 5
+        assert f"> {solution[3]}" in visitor.download("Download transcript", tmp_path).read_text()
 
+        visitor.go_to("Watch")
+        visitor.sees(".ending", "Out of moves")
+        visitor.go_to("Replay")
+        visitor.upload("Open a trace", file)
+        visitor.sees(".opening")
+        assert "hf_owner" not in visitor.find("body").inner_html()
+        assert is_clean(app.output())
+        assert set(proxy.outside_prefix) <= {"/favicon.ico"}
+        assert owners_model.requests == []
+        visitor.page.close()
+
+
+def test_each_visitors_token_reaches_only_their_own_run(monkeypatch):
+    gr = pytest.importorskip("gradio", reason="needs Gradio")
+    from lantern.web.host import Host
+    from lantern.web.lobby import Lobby
+    from lantern.web.watch_tab import WatchTab
+
+    def as_its_visitor_asks(request):
+        return call(action=f"say {request['seed']}")
+
+    async def watch(seed, token):
+        request = SimpleNamespace(headers={}, session_hash=f"visitor{seed}")
+        values = {f: seed if f.label == "Seed" else f.value for f in tab._form.inputs}
+        token = token and gr.OAuthToken(token, "inference-api", 0)
+        async for _ in tab.start(values | {tab._form.pace: 0}, request, token):
+            pass
+        return (await tab.trace_file(request))["text"]
+
+    async def at_once():
+        return await asyncio.gather(watch(1, "hf_first"), watch(2, "hf_second"), watch(3, None))
+
+    with ModelServer(as_its_visitor_asks) as hugging_face, ModelServer([""]) as owners_model:
+        monkeypatch.setattr("lantern.llm.client.HUGGING_FACE_URL", hugging_face.url)
+        owner = {"hf_token": "hf_owner", "llm_base_url": owners_model.url}
+        with gr.Blocks():
+            host = Host(Settings(**owner, lookahead="none", web_max_moves=2), public=True)
+            tab = WatchTab(host, Lobby(max_games=3, idle_seconds=600))
+        traces = asyncio.run(at_once())
+    assert tokens_by_seed(hugging_face) == {(1, "Bearer hf_first"), (2, "Bearer hf_second")}
+    assert ['"say ' in trace for trace in traces] == [True, True, False]
+    assert "hf_" not in "".join(traces)
+    assert owners_model.requests == []
+
+
+def tokens_by_seed(server):
+    tokens = ({k.lower(): v for k, v in sent.items()}["authorization"] for sent in server.headers)
+    return {
+        (request["seed"], token) for request, token in zip(server.requests, tokens, strict=True)
+    }
+
+
+if INSTALLED:
+
+    @needs_browser
+    def test_signing_in_keeps_the_game_and_hands_it_to_a_model_on_that_token(browser, solution):
+        with (
+            ModelServer([call(action="look")]) as hugging_face,
+            ModelServer([""]) as owners_model,
+            SignIn("hf_visitor") as sign_in,
+            space(
+                owners_model,
+                sign_in.root,
+                program=("-c", WITH_A_STAND_IN_FOR_HUGGING_FACE),
+                STAND_IN=hugging_face.url,
+                LOOKAHEAD="none",
+            ) as app,
+        ):
+            visitor, stranger = Visitor(browser, app.url), Visitor(browser, app.url)
             visitor.go_to("Play")
+            visitor.choose(pace="Flat out")
             visitor.press("New game")
             visitor.sees(".opening")
-            visitor.play(*solution[:4])
-            assert visitor.figure("score") == 5
-            assert "hf_owner" not in visitor.page.content() + app.output()
-            # Gradio's hot reloader fails, harmlessly, without a package that only Spaces add.
-            excused = app.output().count("RuntimeError: `spaces` package is required")
-            assert app.output().count("Traceback") == excused
-        assert owners_model.requests == []
+            visitor.play(solution[0])
+            visitor.find(".masthead button").click()
+            visitor.sees(".masthead button", "Logout")
+            visitor.waits_for("moves", 1)
+            visitor.press("Hand over")
+            visitor.sees(".ending", "Out of moves")
+            assert "model" in visitor.text(".by")
+
+            stranger.choose(policy="react")
+            stranger.press("Start")
+            stranger.sees(".problem", "Sign in with Hugging Face")
+            assert tokens_by_seed(hugging_face) == {(42, "Bearer hf_visitor")}
+            assert owners_model.requests == []
+            assert is_clean(app.output())

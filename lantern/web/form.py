@@ -1,19 +1,25 @@
 """The controls that choose a game and how it is played."""
 
 import asyncio
+import json
+import zlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 from gradio.blocks import Block
 from gradio.components import Component
 
+from lantern.engine.story import Story
 from lantern.policies.table import POLICIES
+from lantern.web.board import Updates, current_page, frame, in_view
 from lantern.web.game import Game
-from lantern.web.host import MAX_UPLOAD_BYTES, Host
+from lantern.web.host import MAX_UPLOAD_BYTES, Choices, Host
 
 Values = Mapping[Component, Any]
 
+_UPLOADED = "/uploaded"  # no story's name has a slash
 _LOOKAHEADS = [
     ("search: many moves", "search"),
     ("peek: one move", "peek"),
@@ -28,22 +34,18 @@ class Form:
     def __init__(self, host: Host, moves: int) -> None:
         self._host, settings = host, host.settings
         games = host.games()
+        self._games = [(label, name) for name, label in games.items()]
+        self._usual = settings.game.lower() if settings.game.lower() in games else next(iter(games))
         policies = [("auto", "auto")] + [
             (f"{name} (needs a model)" if entry.model == "required" else name, name)
             for name, entry in POLICIES.items()
         ]
         with gr.Row(elem_classes="choices") as self.row:
-            self._game = gr.Dropdown(
-                [(label, name) for name, label in games.items()],
-                value=settings.game.lower()
-                if settings.game.lower() in games
-                else next(iter(games)),
-                label="Game",
-                min_width=130,
-            )
+            self._game = gr.Dropdown(self._games, value=self._usual, label="Game", min_width=260)
             self._policy = _menu("Policy", policies, settings.agent_policy)
             self._lookahead = _menu("Look-ahead", _LOOKAHEADS, settings.lookahead, width=220)
             self.pace = _menu("Pace", _PACES, _PACES[0][1])
+        self.message = frame('<div class="status" data-slot="status"></div>', css_class="message")
         more = gr.Accordion("Seed, moves, effort, or a story of your own", open=False)
         with more, gr.Row():
             self._seed = gr.Number(42, label="Seed", info="For the dice and the agent", precision=0)
@@ -60,14 +62,14 @@ class Form:
                 step=0.1,
             )
             self._upload = gr.File(
-                label=f"Z-machine story, up to {MAX_UPLOAD_BYTES >> 20} MB; replaces Game",
+                label=f"Z-machine story, up to {MAX_UPLOAD_BYTES >> 20} MB",
                 height=112,
                 elem_classes="upload",
                 min_width=300,
             )
-        self._fields: dict[str, Component] = {
-            "game": self._game,
+        self._fields: dict[str, Any] = {
             "upload": self._upload,
+            "game": self._game,
             "policy": self._policy,
             "lookahead": self._lookahead,
             "seed": self._seed,
@@ -75,17 +77,87 @@ class Form:
             "effort": self._effort,
         }
         self.inputs: set[Block] = {*self._fields.values(), self.pace}
+        gr.on(
+            [self._upload.upload, self._upload.clear],
+            self._list_upload,
+            self._upload,
+            self._game,
+            show_progress="hidden",
+        )
+
+    def keep_in_browser(self, name: str) -> None:
+        """Put the choices back after a reload, unless the app's own defaults have changed."""
+        fields = [*self._fields.values(), self.pace]
+        key = f"{name}-{zlib.crc32(json.dumps([field.value for field in fields]).encode())}"
+        keep = f"(...values) => lantern.keepForm('{key}', values)"
+        gr.on([field.change for field in fields], None, fields, js=keep)
+        current_page().load(
+            self._put_back,
+            [self._upload, gr.JSON(visible=False)],
+            fields,
+            js=f"() => lantern.keptForm('{key}')",
+            show_progress="hidden",
+        ).then(None, js=f"() => lantern.formIsBack('{key}')")
 
     def policy(self, values: Values) -> Any:
         return values[self._policy]
 
-    async def new_game(self, values: Values) -> Game:
-        """The game that the form describes, not yet begun."""
-        choices = self._host.check(**{name: values[field] for name, field in self._fields.items()})
-        story = await asyncio.to_thread(self._host.story, choices)
+    def lookahead(self, values: Values) -> Any:
+        return values[self._lookahead]
+
+    def say(self, html: str = "") -> Updates:
+        """Show a message beside the form's buttons, or clear it."""
+        return {self.message: in_view({"slots": {"status": html}})}
+
+    def needs_new_game(self, values: Values, game: Game) -> str:
+        """What to say if the form asks for something that is fixed when a game begins."""
+        for label, field, begun in (
+            ("Look-ahead", self._lookahead, game.settings.lookahead),
+            ("Effort", self._effort, game.settings.search_effort),
+            ("Moves", self._moves, game.max_moves),
+        ):
+            if values[field] != begun:
+                return (
+                    f"A change of {label} needs a new game. "
+                    f"Press New game, or set it back to {begun} to hand this one over."
+                )
+        return ""
+
+    def choices(self, values: Values) -> Choices:
+        form = {name: values[field] for name, field in self._fields.items()}
+        return self._host.check(**form | ({} if form["game"] == _UPLOADED else {"upload": None}))
+
+    async def new_game(self, values: Values, story: Story | None = None, **changes: Any) -> Game:
+        """The game that the form describes, but for `story` and `changes`, not yet begun."""
+        choices = self.choices(values).model_copy(update=changes)
+        story = story or await asyncio.to_thread(self._host.story, choices)
         game = Game(story, self._host.game_settings(choices), choices.seed, choices.moves)
         game.pause = values[self.pace] or 0.0
         return game
+
+    def _list_upload(self, upload: str | None) -> Any:
+        """An upload is one more entry of the Game menu, so the menu always says what will play."""
+        if upload is None:
+            return gr.update(choices=self._games, value=self._usual)
+        entry = (f"{Path(upload).name} (uploaded)", _UPLOADED)
+        return gr.update(choices=[entry, *self._games], value=_UPLOADED)
+
+    def _put_back(self, upload: str | None, kept: Any) -> Any:
+        fields = [*self._fields.values(), self.pace][1:]
+        if not isinstance(kept, list) or len(kept) != len(fields):
+            return gr.skip()
+        upload = upload if upload and Path(upload).is_file() else None
+        updates = {self._upload: upload, self._game: self._list_upload(upload)}
+        for field, value in zip(fields, kept, strict=True):
+            if field is self._game:
+                if value in [name for _, name in self._games]:
+                    updates[field]["value"] = value
+            elif isinstance(field, gr.Dropdown):
+                if value in [choice for _, choice in field.choices]:
+                    updates[field] = value
+            elif isinstance(value, int | float):
+                updates[field] = value
+        return updates
 
 
 def _menu(label: str, choices: list[Any], value: str | float, width: int = 130) -> gr.Dropdown:

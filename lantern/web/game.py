@@ -1,51 +1,58 @@
 """One visitor's game, played by them, by the agent, or by each in turn."""
 
 import asyncio
-import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
-from lantern.agent.records import Decision, Header, Step, Summary
-from lantern.agent.rules import vet
-from lantern.agent.stopping import Stopped, until
-from lantern.agent.tools import Progress, ServerLost, Tools
+from lantern.agent.records import Header, Step, Summary
+from lantern.agent.tools import ServerLost, ToolRefused, Tools
 from lantern.agent.trace import Trace
+from lantern.common.text import count
 from lantern.engine.story import Story
 from lantern.errors import LanternError
 from lantern.llm.model import Model
-from lantern.protocol import Move, Route, ValidActions
+from lantern.protocol import Move, Status, ValidActions
 from lantern.run import Run, header_of
+from lantern.server.records import Hint
+from lantern.server.saves import Save, is_autosave
 from lantern.settings import PolicyName, Settings
+from lantern.web import wording
+from lantern.web.jobs import Job as Job
+from lantern.web.jobs import Jobs
+from lantern.web.saved_games import SavedGames
 from lantern.web.session import Session
+from lantern.web.shared_game import joined, summary_of
+from lantern.web.timed_model import TimedModel
 
-Job = Callable[[], Awaitable[None]]
-Advice = Move | ValidActions | Route
+Advice = Move | ValidActions | Hint
 
-_FRAME_SECONDS = 0.1
-_HINT_BUDGET = 0.25  # a hint needs only the next points, and a person is waiting
+LAST_HINT = 3
+
+_PLAYING = "The agent is playing"
+_STUDYING = "The model is studying a copy of the game, which spends no move"
 
 
-class Game:
-    """It does one job at a time. `begin` starts a job, and `changes` follows it to its end."""
+class Game(Jobs):
+    """Its steps are the whole of it: a new server process is brought up to them when needed."""
 
     def __init__(self, story: Story, settings: Settings, seed: int, max_moves: int) -> None:
-        self.settings, self._seed, self._max_moves = settings, seed, max_moves
+        super().__init__()
+        self.story, self.settings, self.max_moves, self._seed = story, settings, max_moves, seed
         self.pause = 0.0  # seconds between the agent's steps, for a person to read them
-        self.activity = ""
-        self.is_lent = False  # to the agent or to rehearsal, for as long as they like
-        self.progress: Progress | None = None
         self.advice: Advice | None = None
-        self.problem = ""
-        self.last_active = time.monotonic()
+        self.waited = 0  # seconds, for a model that has not answered yet
+        self.saves: SavedGames | None = None  # if given, the game keeps an autosave there
         self._session = Session(story, settings)
         self._header: Header | None = None
         self._steps: list[Step] = []
         self._summary: Summary | None = None
+        self._status: Status | None = None  # the latest that a person's job saw
+        self._runs: list[Summary] = []
+        self._began = time.monotonic()
         self._simulated_before = 0  # by this game's earlier server processes
-        self._job: asyncio.Task[None] | None = None
         self._run: Run | None = None
-        self._stop, self._changed = asyncio.Event(), asyncio.Event()
 
     @property
     def trace(self) -> Trace | None:
@@ -53,8 +60,13 @@ class Game:
         return Trace(self._header, tuple(self._steps), self._summary) if self._header else None
 
     @property
-    def busy(self) -> bool:
-        return self._job is not None
+    def whole_trace(self) -> Trace | None:
+        """The trace for keeping: a game that waits for a person is given an end record."""
+        trace = self.trace
+        if trace is None or trace.summary or self._run or self._status is None:
+            return trace
+        seconds = time.monotonic() - self._began
+        return replace(trace, summary=summary_of(trace, self._status, self._runs, seconds))
 
     @property
     def running(self) -> bool:
@@ -62,36 +74,13 @@ class Game:
         return self.busy or self._session.is_open
 
     def begin(self, activity: str, job: Job, lend: bool = False) -> None:
-        if self.busy:
-            raise LanternError("It is not your turn. Press Take back first.")
-        self._stop.clear()
-        self.is_lent = lend
-        self.activity, self.advice, self.problem = activity, None, ""
-        self._job = asyncio.create_task(self._do(job))
-
-    async def turn(self) -> None:
-        """Wait out the short jobs, so that a quick typist's commands are played in order."""
-        while self._job and not self.is_lent:
-            await asyncio.wait([self._job])
-
-    async def changes(self) -> AsyncIterator[None]:
-        """Yield now, whenever there is news, and last when the job is over."""
-        while self.busy:
-            self._changed.clear()
-            yield
-            await asyncio.sleep(_FRAME_SECONDS)
-            if self.busy:
-                await self._changed.wait()
-        yield
+        super().begin(activity, partial(self._attempt, job), lend)
+        self.advice = None
 
     def stop(self) -> None:
-        """End the present job at once. A move that was already sent is still recorded."""
-        if self.busy:
-            self._stop.set()
-            self.activity = "Stopping"
-            if self._run:
-                self._run.stop()
-            self._announce()
+        super().stop()
+        if self._run:
+            self._run.stop()
 
     async def rest(self) -> None:
         """Stop, and end the server process. The next job carries on from the same position."""
@@ -105,7 +94,7 @@ class Game:
     async def watch(self, model: Model | None) -> None:
         """Let the agent play the whole game, and keep no process afterwards."""
         try:
-            await self._agent_plays(self.settings, model, history=[])
+            self._summary = await self._agent_plays(self.settings, model, history=[])
         finally:
             self.activity, self.progress = "", None
             self._announce()
@@ -115,124 +104,185 @@ class Game:
         """Show the story's opening, for a person to play."""
         await self._tools()
 
-    async def play(self, command: str) -> None:
+    async def restore(self, save: Save, name: str) -> None:
+        """Bring a game that has not begun to a save's position, by playing its commands."""
         tools = await self._tools()
+        try:
+            for note in save.notes:
+                await tools.call("add_knowledge", {"fact": note})
+            self._steps = [await self._step(tools, command, "save") for command in save.commands]
+        except ToolRefused:
+            await self._session.close()
+            raise LanternError("That save cannot be played. Press Restore for others.") from None
+        if self.saves and is_autosave(name):
+            self.saves.autosave = name
+        self._settle()
+
+    async def play(self, command: str) -> None:
         self._moves_left()
-        decision = Decision(thought="", arguments={"action": command}, by="player")
-        if refusal := vet(decision, await tools.status()).refusal:
-            raise LanternError(refusal)
+        tools = await self._tools()
+        await self._check(tools, command)
+        self._steps.append(await self._step(tools, command, by="player"))
+        self._settle()
+
+    async def peek(self, command: str) -> None:
+        self._moves_left()
+        if not command.strip():
+            raise LanternError("Type a command, then press Peek to see what it would do.")
+        tools = await self._tools("peek", "search")
+        await self._check(tools, command)
+        self.advice = await tools.peek_action(command)
+
+    async def list_actions(self) -> None:
+        self._moves_left()
+        self.advice = await (await self._tools("peek", "search")).valid_actions()
+
+    async def hint(self, level: int = 1) -> None:
+        tools = await self._tools("search")
+        self.advice = (await tools.call("hint", {"level": level})).read(Hint)
+        await self._look(tools)
+
+    async def follow_hint(self, command: str) -> None:
+        """Play a hint's command, and give the next, until the points are reached."""
+        await self.play(command)
+        move = self._steps[-1].move
+        if move and move.score_change <= 0 and self._summary is None:
+            await self.hint(LAST_HINT)
+
+    async def undo(self, moves: int = 1) -> None:
+        played = [number for number, step in enumerate(self._steps) if step.move]
+        if not 0 < moves <= len(played):
+            raise LanternError(f"This game has {count(len(played), 'move')} to take back.")
+        tools = await self._tools("search")
+        await tools.call("undo", {"moves": moves})
+        del self._steps[played[-moves] :]
+        status = await self._look(tools)
+        if self._steps:  # the notes are kept, and the moves taken back count as simulated
+            kept = status.model_dump(include={"notes", "simulated_commands"})
+            self._steps[-1] = self._steps[-1].model_copy(update=kept)
+        self._settle()
+
+    async def hand_over(self, policy: PolicyName, model: Model | None) -> None:
+        """Let the agent play on from here, until it is stopped or the game or its moves end."""
+        self._moves_left()
+        await self._tools()
+        assert self.trace
+        settings = self.settings.model_copy(update={"agent_policy": policy})
+        history = [self.trace.header.opening, *self.trace.moves]
+        run = await self._agent_plays(settings, model, history)
+        self._runs.append(run)
+        self._settle()
+        if self._summary is None and run.ending != "stopped":
+            assert self.whole_trace
+            assert self.whole_trace.summary
+            why = run.model_dump(include={"stop_reason", "error", "report"})
+            self._summary = self.whole_trace.summary.model_copy(update=why)
+
+    async def _attempt(self, job: Job) -> None:
+        try:
+            await job()
+        except ServerLost:
+            await self._session.close()
+            raise LanternError(f"{wording.SERVER_LOST} Try again.") from None
+
+    async def _agent_plays(
+        self, settings: Settings, model: Model | None, history: list[Move]
+    ) -> Summary:
+        self._run = run = Run(
+            await self._session.open(self._steps),
+            settings,
+            model=model and TimedModel(model, self._waiting),
+            max_moves=self._moves_left(),
+            seed=self._seed,
+            history=history,
+            on_progress=self._progressed,
+        )
+        if self._stop.is_set():
+            run.stop()
+        self._summary = None
+        try:
+            async for event in run.events():
+                if not isinstance(event, Summary):
+                    await self._show(event)
+        finally:
+            self._run = None
+        assert run.summary
+        if run.summary.error:
+            await self._session.close()
+        return run.summary
+
+    async def _show(self, event: Header | Step) -> None:
+        if isinstance(event, Header):
+            self._header = joined(self._header, event) if self._header else self._named(event)
+        else:
+            simulated = self._simulated_before + event.simulated_commands
+            self._steps.append(event.model_copy(update={"simulated_commands": simulated}))
+        if not self._stop.is_set():
+            is_study = isinstance(event, Step) and event.phase == "study"
+            self.activity = _STUDYING if is_study else _PLAYING
+        self.progress = None
+        self._announce()
+        if isinstance(event, Step):
+            with suppress(asyncio.TimeoutError):
+                await asyncio.wait_for(self._stop.wait(), self.pause)
+
+    async def _tools(self, *levels: str) -> Tools:
+        """The server, for a job that needs one of these look-ahead levels, or else any."""
+        if levels and self.settings.lookahead not in levels:
+            raise LanternError(wording.turned_off(self.settings.lookahead))
+        if not self._session.is_open and (trace := self.whole_trace) and trace.summary:
+            self._simulated_before = trace.summary.simulated_commands
+        tools = Tools(await self._session.open(self._steps), self._progressed)
+        if self._header is None:
+            status = await self._look(tools)
+            header = header_of(status, self.settings, "player", self._seed, self.max_moves)
+            self._header = self._named(header)
+        return tools
+
+    async def _look(self, tools: Tools) -> Status:
+        status = await tools.status(suggest=False)
+        simulated = self._simulated_before + status.simulated_commands
+        self._status = status.model_copy(update={"simulated_commands": simulated})
+        return self._status
+
+    async def _check(self, tools: Tools, command: str) -> None:
+        if objection := wording.objection(command, await self._look(tools)):
+            raise LanternError(objection)
+
+    async def _step(self, tools: Tools, command: str, by: str) -> Step:
         move = await tools.play_action(command)
-        status = await tools.status()
-        step = Step(
-            **dict(decision),
+        status = await self._look(tools)
+        return Step(
+            thought="",
+            arguments={"action": command},
+            by=by,
             observation=move.text,
             move=move,
             inventory=status.inventory,
             notes=status.notes,
             simulated_commands=status.simulated_commands,
         )
-        self._record(step)
 
-    async def peek(self, command: str) -> None:
-        if not command.strip():
-            raise LanternError("Type a command, then press Peek to see what it would do.")
-        self.advice = await (await self._tools()).peek_action(command)
-
-    async def list_actions(self) -> None:
-        self.advice = await (await self._tools()).valid_actions()
-
-    async def hint(self) -> None:
-        tools = await self._tools()
-        moves = min(100, self._moves_left())
-        search = tools.rehearse(moves, budget=_HINT_BUDGET, seed=self._seed)
-        with suppress(Stopped):
-            self.advice = await until(self._stop, search)
-
-    async def hand_over(self, policy: PolicyName, model: Model | None) -> None:
-        """Let the agent play on from here, until it is stopped or the game or its moves end."""
-        await self._tools()
-        assert self.trace
-        settings = self.settings.model_copy(update={"agent_policy": policy})
-        await self._agent_plays(settings, model, [self.trace.header.opening, *self.trace.moves])
-
-    async def _do(self, job: Job) -> None:
-        try:
-            await job()
-        except LanternError as error:
-            self.problem = str(error)
-            if isinstance(error, ServerLost):
-                await self._session.close()
-        except Exception:
-            logging.getLogger(__name__).exception("A game failed")
-            self.problem = "That failed through a fault in Lantern. The app's log has the details."
-        finally:
-            self.is_lent = False
-            self.activity, self.progress, self._run, self._job = "", None, None, None
-            self._announce()
-
-    async def _agent_plays(
-        self, settings: Settings, model: Model | None, history: list[Move]
-    ) -> None:
-        run = Run(
-            await self._session.open(self._steps),
-            settings,
-            model=model,
-            max_moves=self._moves_left(),
-            seed=self._seed,
-            history=history,
-            on_progress=self._progressed,
-        )
-        self._run = run
-        if self._stop.is_set():
-            run.stop()
-        else:
-            self.activity = "The agent is playing"
-        async for event in run.events():
-            if isinstance(event, Header):
-                self._header = _joined(self._header, event) if self._header else event
-                self._announce()
-            elif isinstance(event, Step):
-                self._record(event)
-                with suppress(asyncio.TimeoutError):
-                    await asyncio.wait_for(self._stop.wait(), self.pause)
-            elif event.ending != "stopped" or not history:
-                self._summary = event
-        if run.summary and run.summary.error:
-            await self._session.close()
-
-    async def _tools(self) -> Tools:
-        if not self._session.is_open and self._steps:
-            self._simulated_before = self._steps[-1].simulated_commands
-        tools = Tools(await self._session.open(self._steps), self._progressed)
-        if self._header is None:
-            status = await tools.status()
-            self._header = header_of(status, self.settings, "player", self._seed, self._max_moves)
-        return tools
+    def _settle(self) -> None:
+        """After the moves have changed: end the game if it is over, and write it down."""
+        self._summary = None
+        trace = self.whole_trace
+        assert trace
+        if trace.summary and trace.summary.stop_reason != "stopped":
+            self._summary = trace.summary
+        self._announce()
+        if self.saves:
+            self.saves.keep(trace)
 
     def _moves_left(self) -> int:
-        moves = [step.move for step in self._steps if step.move]
-        if moves and moves[-1].game_over:
-            raise LanternError("This game is over. Press New game to play again.")
-        if len(moves) >= self._max_moves:
-            raise LanternError(f"This game has used its {self._max_moves} moves. Press New game.")
-        return self._max_moves - len(moves)
+        if self._summary and (way_on := wording.how_to_go_on(self._summary)):
+            raise LanternError(way_on)
+        return self.max_moves - sum(step.move is not None for step in self._steps)
 
-    def _record(self, step: Step) -> None:
-        simulated = self._simulated_before + step.simulated_commands
-        self._steps.append(step.model_copy(update={"simulated_commands": simulated}))
-        self.progress, self._summary = None, None
+    def _named(self, header: Header) -> Header:
+        """The server knows the story only by the name of a temporary file."""
+        return header.model_copy(update={"game": self.story.name})
+
+    def _waiting(self, seconds: int) -> None:
+        self.waited = seconds
         self._announce()
-
-    def _progressed(self, progress: Progress) -> None:
-        self.progress = progress
-        self._announce()
-
-    def _announce(self) -> None:
-        self.last_active = time.monotonic()
-        self._changed.set()
-
-
-def _joined(game: Header, run: Header) -> Header:
-    """The header of a shared game names everyone who has had a turn."""
-    players = dict.fromkeys([*game.policy.split("+"), run.policy])
-    return game.model_copy(update={"policy": "+".join(players), "model": run.model or game.model})

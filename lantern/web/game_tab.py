@@ -1,36 +1,54 @@
 """What the Watch and Play tabs share: a form, and a visitor's own game behind a board."""
 
+import re
+from collections.abc import AsyncIterator, Callable
+from functools import partial
+from typing import Any
+
 import gradio as gr
+from gradio.components import Component
 
 from lantern.agent.records import Event
-from lantern.agent.trace import as_line
-from lantern.web.board import Board
+from lantern.agent.trace import Trace, as_line
+from lantern.errors import LanternError
+from lantern.web import panels, wording
+from lantern.web.board import Board, Updates
 from lantern.web.form import Form
 from lantern.web.game import Game
 from lantern.web.host import Host
 from lantern.web.lobby import Lobby, Seat
+from lantern.web.visitors import visitor_of
 
-_SAVE_FILE = """(file) => {
-    if (!file) return;
-    const link = document.createElement("a");
-    link.href = URL.createObjectURL(new Blob([file.text], {type: "application/x-ndjson"}));
-    link.download = file.name;
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60000);
-}"""
+_GONE = "That game is no longer open: the app was restarted, or it was left for too long."
 
 
 class GameTab:
     """Making one lays it out in the enclosing `gr.Tab`."""
 
     def __init__(self, host: Host, lobby: Lobby, name: str, welcome: str, moves: int) -> None:
+        async def pulse(_: Any, request: gr.Request) -> str:
+            game = self.find(request)
+            lobby.attend(self._seat(request))
+            return game.version if game else "none"
+
         self._host, self._lobby, self._name = host, lobby, name
         self._form = Form(host, moves)
-        self._board = Board(name, welcome)
+        self._form.keep_in_browser(name)
+        self._board = Board(name, welcome, pulse)
         self._form.pace.input(self.set_pace, self._form.pace)
 
     def find(self, request: gr.Request) -> Game | None:
         return self._lobby.find(self._seat(request))
+
+    async def resume(self, event: gr.EventData, request: gr.Request) -> AsyncIterator[Updates]:
+        """Bring a page up to date after a reload, a lost connection or an idle spell."""
+        if (game := self.find(request)) is None:
+            problem = _GONE if event.had_game else ""
+            board = self._board.show(None, problem, self._offer_at_arrival(request))
+            yield board | self._controls(None)
+            return
+        async for updates in self._board.follow(game, partial(self._controls, game)):
+            yield updates
 
     async def stop(self, request: gr.Request) -> None:
         if game := self.find(request):
@@ -41,20 +59,53 @@ class GameTab:
             game.pause = pause or 0.0
 
     async def trace_file(self, request: gr.Request) -> dict[str, str] | None:
-        game = self.find(request)
-        if game is None or (trace := game.trace) is None:
-            return None
-        ending = [trace.summary] if trace.summary else []
-        records: list[Event] = [trace.header, *trace.steps, *ending]
-        name = f"{trace.header.game}-{trace.header.policy}-{trace.header.seed}.jsonl"
-        return {"name": name, "text": "".join(map(as_line, records))}
+        return self._file(request, "jsonl", _as_lines)
 
-    def _download_on(self, button: gr.Button) -> None:
-        """The browser saves the trace, so that no visitor's game is left in a file here."""
+    def _controls(self, game: Game | None) -> Updates:
+        raise NotImplementedError
+
+    def _offer_at_arrival(self, request: gr.Request) -> str:
+        return ""
+
+    def _outputs(self, *controls: Component) -> list[Component]:
+        """All that a handler may update. From now on a page that falls behind is resumed."""
+        outputs = [*self._board.outputs, self._form.message, *controls]
+        self._board.story.stale(self.resume, None, outputs, show_progress="hidden")
+        return outputs
+
+    async def _follow(self, game: Game, request: gr.Request) -> AsyncIterator[Updates]:
+        """Show a job that the visitor has just asked for, where they can see it."""
+        is_first = True
+        async for updates in self._board.follow(game, partial(self._controls, game)):
+            if self.find(request) is not game:
+                return
+            yield self._board.in_view(updates) | self._form.say() if is_first else updates
+            is_first = False
+
+    def _refuse_form(self, error: LanternError) -> Updates:
+        return self._form.say(panels.status(problem=wording.problem(str(error))))
+
+    def _file(
+        self, request: gr.Request, suffix: str, write: Callable[[Trace], str]
+    ) -> dict[str, str] | None:
+        game = self.find(request)
+        if game is None or (trace := game.whole_trace) is None:
+            return None
+        story = re.sub(r"\W+", "-", trace.header.game)
+        name = f"{story}-{trace.header.policy}-{trace.header.seed}.{suffix}"
+        return {"name": name, "text": write(trace)}
+
+    def _download_on(self, button: gr.Button, file: Callable[..., Any]) -> None:
+        """The browser writes the file, so that none is left here for another to fetch."""
         carrier = gr.JSON(visible=False)
-        button.click(self.trace_file, outputs=carrier).success(None, inputs=carrier, js=_SAVE_FILE)
+        save = "(file) => lantern.download(file)"
+        button.click(file, outputs=carrier).success(None, inputs=carrier, js=save)
 
     def _seat(self, request: gr.Request) -> Seat:
-        if not request.session_hash:
-            raise gr.Error("This app needs a browser session.", print_exception=False)
-        return Seat(request.session_hash, self._name)
+        return Seat(visitor_of(request).page, self._name)
+
+
+def _as_lines(trace: Trace) -> str:
+    ending = [trace.summary] if trace.summary else []
+    records: list[Event] = [trace.header, *trace.steps, *ending]
+    return "".join(map(as_line, records))

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import Field, SecretStr, ValidationError
 
-from lantern.engine.download import downloads
-from lantern.engine.library import find_story_by_name, list_stories
+from lantern.engine.library import catalogue, find_story_by_name
 from lantern.engine.story import Story, parse_story
+from lantern.engine.titles import title_of
 from lantern.errors import LanternError
 from lantern.llm.client import make_model
 from lantern.llm.model import Model
@@ -53,11 +53,11 @@ class Host:
 
     def games(self) -> dict[str, str]:
         """A label for each story that can be named: those here, then those to be fetched."""
-        labels = {name: name for name in list_stories(self.settings)}
-        if self.settings.games_url != "off":
-            for name in sorted(downloads()):
-                labels.setdefault(name, f"{name} (download)")
-        return labels
+        return {
+            name: " · ".join(dict.fromkeys([name, title_of(name)]))
+            + (" (download)" if where == "fetch" else "")
+            for name, where in catalogue(self.settings).items()
+        }
 
     def check(self, **form: object) -> Choices:
         """Refuse a form that is wrong, or that asks for more than the caps."""
@@ -66,7 +66,8 @@ class Host:
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0]).capitalize()
-            raise LanternError(f"{name}{problem['msg'].removeprefix('Input')}.") from None
+            advice = problem["msg"].removeprefix("Input").replace("valid integer", "whole number")
+            raise LanternError(f"{name}{advice}.") from None
         if choices.moves > self.settings.web_max_moves:
             raise LanternError(f"Moves should be at most {self.settings.web_max_moves} here.")
         if choices.effort > self.settings.search_effort:

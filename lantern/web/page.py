@@ -27,26 +27,23 @@ class Page(gr.Blocks):
 
 def build_page(host: Host) -> Page:
     lobby = Lobby(host.settings.web_max_games, host.settings.web_idle_seconds)
-
-    async def leave(request: gr.Request) -> None:
-        await lobby.leave(request.session_hash or "")
-
     page = Page(title="Lantern", analytics_enabled=False, delete_cache=(600, _UPLOAD_SECONDS))
     with page:
         with gr.Row(elem_classes="masthead"):
             gr.HTML(asset("masthead.html"), apply_default_css=False, js_on_load=None)
             if host.offers_sign_in:
                 gr.LoginButton(size="md", scale=0, min_width=230)
-        with gr.Tab("Watch"):
-            watch = WatchTab(host, lobby)
-        with gr.Tab("Play"):
-            PlayTab(host, lobby)
-        with gr.Tab("Replay"):
-            ReplayTab(watch.find)
-        with gr.Tab("Results"):
-            lay_out_results()
+        with gr.Tabs() as tabs:
+            with _tab("Watch"):
+                watch = WatchTab(host, lobby)
+            with _tab("Play"):
+                PlayTab(host, lobby)
+            with _tab("Replay"):
+                ReplayTab(watch.find)
+            with _tab("Results"):
+                lay_out_results()
         gr.HTML(tag("p", "small-print", _small_print(host)), js_on_load=None)
-        page.unload(leave)
+        page.load(None, outputs=tabs, js="() => lantern.keptTab()")
     page.queue(default_concurrency_limit=None, api_open=False)  # the lobby keeps the cap
     return page
 
@@ -70,6 +67,7 @@ def serve(host: Host, address: str | None, port: int | None) -> None:
         server_port=port,
         theme=theme,
         css=asset("page.css"),
+        head=f"<script>{asset('page.js')}</script>",
         max_file_size=MAX_UPLOAD_BYTES,
         footer_links=["gradio", "settings"],
         share=False,
@@ -78,6 +76,13 @@ def serve(host: Host, address: str | None, port: int | None) -> None:
         run_history=False,
         enable_monitoring=False,
     )
+
+
+def _tab(name: str) -> gr.Tab:
+    """A hidden board is drawn too, since its pulse tells the lobby that the page is open."""
+    tab = gr.Tab(name, id=name, render_children=name in ("Watch", "Play"))
+    tab.select(None, js=f"() => lantern.keep('tab', '{name}')")
+    return tab
 
 
 def _refuse_address(file: dict[str, Any]) -> None:
@@ -96,5 +101,5 @@ def _small_print(host: Host) -> str:
     return (
         f"{model} Games at once: up to {settings.web_max_games}, each of up to "
         f"{settings.web_max_moves} moves at effort {settings.search_effort:g} or less. "
-        f"A game left for {settings.web_idle_seconds / 60:.3g} min gives up its place."
+        f"A game left for {settings.web_idle_seconds / 60:.3g} min is paused."
     )

@@ -1,19 +1,20 @@
-"""The HTML around a transcript: figures, map, score curve, lists, progress and advice."""
+"""The HTML around a transcript: figures, map, score curve, lists and progress."""
 
 from collections.abc import Sequence
 from functools import lru_cache
 from html import escape
 
+from lantern.agent.records import Header, Step
 from lantern.agent.tools import Progress
 from lantern.agent.trace import Trace
 from lantern.common.text import count
-from lantern.protocol import Move, Route, ValidActions
+from lantern.engine.titles import title_of
 from lantern.views.charts import Curve, score_curves
 from lantern.views.map import map_svg
-from lantern.web.game import Advice
-from lantern.web.transcript import badges, steps_of, tag
+from lantern.web.offers import advice as advice
+from lantern.web.transcript import lookahead_of, steps_of, tag
 
-_HINT_MOVES = 12
+_MODEL_DROPPED = "goes on without the model"
 
 _cached_map = lru_cache(maxsize=32)(map_svg)
 
@@ -29,7 +30,6 @@ def position(trace: Trace | None, after: int | None = None) -> dict[str, str]:
     scores = [move.score for move in (header.opening, *moves) if move.score is not None]
     axis = max(10, len(trace.moves))
     curve = score_curves([Curve("Score", scores)], moves=axis, width=340, height=70)
-    simulated = steps[-1].simulated_commands if steps else 0
     # A trace has no record of what was carried between the moves before a take-over.
     before_take_over = len(steps) < len(header.earlier)
     carried = steps[-1].inventory if len(steps) > len(header.earlier) else header.inventory
@@ -39,10 +39,7 @@ def position(trace: Trace | None, after: int | None = None) -> dict[str, str]:
         + _figure("Rooms", len(game_map.rooms))
         + f'<div class="figure place"><span class="label">Location</span>'
         f"{tag('b', 'value', now.location or 'Unknown')}</div>",
-        "method": escape(
-            f"{header.game} · {header.policy} · {header.model or 'no model'} · seed {header.seed}"
-            f" · look-ahead {header.lookahead}, {count(simulated, 'command')} simulated"
-        ),
+        "method": _method(header, steps),
         "map": _cached_map(game_map),
         "curve": curve if scores else tag("p", "quiet", "This story shows no score."),
         "inventory": _list((), "Not recorded") if before_take_over else _list(carried, "Nothing"),
@@ -62,38 +59,22 @@ def status(activity: str = "", progress: Progress | None = None, problem: str = 
     return tag("p", "activity", activity and f"{activity}…")
 
 
-def advice(given: Advice | None) -> str:
-    """What a peek, the valid actions or a hint found, with buttons that play the commands."""
-    if isinstance(given, Move):
-        title = "A peek. Nothing has been played"
-        body = _button(given.action) + badges(given) + tag("p", "story", given.text.strip())
-    elif isinstance(given, ValidActions):
-        title = "Valid actions" + (" (there may be more)" if given.partial else "")
-        body = "".join(map(_button, given.actions)) or tag("p", "quiet", "None was found.")
-    elif isinstance(given, Route):
-        title, body = _hint(given)
-    else:
-        return ""
-    return f'<div class="advice">{tag("div", "label", title)}{body}</div>'
-
-
-def _hint(route: Route) -> tuple[str, str]:
-    if not route.steps:
-        return "Hint", tag("p", "quiet", "Rehearsal found no points and no new rooms from here.")
-    scoring = (n for n, step in enumerate(route.steps, 1) if step.score > route.start_score)
-    if length := next(scoring, 0):
-        gain = route.steps[length - 1].score - route.start_score
-        title = f"Hint: +{gain} in {count(length, 'move')}"
-    else:
-        length = len(route.steps)
-        title = f"Hint: no points found, but {count(route.new_rooms, 'new room')}"
-    first, *rest = (step.action for step in route.steps[: min(length, _HINT_MOVES)])
-    then = f"then {', '.join(rest)}{'…' if length > _HINT_MOVES else ''}" if rest else ""
-    return title, _button(first) + tag("span", "quiet", then)
-
-
-def _button(command: str) -> str:
-    return f'<button class="chip" data-command="{escape(command)}">{escape(command)}</button>'
+def _method(header: Header, steps: Sequence[Step]) -> str:
+    """The conditions of the score, and who plays if the model no longer does."""
+    last_asked = max((n for n, step in enumerate(steps) if step.model_calls), default=0)
+    is_dropped = any(_MODEL_DROPPED in step.notice for step in steps[last_asked:])
+    model = f"{header.model} (no longer playing)" if is_dropped else header.model or "no model"
+    effort = f", effort {header.effort:g}" if header.lookahead == "search" else ""
+    simulated = count(steps[-1].simulated_commands if steps else 0, "command")
+    line = escape(
+        f"{title_of(header.game)} · {header.policy} · {model} · seed {header.seed}"
+        f" · look-ahead {lookahead_of(header)}{effort}, {simulated} simulated"
+    )
+    if not is_dropped:
+        return line
+    why = next(step.notice for step in reversed(steps) if _MODEL_DROPPED in step.notice)
+    player = "The search plays" if header.lookahead == "search" else "The explorer plays"
+    return line + tag("p", "warning", f"{player} in the model's place. {why.split('. ')[0]}.")
 
 
 def _figure(name: str, value: int | None, most: int | None = None) -> str:

@@ -1,32 +1,52 @@
 """Play: a person types the commands, asks for help, and may lend the game to the agent."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from functools import partial
+from typing import Any
 
 import gradio as gr
 
+from lantern.engine.library import find_story_by_name
+from lantern.engine.story import Story
 from lantern.errors import LanternError
-from lantern.web.board import Updates
+from lantern.server.records import Hint
+from lantern.server.saves import Save
+from lantern.server.wording import transcript
+from lantern.web import offers, wording
+from lantern.web.board import Updates, current_page
 from lantern.web.form import Values
-from lantern.web.game import Game, Job
+from lantern.web.game import LAST_HINT, Game, Job
 from lantern.web.game_tab import GameTab
 from lantern.web.host import Host
 from lantern.web.lobby import Lobby
+from lantern.web.saved_games import SavedGames
+from lantern.web.transcript import tag
+from lantern.web.visitors import visitor_of
+
+Stream = AsyncIterator[Updates]
 
 _WELCOME = (
     "Press <b>New game</b>, then type commands such as <code>look</code>, <code>north</code> or "
     "<code>take lamp</code>. If you are stuck, ask for a hint, or hand the game to the agent."
 )
+_ROWS = (
+    ("Peek", "Valid actions", "Hint", "Hand over", "Take back"),
+    ("Undo", "Save", "Restore", "Download transcript", "Download trace"),
+)
+_NO_GAME = "There is no game yet. Press New game, or Restore."
 
 
 class PlayTab(GameTab):
     def __init__(self, host: Host, lobby: Lobby) -> None:
         super().__init__(host, lobby, "play", _WELCOME, moves=host.settings.web_max_moves)
         form, board = self._form, self._board
+        self._buttons: dict[str, gr.Button] = {}
+        buttons = self._buttons
         with form.row:
             new_game = gr.Button("New game", variant="primary", scale=0, min_width=130)
         with board.left:
-            self._command = gr.Textbox(
+            command = gr.Textbox(
                 label="Command",
                 placeholder="What do you do?",
                 container=False,
@@ -35,71 +55,109 @@ class PlayTab(GameTab):
                 elem_classes="prompt",
                 html_attributes=gr.InputHTMLAttributes(autocapitalize="off", autocomplete="off"),
             )
-            with gr.Row(elem_classes="helpers"):
-                names = ("Peek", "Valid actions", "Hint", "Hand over", "Take back", "Download")
-                buttons = [gr.Button(n, size="md", min_width=90, interactive=False) for n in names]
-        self._buttons = buttons
-        peek, actions, hint, hand_over, take_back, download = buttons
+            for row in _ROWS:
+                with gr.Row(elem_classes="helpers"):
+                    for name in row:
+                        buttons[name] = gr.Button(name, size="md", interactive=name == "Restore")
+            self._turned_off = gr.HTML(js_on_load=None, elem_classes="half turned-off")
 
-        outputs = [*board.outputs, *buttons, self._command]
+        outputs = self._outputs(*buttons.values(), self._turned_off)
         for event, handler, inputs in (
-            (new_game.click, self.new_game, form.inputs),
+            (new_game.click, self.ask_new_game, form.inputs),
+            (form.message.choose, self.choose, form.inputs),
+            (board.story.choose, self.choose, form.inputs),
             (board.story.select, self.play_offered, None),
-            (peek.click, self.peek, self._command),
-            (actions.click, self.list_actions, None),
-            (hint.click, self.hint, None),
-            (hand_over.click, self.hand_over, form.inputs),
+            (buttons["Peek"].click, self.peek, command),
+            (buttons["Valid actions"].click, self.list_actions, None),
+            (buttons["Hint"].click, self.hint, None),
+            (buttons["Hand over"].click, self.hand_over, form.inputs),
+            (buttons["Save"].click, self.ask_save_name, None),
+            (buttons["Restore"].click, self.list_saves, form.inputs),
         ):
             event(handler, inputs, outputs, show_progress="hidden")
+        in_order: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "multiple"}
+        buttons["Undo"].click(self.undo, None, outputs, **in_order)
         # The browser empties the box itself, so that the next command can be typed at once.
-        sent = gr.Textbox(visible=False)
-        self._command.submit(
-            None, self._command, [sent, self._command], js="(command) => [command, '']"
-        ).then(self.play, sent, outputs, show_progress="hidden", trigger_mode="multiple")
-        take_back.click(self.stop)
-        self._download_on(download)
+        command.submit(self.play, command, outputs, js="(typed) => lantern.send(typed)", **in_order)
+        current_page().load(None, outputs=command, js="() => lantern.keptCommand()")
+        buttons["Take back"].click(self.stop)
+        self._download_on(buttons["Download transcript"], self.transcript_file)
+        self._download_on(buttons["Download trace"], self.trace_file)
 
-    async def new_game(self, values: Values, request: gr.Request) -> AsyncIterator[Updates]:
+    async def ask_new_game(self, values: Values, request: gr.Request) -> Stream:
+        """Ask first, if a game is under way."""
+        game = self.find(request)
+        if game and (trace := game.trace) and trace.moves and not trace.summary:
+            yield self._form.say(offers.new_game_question(len(trace.moves)))
+            return
+        async for updates in self.new_game(values, request):
+            yield updates
+
+    async def new_game(self, values: Values, request: gr.Request) -> Stream:
         try:
             game = await self._form.new_game(values)
+            game.saves = self._saves(request)
             await self._lobby.start(self._seat(request), game, "Opening the story", game.open)
         except LanternError as error:
-            yield self._board.show(self.find(request), problem=str(error))
+            yield self._refuse_form(error)
             return
-        async for updates in self._board.follow(game, partial(self._controls, game)):
+        async for updates in self._follow(game, request):
             yield updates
 
-    async def play(self, command: str, request: gr.Request) -> AsyncIterator[Updates]:
-        """A refused command is put back in the box, to be corrected."""
-        before = self._steps(request)
+    async def choose(self, values: Values, event: gr.EventData, request: gr.Request) -> Stream:
+        """A button of one of the `offers` was pressed."""
+        value = str(event.value)
+        number = int(value) if value.isdecimal() else 1
+        streams: dict[str, Callable[[], Stream]] = {
+            "new game": lambda: self.new_game(values, request),
+            "restore": lambda: self._restore(value, values, request),
+            "save": lambda: self._save(value, request),
+            "hint": lambda: self._do(request, "Finding a hint", lambda g: partial(g.hint, number)),
+            "undo": lambda: self._do(request, "Going back", lambda g: partial(g.undo, number)),
+            "follow": lambda: self._do(request, "Playing", lambda g: partial(g.follow_hint, value)),
+        }
+        if event.do not in streams:
+            yield self._form.say()
+            return
+        async for updates in streams[event.do]():
+            yield updates
+
+    async def play(self, command: str, request: gr.Request) -> Stream:
         async for updates in self._do(request, "Playing", lambda game: partial(game.play, command)):
             yield updates
-        if self._steps(request) == before:
-            yield {self._command: command}
 
-    async def play_offered(
-        self, event: gr.EventData, request: gr.Request
-    ) -> AsyncIterator[Updates]:
-        yield {self._command: ""}
+    async def play_offered(self, event: gr.EventData, request: gr.Request) -> Stream:
         async for updates in self.play(str(event.command), request):
             yield updates
 
-    async def peek(self, command: str, request: gr.Request) -> AsyncIterator[Updates]:
+    async def peek(self, command: str, request: gr.Request) -> Stream:
         async for updates in self._do(request, "Peeking", lambda game: partial(game.peek, command)):
             yield updates
 
-    async def list_actions(self, request: gr.Request) -> AsyncIterator[Updates]:
+    async def list_actions(self, request: gr.Request) -> Stream:
         async for updates in self._do(request, "Trying commands", lambda game: game.list_actions):
             yield updates
 
-    async def hint(self, request: gr.Request) -> AsyncIterator[Updates]:
-        async for updates in self._do(request, "Rehearsing", lambda game: game.hint, lend=True):
+    async def hint(self, request: gr.Request) -> Stream:
+        """Each press tells a little more than the hint that is showing."""
+
+        def job(game: Game) -> Job:
+            shown = game.advice.level if isinstance(game.advice, Hint) and game.advice.found else 0
+            return partial(game.hint, min(LAST_HINT, shown + 1))
+
+        async for updates in self._do(request, "Finding a hint", job):
+            yield updates
+
+    async def undo(self, request: gr.Request) -> Stream:
+        async for updates in self._do(request, "Going back", lambda game: game.undo):
             yield updates
 
     async def hand_over(
         self, values: Values, request: gr.Request, token: gr.OAuthToken | None
-    ) -> AsyncIterator[Updates]:
+    ) -> Stream:
         def job(game: Game) -> Job:
+            if objection := self._form.needs_new_game(values, game):
+                raise LanternError(objection)
             policy = self._form.policy(values)
             model = self._host.model(
                 policy, game.settings.lookahead, token.token if token else None
@@ -109,36 +167,103 @@ class PlayTab(GameTab):
         async for updates in self._do(request, "Handing over", job, lend=True):
             yield updates
 
+    async def ask_save_name(self, request: gr.Request) -> Updates:
+        game = self.find(request)
+        if game is None or game.trace is None:
+            return self._tell(request, _NO_GAME)
+        return self._tell(request, offer=offers.save_form(f"move {len(game.trace.moves)}"))
+
+    async def list_saves(self, values: Values, request: gr.Request) -> Updates:
+        saves = self._saves(request).listing()
+        return self._tell(request, offer=offers.save_list(saves, self._form.lookahead(values)))
+
+    async def transcript_file(self, request: gr.Request) -> dict[str, str] | None:
+        return self._file(request, "txt", lambda t: transcript(t.header.opening.text, t.moves))
+
+    async def _save(self, name: str, request: gr.Request) -> Stream:
+        game = self.find(request)
+        try:
+            if game is None or game.trace is None:
+                raise LanternError(_NO_GAME)
+            yield self._tell(
+                request, offer=offers.saved(self._saves(request).save(name, game.trace))
+            )
+        except LanternError as error:
+            yield self._tell(request, str(error), offers.save_form(name) if game else "")
+
+    async def _restore(self, chosen: str, values: Values, request: gr.Request) -> Stream:
+        """A save is opened as a new game, by the form's look-ahead, effort and moves."""
+        story_name, _, name = chosen.rpartition("/")
+        saves = self._saves(request)
+        try:
+            if (old := self.find(request)) and old.is_lent:
+                raise LanternError("It is not your turn. Press Take back first.")
+            save = saves.read(story_name, name, self._form.lookahead(values))
+            story = old.story if old and old.story.md5 == save.story_md5 else None
+            story = story or await asyncio.to_thread(self._story_of, save)
+            game = await self._form.new_game(values, story, seed=save.game_seed)
+            if len(save.commands) > game.max_moves:
+                raise LanternError(f"That save needs Moves of {len(save.commands)} or more.")
+            game.saves = saves
+            job = partial(game.restore, save, name)
+            await self._lobby.start(self._seat(request), game, "Restoring", job)
+        except LanternError as error:
+            yield self._tell(request, str(error))
+            return
+        async for updates in self._follow(game, request):
+            yield updates
+
+    def _story_of(self, save: Save) -> Story:
+        try:
+            story = find_story_by_name(save.game, self._host.settings)
+        except LanternError:
+            story = None
+        if story is None or story.md5 != save.story_md5:
+            raise LanternError(
+                f"The app does not have the file of {save.game} that this was saved from. "
+                "Upload it, press New game, then Restore."
+            )
+        return story
+
     async def _do(
         self, request: gr.Request, activity: str, job: Callable[[Game], Job], lend: bool = False
-    ) -> AsyncIterator[Updates]:
+    ) -> Stream:
         game = self.find(request)
         try:
             if game is None:
-                raise LanternError("There is no game yet. Press New game.")
+                raise LanternError(_NO_GAME)
+            await self._lobby.make_room(game)
             await game.turn()
             self._lobby.begin(game, activity, job(game), lend)
         except LanternError as error:
-            yield self._board.show(game, problem=str(error))
+            yield self._tell(request, str(error))
             return
-        async for updates in self._board.follow(game, partial(self._controls, game)):
+        async for updates in self._follow(game, request):
             yield updates
 
-    def _steps(self, request: gr.Request) -> int:
-        game = self.find(request)
-        return len(game.trace.steps) if game and game.trace else 0
+    def _tell(self, request: gr.Request, problem: str = "", offer: str = "") -> Updates:
+        return self._board.in_view(self._board.show(self.find(request), problem, offer))
 
-    def _controls(self, game: Game) -> Updates:
+    def _saves(self, request: gr.Request) -> SavedGames:
+        return SavedGames(self._host.settings.saves_dir / visitor_of(request).folder)
+
+    def _offer_at_arrival(self, request: gr.Request) -> str:
+        saves = self._saves(request).listing()
+        return offers.save_list(saves, self._host.settings.lookahead) if saves else ""
+
+    def _controls(self, game: Game | None) -> Updates:
         """Only the long jobs lock the buttons, so that they do not flicker at every move."""
-        lent = game.is_lent
-        yours, lookahead = game.trace is not None and not lent, game.settings.lookahead
-        peek, actions, hint, hand_over, take_back, download = self._buttons
-        enabled = {
-            peek: yours and lookahead != "none",
-            actions: yours and lookahead != "none",
-            hint: yours and lookahead == "search",
-            hand_over: yours,
-            take_back: lent,
-            download: game.trace is not None,
+        trace, lent = game and game.trace, bool(game and game.is_lent)
+        yours, lookahead = bool(trace) and not lent, game.settings.lookahead if game else "search"
+        enabled = dict.fromkeys(self._buttons, yours) | {
+            "Peek": yours and lookahead != "none",
+            "Valid actions": yours and lookahead != "none",
+            "Hint": yours and lookahead == "search",
+            "Undo": yours and lookahead == "search",
+            "Take back": lent,
+            "Restore": not lent,
+            "Download transcript": bool(trace),
+            "Download trace": bool(trace),
         }
-        return {button: gr.update(interactive=on) for button, on in enabled.items()}
+        updates: Updates = {self._turned_off: tag("p", "quiet", wording.turned_off(lookahead))}
+        return updates | {self._buttons[n]: gr.update(interactive=on) for n, on in enabled.items()}

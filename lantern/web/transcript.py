@@ -8,6 +8,9 @@ from lantern.agent.trace import Trace
 from lantern.common.text import count
 from lantern.llm.advisor import ModelCall
 from lantern.protocol import Move
+from lantern.study_protocol import Experiment, Trial
+from lantern.views.terminal import call_of
+from lantern.web import wording
 
 _ENDINGS = {
     "won": "The game is won",
@@ -37,8 +40,11 @@ def steps_of(trace: Trace) -> list[Step]:
 
 def entries(trace: Trace) -> list[str]:
     """Entry 0 is the opening, and entry n is step n."""
-    ending = [_ending(trace.summary)] if trace.summary else []
-    return [_opening(trace.header), *map(_step, steps_of(trace)), *ending]
+    listed, goal = [_opening(trace.header)], ""
+    for step in steps_of(trace):
+        listed.append(_step(step, is_new_goal=step.goal != goal))
+        goal = step.goal or goal
+    return [*listed, _ending(trace.summary)] if trace.summary else listed
 
 
 def tag(name: str, css_class: str, text: str) -> str:
@@ -58,28 +64,77 @@ def badges(move: Move) -> str:
     )
 
 
+def lookahead_of(run: Header | Summary) -> str:
+    """The level, and at `search` whether the story's code was read."""
+    code = "code read" if run.read_code else "code not read"
+    return f"search, {code}" if run.lookahead == "search" else run.lookahead
+
+
 def _opening(header: Header) -> str:
     return f'<div class="opening">{tag("p", "story", header.opening.text.strip())}</div>'
 
 
-def _step(step: Step) -> str:
-    move = step.move
-    call = f"{step.tool}({', '.join(_json(value) for value in step.arguments.values())})"
+def _step(step: Step, is_new_goal: bool) -> str:
+    move, call = step.move, call_of(step).strip()
+    if move:
+        title, result = tag("code", "command", f"> {move.action}") + badges(move), _said(move)
+    elif step.experiment:
+        title = tag("span", "tool", f"Experiment in {step.experiment.start.location}")
+        result = _experiment(step.experiment)
+    else:
+        title = tag("code", "tool", call) or tag("span", "tool", "A reply that could not be used")
+        result = tag("p", "answer", step.observation.strip())
     head = (
         tag("span", "number", str(move.moves) if move else "·")
-        + tag("code", "command" if move else "tool", f"> {move.action}" if move else call)
-        + (badges(move) if move else "")
+        + tag("span", "badge phase", "study" if step.phase == "study" else "")
+        + title
         + tag("span", "by", step.by)
     )
     body = (
-        tag("p", "thought", step.thought)
+        tag("p", "goal", f"Goal: {step.goal}" if step.goal and is_new_goal else "")
+        + tag("p", "thought", step.thought)
         + tag("p", "warning", step.overruled)
-        + tag("p", "story" if move else "answer", (move.text if move else step.observation).strip())
+        + result
         + tag("p", "warning", step.notice)
     )
     return (
-        f'<div class="step"><details><summary title="Show the workings">{head}</summary>'
-        f'<div class="workings">{_workings(step, call)}</div></details>{body}</div>'
+        f'<div class="step {step.phase}"><details><summary title="Show the workings">{head}'
+        f'</summary><div class="workings">{_workings(step, call)}</div></details>{body}</div>'
+    )
+
+
+def _said(move: Move) -> str:
+    return tag("p", "story", move.text.strip())
+
+
+def _experiment(done: Experiment) -> str:
+    opened = "; ".join(
+        f"{kind}: {', '.join(names)}"
+        for kind, names in (
+            ("rooms", done.opened_rooms),
+            ("things", done.opened_things),
+            ("points", done.opened_points),
+        )
+        if names
+    )
+    return (
+        "".join(map(_trial, done.trials))
+        + tag("p", "warning", done.problem)
+        + (
+            tag("p", "opened", opened and f"Opened {opened}")
+            or tag("p", "quiet", "Opened nothing.")
+        )
+        + tag("p", "quiet", f"The best route so far scores {done.best_score}.")
+    )
+
+
+def _trial(trial: Trial) -> str:
+    move = trial.move
+    verdict = f"{move.score_change:+} points" if trial.verdict == "points" else trial.verdict
+    mood = {"points": " points", "died": " bad"}.get(trial.verdict, "")
+    return (
+        f'<div class="trial">{tag("code", "tried", f"> {move.action}")} '
+        f"{tag('span', f'badge{mood}', verdict)}{_said(move)}</div>"
     )
 
 
@@ -114,15 +169,21 @@ def _ending(summary: Summary) -> str:
     if summary.score is not None and summary.max_score:
         score += f" of {summary.max_score}"
     played = f"{score}, {count(summary.moves, 'move')}, {count(len(summary.rooms), 'room')}."
-    method = f"Look-ahead {summary.lookahead}; " + (
+    method = f"Look-ahead {lookahead_of(summary)}; " + (
         f"{summary.model} chose {count(summary.model_moves, 'move')}."
         if summary.model
         else "no model."
     )
+    warnings = (
+        summary.error and wording.problem(summary.error),
+        summary.model_problem,
+        *summary.warnings,
+        "A rehearsal hit its safety stop, so a repeat may differ." * summary.rehearsal_timed_out,
+    )
     return (
         f'<div class="ending">{tag("strong", "reason", _ENDINGS[summary.ending])}'
         + tag("p", "result", f"{played} {method}")
-        + tag("p", "warning", summary.error or summary.model_problem)
+        + "".join(tag("p", "warning", warning) for warning in warnings)
         + "</div>"
     )
 

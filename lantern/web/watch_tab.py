@@ -29,10 +29,10 @@ class WatchTab(GameTab):
         with board.left:
             self._download = gr.Button("Download the trace", size="md", interactive=False)
 
-        outputs = [*board.outputs, self._start, self._stop, self._download]
+        outputs = self._outputs(self._start, self._stop, self._download)
         self._start.click(self.start, form.inputs, outputs, show_progress="hidden")
         self._stop.click(self.stop)
-        self._download_on(self._download)
+        self._download_on(self._download, self.trace_file)
 
     async def start(
         self, values: Values, request: gr.Request, token: gr.OAuthToken | None
@@ -44,14 +44,15 @@ class WatchTab(GameTab):
             job = partial(game.watch, model)
             await self._lobby.start(self._seat(request), game, "Opening the story", job)
         except LanternError as error:
-            yield self._board.show(self.find(request), problem=str(error))
+            yield self._refuse_form(error)
             return
-        async for updates in self._board.follow(game, partial(self._controls, game)):
+        async for updates in self._follow(game, request):
             yield updates
 
-    def _controls(self, game: Game) -> Updates:
+    def _controls(self, game: Game | None) -> Updates:
+        is_busy = bool(game and game.busy)
         return {
-            self._start: gr.update(interactive=not game.busy),
-            self._stop: gr.update(interactive=game.busy),
-            self._download: gr.update(interactive=game.trace is not None),
+            self._start: gr.update(interactive=not is_busy),
+            self._stop: gr.update(interactive=is_busy),
+            self._download: gr.update(interactive=bool(game and game.trace)),
         }

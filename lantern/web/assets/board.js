@@ -1,12 +1,16 @@
-// Gradio runs this once for each half of the board, with element, props, watch and trigger.
-// A value is {slots: {name: html}, entries?: [html], cursor?: number}, escaped by the server.
+// Gradio runs this once for each frame, with element, props, server, watch and trigger. A value is
+// {slots: {name: html}, entries?: [html], cursor?, version?, reveal?}, escaped by the server.
 
+const PULSE_MS = 2000;
 const root = element.appendChild(document.createElement("div"));
 root.innerHTML = props.frame;
 const transcript = root.querySelector(".transcript");
 const map = root.querySelector(".map");
 const shown = new WeakMap();
+const status = root.querySelector(".status");
 let following = true;
+let revealed;
+let updatedAt = 0;
 
 function fill(node, html) {
   if (shown.get(node) === html) return false;
@@ -57,19 +61,45 @@ function frameMap() {
 }
 
 function update() {
-  const { slots = {}, entries } = props.value ?? {};
+  const { slots = {}, entries, reveal } = props.value ?? {};
+  updatedAt = Date.now();
   for (const slot of root.querySelectorAll("[data-slot]")) {
-    if (fill(slot, slots[slot.dataset.slot] ?? "") && slot === map) frameMap();
+    if (!fill(slot, slots[slot.dataset.slot] ?? "")) continue;
+    if (slot === map) frameMap();
+    slot.querySelector("form input")?.select();
   }
-  if (!transcript) return;
-  if (entries) showEntries(entries);
-  scrollTranscript();
+  if (transcript && entries) showEntries(entries);
+  if (transcript) scrollTranscript();
+  if (reveal && reveal !== revealed && status.innerHTML) status.scrollIntoView({ block: "nearest" });
+  revealed = reveal ?? revealed;
 }
+
+// Tell the server that the page is open, and ask for the game again if news of it was missed.
+async function pulse(isFirst) {
+  const version = await server.pulse().catch(() => null);
+  const showing = props.value?.version ?? "none";
+  const isBehind = version !== showing && Date.now() - updatedAt > PULSE_MS / 2;
+  if (typeof version === "string" && (isFirst || isBehind)) {
+    trigger("stale", { had_game: showing !== "none" });
+  }
+  setTimeout(pulse, PULSE_MS, isFirst && typeof version !== "string");
+}
+
+root.addEventListener("submit", (event) => {
+  event.preventDefault();
+  trigger("choose", { do: event.target.dataset.do, value: event.target.elements[0].value });
+  lantern.backToPrompt();
+});
 
 root.addEventListener("click", ({ target }) => {
   if (target.dataset.command !== undefined) {
     following = true;
     trigger("select", { command: target.dataset.command });
+    lantern.backToPrompt(target.dataset.command);
+  } else if (target.matches("button[data-do]")) {
+    following = true;
+    trigger("choose", { do: target.dataset.do, value: target.dataset.value });
+    lantern.backToPrompt();
   } else if (target.matches(".zoom")) {
     target.ariaPressed = String(target.ariaPressed !== "true");
     frameMap();
@@ -90,6 +120,8 @@ element.closest(".board")?.addEventListener("keydown", ({ key, target }) => {
   if (key === "Enter" && target.matches("input, textarea")) following = true;
 });
 
-new ResizeObserver(map ? frameMap : scrollTranscript).observe(map ?? transcript);
+if (map) new ResizeObserver(frameMap).observe(map);
+if (transcript) new ResizeObserver(scrollTranscript).observe(transcript);
+if (server?.pulse) pulse(true);
 watch("value", update);
 update();

@@ -1,0 +1,120 @@
+// What outlives a reload: who the visitor is, their tab, their forms and what they have typed.
+window.lantern = (() => {
+  const randomKey = () =>
+    Array.from(crypto.getRandomValues(new Uint8Array(16)), (n) => (256 + n).toString(16).slice(1)).join("");
+
+  // A browser may deny storage to a framed page. It still allows a partitioned cookie.
+  function read(storage, name) {
+    try {
+      return JSON.parse(window[storage].getItem(`lantern-${name}`));
+    } catch {
+      const cookie = document.cookie.match(`(?:^|; )lantern-${name}=([^;]+)`);
+      return cookie && JSON.parse(decodeURIComponent(cookie[1]));
+    }
+  }
+  function write(storage, name, value) {
+    try {
+      window[storage].setItem(`lantern-${name}`, JSON.stringify(value));
+    } catch {
+      const life = storage === "localStorage" ? `Max-Age=${365 * 86400}; ` : "";
+      const text = encodeURIComponent(JSON.stringify(value));
+      document.cookie = `lantern-${name}=${text}; ${life}Secure; SameSite=None; Partitioned`;
+    }
+  }
+
+  // Each open page has its own games. A new page takes up those of the one that was last closed.
+  const browser = read("localStorage", "browser") ?? randomKey();
+  const closed = read("localStorage", "closed");
+  const kept = read("sessionStorage", "page") ?? closed ?? { key: randomKey() };
+  const atArrival = { ...kept };
+  const keep = (name, value) => write("sessionStorage", "page", Object.assign(kept, { [name]: value }));
+  write("localStorage", "browser", browser);
+  if (closed?.key === kept.key) write("localStorage", "closed", null);
+  keep("key", kept.key);
+  addEventListener("pagehide", () => write("localStorage", "closed", kept));
+
+  // Every call to the app carries the keys. A command that could not be sent goes back in its box.
+  const plainFetch = window.fetch;
+  window.fetch = async (address, options = {}) => {
+    const url = new URL(address.url ?? address, location.href);
+    if (url.origin !== location.origin || !/\/(queue\/join|component_server\/?)$/.test(url.pathname)) {
+      return plainFetch(address, options);
+    }
+    const headers = new Headers(options.headers);
+    headers.set("X-Lantern-Visitor", `${browser} ${kept.key}`);
+    const command = unsent;
+    unsent = null;
+    try {
+      const response = await plainFetch(address, { ...options, headers });
+      document.body.classList.remove("offline");
+      return response;
+    } catch (error) {
+      document.body.classList.add("offline");
+      if (command && !prompt().value) type(command);
+      throw error;
+    }
+  };
+
+  const prompt = () => document.querySelector(".prompt input");
+  const history = [];
+  let recalled = 0;
+  let unsent = null;
+
+  function type(text) {
+    prompt().value = text;
+    prompt().dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
+  function stepReplay(by) {
+    const slider = document.querySelector("#replay-controls input[type=range]:enabled");
+    if (!slider?.checkVisibility()) return false;
+    slider.stepUp(by);
+    slider.dispatchEvent(new Event("input", { bubbles: true }));
+    return true;
+  }
+
+  addEventListener("input", ({ target }) => target === prompt() && keep("typed", target.value), true);
+  addEventListener("keydown", (event) => {
+    const { key, target } = event;
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if (target === prompt() && (key === "ArrowUp" || key === "ArrowDown") && history.length) {
+      recalled = Math.max(0, Math.min(history.length, recalled + (key === "ArrowUp" ? -1 : 1)));
+      type(history[recalled] ?? "");
+      event.preventDefault();
+    } else if ((key === "ArrowLeft" || key === "ArrowRight") && !target.matches("input")) {
+      if (stepReplay(key === "ArrowLeft" ? -1 : 1)) event.preventDefault();
+    }
+  });
+
+  const formsBack = new Set();
+  return {
+    keep,
+    stepReplay,
+    keptTab: () => ({ __type__: "update", selected: atArrival.tab ?? "Watch" }),
+    keptStep: () => atArrival.step ?? 0,
+    keptCommand: () => atArrival.typed ?? "",
+    keptForm: (name) => [atArrival[name]?.[0] ?? null, atArrival[name]?.slice(1) ?? null],
+    formIsBack: (name) => void formsBack.add(name),
+    keepForm: (name, values) => void ((formsBack.has(name) || !atArrival[name]) && keep(name, values)),
+
+    send(command) {
+      recalled = history.push((unsent = command));
+      if (prompt().value.startsWith(command)) type(prompt().value.slice(command.length));
+      return command;
+    },
+
+    backToPrompt(played) {
+      if (prompt().value.trim() === played) type("");
+      prompt().focus({ preventScroll: true });
+    },
+
+    download(file) {
+      if (!file) return;
+      const link = document.createElement("a");
+      link.href = URL.createObjectURL(new Blob([file.text], { type: "application/octet-stream" }));
+      link.download = file.name;
+      link.click();
+      setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+    },
+  };
+})();

@@ -1,0 +1,30 @@
+"""Who a request is from. Gradio's own session ends at every reload, so page.js sends a key."""
+
+import re
+from hashlib import sha256
+from typing import NamedTuple
+
+import gradio as gr
+
+_HEADER = "x-lantern-visitor"
+
+
+class Visitor(NamedTuple):
+    """Games belong to a page, which outlives its reloads. Saves belong to its browser."""
+
+    browser: str
+    page: str
+
+    @property
+    def folder(self) -> str:
+        """A name for their saves, from which their key cannot be read."""
+        return f"@web-{sha256(self.browser.encode()).hexdigest()[:24]}"
+
+
+def visitor_of(request: gr.Request) -> Visitor:
+    """A client that sends no key is known by its Gradio session."""
+    if key := re.fullmatch(r"(\w{32}) (\w{32})", request.headers.get(_HEADER, "")):
+        return Visitor(*key.groups())
+    if session := getattr(request, "session_hash", None):
+        return Visitor(session, session)
+    raise gr.Error("This app needs a browser session.", print_exception=False)
