@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lantern.views.charts import Curve, Point, comparison_chart, score_curves
+from lantern.views.charts import Curve, Point, comparison_chart, redrawn, score_curves
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -38,6 +38,19 @@ def test_markers_stand_in_proportion_and_a_missing_game_has_none():
 
 def test_the_axis_holds_the_top_of_an_interval():
     assert "60%" in texts(comparison_chart({"a": {"x": Point(0.1, 0, 0.55)}}))
+
+
+def test_one_point_far_below_zero_does_not_stretch_the_axis():
+    shown = texts(comparison_chart({"a": {"x": Point(-1.4), "y": Point(1)}}))
+    assert [text for text in shown if text.startswith("-")] == ["-20%", "-20%", "-140%"]
+
+
+def test_a_chart_is_redrawn_for_a_phone_from_itself():
+    series, title = {"a<&": {"x": Point(0.1, 0, 0.55), "y": Point(1)}}, "A long title " * 5
+    narrow = redrawn(comparison_chart(series, title=title), 360)
+    assert narrow == comparison_chart(series, title=title, width=360)
+    assert max(x for x, _ in markers(narrow).values()) < 360
+    assert max(map(len, texts(narrow))) < len(title.strip())
 
 
 def test_labels_stay_text():

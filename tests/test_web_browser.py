@@ -252,6 +252,7 @@ def test_a_reload_or_a_dropped_connection_loses_nothing(arrive, app, solution):
         visitor.sees_in_view(".offline-note")
         proxy.is_down = False
         visitor.find(".offline-note").wait_for(state="hidden")
+        visitor.sees("#play-board .command", solution[0])
         assert visitor.find(".prompt input").input_value() == solution[1]
         visitor.play(solution[1])
         assert visitor.text(".command") == [f"> {command}" for command in solution[:2]]
@@ -354,6 +355,17 @@ def test_an_uploaded_story_plays_and_bad_input_is_explained(arrive, story, tmp_p
     visitor.choose(game="skerry")
     visitor.press("Start")
     visitor.sees(".method", "Grumble Skerry")
+    assert visitor.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_the_results_are_legible_on_a_phone(arrive):
+    visitor = arrive(**PHONE)
+    visitor.go_to("Results")
+    visitor.sees(".results svg")
+    assert visitor.find(".results svg text").last.bounding_box()["height"] >= 11
+    table = visitor.find(".results table").filter(has_text="Max").last
+    assert table.evaluate("table => (table.scrollLeft = 999, table.scrollLeft)") > 0
+    assert table.locator("td").first.bounding_box()["x"] >= 0
     assert visitor.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 

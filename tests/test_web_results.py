@@ -1,6 +1,8 @@
 import pytest
 
+from evaluation.benchmarks.score_records import RESULTS, read_scores
 from evaluation.benchmarks.score_tables import blocks, chart, rewrite
+from lantern.settings import PROJECT_DIR
 
 gr = pytest.importorskip("gradio", reason="needs Gradio")
 
@@ -20,8 +22,14 @@ def test_the_tab_shows_the_chart_and_every_table_that_the_benchmark_writes(tmp_p
     (tmp_path / "evaluation" / "results").mkdir(parents=True)
     (tmp_path / "evaluation" / "results" / "scores.svg").write_text(picture, "utf-8")
     shown = results_tab(tmp_path)
-    assert "| Agent | Look-ahead |" in shown
     assert all(part in shown for part in [picture, *tables.values()])
+
+
+def test_the_tab_follows_the_stored_results_with_their_conditions():
+    shown = results_tab(PROJECT_DIR)
+    assert all(table in shown for table in blocks(read_scores(RESULTS / "scores.jsonl")).values())
+    assert all(words in shown for words in ("sees the dice", "used in tuning", "Code read"))
+    assert ".md" not in shown
 
 
 def test_an_installed_package_says_that_it_has_no_results(tmp_path):

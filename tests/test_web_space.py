@@ -49,7 +49,7 @@ def is_clean(log):
     return log.count("Traceback") == excused and "hf_" not in log
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def browser():
     with open_browser() as browser:
         yield browser

@@ -4,13 +4,17 @@ Inside a page a chart takes the page's text colour. As a file it follows the rea
 setting. The series colours are mid-tones that show on both, and each has its own shape or dash.
 """
 
+import json
 import math
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from html import escape
+from dataclasses import astuple, dataclass
+from html import escape, unescape
 
 WIDTH = 720
+_LOWEST_SHARE = -0.1
+"""A point below this stands at the axis's end, with its value, so that it squeezes no other."""
 _MARGIN = 24
 _LETTER_WIDTH = 7
 _COLOURS = ("#d97706", "#2f81f7", "#16a06c", "#c256c9", "#e5484d", "#1aa3b8", "#8b8f98")
@@ -73,7 +77,7 @@ def score_curves(
     labels = list(dict.fromkeys(curve.label for curve in curves))
     scores = [0.0, *(score for curve in curves for score in curve.scores)]
     last_move = max(1, moves, *(len(curve.scores) - 1 for curve in curves))
-    legend, top = _legend(labels if len(labels) > 1 else [], width, lines=True)
+    legend, top = _legend(labels if len(labels) > 1 else [], width, title, lines=True)
     bottom = top + height
     levels = _ticks(min(scores), max(scores))
     x = _Scale(0, last_move, 60, width - _MARGIN)
@@ -102,31 +106,37 @@ def score_curves(
 
 
 def comparison_chart(
-    series: Mapping[str, Mapping[str, Point]], *, title: str = "Share of each game's maximum score"
+    series: Mapping[str, Mapping[str, Point]],
+    *,
+    title: str = "Share of each game's maximum score",
+    width: int = WIDTH,
 ) -> str:
     """Draw a row for each game and a marker for each series. `series[label][game]` is a point."""
     games = list(dict.fromkeys(game for points in series.values() for game in points))
-    legend, top = _legend(list(series), WIDTH, lines=False)
+    legend, top = _legend(list(series), width, title, lines=False)
     top += 14
     lane = 10 if len(games) <= 8 else 4
     row_height = 18 + lane * max(0, len(series) - 1) + lane // 2
     bottom = top + row_height * len(games)
     left = _MARGIN + _LETTER_WIDTH * max((len(_shorten(game, 24)) for game in games), default=0)
     every = [point for points in series.values() for point in points.values()]
-    lowest = min([0.0, *(point.value for point in every)])
+    lowest = max(_LOWEST_SHARE, min([0.0, *(point.value for point in every)]))
     highest = max([0.1, *(max(point.value, min(1, point.high or 0)) for point in every)])
     levels = _ticks(100 * lowest, 100 * highest)
-    x = _Scale(levels[0], levels[-1], left + 12, WIDTH - _MARGIN)
+    x = _Scale(levels[0], levels[-1], left + 12, width - _MARGIN)
 
-    parts = list(legend)
-    for level in levels:
+    data = {label: {g: astuple(p) for g, p in points.items()} for label, points in series.items()}
+    parts = [f"<metadata>{escape(json.dumps([title, data]), quote=False)}</metadata>", *legend]
+    is_crowded = x(levels[1]) - x(levels[0]) < 6 * _LETTER_WIDTH
+    for number, level in enumerate(levels):
         parts.append(_rule(f"M{x(level)} {top}V{bottom}"))
-        parts += [_text(x(level), y, f"{level}%", "middle") for y in (top - 6, bottom + 16)]
+        if not is_crowded or (number - levels.index(0)) % 2 == 0:
+            parts += [_text(x(level), y, f"{level}%", "middle") for y in (top - 6, bottom + 16)]
     for row, game in enumerate(games):
         middle = top + row_height * (row + 0.5)
         if row % 2 == 0:
             parts.append(
-                f'<rect x="12" y="{top + row_height * row}" width="{WIDTH - 24}" '
+                f'<rect x="12" y="{top + row_height * row}" width="{width - 24}" '
                 f'height="{row_height}" fill="currentColor" opacity=".05"/>'
             )
         parts.append(_text(left, middle + 4, _shorten(game, 24), "end"))
@@ -140,7 +150,19 @@ def comparison_chart(
                     )
                 tip = f"{game}, {label}: {point.value:.1%}"
                 parts.append(_marker(x(100 * point.value), y, index, tip))
-    return _svg(title, WIDTH, bottom + 28, parts)
+                if 100 * point.value < levels[0]:
+                    value = _text(x.start + 7, y + 4, f"{point.value:.0%}")
+                    parts.append(f'<g font-size="10">{value}</g>')
+    return _svg(title, width, bottom + 28, parts)
+
+
+def redrawn(chart: str, width: int) -> str:
+    """A comparison chart at another width, from the data that it holds; or as it is, if none."""
+    if (held := re.search("<metadata>(.*)</metadata>", chart)) is None:
+        return chart
+    title, data = json.loads(unescape(held[1]))
+    series = {label: {g: Point(*p) for g, p in points.items()} for label, points in data.items()}
+    return comparison_chart(series, title=title, width=width)
 
 
 def _ticks(low: float, high: float) -> list[int]:
@@ -152,9 +174,9 @@ def _ticks(low: float, high: float) -> list[int]:
     return [step * n for n in range(first, max(first + 1, math.ceil(high / step)) + 1)]
 
 
-def _legend(labels: Sequence[str], room: int, *, lines: bool) -> tuple[list[str], int]:
+def _legend(labels: Sequence[str], room: int, title: str, *, lines: bool) -> tuple[list[str], int]:
     """The key, wrapped into rows under the title, and the height at which the plot may begin."""
-    parts, x, y = [], 16, 46
+    parts, x, y = [], 16, 28 + 18 * len(_title_lines(title, room))
     for index, label in enumerate(_shorten(label, 90) for label in labels):
         width = 46 + _LETTER_WIDTH * len(label)
         if x > 16 and x + width > room:
@@ -163,17 +185,22 @@ def _legend(labels: Sequence[str], room: int, *, lines: bool) -> tuple[list[str]
             parts.append(_line(f"M{x} {y}h26", index))
         parts += [_marker(x + 13, y, index, label), _text(x + 31, y + 4, label)]
         x += width
-    return parts, y + 22 if labels else 46
+    return parts, y + 22 if labels else y
+
+
+def _title_lines(title: str, width: int) -> list[str]:
+    return textwrap.wrap(_shorten(title, 120), (width - 24) // 8) or [""]
 
 
 def _svg(title: str, width: int, height: int, parts: Sequence[str]) -> str:
+    heading = (_text(16, 24 + 18 * n, line) for n, line in enumerate(_title_lines(title, width)))
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" '
             f'width="{width}" role="img" aria-label="{_plain(title)}" font-size="12" '
             'font-family="system-ui,sans-serif" style="max-width:100%;height:auto">',
             _AS_A_FILE,
-            f'<g font-size="14" font-weight="600">{_text(16, 24, _shorten(title, 90))}</g>',
+            f'<g font-size="14" font-weight="600">{"".join(heading)}</g>',
             *parts,
             "</svg>\n",
         ]

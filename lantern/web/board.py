@@ -1,5 +1,6 @@
 """The two halves of the board that every tab shows, and what keeps them up to date."""
 
+import json
 import secrets
 from collections.abc import AsyncIterator, Callable
 from importlib.resources import files
@@ -83,11 +84,10 @@ def frame(template: str, pulse: Callable[..., Any] | None = None, css_class: str
     return gr.HTML(
         {"slots": {}},
         html_template="",
-        js_on_load=asset("board.js"),
+        js_on_load=f"const frame = {json.dumps(template)};\n{asset('board.js')}",
         apply_default_css=False,
         elem_classes=["half", *css_class.split()],
         server_functions=[pulse] if pulse else None,
-        frame=template,
     )
 
 

@@ -80,7 +80,7 @@ def serve(host: Host, address: str | None, port: int | None) -> None:
 
 def _tab(name: str) -> gr.Tab:
     """A hidden board is drawn too, since its pulse tells the lobby that the page is open."""
-    tab = gr.Tab(name, id=name, render_children=name in ("Watch", "Play"))
+    tab = gr.Tab(name, id=name, render_children=name != "Results")
     tab.select(None, js=f"() => lantern.keep('tab', '{name}')")
     return tab
 

@@ -35,7 +35,7 @@ class ReplayTab:
         """By visitor. The one left longest gives way first."""
         with gr.Row(elem_classes="choices", elem_id="replay-controls"):
             upload = gr.UploadButton("Open a trace", variant="primary", scale=0, min_width=150)
-            reuse = gr.Button("The run I watched", scale=0, min_width=185)
+            reuse = gr.Button("The run I watched", scale=0, min_width=195)
             self._slider = slider = gr.Slider(
                 0, 1, 0, step=1, label="Step", interactive=False, min_width=280
             )

@@ -1,9 +1,9 @@
-// Gradio runs this once for each frame, with element, props, server, watch and trigger. A value is
+// Gradio runs this once for each `frame`, with element, props, server, watch and trigger. A value is
 // {slots: {name: html}, entries?: [html], cursor?, version?, reveal?}, escaped by the server.
 
 const PULSE_MS = 2000;
 const root = element.appendChild(document.createElement("div"));
-root.innerHTML = props.frame;
+root.innerHTML = frame;
 const transcript = root.querySelector(".transcript");
 const map = root.querySelector(".map");
 const shown = new WeakMap();

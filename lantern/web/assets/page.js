@@ -35,6 +35,7 @@ window.lantern = (() => {
 
   // Every call to the app carries the keys. A command that could not be sent goes back in its box.
   const plainFetch = window.fetch;
+  let awaitsReload = false;
   window.fetch = async (address, options = {}) => {
     const url = new URL(address.url ?? address, location.href);
     if (url.origin !== location.origin || !/\/(queue\/join|component_server\/?)$/.test(url.pathname)) {
@@ -42,14 +43,16 @@ window.lantern = (() => {
     }
     const headers = new Headers(options.headers);
     headers.set("X-Lantern-Visitor", `${browser} ${kept.key}`);
-    const command = unsent;
-    unsent = null;
+    const isEvent = url.pathname.endsWith("join");
+    const command = isEvent && unsent;
+    if (isEvent) unsent = null;
     try {
       const response = await plainFetch(address, { ...options, headers });
-      document.body.classList.remove("offline");
+      document.body.classList.toggle("offline", awaitsReload);
       return response;
     } catch (error) {
       document.body.classList.add("offline");
+      awaitsReload ||= isEvent; // Gradio now takes no event until it has reloaded the page
       if (command && !prompt().value) type(command);
       throw error;
     }
