@@ -115,7 +115,11 @@ class _Provider(_Handler):
             back = urlencode({"code": "code", "state": asked["state"]})
             self.answer(302, Location=f"{asked['redirect_uri']}&{back}")
         else:
-            self._json(authorization_endpoint=f"{root}/authorize", token_endpoint=f"{root}/token")
+            self._json(
+                issuer=root,
+                authorization_endpoint=f"{root}/authorize",
+                token_endpoint=f"{root}/token",
+            )
 
     def do_POST(self):
         self.body()

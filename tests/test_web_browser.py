@@ -216,8 +216,15 @@ def test_hints_saves_undo_and_the_transcript_on_a_phone(arrive, solution, tmp_pa
     visitor.sees(".advice", "The Light at Grumble Skerry")
     visitor.press("in-the-boathouse")
     visitor.waits_for("moves", 2)
+    to_the_cliff = ["east", "north", "east"]
+    visitor.play(*to_the_cliff, "east")
+    visitor.sees(".ending", "The game is over")
+    visitor.sees_in_view(".note", "Press Undo, Restore or New game")
+    visitor.press("Undo")
+    visitor.waits_for("moves", 5)
+    assert not visitor.find(".ending").count()
     text = visitor.download("Download transcript", tmp_path).read_text()
-    assert [line[2:] for line in text.splitlines() if line.startswith("> ")] == solution[:2]
+    assert re.findall("^> (.*)", text, re.MULTILINE) == [*solution[:2], *to_the_cliff]
     assert visitor.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 

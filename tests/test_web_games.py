@@ -170,6 +170,7 @@ def test_a_run_goes_on_while_its_page_is_away_until_its_place_is_wanted(story, m
             await asyncio.sleep(0.1)
         await sit(lobby, "second", story)
         assert lobby.find(seat).trace.summary.stop_reason == "stopped"
+        assert "had been away" in game.problem
         await lobby.leave("second")
 
     asyncio.run(asyncio.wait_for(scenario(), 120))

@@ -189,7 +189,7 @@ def _legend(labels: Sequence[str], room: int, title: str, *, lines: bool) -> tup
 
 
 def _title_lines(title: str, width: int) -> list[str]:
-    return textwrap.wrap(_shorten(title, 120), (width - 24) // 8) or [""]
+    return textwrap.wrap(_shorten(title, 120), (width - 24) // 9) or [""]
 
 
 def _svg(title: str, width: int, height: int, parts: Sequence[str]) -> str:

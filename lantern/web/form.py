@@ -41,7 +41,7 @@ class Form:
             for name, entry in POLICIES.items()
         ]
         with gr.Row(elem_classes="choices") as self.row:
-            self._game = gr.Dropdown(self._games, value=self._usual, label="Game", min_width=260)
+            self._game = gr.Dropdown(self._games, value=self._usual, label="Game", min_width=330)
             self._policy = _menu("Policy", policies, settings.agent_policy)
             self._lookahead = _menu("Look-ahead", _LOOKAHEADS, settings.lookahead, width=220)
             self.pace = _menu("Pace", _PACES, _PACES[0][1])

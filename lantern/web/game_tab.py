@@ -75,6 +75,8 @@ class GameTab:
 
     async def _follow(self, game: Game, request: gr.Request) -> AsyncIterator[Updates]:
         """Show a job that the visitor has just asked for, where they can see it."""
+        if visitor_of(request).has_pulse:  # its page may close before the next one
+            self._lobby.attend(self._seat(request))
         is_first = True
         async for updates in self._board.follow(game, partial(self._controls, game)):
             if self.find(request) is not game:

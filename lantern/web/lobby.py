@@ -59,7 +59,7 @@ class Lobby:
         if self._lacks_room(game):
             seat = max(self._running(), key=self._away_for)
             if self._away_for(seat) > AWAY_SECONDS:
-                await self._games[seat].rest()
+                await _put_to_rest(self._games[seat])
 
     def begin(self, game: Game, activity: str, job: Job, lend: bool = False) -> None:
         """Give a game its next job, if it is running or there is room for it to run."""
@@ -97,4 +97,11 @@ class Lobby:
         while self._running():
             await asyncio.sleep(min(1, self._idle_seconds / 4))
             idle = [self._games[seat] for seat in self._running() if self._is_idle(seat)]
-            await asyncio.gather(*(game.rest() for game in idle))
+            await asyncio.gather(*map(_put_to_rest, idle))
+
+
+async def _put_to_rest(game: Game) -> None:
+    was_playing = game.busy
+    await game.rest()
+    if was_playing:
+        game.problem = "The agent was stopped to free its place, as this page had been away."

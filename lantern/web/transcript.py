@@ -83,7 +83,8 @@ def _step(step: Step, is_new_goal: bool) -> str:
         result = _experiment(step.experiment)
     else:
         title = tag("code", "tool", call) or tag("span", "tool", "A reply that could not be used")
-        result = tag("p", "answer", step.observation.strip())
+        told = "The model was told: " if step.refusal and step.by == "model" else ""
+        result = tag("p", "answer", told + step.observation.strip())
     head = (
         tag("span", "number", str(move.moves) if move else "·")
         + tag("span", "badge phase", "study" if step.phase == "study" else "")

@@ -16,6 +16,11 @@ class Visitor(NamedTuple):
     page: str
 
     @property
+    def has_pulse(self) -> bool:
+        """Whether this is our own page, which says every few seconds that it is open."""
+        return self.browser != self.page
+
+    @property
     def folder(self) -> str:
         """A name for their saves, from which their key cannot be read."""
         return f"@web-{sha256(self.browser.encode()).hexdigest()[:24]}"
