@@ -322,7 +322,7 @@ def test_markup_in_a_reply_a_command_a_story_or_a_trace_is_text(arrive, tmp_path
             return {key: spoil(item, key) for key, item in value.items()}
         if isinstance(value, list):
             return [MARKUP] if key in ("inventory", "notes") else [spoil(item) for item in value]
-        is_choice = key in ("type", "lookahead", "stop_reason", "model_state")
+        is_choice = key in ("type", "lookahead", "stop_reason", "model_state", "phase")
         return MARKUP if isinstance(value, str) and not is_choice else value
 
     records = [spoil(json.loads(line)) for line in file.read_text().splitlines()]
