@@ -58,9 +58,7 @@ class Discovery:
         """Start from the archive's choices, or at first from `focus`."""
         if focus:
             self._rollout.start_from(focus)
-            for _ in ObstacleRound(self._context, self._known, self._rollout).openings():
-                self._wander(3)
-            self._wander(5)
+            self._follow_up()
         while True:
             self._sandbox.spend(_STEP_WORK)
             self._rollout.start_from(self._rollout.archive.choose(self._rng))
@@ -76,7 +74,13 @@ class Discovery:
                 facts = len(self._known.facts)
                 alive = all(rollout.play(plain(command), force=True) for command in idea)
                 if alive and len(self._known.facts) > facts:
-                    self._wander(4)
+                    self._follow_up()
+
+    def _follow_up(self) -> None:
+        """See what an idea has opened, here or elsewhere, and explore on."""
+        for _ in ObstacleRound(self._context, self._known, self._rollout).openings():
+            self._wander(3)
+        self._wander(5)
 
     def _wander(self, experiments: int) -> None:
         """Experiment in so many positions, passing quickly through better known places."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from lantern.common.game_commands import DIRECTION_WORDS
+from lantern.common.game_commands import DIRECTION_WORDS, DIRECTIONS
 from lantern.engine import replies
 from lantern.search.context import SearchContext
 from lantern.search.simulation.positions import is_question
@@ -18,6 +18,8 @@ T = TypeVar("T")
 # In characters.
 _ROOMS, _WAYS, _SCORED, _DESCRIPTION, _REMARKS = 3200, 900, 500, 1500, 2200
 _OBSTACLES = {"refusal": 1500, "person": 300, "text": 1500, "unused thing": 300}
+_CURT, _TELLING = 45, (*DIRECTIONS, "open", "take", "read", "examine")
+"""A reply shorter than this is shown only if the command worked, or is one of these."""
 _MOST_SCENERY, _MOST_THINGS = 12, 12
 
 
@@ -53,11 +55,13 @@ class Digest:
         remarks: dict[str, tuple[int, Remark]] = {}
         for said in (remark for home in homes for remark in known.remarks.row(home).values()):
             is_reading = said.command.startswith(READING)
-            is_stock = len(known.heard.row(said.signature)) >= STOCK and len(said.text) < 120
+            drawn_by, length = len(known.heard.row(said.signature)), len(said.text.strip())
+            is_stock = drawn_by >= (STOCK if is_reading else 2) and length < 120
+            is_stock |= length < _CURT and not (said.worked or said.command.startswith(_TELLING))
             if not (is_stock or is_beside_the_point(self.names, said.command, said.text)):
                 text = "(fatal) " * said.fatal + one_line(said.text, 500 if is_reading else 200)
                 rank = 0 if is_reading else 1 if said.command in DIRECTION_WORDS else 2
-                rank += len(known.heard.row(said.signature)) + (len(text) < 50)
+                rank += drawn_by + (len(text) < 50)
                 remark = Remark(command=said.command, reply=text, worked=said.worked)
                 remarks.setdefault(text[:60], (rank, remark))
         ranked = [remark for _, remark in sorted(remarks.values(), key=lambda pair: pair[0])]

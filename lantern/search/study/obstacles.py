@@ -59,7 +59,7 @@ class Obstacles:
                 obstacle = Obstacle(kind="refusal", room=names.room(place), text=text)
                 found.setdefault(lead.signature, (rank, obstacle))
         for number, obstacle in enumerate(self._dangerous_ways()):
-            found["way", number] = 5.0 - number / 2, obstacle
+            found["way", number] = 3.4 - number / 4, obstacle
         return _spread(sorted(found.values(), key=lambda pair: -pair[0]))
 
     def people(self) -> list[Obstacle]:
