@@ -44,6 +44,7 @@ class StudyFindings(Record):
     rooms: tuple[RoomFindings, ...]
     best_score: int
     """Of the best route so far."""
+    max_score: int | None = None
     carried: tuple[str, ...] = ()
     """What the player has in the real game."""
     scored: tuple[str, ...] = ()

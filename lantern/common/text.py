@@ -42,3 +42,10 @@ def numbered(names: Iterable[str]) -> Iterator[str]:
     for name in names:
         seen[name] += 1
         yield name if seen[name] == 1 else f"{name} ({seen[name]})"
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters, lines kept. A long text loses its middle."""
+    text = text.strip()
+    half = (limit - 5) // 2
+    return text if len(text) <= limit else f"{text[:half]} ... {text[-half:]}"

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Sequence
+from itertools import takewhile
 
 from lantern.engine import score_text
 
@@ -48,6 +49,7 @@ _PRESS_RETURN = re.compile(r"(?i)\b(press|hit|strike)\b.{0,12}\b(return|enter)\b
 _LONGEST_TITLE = 60
 _FIGURE = re.compile(r"(?i): ?-?\d|\d%|\d/\d|\b(score|moves?|turns?|time)\b:? ?(\d|$)")
 _WHEREABOUTS = re.compile(r"(?i)^(you are|you're|i am|i'm|this is) (now )?(standing )?")
+_NARRATION = re.compile(r"""^\s*"|[.!?]"\s*$|^\s*[A-Z].{60,}[.!?]\s*$""")
 _EMPTY_HANDED = re.compile(r"(?i)empty[- ]handed|\bnothing\b|n(o|')t (\w+ ){1,2}anything")
 
 
@@ -148,6 +150,7 @@ def name_from(look: str) -> str:
 def items_in(inventory: str) -> list[str]:
     """The things in a reply to `inventory`, whether it is a column or a sentence."""
     first, *rest = inventory.partition("\n\n")[0].split("\n")
+    rest = list(takewhile(lambda line: not _NARRATION.search(line), rest))  # a timed event
     column = [line.strip() for line in rest if line.startswith(" ")]
     if not column and first.endswith(":"):
         column = rest

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from lantern.agent.policy import Turn
 from lantern.agent.records import Decision
 from lantern.common.game_commands import directions_in, normalise
+from lantern.common.text import clip as clip
 from lantern.llm.advisor import Advisor
 from lantern.llm.parsing import shorten
 from lantern.protocol import Status
@@ -44,13 +45,6 @@ def listing(label: str, items: Iterable[str], limit: int = 400) -> str:
     """`label: a, b, c`, or nothing if there are no items."""
     text = ", ".join(items)
     return f"{label}: {shorten(text, limit)}" if text else ""
-
-
-def clip(text: str, limit: int) -> str:
-    """At most `limit` characters, lines kept. A long text loses its middle."""
-    text = text.strip()
-    half = (limit - 5) // 2
-    return text if len(text) <= limit else f"{text[:half]} ... {text[-half:]}"
 
 
 def situation(turn: Turn) -> str:

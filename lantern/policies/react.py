@@ -21,7 +21,7 @@ RECENT = 5
 """Actions shown from other rooms, folded into a summary at once, and checked for repeats."""
 LINGERING_TURNS = 20
 STALE_GOAL_MOVES = 25
-MAX_PROMPT_CHARACTERS = 30_000
+MAX_PROMPT_CHARACTERS = 32_000
 """What the limits on the sections add up to, the system prompt and the server's notes included."""
 
 _GOAL = re.compile(r"\[GOAL\][*: \t]*\n?(?![A-Z]+:)([^\s<\[][^\n]*)")
@@ -110,7 +110,10 @@ class React(Policy):
         if decision.tool == "experiment":
             earlier = (call for calls in self._recent_calls.values() for call in calls)
             is_repeat = any((call[0], call[2]) == (mark[0], mark[2]) for call in earlier)
-            return prompts.SAME_EXPERIMENT * (is_repeat and not decision.arguments.get("resume"))
+            if is_repeat and not decision.arguments.get("resume") and mark[0] != warned_of:
+                self._warned_of = mark[0]
+                return prompts.SAME_EXPERIMENT
+            return ""
         if decision.action and status.lookahead == "search":
             return ""  # a practice move costs nothing, and a warning would cost a call
         if decision.action and normalise(decision.action) == "wait":
@@ -206,7 +209,7 @@ class React(Policy):
         steps = list(self._since_last_move)
         results = [step for step in steps if not step.refusal]
         lines = [
-            f"{_as_text(step)} -> {clip(step.observation, 4500 if step is results[-1] else 250)}"
+            f"{_as_text(step)} -> {clip(step.observation, 6500 if step is results[-1] else 250)}"
             for step in results
         ]
         warning = shorten(steps[-1].refusal, 300) if steps else ""

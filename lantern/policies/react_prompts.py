@@ -10,14 +10,16 @@ harmless. A search has walked every exit and tried simple commands on everything
 it saw. It cannot read or reason: that is your part. Pick an obstacle, work out from the texts and \
 things what would get past it, and experiment. Give the room and what to carry, and leave the \
 walking and fetching to the search. Send several commands or wordings at once. What works is kept \
-and explored further, and the best route is played when the study ends."""
+and explored further. Do not count moves or retype what has worked: when the study ends, the \
+shortest route to the most points is worked out and played. Keep clues with add_knowledge, since \
+you will not remember this prompt."""
 STUDY_QUESTION = """\
 What do you try next? Reply like this:
 THOUGHT: <your reasoning>
 TOOL: experiment
 ARGS: {"commands": ["<command>", "<command>"], "room": "<room>", "carrying": ["<thing>"]}"""
 BUDGET = "You have about {calls} replies left."
-SAME_EXPERIMENT = "You made that very call a moment ago, so it was not run. Try another idea."
+SAME_EXPERIMENT = "You have just made that call, so it was not run. It will be if you insist."
 
 QUESTION = """\
 What do you do next? Reply like this:

@@ -18,7 +18,7 @@ from lantern.policies.study import Study
 from lantern.protocol import Status
 
 LONGEST_ROUTE = 1000
-ROUTING_BUDGET = 0.4
+ROUTING_BUDGET = 0.7
 """The share of the search effort for working what a study found into the route."""
 IDEA_ROUNDS = 5
 IDEA_BUDGET = 0.1

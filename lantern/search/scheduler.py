@@ -80,6 +80,10 @@ class Scheduler:
     ) -> None:
         """Spend an effort. With a `focus`, discovery starts there."""
         self._spent.clear()
+        if not focus:  # there is more time now for the recipes that an earlier run left unfinished
+            recipes, rough = self._progress.recipes, self._progress.rough
+            finished = (r for r in self._distilled if r in recipes and r not in rough)
+            self._distilled = {reward: self._distilled[reward] for reward in finished}
         self.timed_out, self.finished, self.crashed = False, 0, 0
         budget = effort * WORK_PER_EFFORT
         deadline = time.monotonic() + _SAFETY_SECONDS * max(effort, 0.25)
@@ -149,7 +153,8 @@ class Scheduler:
 
     def _next_job(self, done: float) -> _Job:
         spent, total = self._spent, self._spent.total() + 1
-        if (spent["recipes"] < 0.25 * total or done > 0.8) and (job := self._recipe_job()):
+        recipes_share = 0.6 if self._known.ideas else 0.25  # experiments leave long trails
+        if (spent["recipes"] < recipes_share * total or done > 0.8) and (job := self._recipe_job()):
             return job
         best = self._progress.best_tour()
         left_out = best is not None and not best.rewards.issuperset(self._progress.recipes)

@@ -50,6 +50,8 @@ def _verdict(move: Move, attempt: Attempt) -> Verdict:
 
 
 def _why_ended(outcome: Outcome) -> str:
+    if outcome.turns[-1].won:
+        return "The game was won there."
     if outcome.turns[-1].game_over:
         return "The game ended there. To resume is to go on from just before that command."
     if outcome.unplayed:

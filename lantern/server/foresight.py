@@ -1,6 +1,7 @@
 """Everything that simulates, behind the look-ahead level that allows it, and counted."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from lantern.common.game_commands import is_chained, is_fair, split_idea
@@ -25,6 +26,10 @@ MAX_IDEA_COMMANDS = 10
 MAX_CARRIED = 8
 USUAL_MOVES = 100
 _EFFECT_CHARACTERS = 400
+_UNFAIR = (
+    "{!r} was left out: give single commands that act in the story, with no restarts, saves, "
+    "hints or debugging. "
+)
 _INTERRUPTED = "The search was interrupted. The game is unchanged."
 
 
@@ -130,7 +135,7 @@ class Foresight:
         if isinstance(found, str):
             raise LanternError(found)
         carried = () if room else tuple(items_in(self._engine.scene().inventory))
-        return found.model_copy(update={"carried": carried})
+        return found.model_copy(update={"carried": carried, "max_score": self._engine.max_score})
 
     def experiment(
         self,
@@ -148,17 +153,17 @@ class Foresight:
                 "to carry; resume goes on from where they end."
             )
         typed = tuple(map(self._engine.checked, lines))
-        if unfair := [line for line in typed if not is_fair(line, awaiting_key=True)]:
-            raise LanternError(
-                f"{unfair[0]!r} cannot be part of an experiment: give single commands that act in "
-                "the story, with no restarts, saves, hints or debugging."
-            )
-        idea = Idea(typed, _name(room), tuple(filter(None, map(_name, carrying))), resume)
+        fair = tuple(line for line in typed if is_fair(line, awaiting_key=True))
+        skipped = "".join(_UNFAIR.format(line) for line in typed if line not in fair).strip()
+        if not fair:
+            raise LanternError(skipped)
+        idea = Idea(fair, _name(room), tuple(filter(None, map(_name, carrying))), resume)
         job = partial(jobs.experiment, idea, self._request())
         outcome = self._engine.run(job, _INTERRUPTED, report)
         if isinstance(outcome, str):
             raise LanternError(outcome)
         self.simulated += outcome.simulated
+        outcome = replace(outcome, problem=f"{skipped} {outcome.problem}".strip())
         return as_experiment(outcome, {*self._atlas.places})
 
     def _request(self) -> Request:

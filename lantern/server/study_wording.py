@@ -1,6 +1,6 @@
 """The text of `findings` and `experiment`."""
 
-from lantern.common.text import count
+from lantern.common.text import clip, count
 from lantern.study_protocol import Experiment, RoomFindings, StudyFindings, Trial
 
 _HEADINGS = {
@@ -9,7 +9,7 @@ _HEADINGS = {
     "person": "People:",
     "unused thing": "Things that can be carried and have no use yet:",
 }
-_ALL_REPLIES, _SHORTEST_REPLY, _MOST_OPENED = 3000, 240, 8
+_ALL_REPLIES, _SHORTEST_REPLY, _MOST_OPENED = 4000, 240, 8
 
 
 def findings(found: StudyFindings) -> str:
@@ -27,15 +27,15 @@ def findings(found: StudyFindings) -> str:
             lines.append(f"{heading} {', '.join(f'{o.text} ({o.room})' for o in obstacles)}")
         elif obstacles:
             lines.append(f"{heading} {', '.join(o.text for o in obstacles)}")
-    return "\n".join([*lines, f"The best route so far scores {found.best_score}.", *left_out])
+    most = "" if found.max_score is None else f" of the {found.max_score} that the game has"
+    return "\n".join([*lines, f"The best route so far scores {found.best_score}{most}.", *left_out])
 
 
 def experiment(done: Experiment) -> str:
-    limit = max(_SHORTEST_REPLY, _ALL_REPLIES // max(1, len(done.trials)))
-    lines = [
-        f"From {done.start.location}, score {done.start.score}, after move {done.start.moves}:"
-    ]
-    lines += (_trial(trial, limit) for trial in done.trials)
+    start, texts = done.start, [_reply(trial) for trial in done.trials]
+    limit = _share(sorted(map(len, texts)))
+    lines = [f"From {start.location}, score {start.score}, after move {start.moves}:"]
+    lines += (_trial(t, clip(text, limit)) for t, text in zip(done.trials, texts, strict=True))
     lines += [done.problem] if done.problem else []
     carrying = "; ".join(done.inventory) or "nothing"
     lines.append(f"Ended in {done.end.location}, carrying {carrying}.")
@@ -52,10 +52,27 @@ def experiment(done: Experiment) -> str:
     return "\n".join([*lines, f"The best route so far scores {done.best_score}."])
 
 
-def _trial(trial: Trial, limit: int) -> str:
+def _reply(trial: Trial) -> str:
+    """A walk to a known room is told by its end, where the things and any event are."""
     move, text = trial.move, " ".join(trial.move.text.split())
-    if len(text) > limit:  # the end of a room's text is where its things are
-        text = f"{text[: limit // 2]} ... {text[-limit // 2 :]}"
+    is_walk = move.moved and trial.verdict == "changed something"
+    if is_walk and text.startswith(move.location) and len(text) > _SHORTEST_REPLY:
+        return f"{move.location} ... {text[-_SHORTEST_REPLY // 2 :]}"
+    return text
+
+
+def _share(lengths: list[int]) -> int:
+    """The limit for each reply, once the short ones have left their room to the long."""
+    left = _ALL_REPLIES
+    for number, length in enumerate(lengths):
+        if length * (len(lengths) - number) > left:
+            return max(_SHORTEST_REPLY, left // (len(lengths) - number))
+        left -= length
+    return _ALL_REPLIES
+
+
+def _trial(trial: Trial, text: str) -> str:
+    move = trial.move
     reworded = f' (as "{move.action}")' if move.action != trial.command else ""
     points = f" {move.score_change:+}" if move.score_change else ""
     asked = trial.command or "(a key)"

@@ -55,7 +55,10 @@ def test_the_prompt_shows_the_obstacle_and_then_what_the_idea_did(studied):
     assert "never speaks first" in section(first, "LOCATION SUMMARY")
     assert "never speaks first" in section(second, "TOOL RESULTS")
     assert "> say shadow [nothing] Nothing seems to happen." in section(third, "TOOL RESULTS")
-    assert section(third, "EXPERIMENTS SO FAR") == "- Hall: say shadow [nothing]"
+    assert (
+        section(third, "EXPERIMENTS SO FAR")
+        == "- Hall: say shadow [nothing] -> Nothing seems to happen."
+    )
     assert section(third, "GOAL") == "Answer it"
 
 

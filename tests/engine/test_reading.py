@@ -137,3 +137,8 @@ def test_an_inventory_is_split_into_things(text, items):
 )
 def test_a_score_is_read_or_unknown(text, score, most):
     assert (replies.score_in(text), replies.maximum_in(text)) == (score, most)
+
+
+def test_a_timed_event_is_not_part_of_the_inventory():
+    reply = 'You are carrying:\n  a rope\n  a hat (worn)\n   "Captain!" someone cries.'
+    assert replies.items_in(reply) == ["a rope", "a hat (worn)"]

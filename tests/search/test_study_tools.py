@@ -60,6 +60,12 @@ def test_the_search_walks_fetches_and_rewords_and_the_route_takes_it_in(solution
     assert route.score >= done.end.score > 0
 
 
+def test_a_forbidden_command_costs_only_itself():
+    done = with_tools(lambda tools: experiment(tools, "north", "help", "west"))
+    assert [trial.command for trial in done.trials] == ["north", "west"]
+    assert "'help'" in done.problem
+
+
 def test_a_whole_game_sent_in_parts_becomes_the_route(solution):
     async def job(tools):
         await experiment(tools, *solution[:20])
@@ -67,7 +73,7 @@ def test_a_whole_game_sent_in_parts_becomes_the_route(solution):
         return done, await tools.rehearse(len(solution), budget=0)
 
     done, route = with_tools(job)
-    assert done.trials[-1].move.won and "ended" in done.problem
+    assert done.trials[-1].move.won and "won" in done.problem
     assert (route.score, done.best_score) == (100, 100)
 
 
@@ -98,7 +104,7 @@ def test_what_cannot_be_done_is_refused_with_the_cure():
                 await tools.call(tool, arguments)
         return await experiment(tools, "wait", carrying=["unicorn"])
 
-    assert with_tools(job).problem == "Could not bring: unicorn."
+    assert with_tools(job).problem == "Could not bring unicorn: no such thing has been seen."
 
 
 @pytest.mark.parametrize("level", ["none", "peek"])

@@ -6,7 +6,7 @@ from lantern.llm.parsing import shorten
 from lantern.policies.briefing import bullets, section
 from lantern.study_protocol import Experiment, StudyFindings
 
-MAX_HISTORY = 1600
+MAX_HISTORY = 2200
 _IDLE = ("nothing", "word not known")
 
 
@@ -27,7 +27,11 @@ class StudyNotes:
             self._shown.append(step.observation.partition("\n")[0].removeprefix("Room: "))
         if step.experiment:
             self._history.append(_in_brief(step.experiment))
-            self._opened = [*step.experiment.opened_rooms, *self._opened]
+            self._opened = [
+                *step.experiment.opened_rooms,
+                step.experiment.end.location,
+                *self._opened,
+            ]
 
     async def sections(self) -> str:
         try:
@@ -42,11 +46,11 @@ class StudyNotes:
         )
 
     def _next_room(self, found: StudyFindings) -> str | None:
-        """Each room in turn: one just opened, then those with obstacles, then those with things."""
+        """Each room in turn: one just opened or tried, then by obstacles, then by things."""
         by_things = sorted(found.rooms, key=lambda room: -len(room.things))
         names = [room.name for room in by_things]
         troubled = [o.room for o in found.obstacles if o.kind != "unused thing" and o.room in names]
-        order = [*self._opened, *troubled, *names]
+        order = [*(name for name in self._opened if name in names), *troubled, *names]
         return min(order, key=self._shown.count, default=None)
 
     async def _room(self, name: str) -> str:
@@ -74,5 +78,7 @@ def _in_brief(experiment: Experiment) -> tuple[bool, str]:
     trials = experiment.trials
     steps = (t.move.action + f" [{t.verdict}]" * (t.verdict not in _IDLE) for t in trials)
     did_something = any(trial.verdict not in _IDLE for trial in trials)
-    ending = "" if did_something else " [nothing]"
-    return did_something, shorten(f"{experiment.start.location}: {'; '.join(steps)}", 240) + ending
+    said = [t.move.text for t in trials if not t.move.moved and t.verdict != "word not known"]
+    line = shorten(f"{experiment.start.location}: {'; '.join(steps)}", 200)
+    reply = shorten(max(said, key=len, default=""), 200 if did_something else 120)
+    return did_something, line + " [nothing]" * (not did_something) + f" -> {reply}" * bool(reply)

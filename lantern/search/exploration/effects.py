@@ -58,7 +58,8 @@ class EffectRecorder:
             known.swept.put(("used", place, candidate.tool.obj), 0)
         rare = len(known.heard[signature]) < COMMON
         if rare or candidate.verb.startswith(_READING):
-            self.keep_remark(candidate, worked)
+            ends = deed is not None and deed.stop.to == THE_END and deed.stop.gain <= 0
+            self.keep_remark(candidate, worked and not ends, fatal=ends)
         if _is_gesture(candidate, deed) and not _OBSTACLE.search(sandbox.text[:160]):
             known.gestures.put(place, candidate.command, signature)
         if candidate.tool.phrase and (_is_real_use(deed, target.obj) if deed else rare):

@@ -180,7 +180,8 @@ class Rollout:
         if stop.to == THE_END:
             return 0
         if stop.moves:
-            self._note_way(stop)
+            if stop.gain >= 0:
+                self._note_way(stop)
             facts = sift_arrival(self.sandbox, stop.to)
         key, promise = self._novelty.judge(deed, facts)
         if promise:
@@ -196,7 +197,8 @@ class Rollout:
             if not obj:
                 known.scenery.put(place, phrase, None)
             elif obj not in known.sightings:
-                known.sightings.put(obj, Sighting(place, phrase, held and not self.trail))
+                by = "".join(stop.command for stop in self.trail[-1:] if not stop.moves)
+                known.sightings.put(obj, Sighting(place, phrase, held and not self.trail, by))
             if held and (obj not in self._holding or len(self.trail) < len(self._holding[obj])):
                 known.carried.put(obj, None)
                 self._holding.put(obj, tuple(self.trail))

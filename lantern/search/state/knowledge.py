@@ -65,6 +65,8 @@ class Sighting(NamedTuple):
     phrase: str
     at_start: bool
     """The player had it before any command."""
+    after: str = ""
+    """The command that brought it to light, unless that was a walk."""
 
 
 class Remark(NamedTuple):

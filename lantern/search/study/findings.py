@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from lantern.common.game_commands import DIRECTION_WORDS, DIRECTIONS
+from lantern.common.text import clip
 from lantern.engine import replies
 from lantern.search.context import SearchContext
 from lantern.search.simulation.positions import is_question
@@ -17,10 +18,10 @@ T = TypeVar("T")
 
 # In characters.
 _ROOMS, _WAYS, _SCORED, _DESCRIPTION, _REMARKS = 3200, 900, 500, 1500, 2200
-_OBSTACLES = {"refusal": 1500, "person": 300, "text": 1500, "unused thing": 300}
+_OBSTACLES = {"refusal": 1500, "person": 300, "text": 1700, "unused thing": 300}
 _CURT, _TELLING = 45, (*DIRECTIONS, "open", "take", "read", "examine")
 """A reply shorter than this is shown only if the command worked, or is one of these."""
-_MOST_SCENERY, _MOST_THINGS = 12, 12
+_MOST_SCENERY, _MOST_THINGS, _MOST_REFUSED_WAYS = 12, 12, 3
 
 
 class Digest:
@@ -59,19 +60,21 @@ class Digest:
             is_stock = drawn_by >= (STOCK if is_reading else 2) and length < 120
             is_stock |= length < _CURT and not (said.worked or said.command.startswith(_TELLING))
             if not (is_stock or is_beside_the_point(self.names, said.command, said.text)):
-                text = "(fatal) " * said.fatal + one_line(said.text, 500 if is_reading else 200)
+                text = "(fatal) " * said.fatal + one_line(said.text, 700 if is_reading else 250)
                 rank = 0 if is_reading else 1 if said.command in DIRECTION_WORDS else 2
                 rank += drawn_by + (len(text) < 50)
                 remark = Remark(command=said.command, reply=text, worked=said.worked)
                 remarks.setdefault(text[:60], (rank, remark))
         ranked = [remark for _, remark in sorted(remarks.values(), key=lambda pair: pair[0])]
-        look = replies.readable(known.descriptions[place])
-        if len(look) > _DESCRIPTION:  # the things in a room come last
-            look = f"{look[: _DESCRIPTION // 2]} ... {look[-_DESCRIPTION // 2 :]}"
+        ways = sorted(
+            (r for r in ranked if r.command in DIRECTION_WORDS), key=lambda r: -len(r.reply)
+        )
+        ranked = [remark for remark in ranked if remark not in ways[_MOST_REFUSED_WAYS:]]
+        look = clip(replies.readable(known.descriptions[place]), _DESCRIPTION)
         shown = self._within(ranked, _REMARKS, "replies", lambda r: len(r.command + r.reply))
         room = RoomFindings(
             name=self.names.room(place),
-            things=self._things(place, _MOST_SCENERY),
+            things=self._things(place, _MOST_SCENERY, with_causes=True),
             ways=self._ways(place),
             description=look,
             remarks=tuple(shown),
@@ -107,14 +110,18 @@ class Digest:
             if p in kept
         )
 
-    def _things(self, place: int, most_scenery: int) -> tuple[str, ...]:
+    def _things(self, place: int, most_scenery: int, with_causes: bool = False) -> tuple[str, ...]:
         """What can be carried comes first."""
         known, names = self._known, self.names
         here = {obj: at for obj, at in known.sightings.items() if at.place == place}
         seen = [
             obj for obj, at in here.items() if not (at.at_start or names.is_backdrop(at.phrase))
         ]
-        objects = [names.thing(obj) for obj in sorted(seen, key=lambda o: o not in known.carried)]
+        objects = [
+            names.thing(obj)
+            + f" (after: {here[obj].after})" * bool(with_causes and here[obj].after)
+            for obj in sorted(seen, key=lambda obj: obj not in known.carried)
+        ]
         named = set(" ".join(objects).lower().split())
         scenery = [w for w in known.scenery.row(place) if not (w in named or names.is_backdrop(w))]
         return tuple(dict.fromkeys([*objects, *scenery[:most_scenery]]))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lantern.common.game_commands import DIRECTION_WORDS
+from lantern.common.text import clip
 from lantern.engine import replies
 from lantern.search.context import SearchContext
 from lantern.search.state.knowledge import COMMON, Knowledge
@@ -14,16 +15,17 @@ READING = ("examine", "read", "look", "search", "ask", "talk", "listen", "consul
 _TELLING = re.compile(
     r"""\d|["\u201c]|\b[A-Z]{3,}\b|(?i:\b(must|need|should|only|if you|password|code|say|want)\b)"""
 )
+_ABOUT_A_NUMBER = re.compile(r" (about|for) \d")
 _WANTING = re.compile(r"(?i)\b(need|without|first|until|unless|too|locked|stuck|won't|blocks?)\b")
 _NEEDING = re.compile(r"(?i)\b(reach|hot|high|stuck|won't|stops?|says?|without|need)\b")
+_PAIRS_OF_NOTE = ("give", "show", "put", "unlock", "attack")
 _PLAIN_VERBS = ("take", "open", "enter", "climb", "unlock", "turn on", "push", "pull", "move")
 
 
 def one_line(raw: bytes, limit: int) -> str:
     """A reply on one line. A long one loses its middle, since its end is often the news."""
     text = " ".join(replies.readable(raw).split())
-    half = (limit - 5) // 2
-    return text if len(text) <= limit else f"{text[:half]} ... {text[-half:]}"
+    return clip(text, limit)
 
 
 def is_beside_the_point(names: Names, command: str, reply: bytes) -> bool:
@@ -50,6 +52,8 @@ class Obstacles:
                     continue
                 if is_beside_the_point(names, command, lead.reply.encode()):
                     continue
+                if lead.candidate.tool.phrase and not command.startswith(_PAIRS_OF_NOTE):
+                    continue
                 is_way = command in DIRECTION_WORDS
                 rank = lead.weight + 2 * is_way + 2 * bool(_WANTING.search(lead.reply))
                 rank += command.startswith(_PLAIN_VERBS) + min(len(lead.reply), 160) / 80
@@ -74,14 +78,18 @@ class Obstacles:
     def texts(self) -> list[Obstacle]:
         """Those with a number, a name or an instruction in them come first."""
         found: dict[str, tuple[float, Obstacle]] = {}
+        asked_for = {c for row in self._known.ideas.values() for idea in row for c in idea}
         for home, row in self._known.remarks.items():
             for remark in row.values():
                 if not remark.command.startswith(READING) or len(remark.text) < 45:
                     continue
                 if not is_beside_the_point(self._names, remark.command, remark.text):
-                    text = one_line(remark.text, 300)
+                    text = one_line(remark.text, 420)
                     rank = min(len(_TELLING.findall(text)), 3) + min(len(text), 240) / 120
                     rank += 1.5 * remark.command.startswith("read") - len(remark.text) / 700
+                    rank += 2 * (remark.command in asked_for) - 3 * bool(
+                        _ABOUT_A_NUMBER.search(remark.command)
+                    )
                     room, said = self._names.room(home), f"{remark.command} -> {text}"
                     found.setdefault(text[:80], (rank, Obstacle(kind="text", room=room, text=said)))
         return _spread(sorted(found.values(), key=lambda pair: -pair[0]))

@@ -27,7 +27,7 @@ from lantern.study_protocol import StudyFindings
 
 FIRST_SURVEY = 0.1
 """The share of the effort spent on a survey, if nothing has been rehearsed yet."""
-ALLOWANCE = 1.3
+ALLOWANCE = 1.2
 """The share of the effort for all the experiments from one position, with their searches."""
 LONGEST_LINE = 1000
 _BURST = 0.045
@@ -153,8 +153,12 @@ class Study:
         tried = self._in_fork(play)
         if tried is None:
             return f"No way to {idea.room} was found from here. Try another room."
-        missing = ", ".join(idea.carrying[number] for number in tried.missing)
-        return tried, f"Could not bring: {missing}." if missing else ""
+        reasons = (
+            f"Could not bring {idea.carrying[n]}: "
+            + ("no way to get it here was found." if things[n] else "no such thing has been seen.")
+            for n in tried.missing
+        )
+        return tried, " ".join(reasons)
 
     def _in_fork(self, play: Callable[[Trials], Tried | None]) -> Tried | None:
         context, known, progress = (

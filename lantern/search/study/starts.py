@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import takewhile
 from typing import NamedTuple
 
 from lantern.engine import replies
@@ -87,6 +88,7 @@ class Starts:
         quickest = sorted(there, key=lambda i: len(nodes[i].trail))
         sorts = (ranked, range(len(latest)), there, by_score, quickest)
         order = [sort[n] for n in range(_OF_EACH_SORT) for sort in sorts if n < len(sort)]
+        order.sort(key=lambda i: is_question(nodes[i].shell.place))  # it would swallow the commands
         yield from (self.of(nodes[i]) for i in dict.fromkeys(order))
         yield self.real
 
@@ -151,6 +153,6 @@ class Starts:
             steps = self._executor.play(plan).steps
         finally:
             self._sandbox.start = self.real.position
-        steps = tuple(step for step in steps if not step.position.over)
+        steps = tuple(takewhile(lambda step: not step.position.over, steps))
         end = steps[-1].position if steps else start.position
         return Start(end, (*start.trail, *(step.stop for step in steps)))
