@@ -1,7 +1,7 @@
 """Fair play: one command a move, no second chances, and no commands to the program itself."""
 
 from lantern.agent.records import Decision
-from lantern.common.game_commands import clean, is_chained, is_fair, is_obscene
+from lantern.common.game_commands import clean, is_chained, is_fair, is_surely_obscene
 from lantern.errors import LanternError
 from lantern.protocol import Status
 
@@ -35,7 +35,7 @@ def _objection(decision: Decision, status: Status) -> str:
         return f'"{command}" is a placeholder. Give a real command, such as "north".'
     if is_chained(command):
         return f'"{command}" is several commands. Give only the first.'
-    if is_obscene(command):
+    if is_surely_obscene(command):
         return "That command is obscene, so it was not played. Try something else."
     if not is_fair(command, status.awaiting_key):
         return f'"{command}" is not allowed: no restarts, saves, hints or debugging. Play on.'

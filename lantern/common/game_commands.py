@@ -152,15 +152,20 @@ def tool_for(command: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def is_obscene(command: str) -> bool:
-    """Whether it holds an obscenity or names a sexual act. No agent of Lantern's types one."""
+    """Whether it holds an obscenity or names a sexual act. The search never types one."""
     return bool(_OBSCENE.search(command))
+
+
+def is_surely_obscene(command: str) -> bool:
+    """Allows the one word that is a donkey too. The search still never makes that command up."""
+    return is_obscene(re.sub(r"(?i)\bass\b", "", command))
 
 
 def is_fair(command: str, awaiting_key: bool = False) -> bool:
     """Whether an agent may play this: one decent command that acts in the story, or one key."""
     if awaiting_key and len(command) == 1:
         return True
-    return not (is_chained(command) or is_meta(command) or is_obscene(command))
+    return not (is_chained(command) or is_meta(command) or is_surely_obscene(command))
 
 
 def split_idea(idea: str) -> list[str]:

@@ -192,8 +192,13 @@ def _with_arguments(
     if arguments is not None and tool in _TAKE_COMMANDS:
         listed = arguments.get("commands")
         if isinstance(listed, list):
-            commands = [_listed_command(str(c)) for item in listed for c in _separate(str(item))]
-            if not commands or not all(commands) or FOLLOW_ROUTE in commands:
+            items = [str(c) for item in listed for c in _separate(str(item)) or [""]]
+            commands = [_listed_command(item) for item in items]  # a blank one is a key press
+            if (
+                not any(commands)
+                or commands.count("") > items.count("")
+                or FOLLOW_ROUTE in commands
+            ):
                 return None
             arguments["commands"] = [*commands]
     return None if arguments is None else (tool, arguments)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict, deque
 
-from lantern.agent.policy import Context, Policy, Turn
+from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.common.game_commands import OPPOSITE, normalise
 from lantern.llm.model import Prompt
@@ -25,6 +25,7 @@ MAX_PROMPT_CHARACTERS = 32_000
 """What the limits on the sections add up to, the system prompt and the server's notes included."""
 
 _GOAL = re.compile(r"\[GOAL\][*: \t]*\n?(?![A-Z]+:)([^\s<\[][^\n]*)")
+_BLANK_ACTION = re.compile(r'"action": *" *"')
 _Mark = tuple[str, object, int]
 
 
@@ -93,6 +94,8 @@ class React(Policy):
         warned_of, self._warned_of = self._warned_of, ""
         schemas = toolbox.schemas
         call = parse_tool_call(_GOAL.sub("", reply), schemas) or parse_tool_call(reply, schemas)
+        if call is None and status.awaiting_key and _BLANK_ACTION.search(reply):
+            return play("", "The game is waiting for a key.", "model")
         if call is None:
             is_studying = status.lookahead == "search" and not self._is_playing
             correction = prompts.STUDY_CORRECTION if is_studying else prompts.CORRECTION

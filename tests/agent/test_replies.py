@@ -338,3 +338,10 @@ def test_a_reply_stuck_in_a_rut_does_not_hang_the_parser(piece):
     parse_tool_call(f"TOOL: experiment\nARGS: {piece * 20_000}"[:20_000], TOOLS)
     parse_tool_call((piece * 20_000)[:20_000])
     assert time.process_time() - started < 5
+
+
+def test_a_blank_among_an_experiments_commands_is_a_key_press():
+    tools = {"experiment": {"properties": {"commands": {"type": "array"}}}}
+    reply = 'TOOL: experiment\nARGS: {"commands": ["climb stage", "", "north"]}'
+    assert parse_tool_call(reply, tools).arguments == {"commands": ["climb stage", "", "north"]}
+    assert parse_tool_call(reply.replace('""', '"<command>"'), tools) is None

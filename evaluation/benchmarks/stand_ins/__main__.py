@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import sys
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -93,6 +94,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--lookahead")
     add("--effort")
     add("--calls", help="the cap on model calls (default: 100)")
+    add("-j", "--jobs", type=int, default=1, help="runs at once")
     add("--seed", type=int, default=42, help="of the search and the stand-in; the dice are fixed")
     add("--results", type=Path, default=Path("runs/stand-ins/results.jsonl"), help="resumed")
     arguments = parser.parse_args(argv)
@@ -113,15 +115,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         for r in stored
         if (r.lookahead, r.effort, r.read_code, r.max_calls, r.seed) == (*wanted, arguments.seed)
     }
-    results = []
-    for story in find_stories(arguments.games, settings):
-        for name in arguments.stand_in:
-            if (result := done.get((story.name, name))) is None:
-                result = measure(story, name, settings, arguments.seed, settings.trace_dir)
+    slots = [
+        (s, name) for s in find_stories(arguments.games, settings) for name in arguments.stand_in
+    ]
+    with ProcessPoolExecutor(max(1, arguments.jobs)) as pool:
+        runs = [
+            pool.submit(measure, story, name, settings, arguments.seed, settings.trace_dir)
+            for story, name in slots
+            if (story.name, name) not in done
+        ]
+        try:
+            for run in as_completed(runs):
+                result = done[run.result().game, run.result().stand_in] = run.result()
                 with file.open("a") as lines:
                     print(result.model_dump_json(), file=lines)
-            results.append(result)
-            print(f"{story.name}, {name}: {result.score}", file=sys.stderr)
+                print(f"{result.game}, {result.stand_in}: {result.score}", file=sys.stderr)
+        finally:
+            pool.shutdown(cancel_futures=True)
+    results = [done[story.name, name] for story, name in slots]
     print(table(results, GROUPS))
     return 0
 

@@ -1,0 +1,34 @@
+"""The stand-ins' benchmark: what the hinter knows, when it speaks, and the gap that it closes."""
+
+from evaluation.benchmarks.stand_ins.players import Hinter
+from evaluation.benchmarks.stand_ins.tables import Result, gap_closed
+from evaluation.benchmarks.stand_ins.walkthrough import Hint, Walkthrough, read_walkthrough
+from lantern.engine.library import read_story
+
+
+def test_the_hinter_knows_no_walking_and_no_plain_taking(games_dir):
+    walkthrough = read_walkthrough(read_story(games_dir / "acorncourt.z5"), 100)
+    commands = [hint.command for hint in walkthrough.hints]
+    assert walkthrough.score == 30
+    assert 0 < len(commands) < len(walkthrough.commands)
+    assert not any(command.startswith(("take ", "get ")) for command in commands)
+
+
+def test_a_hint_waits_until_its_room_and_its_things_are_shown():
+    hint = Hint("Hall", "ring bell", (frozenset({"bell"}),), stay=0)
+    hinter = Hinter(Walkthrough((), (hint,), 0, word_length=9), seed=0)
+    assert "TOOL: finish_study" in hinter("[STUDY]\nThink.\n\n- Porch: bell")
+    assert "TOOL: findings" in hinter("[STUDY]\nThink.\n\n- Hall: rug")
+    assert '["ring bell"], "room": "Hall"' in hinter("[STUDY]\nThink.\n\n- Hall: rug, bell")
+
+
+def test_the_gap_is_summed_in_shares_of_the_maximum_where_the_walkthrough_is_ahead():
+    games = {"a": (10, 0, 5, 10), "b": (100, 50, 50, 100), "c": (10, 8, 10, 2)}
+    results = [
+        Result.model_construct(
+            game=game, stand_in=name, score=score, max_score=most, walkthrough=best
+        )
+        for game, (most, alone, helped, best) in games.items()
+        for name, score in (("alone", alone), ("hinter", helped))
+    ]
+    assert gap_closed(results, "hinter", games) == 0.5 / 1.5
