@@ -1,6 +1,7 @@
 """How the evaluator and the benchmarks end: a status, and at most one line."""
 
 import io
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -21,6 +22,9 @@ def run_command(command: Callable[[], int]) -> int:
     except LanternError as error:
         print(f"evaluation: {printable(str(error))}", file=sys.stderr)
         return BAD_INPUT
+    except BrokenPipeError:  # as when piped into `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except KeyboardInterrupt:
         print("Interrupted. Run the same command again to resume.", file=sys.stderr)
         return INTERRUPTED

@@ -13,7 +13,7 @@ from lantern.common.text import count
 from lantern.engine.story import Story
 from lantern.errors import LanternError
 from lantern.llm.model import Model
-from lantern.protocol import Move, Status, ValidActions
+from lantern.protocol import Move, Route, Status, ValidActions
 from lantern.run import Run, header_of
 from lantern.server.records import Hint
 from lantern.server.saves import Save, is_autosave
@@ -26,9 +26,10 @@ from lantern.web.session import Session
 from lantern.web.shared_game import joined, summary_of
 from lantern.web.timed_model import TimedModel
 
-Advice = Move | ValidActions | Hint
+Advice = Move | ValidActions | Hint | Route
 
 LAST_HINT = 3
+_ROUTE_BUDGET = 0.25
 
 _PLAYING = "The agent is playing"
 _STUDYING = "The model is studying a copy of the game, which spends no move"
@@ -137,8 +138,13 @@ class Game(Jobs):
         self._moves_left()
         self.advice = await (await self._tools("peek", "search")).valid_actions()
 
-    async def hint(self, level: int = 1) -> None:
+    async def hint(self, level: int | None = None) -> None:
+        """A hint of a level. With none, the whole of a route, which the page does not ask for."""
         tools = await self._tools("search")
+        if level is None:
+            moves = min(100, self._moves_left())
+            self.advice = await tools.rehearse(moves, budget=_ROUTE_BUDGET, seed=self._seed)
+            return
         self.advice = (await tools.call("hint", {"level": level})).read(Hint)
         await self._look(tools)
 

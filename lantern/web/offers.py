@@ -5,7 +5,7 @@ from html import escape
 
 from lantern.common.text import count
 from lantern.engine.titles import title_of
-from lantern.protocol import Lookahead, Move, ValidActions
+from lantern.protocol import Lookahead, Move, Route, ValidActions
 from lantern.server.records import Hint, SaveSummary
 from lantern.server.saves import MAX_NAME_CHARACTERS
 from lantern.web.game import LAST_HINT, Advice
@@ -23,6 +23,11 @@ def advice(given: Advice | None) -> str:
         return _box("Valid actions" + (" (there may be more)" if given.partial else ""), body)
     if isinstance(given, Hint):
         return _box(f"Hint {given.level} of {LAST_HINT}", _hint(given) + _setback(given))
+    if isinstance(given, Route):
+        body = "".join(_command(step.action) for step in given.steps)
+        return _box(
+            f"A route to {given.score} points", body or tag("p", "quiet", "None was found.")
+        )
     return ""
 
 

@@ -23,12 +23,16 @@ class Terse(ChatModel):
         return await super().complete(prompt.model_copy(update={"max_tokens": 24}), seed)
 
 
-@pytest.mark.parametrize("policy", ROLES)
-def test_a_real_model_drives(policy):
+def local_model():
     if not os.environ.get("TEST_LLM_BASE_URL"):
         pytest.skip("needs a local model: run the tests through .ci/local-model")
     url, name = os.environ["TEST_LLM_BASE_URL"], os.environ["TEST_LLM_MODEL"]
-    model = Terse(Settings(llm_base_url=url, llm_model=name, llm_timeout=300))
+    return Terse(Settings(llm_base_url=url, llm_model=name, llm_timeout=300))
+
+
+@pytest.mark.parametrize("policy", ROLES)
+def test_a_real_model_drives(policy):
+    model = local_model()
     played = run({"agent_policy": policy, "lookahead": "peek"}, model=model, max_moves=3)
     summary = played.summary
     assert (summary.stop_reason, summary.moves, summary.model_state) == ("out_of_moves", 3, "ok")
@@ -36,3 +40,11 @@ def test_a_real_model_drives(policy):
     assert {call.role for call in calls} >= ROLES[policy]
     assert any(call.reply.text for call in calls)
     assert summary.usage.prompt_tokens == sum(call.reply.prompt_tokens for call in calls) > 0
+
+
+def test_a_real_model_gets_through_a_run_with_a_study(riddle):
+    settings = {**riddle, "llm_max_calls": 3}
+    played = run(settings, model=local_model(), max_moves=10)
+    assert (played.summary.stop_reason, played.summary.model_state) == ("out_of_moves", "ok")
+    assert played.steps[0].phase == "study" and played.steps[0].model_calls[0].reply.text
+    assert played.summary.score >= 5
