@@ -23,8 +23,8 @@ _PLAIN_VERBS = ("take", "open", "enter", "climb", "unlock", "turn on", "push", "
 
 
 def one_line(raw: bytes, limit: int) -> str:
-    """A reply on one line. A long one loses its middle, since its end is often the news."""
-    text = " ".join(replies.readable(raw).split())
+    """A reply on one line. A long one loses its middle, and any ending's banner."""
+    text = " ".join(replies.readable(raw).partition("***")[0].split())
     return clip(text, limit)
 
 
@@ -59,6 +59,8 @@ class Obstacles:
                 rank += command.startswith(_PLAIN_VERBS) + min(len(lead.reply), 160) / 80
                 rank -= 2 * (command.startswith("take") and not _NEEDING.search(lead.reply))
                 rank -= 2 * (not is_way and not lead.candidate.target.phrase)
+                if rank < 2 and len(lead.reply) < 45:  # most likely the library's own
+                    continue
                 text = f"{command} -> {lead.reply}"
                 obstacle = Obstacle(kind="refusal", room=names.room(place), text=text)
                 found.setdefault(lead.signature, (rank, obstacle))
