@@ -37,7 +37,7 @@ web: install ## start the web app
 	$(BIN)/python -m lantern web $(ARGS)
 
 test: install ## run the tests; set GAMES_DIR to include those that need story files
-	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install ## check style, types and layers
 	$(BIN)/ruff check .

@@ -40,7 +40,7 @@ def grade(tmp_path):
         command = [sys.executable, *map(str, arguments)]
         return subprocess.run(command, cwd=home, env=environment, capture_output=True, text=True)
 
-    assert "No module named 'lantern'" in python("-c", "import lantern").stderr
+    assert "No module named 'lantern" in python("-c", "import lantern.settings").stderr
 
     def results(story_file, moves, *seeds):
         shutil.copy(story_file, home / COURSE_FOLDER)

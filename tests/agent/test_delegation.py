@@ -42,7 +42,7 @@ def test_the_explorer_has_just_the_moves_that_it_is_lent():
 
 
 def test_a_refusal_is_listed_with_its_room_until_it_is_overcome(riddle):
-    actions = ["north", "north", "south", "north", "say echo", "north", "wait"]
+    actions = ["north", "north", "east", "west", "say echo", "north", "wait"]
     played = play([call(action=action) for action in actions], 7, game=riddle["game"])
     listed = ["Hall: north -> The voice wants" in prompt for prompt in played.prompts("react")]
     assert listed == [False, False, True, True, True, True, False]

@@ -62,6 +62,7 @@ window.lantern = (() => {
   const history = [];
   let recalled = 0;
   let unsent = null;
+  const entered = []; // Gradio reads the box a moment after Enter, when more may have been typed
 
   function type(text) {
     prompt().value = text;
@@ -80,7 +81,10 @@ window.lantern = (() => {
   addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (event.altKey || event.ctrlKey || event.metaKey) return;
-    if (target === prompt() && (key === "ArrowUp" || key === "ArrowDown") && history.length) {
+    if (target === prompt() && key === "Enter" && !event.shiftKey && !event.isComposing) {
+      entered.push(target.value);
+      type("");
+    } else if (target === prompt() && (key === "ArrowUp" || key === "ArrowDown") && history.length) {
       recalled = Math.max(0, Math.min(history.length, recalled + (key === "ArrowUp" ? -1 : 1)));
       type(history[recalled] ?? "");
       event.preventDefault();
@@ -100,9 +104,11 @@ window.lantern = (() => {
     formIsBack: (name) => void formsBack.add(name),
     keepForm: (name, values) => void ((formsBack.has(name) || !atArrival[name]) && keep(name, values)),
 
-    send(command) {
+    send(shown) {
+      const isClicked = !entered.length;
+      const command = isClicked ? shown : entered.shift();
       recalled = history.push((unsent = command));
-      if (prompt().value.startsWith(command)) type(prompt().value.slice(command.length));
+      if (isClicked && prompt().value.startsWith(command)) type(prompt().value.slice(command.length));
       return command;
     },
 
