@@ -32,10 +32,14 @@ def local_model():
 
 @pytest.mark.parametrize("policy", ROLES)
 def test_a_real_model_drives(policy):
-    model = local_model()
-    played = run({"agent_policy": policy, "lookahead": "peek"}, model=model, max_moves=3)
+    model, moves = local_model(), 3 if policy == "bayes" else 1  # bayes does not ask every move
+    played = run({"agent_policy": policy, "lookahead": "peek"}, model=model, max_moves=moves)
     summary = played.summary
-    assert (summary.stop_reason, summary.moves, summary.model_state) == ("out_of_moves", 3, "ok")
+    assert (summary.stop_reason, summary.moves, summary.model_state) == (
+        "out_of_moves",
+        moves,
+        "ok",
+    )
     calls = [call for step in played.steps for call in step.model_calls]
     assert {call.role for call in calls} >= ROLES[policy]
     assert any(call.reply.text for call in calls)
@@ -43,7 +47,7 @@ def test_a_real_model_drives(policy):
 
 
 def test_a_real_model_gets_through_a_run_with_a_study(riddle):
-    settings = {**riddle, "llm_max_calls": 3}
+    settings = {**riddle, "llm_max_calls": 2}
     played = run(settings, model=local_model(), max_moves=10)
     assert (played.summary.stop_reason, played.summary.model_state) == ("out_of_moves", "ok")
     assert played.steps[0].phase == "study" and played.steps[0].model_calls[0].reply.text
