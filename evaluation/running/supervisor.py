@@ -53,12 +53,25 @@ class Family:
         self.peak_bytes = max(self.peak_bytes, memory)
 
     def kill(self) -> None:
+        self._freeze()
         self.sample()
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._head.pid, signal.SIGKILL)
         for member in self.members:
             with contextlib.suppress(psutil.Error):
                 member.kill()
+
+    def _freeze(self) -> None:
+        """Stop every member first, or one could start a child after the family was counted."""
+        frozen: set[psutil.Process] = set()
+        while running := self.members - frozen:
+            frozen |= running
+            for member in running:
+                with contextlib.suppress(psutil.Error):
+                    member.suspend()
+            for member in frozen:
+                with contextlib.suppress(psutil.Error):
+                    self.members.update(member.children())
 
 
 def supervise(
