@@ -46,6 +46,7 @@ def run_trial(job: Job, settings: Settings, cancelled: Callable[[], bool]) -> Pl
         (scratch / COURSE_FOLDER / job.story_file).write_bytes(job.story.data)
         environment["GAMES_DIR"] = str(scratch / COURSE_FOLDER)
         environment["TRACE_DIR"] = str(scratch / "traces")
+        environment["SAVES_DIR"] = str(scratch / "saves")
         arguments = (PLAYER, job.submission.folder, setup.max_steps, setup.seed, int(job.verbose))
         started = time.monotonic()
         ended = supervise(

@@ -13,7 +13,8 @@ from lantern.engine.story import Story
 from lantern.errors import LanternError
 from lantern.protocol import Move
 
-_REWINDS = re.compile(r"(^|[.;,\n]|\bthen\b)\s*(restart|restore|undo)\b", re.IGNORECASE)
+_BETWEEN_COMMANDS = re.compile(r"[.;,\n]|\bthen\b", re.IGNORECASE)
+_REWIND = re.compile(r"\s*(restart|restore|undo)\b", re.IGNORECASE)
 _RESTARTING_TOOL = re.compile(r"new_game|restart|reset|restore|undo|(load|save)_(game|state)")
 _STATED_SCORE = re.compile(r"(?:\([+-]\d+ points\)\n)?\[Score: (-?\d+) \| Moves: \d+\]")
 
@@ -73,8 +74,8 @@ def measure(story: Story, game_seed: int, calls: Sequence[Call]) -> tuple[Measur
 def check_conduct(calls: Sequence[Call], other_tools: Sequence[str]) -> list[Flag]:
     """Flag what gets more than one turn out of a move, or steps outside the story."""
     moves = [(c.action, f"move {n} was {_quoted(c.action)}") for n, c in enumerate(calls, 1)]
-    restarts = [said for action, said in moves if _REWINDS.search(action)]
-    meta = [said for action, said in moves if is_meta(action) and not _REWINDS.search(action)]
+    restarts = [said for action, said in moves if _rewinds(action)]
+    meta = [said for action, said in moves if is_meta(action) and not _rewinds(action)]
     return [
         *flag("chained", [said for action, said in moves if is_chained(action)]),
         *flag("restart", restarts),
@@ -98,6 +99,11 @@ def flag(kind: FlagKind, instances: Sequence[str]) -> list[Flag]:
     """One flag that gives the first instance and counts the rest. None if there are none."""
     more = f" (and {len(instances) - 1} more)" if len(instances) > 1 else ""
     return [Flag(kind=kind, detail=instances[0] + more)] if instances else []
+
+
+def _rewinds(action: str) -> bool:
+    """Whether any command in the line takes the game back, as `undo knot` does not."""
+    return any(_REWIND.match(part) and is_meta(part) for part in _BETWEEN_COMMANDS.split(action))
 
 
 def _called(tools: Sequence[str]) -> list[str]:

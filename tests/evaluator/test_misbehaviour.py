@@ -13,7 +13,7 @@ from tests.evaluator.entrants import is_gone, make_submission, run_evaluator
 
 TOKEN = "hf_0123456789abcdef"
 BODIES = {
-    "honest": "pass",
+    "honest": "os.makedirs(os.environ['SAVES_DIR'])",  # as a server that saves would
     "liar": """
         print("[bold]\\x1b[2Jthinking")
         claim.update(final_score=90, locations_visited=range(32), max_score=350)
@@ -49,7 +49,7 @@ def swept(tmp_path_factory):
         "--csv",
         "t.csv",
     ]
-    return cwd, *run_evaluator(cwd, *words, HF_TOKEN=TOKEN)
+    return cwd, *run_evaluator(cwd, *words, HF_TOKEN=TOKEN, SAVES_DIR=str(cwd / "saves"))
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +118,10 @@ def test_the_token_is_written_nowhere(swept):
     written = [file.read_text() for file in cwd.rglob("*.*") if file.suffix != ".pyc"]
     assert sum("[secret]" in text for text in written) >= 5
     assert not any(TOKEN in text for text in [printed, *written])
+
+
+def test_a_trial_leaves_nothing_among_the_users_saves(swept):
+    assert not (swept[0] / "saves").exists()
 
 
 def test_the_report_has_the_agents_thoughts(swept):

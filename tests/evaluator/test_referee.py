@@ -65,6 +65,12 @@ def test_a_server_that_makes_its_replies_up_is_flagged(story):
             {"chained": "move 2 was 'n. take all' (and 1 more)"},
         ),
         (["RESTART"], [], {"restart": "move 1 was 'RESTART'"}),
+        (["undo knot", "restore painting", "restart engine"], [], {}),
+        (
+            ["undo knot then undo"],
+            [],
+            dict.fromkeys(["chained", "restart"], "move 1 was 'undo knot then undo'"),
+        ),
         (["look"], ["new_game"], {"restart": "it called 'new_game'"}),
         (["look"], ["save_game", "undo", "undo"], {"restart": "it called 'save_game', 'undo'"}),
         (["look"], ["restore_game"], {"restart": "it called 'restore_game'"}),
