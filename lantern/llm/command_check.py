@@ -20,10 +20,12 @@ _PLACEHOLDER = re.compile(
     r"(?:none|null|nil|undefined|n/a|tbd|todo)\b.*|nothing|unknown|empty|nan|true|false|string"
     r"|not applicable|final answer\b.*|do nothing|no[ -]?op|thought|observation|args|tool|json"
     r"|no (?:further |more |valid )?(?:action|command|move|tool)s?\b.*"
-    r"|(?:(?:your|the|a|an|next|game|chosen|one|some) )*(?:action|command)s?(?: here| \d+)?"
+    r"|(?:(?:insert|your|the|a|an|next|game|chosen|one|some) )*(?:action|command)s?(?: here| \d+)?"
     r"|(?:play|peek) action\b.*|.*\bvalid actions|add knowledge\b.*|finish study"
     r"|(?:use|call) (?:the )?(?:memory|inventory|status|map|findings|experiment) tool\b.*"
-    r"|note|explanation|reasoning"
+    r"|note|explanation|reasoning|error|unclear|(?:not |un)(?:sure|certain)\b.*"
+    r"|to be (?:determined|decided)|(?:continue|keep) exploring\b.*"
+    r"|a?wait(?:ing)? (?:for )?(?:the |your |further )?(?:user|observation|input|instructions)\b.*"
 )
 _REMARK = re.compile(
     r"(?:i|we|you|it|that|there|here|let)'(?:ll|m|d|ve|re|s)\b"

@@ -160,6 +160,8 @@ NOT_COMMANDS = [
     *["I will go north", "Let's open the door", "The door is locked", "Sorry, I cannot help"],
     *["follow route until take lamp", "follow the route to the cellar", "get_location"],
     *["use the memory tool", "check valid actions", "This opens it"],
+    *["insert action", "Not sure", "To be determined", "Error", "Continue exploring the area"],
+    *["Wait for the user's response", "Awaiting further instructions"],
 ]
 
 
@@ -184,6 +186,8 @@ def test_what_is_no_command_is_never_given_as_one(text):
         "who is Floyd",
         'say "it is <me>"',
         "set 3.5",
+        "wait for the guard",
+        "insert coin",
     ],
 )
 def test_unusual_commands_are_commands(command):
