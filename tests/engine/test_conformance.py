@@ -1,16 +1,20 @@
-"""Every shared game, played by its walkthrough through the server, beside plain Jericho."""
+"""Every shared game, played by its walkthrough, beside plain Jericho."""
 
 import asyncio
 import os
 import re
 import warnings
+from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from fastmcp import Client
 from jericho import FrotzEnv
 
 from lantern.engine.library import read_story
+from lantern.protocol import GameMap, Move
+from lantern.server import wording
 from lantern.server.playthrough import Playthrough
 from lantern.server.tools import create_server
 from lantern.settings import Settings
@@ -18,9 +22,19 @@ from lantern.settings import Settings
 FOLDER = os.environ["LANTERN_TEST_GAMES"]
 NO_WALKTHROUGH = {"bunny", "fable", "lgop"}
 FILES = sorted(p.name for p in Path(FOLDER).glob("*.z?") if p.stem not in NO_WALKTHROUGH)
-every_game = pytest.mark.parametrize("file", FILES if FOLDER and FILES else ["zork1.z5"])
 
 PEEKS = ["help", "take all", "north", "restart", "save", "inventory", "undo", "xyzzy", "quit"]
+
+
+class Walked(NamedTuple):
+    """A walkthrough as Lantern played it, with no look-ahead."""
+
+    path: Path
+    opening: Move
+    keys: int
+    """How many of the walkthrough's first commands only pass the title pages."""
+    moves: list[Move]
+    map: GameMap
 
 
 def plain_game(path):
@@ -31,57 +45,50 @@ def plain_game(path):
     return env
 
 
+def walk(path):
+    with closing(Playthrough(read_story(path), Settings(lookahead="none"))) as game:
+        opening, keys = game.latest, len(game.engine.opening.typed)
+        for command in plain_game(path).get_walkthrough()[keys:]:
+            if game.play(command).game_over:
+                break
+        return Walked(path, opening, keys, game.played, game.atlas.as_map())
+
+
+@pytest.fixture(scope="module", params=FILES if FOLDER and FILES else ["zork1.z5"])
+def walked(games_dir, request):
+    return walk(games_dir / request.param)
+
+
 def letters(text):
     return re.sub(r"[^a-z]", "", text.lower())
 
 
-@every_game
-def test_the_walkthrough_plays_as_in_plain_jericho(games_dir, file):
-    env = plain_game(games_dir / file)
-    commands = env.get_walkthrough()
-
-    async def play():
-        settings = Settings(game=str(games_dir / file), lookahead="none")
-        async with Client(create_server(settings)) as client:
-            status = (await client.call_tool("status")).structured_content
-            assert status["loc_id"]
-            assert not status["awaiting_key"]
-            for _ in status["opening_keys"]:
-                env.step(commands.pop(0))
-            for command in commands:
-                result = await client.call_tool("play_action", {"action": command})
-                yield result.structured_content, result.content[0].text, *env.step(command)[::3]
-                if result.structured_content["game_over"]:
-                    return
-
-    async def check():
-        async for move, text, plain_text, info in play():
-            assert text.endswith("GAME OVER") == move["game_over"]
-            # In some stories Jericho reads the last score announced, which lags until a turn ends.
-            assert move["score"] == info["score"] or move["awaiting_key"] or move["game_over"]
-            assert not re.search(r"Score: *-?\d+ *(Moves|Turns)|\w(Score|Time):", move["text"])
-            # Jericho's text has status lines in it, but its long sentences are the game's.
-            for sentence in re.findall(r"(?m)^[A-Z][a-z]+ [a-z ,']{40,}\.", plain_text):
-                assert letters(sentence) in letters(move["text"])
-        assert (move["game_over"], move["won"]) == (True, True)
-        return move
-
-    last = asyncio.run(check())
-    for command in commands[last["moves"] :]:
+def test_the_walkthrough_plays_as_in_plain_jericho(walked):
+    assert walked.opening.loc_id
+    assert not walked.opening.awaiting_key
+    env = plain_game(walked.path)
+    commands = iter(env.get_walkthrough())
+    for _ in range(walked.keys):
+        env.step(next(commands))
+    for move in walked.moves:
+        plain_text, _, _, info = env.step(next(commands))
+        assert wording.move(move).endswith("GAME OVER") == move.game_over
+        # In some stories Jericho reads the last score announced, which lags until a turn ends.
+        assert move.score == info["score"] or move.awaiting_key or move.game_over
+        assert not re.search(r"Score: *-?\d+ *(Moves|Turns)|\w(Score|Time):", move.text)
+        # Jericho's text has status lines in it, but its long sentences are the game's.
+        for sentence in re.findall(r"(?m)^[A-Z][a-z]+ [a-z ,']{40,}\.", plain_text):
+            assert letters(sentence) in letters(move.text)
+    assert (move.game_over, move.won) == (True, True)
+    for command in commands:
         env.step(command)
-    assert last["score"] == env.get_score()
+    assert move.score == env.get_score()
 
 
-@every_game
-def test_rooms_have_their_own_titles_and_peeks_change_nothing(games_dir, file):
-    story, settings = read_story(games_dir / file), Settings(lookahead="peek")
-    calm, curious = Playthrough(story, settings), Playthrough(story, settings)
-    commands = plain_game(games_dir / file).get_walkthrough()[len(calm.engine.opening.typed) :]
+def test_rooms_have_their_own_titles_and_peeks_change_nothing(walked):
     named = []
-    try:
-        for number, command in enumerate(commands):
-            if calm.latest.game_over:
-                break
+    with closing(Playthrough(read_story(walked.path), Settings(lookahead="peek"))) as curious:
+        for number, move in enumerate(walked.moves):
             if number % 4 == 0:
                 try:
                     curious.peek(PEEKS[number // 4 % len(PEEKS)])
@@ -100,13 +107,26 @@ def test_rooms_have_their_own_titles_and_peeks_change_nothing(games_dir, file):
                     or look.died
                 ):
                     named.append((curious.latest.location, look.text))
-            assert curious.play(command) == calm.play(command)
-        assert curious.atlas.as_map() == calm.atlas.as_map()
-    finally:
-        calm.close()
-        curious.close()
+            assert curious.play(move.action) == move
+        assert curious.atlas.as_map() == walked.map
     wrong = [(name, look[:60]) for name, look in named if not is_titled(look, name)]
     assert len(wrong) <= 0.03 * len(named), wrong
+
+
+@pytest.mark.parametrize("file", ["lostpig.z8", "plundered.z3"])
+def test_a_client_is_sent_the_same_moves(games_dir, file):
+    direct = walk(games_dir / file)
+
+    async def play():
+        async with Client(create_server(Settings(game=str(direct.path)))) as client:
+            status = (await client.call_tool("status", {"suggest": False})).structured_content
+            assert len(status["opening_keys"]) == direct.keys
+            for move in direct.moves:
+                result = await client.call_tool("play_action", {"action": move.action})
+                assert Move.model_validate(result.structured_content) == move
+                assert result.content[0].text == wording.move(move)
+
+    asyncio.run(play())
 
 
 def is_titled(look, name):

@@ -48,9 +48,14 @@ def test_too_few_rehearsals_are_refused():
         table(list(made_up(1, 4)))
 
 
+@pytest.fixture(scope="module")
+def with_all():
+    return ablation.attempt(WORKSHOP, 0.1, 0, ())
+
+
 @pytest.mark.parametrize(("heuristic", "puzzle"), [("gestures", 8), ("blows", 16), ("waiting", 64)])
-def test_a_puzzle_is_solved_only_with_its_heuristic(heuristic, puzzle):
-    assert ablation.attempt(WORKSHOP, 0.1, 0, ()).points & puzzle
+def test_a_puzzle_is_solved_only_with_its_heuristic(with_all, heuristic, puzzle):
+    assert with_all.points & puzzle
     assert not ablation.attempt(WORKSHOP, 0.1, 0, (heuristic,)).points & puzzle
 
 
