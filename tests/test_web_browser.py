@@ -187,9 +187,10 @@ def test_hints_saves_undo_and_the_transcript_on_a_phone(arrive, solution, tmp_pa
     visitor.press("Hint")
     visitor.sees(".advice", "Hint 1 of 3")
     while visitor.button("Ask again").count():  # on a busy machine
+        again = visitor.button("Ask again").element_handle()
         visitor.press("Ask again")
-        visitor.sees(".activity")
-        visitor.waits_for_turn()
+        again.wait_for_element_state("hidden")  # the activity line may come and go unseen
+        visitor.sees(".advice", "Hint 1 of 3")
     assert "Think about" not in visitor.text(".advice")[0]
     visitor.press("Tell me more")
     visitor.sees(".advice", "Think about")

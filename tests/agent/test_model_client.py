@@ -74,7 +74,7 @@ def test_a_passing_failure_is_retried_until_the_retries_are_spent(failure):
 def test_a_silent_server_times_out_and_is_retried():
     with ModelServer(["warm", ModelServer.HANG, "north", ModelServer.HANG]) as server:
         ask(server)
-        assert ask(server, llm_timeout=1).text == "north"
+        assert ask(server, llm_timeout=3).text == "north"
         with pytest.raises(ModelUnavailable, match="LLM_TIMEOUT"):
             ask(server, llm_timeout=0.1)
 

@@ -100,7 +100,7 @@ def test_ctrl_c_leaves_no_process(tmp_path, where, request):
     evaluator.send_signal(signal.SIGINT)
     assert "Run the same command again to resume" in evaluator.communicate()[0]
     assert evaluator.returncode == 130
-    wait_until(lambda: all(map(is_gone, family)), seconds=10)
+    wait_until(lambda: all(map(is_gone, family)))
     assert results_in(tmp_path) == []
 
 
