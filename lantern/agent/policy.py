@@ -33,8 +33,6 @@ class Turn:
     moves_left: int
     hints: tuple[str, ...] = ()
     """Sentences for the model's prompt."""
-    leg: tuple[str, ...] = ()
-    """Rehearsed commands that the model may accept with one reply."""
     digest: str = ""
     """What happened in the moves since the model was last asked, if there were several."""
     rooms: str = ""

@@ -39,7 +39,7 @@ class Atlas:
         self.here = loc_id
         self._dark = Place("Darkness")
         self._way_into_dark: tuple[Place, str] | None = None
-        self._arrive(loc_id, location, text)
+        self.arrive(loc_id, location, text)
 
     @classmethod
     def of(cls, opening: Move, moves: Iterable[Move] = ()) -> "Atlas":
@@ -71,7 +71,7 @@ class Atlas:
             (entrance, way), self._way_into_dark = self._way_into_dark, None
             entrance.edges[way] = move.loc_id
         describes_room = move.loc_id != self.here or command == "look"
-        self._arrive(move.loc_id, move.location, move.text if describes_room else "")
+        self.arrive(move.loc_id, move.location, move.text if describes_room else "")
 
     def path_to(self, wanted: Callable[[int], bool]) -> list[str] | None:
         """The shortest walked way to another room whose id is wanted, if there is one."""
@@ -85,8 +85,13 @@ class Atlas:
         return dict(zip(self.places, numbered(p.name for p in self.places.values()), strict=True))
 
     def arrive(self, loc_id: int | None, location: str, text: str = "") -> None:
-        """Be in a room without having walked there, as at the start of an experiment."""
-        self._arrive(loc_id, location, text)
+        """Be in a room, and note the directions that its text names. No exit is drawn."""
+        self.here = loc_id
+        if loc_id is not None:
+            place = self.places.setdefault(loc_id, Place(location))
+            place.name = location
+            named = directions_in(text.rpartition(f"{location}\n")[2])
+            place.named_directions = list(dict.fromkeys([*place.named_directions, *named]))
 
     def as_map(self) -> GameMap:
         """The map as `get_map` reports it."""
@@ -103,14 +108,6 @@ class Atlas:
             for room, place in self.places.items()
         )
         return GameMap(rooms=tuple(rooms), here=self.here)
-
-    def _arrive(self, loc_id: int | None, location: str, text: str) -> None:
-        self.here = loc_id
-        if loc_id is not None:
-            place = self.places.setdefault(loc_id, Place(location))
-            place.name = location
-            named = directions_in(text.rpartition(f"{location}\n")[2])
-            place.named_directions = list(dict.fromkeys([*place.named_directions, *named]))
 
     def _one_way(self, origin: int, command: str, to: int) -> bool:
         there = self.places[to]

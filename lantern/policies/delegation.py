@@ -5,10 +5,11 @@ from difflib import get_close_matches
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.common.game_commands import OPPOSITE, normalise
-from lantern.common.paths import shortest_paths
 from lantern.common.text import count
+from lantern.policies.explorer.agenda import Ways
+from lantern.policies.explorer.habits import spelled
 from lantern.policies.toolbox import EXPLORE, GO_TO, QUEUE
-from lantern.protocol import Move
+from lantern.protocol import Move, Status
 
 MAX_QUEUED, MAX_EXPLORING = 8, 20
 TOOLS = (GO_TO.name, EXPLORE.name, QUEUE.name)
@@ -17,10 +18,13 @@ TOOLS = (GO_TO.name, EXPLORE.name, QUEUE.name)
 class Delegation:
     """Holds the moves that one reply of the model has asked for."""
 
-    def __init__(self, context: Context, explorer: Policy) -> None:
-        self._atlas, self._explorer = context.atlas, explorer
-        self._commands: list[tuple[str, int | None]] = []
-        """Each with the room that it should lead to, if it is a step of a walk."""
+    def __init__(self, context: Context, explorer: Policy, ways: Ways) -> None:
+        self._atlas, self._tools = context.atlas, context.tools
+        self._explorer, self._ways = explorer, ways
+        self._commands: list[str] = []
+        self._goal: int | None = None
+        self._expected: int | None = None
+        """The room that a walk is making for, and the one that its next step should reach."""
         self._asked = Decision(thought="", by="model")
         self.exploring = 0
 
@@ -31,33 +35,37 @@ class Delegation:
             self.exploring = min(max(value, 1), MAX_EXPLORING) if isinstance(value, int) else 5
             answer = f"The explorer has {count(self.exploring, 'move')}."
         elif asked.tool == QUEUE.name and isinstance(value, list) and 0 < len(value) <= MAX_QUEUED:
-            self._commands = [(str(command), None) for command in value]
+            self._commands = [str(command) for command in value]
             answer = f"{count(len(value), 'command')} queued."
         elif asked.tool == QUEUE.name:
             return asked.model_copy(update={"refusal": f"Queue 1 to {MAX_QUEUED} commands."})
         elif refusal := self._plan_walk(str(value)):
             return asked.model_copy(update={"refusal": refusal})
         else:
-            answer = f"The walk takes {count(len(self._commands), 'move')}."
+            answer = f"The walk takes {count(len(self._walk()), 'move')}."
         return asked.model_copy(update={"answer": answer})
 
     async def next_move(self, turn: Turn) -> Decision | None:
         if self._commands:
-            move = play(self._commands[0][0], self._asked.thought, "model", tool=self._asked.tool)
-            return move.model_copy(update={"goal": self._asked.goal})
+            return self._as_asked(self._commands[0])
+        if self._goal is not None:
+            return await self._next_step(turn.status)
         return await self._explorer.decide(turn) if self.exploring else None
 
     def observe(self, step: Step) -> None:
         if step.answer:
             return
-        self.exploring = max(0, self.exploring - 1)
-        if self._commands:
-            _, expected = self._commands.pop(0)
-            if step.move is None or _is_surprise(step.move, expected):
-                self._commands = []
+        self.exploring, move = max(0, self.exploring - 1), step.move
+        self._commands = [] if move is None or _is_surprise(move) else self._commands[1:]
+        if move is None or not self._is_on_course(move) or move.loc_id == self._goal:
+            self._goal = None
+
+    def _as_asked(self, command: str) -> Decision:
+        move = play(command, self._asked.thought, "model", tool=self._asked.tool)
+        return move.model_copy(update={"goal": self._asked.goal})
 
     def _plan_walk(self, name: str) -> str:
-        """Queue the shortest walk to a room of this name, or say why there is none."""
+        """Make for the room of this name, or say why not."""
         names, here = {room: n.lower() for room, n in self._atlas.names().items()}, self._atlas.here
         nearest = get_close_matches(name.lower().strip(), names.values(), 1, 0.7)
         goal = next((room for room, title in names.items() if title in nearest), None)
@@ -65,27 +73,35 @@ class Delegation:
             return f'You have seen no room called "{name[:60]}". Give one of those under ROOMS.'
         if goal == here:
             return "You are in that room."
-        for guessing in (False, True) if here is not None else ():
-            paths = shortest_paths(here or 0, lambda at: self._exits(at, guessing))  # noqa: B023
-            if goal in paths:
-                self._commands = list(paths[goal])
-                return ""
-        return "No way there is known from here. Go by directions."
+        if goal not in self._ways.walks(here):
+            return "No way there is known from here. Go by directions."
+        self._goal = goal
+        return ""
 
-    def _exits(self, room: int, guessing: bool) -> list[tuple[tuple[str, int], int]]:
-        """The exits walked and, if `guessing`, the untried ways back along them."""
-        places = self._atlas.places
-        exits = dict(places[room].edges)
-        for origin, place in places.items() if guessing else ():
-            back = (OPPOSITE.get(command) for command, to in place.edges.items() if to == room)
-            exits |= {way: origin for way in back if way and way not in places[room].outcomes}
-        return [((command, to), to) for command, to in exits.items()]
+    def _walk(self) -> tuple[str, ...]:
+        return self._ways.walks(self._atlas.here).get(self._goal, ())
+
+    async def _next_step(self, status: Status) -> Decision:
+        """The first step of the shortest walk that a peek, if allowed, does not show to be shut."""
+        here, seen = self._atlas.here, ""
+        while walk := self._walk():
+            command, self._expected = spelled(walk[0]), self._ways.out_of(here)[walk[0]]
+            if status.lookahead == "none":
+                return self._as_asked(command)
+            move = await self._tools.try_peek(command)
+            if move and self._is_on_course(move):
+                return self._as_asked(command)
+            seen = f' "{command}" would give: {move.text[:160]}' if move else seen
+            self._ways.forget(here, walk[0])
+        refusal = f"The walk stopped here: no known way leads on.{seen}"
+        return self._asked.model_copy(update={"refusal": refusal})
+
+    def _is_on_course(self, move: Move) -> bool:
+        return move.loc_id == self._expected and not (move.is_costly or move.awaiting_key)
 
 
-def _is_surprise(move: Move, expected_room: int | None) -> bool:
-    if move.died or move.score_change < 0 or move.awaiting_key:
+def _is_surprise(move: Move) -> bool:
+    if move.is_costly or move.awaiting_key:
         return True
-    if expected_room is not None:
-        return move.loc_id != expected_room
     is_step = normalise(move.action) in OPPOSITE
     return move.failed or (is_step and not move.moved) or (move.moved and move.loc_id is None)

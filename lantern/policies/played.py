@@ -8,6 +8,7 @@ from lantern.common.game_commands import OPPOSITE, normalise
 from lantern.common.game_map import Atlas
 from lantern.llm.parsing import shorten
 from lantern.policies.briefing import bullets, clip
+from lantern.policies.explorer.agenda import Ways
 from lantern.protocol import Move, Status
 
 MAX_DIGEST, MAX_ROOMS, MAX_OBSTACLES = 2400, 1400, 6
@@ -21,8 +22,8 @@ _DULL = re.compile(r"(?i)^(time passes|you see nothing|you find nothing|dropped)
 class Played:
     """Told of every move. It keeps a digest, each room's things, and the refusals still open."""
 
-    def __init__(self, atlas: Atlas) -> None:
-        self._atlas = atlas
+    def __init__(self, atlas: Atlas, ways: Ways) -> None:
+        self._atlas, self._ways = atlas, ways
         self._room, self._unread = atlas.here, list[Move]()
         self._things: dict[int | None, tuple[str, ...]] = {}
         self._refusals: dict[tuple[int | None, str], str] = {}
@@ -62,8 +63,9 @@ class Played:
         """The other rooms seen, the latest first, with what was left in each."""
         lines, names = list[str](), self._atlas.names()
         for room in reversed([room for room in names if room != self._room]):
-            untried = [*self._atlas.places[room].named_directions]
-            untried = [way for way in untried if way not in self._atlas.places[room].outcomes]
+            place, exits = self._atlas.places[room], self._ways.out_of(room)
+            known = {*place.outcomes, *(way for way, to in exits.items() if to in names)}
+            untried = [way for way in place.named_directions if way not in known]
             things = ", ".join(self._left_in(room))
             ways = f" (untried: {', '.join(untried)})" * bool(untried)
             lines.append(names[room] + f": {things}" * bool(things) + ways)

@@ -121,7 +121,7 @@ class React(Policy):
             return ""  # a practice move costs nothing, and a warning would cost a call
         if decision.action and normalise(decision.action) == "wait":
             return ""
-        # One failure is not proof: "The troll is confused and can't fight back" reads like one.
+        # One failure is not proof: a success can read like one, as in "He can't fight back".
         failures = self._memory.recent_failures(decision.action) if decision.action else []
         is_repeat = mark in self._recent_calls[self._memory.here]
         if is_repeat and any(not attempt.is_news for attempt in failures):

@@ -8,10 +8,15 @@ from lantern.agent.policy import Context, Policy, Turn
 from lantern.agent.records import Decision, Step
 from lantern.agent.rules import vet
 from lantern.common.game_commands import normalise
+from lantern.llm.command_check import FOLLOW_ROUTE, as_command
 from lantern.llm.model import ModelUnavailable
 from lantern.policies import delegation
+from lantern.policies.explorer import Explorer
+from lantern.policies.explorer.agenda import Ways
+from lantern.policies.explorer.cues import not_understood
 from lantern.policies.played import Played
-from lantern.protocol import Move, Status
+from lantern.policies.toolbox import EXPLORE, QUEUE
+from lantern.protocol import Status
 
 MAX_REFUSALS = 3
 MAX_NON_MOVES = 6
@@ -19,11 +24,14 @@ PATIENCE = 30
 """Moves of the model's with no points, new room or new thing, after which the explorer plays."""
 WASTED_MOVE = 6
 """A move that failed, or drew a reply heard before, counts as so many."""
+WASTED_REPLY = 3
+"""So does a reply that is refused, though it costs no move."""
 FIRST_RELIEF = 12
-"""The explorer's moves then. They double each time, until the model makes progress."""
+"""The explorer's moves then. Until the model makes progress, they double each time, and it is
+given a third of the patience."""
 
-ACCEPT = "follow route"
-_ACCEPTANCES = (ACCEPT, "accept route", "accept leg", "follow leg", "follow rehearsed route")
+ACCEPT = FOLLOW_ROUTE
+"""The name in release 0.1.0."""
 
 
 class Supervisor(Policy):
@@ -32,18 +40,22 @@ class Supervisor(Policy):
     def __init__(self, context: Context, policy: Policy, stand_in: Policy) -> None:
         self._advisor, self._tools = context.advisor, context.tools
         self._policy, self._stand_in = policy, stand_in
-        self._delegation = delegation.Delegation(context, stand_in)
-        self._played = Played(context.atlas)
+        self._ways = stand_in.ways if isinstance(stand_in, Explorer) else Ways()
+        self._delegation = delegation.Delegation(context, stand_in, self._ways)
+        self._played = Played(context.atlas, self._ways)
+        self._here, self._held_back = context.atlas.here, ""
         self._refusals = self._non_moves = self._fruitless = 0
         self._relief = FIRST_RELIEF
         self._heard: set[tuple[int | None, str]] = set()
         self._had: set[str] = set()
+        self._has_lent = False
 
     async def decide(self, turn: Turn) -> Decision:
         self._played.look(turn.status)
         self._had.update(turn.status.inventory)
         if delegated := await self._delegation.next_move(turn):
-            return await self._unless_fatal(delegated, turn.status)
+            is_queued = delegated.details.get("tool") == QUEUE.name
+            return await self._checked(delegated, turn.status) if is_queued else delegated
         patient = self._refusals < MAX_REFUSALS and self._non_moves < MAX_NON_MOVES
         if self._advisor.available and patient and self._fruitless < PATIENCE:
             try:
@@ -52,37 +64,45 @@ class Supervisor(Policy):
                 pass  # the advisor tells the user
         if self._fruitless >= PATIENCE:
             self._delegation.exploring, self._relief = self._relief, 2 * self._relief
-            self._fruitless = 0
+            self._fruitless = PATIENCE - PATIENCE // 3
         return await self._stand_in.decide(turn)
 
     def observe(self, step: Step, status: Status) -> None:
         self._non_moves = 0 if step.move else self._non_moves + 1
         self._refusals = 0 if step.move else self._refusals + bool(step.refusal)
         self._delegation.observe(step)
-        if step.move:
-            self._played.record(step.move, status)
-            if step.by == "model":
-                self._judge(step.move, status)
-            self._heard.add((step.move.loc_id, step.move.text))
+        self._judge(step, status)
+        if move := step.move:
+            if not isinstance(self._stand_in, Explorer):  # which keeps the ways itself
+                self._ways.record(self._here, move)
+            self._played.record(move, status)
+            self._heard.add((move.loc_id, move.text))
+            self._here, self._held_back = move.loc_id, ""
         self._policy.observe(step, status)
         self._stand_in.observe(step, status)
 
     def report(self) -> dict[str, JsonValue]:
         return self._policy.report()
 
-    def _judge(self, move: Move, status: Status) -> None:
-        if move.score_change > 0 or move.new_room or not self._had.issuperset(status.inventory):
-            self._fruitless, self._relief = 0, FIRST_RELIEF
-            return
-        is_old = (move.loc_id, move.text) in self._heard and len(move.text) > 20
-        is_in_vain = move.failed or (is_old and not move.moved)
-        is_waiting = normalise(move.action) == "wait"
-        self._fruitless += WASTED_MOVE if is_in_vain and not is_waiting else 1
+    def _judge(self, step: Step, status: Status) -> None:
+        """Count how long the model has got nowhere. What lent moves find is to its credit."""
+        move, is_own = step.move, step.by == "model"
+        self._has_lent = step.tool == EXPLORE.name if is_own else self._has_lent
+        if move is None:
+            self._fruitless += WASTED_REPLY * bool(is_own and step.refusal)
+        elif move.score_change > 0 or move.new_room or not self._had.issuperset(status.inventory):
+            if is_own:
+                self._fruitless, self._relief = 0, FIRST_RELIEF
+            elif self._has_lent:
+                self._fruitless = max(0, self._fruitless - WASTED_REPLY)
+        elif is_own:
+            is_old = (move.loc_id, move.text) in self._heard and len(move.text) > 20
+            is_in_vain = move.failed or (is_old and not move.moved)
+            is_waiting = normalise(move.action) == "wait"
+            self._fruitless += WASTED_MOVE if is_in_vain and not is_waiting else 1
 
     async def _ask_model(self, turn: Turn) -> Decision:
         hints, played = list(turn.hints), self._played
-        if turn.leg:
-            hints.append(f'To play those rehearsed commands, give the action "{ACCEPT}".')
         if turn.status.awaiting_key:
             hints.append("The game is waiting for a key. Any one letter will do as the action.")
         if self._non_moves == MAX_NON_MOVES - 1:
@@ -98,20 +118,29 @@ class Supervisor(Policy):
         )
         if decision.tool in delegation.TOOLS and not decision.refusal:
             return self._delegation.begin(decision)
-        if normalise((decision.action or "").replace("_", " ")) not in _ACCEPTANCES:
-            return await self._unless_fatal(decision, turn.status)
-        if not turn.leg:
-            return decision.model_copy(update={"refusal": "No route is on offer. Give a command."})
-        accepted = {"arguments": {"action": turn.leg[0]}, "accepts_leg": True}
-        return decision.model_copy(update=accepted)
+        return await self._checked(decision, turn.status)
 
-    async def _unless_fatal(self, decision: Decision, status: Status) -> Decision:
-        """Where peeking is allowed, a model's move that dies for nothing is not played."""
+    async def _checked(self, decision: Decision, status: Status) -> Decision:
+        """The model's move, unless it is none, or a peek shows that it had better not be played."""
         decision = vet(decision, status)
-        if decision.action is None or decision.by != "model" or status.lookahead == "none":
+        if decision.action is None:
             return decision
-        move = await self._tools.try_peek(decision.action)
-        if move is None or move.won or move.score_change > 0 or not (move.died or move.game_over):
+        if as_command(decision.action) == FOLLOW_ROUTE:
+            return decision.model_copy(update={"refusal": "No route is on offer. Give a command."})
+        move = None if status.lookahead == "none" else await self._tools.try_peek(decision.action)
+        if move is None or move.won or move.score_change > 0:
             return decision
-        refusal = f'"{decision.action}" is fatal here, so it was not played: {move.text[:160]}'
+        command, insist = normalise(decision.action), " It will be if you insist."
+        if move.died or move.game_over:
+            fault, insist = "is fatal here", ""
+        elif command == self._held_back:
+            return decision
+        elif move.score_change < 0:
+            fault = "loses points"
+        elif move.failed and not_understood(move.text) and self._fruitless >= WASTED_MOVE:
+            fault = "is not understood here"
+        else:
+            return decision
+        self._held_back = command
+        refusal = f'"{decision.action}" {fault}, so it was not played.{insist} {move.text[:160]}'
         return decision.model_copy(update={"refusal": refusal})

@@ -65,3 +65,32 @@ def test_a_model_that_gets_nowhere_gives_way_to_the_explorer():
         *["explorer"] * supervisor.FIRST_RELIEF,
         "model",
     ]
+
+
+def test_at_peek_a_move_that_loses_points_is_played_only_if_the_model_insists(riddle):
+    replies = [call(action=action) for action in ("take coin", "drop coin", "drop coin")]
+    played = play(replies, 2, game=riddle["game"], lookahead="peek")
+    assert played.actions == ["take coin", "drop coin"]
+    assert "loses points" in section(played.prompts("react")[2], "WARNING")
+
+
+def test_at_peek_nonsense_costs_one_move_and_then_only_calls(riddle):
+    replies = [call(action=action) for action in ("take moon", "take sun", "north")]
+    played = play(replies, 2, game=riddle["game"], lookahead="peek")
+    assert played.actions == ["take moon", "north"]
+    assert "not understood" in section(played.prompts("react")[2], "WARNING")
+
+
+def test_at_peek_a_walk_stops_before_a_step_that_would_go_astray(solution):
+    inside = [call(action=action) for action in [*solution[:19], "up", "turn off lantern"]]
+    replies = [*inside, call("go_to", room="Cellar"), call(action="wait")]
+    played = play(replies, 22, lookahead="peek")
+    assert played.actions[-2:] == ["turn off lantern", "wait"]
+    assert "The walk stopped here" in section(played.prompts("react")[-1], "WARNING")
+
+
+def test_lent_moves_do_not_undo_what_the_model_has_put_in_place():
+    actions = ["north", "west", "open chest", "take lantern", "put lantern in chest"]
+    played = play([call("queue", commands=actions), call("explore", moves=2)], 7, lookahead="peek")
+    assert played.actions[:5] == actions
+    assert not any("lantern" in item for step in played.steps[-2:] for item in step.inventory)

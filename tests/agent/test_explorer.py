@@ -1,14 +1,18 @@
 """The policies that need no model: the explorer, with and without peeks, and random."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 from fastmcp import Client
 
+from lantern.agent.policy import Context
 from lantern.agent.tools import Tools
+from lantern.common.game_map import Atlas
 from lantern.errors import LanternError
 from lantern.policies.explorer import cues, habits, nouns
 from lantern.policies.explorer.agenda import Ways, best_plan
+from lantern.policies.explorer.peeking import Peeking
 from lantern.policies.explorer.reading import MOST_BLOWS, Reading
 from lantern.policies.explorer.recovery import PATIENCE
 from lantern.protocol import Move, Status
@@ -122,6 +126,30 @@ def test_long_stuck_it_takes_stock_and_last_of_all_asks_the_model():
         "wave",
     ]
     assert played.summary.model_moves == len(model.prompts) == 1
+
+
+def test_a_way_into_the_dark_is_not_tried_again_once_a_light_has_shown_the_room(solution):
+    settings = Settings(lookahead="peek")
+
+    async def main():
+        async with Client(create_server(settings)) as client:
+            tools, ways = Tools(client), Ways()
+            opening = opening_of(await tools.status())
+            atlas = Atlas.of(opening, [await tools.play_action(c) for c in solution[:17]])
+            peeking = Peeking(Context(tools, SimpleNamespace(available=False), atlas, 0), ways)
+            await peeking.update(await tools.status())
+            kitchen = atlas.here
+            before = [option.command for option in peeking.options(kitchen)]
+            for command in ("down", "turn on lantern"):
+                origin, move = atlas.here, await tools.play_action(command)
+                atlas.record(move)
+                ways.record(origin, move)
+                peeking.record(origin, move)
+            await peeking.update(await tools.status())
+            return before, [option.command for option in peeking.options(kitchen)]
+
+    before, after = asyncio.run(main())
+    assert "down" in before and "down" not in after
 
 
 def test_a_way_that_has_shut_is_forgotten():
@@ -247,6 +275,17 @@ def test_overloaded_it_drops_things_until_it_can_take_a_light():
     assert reader.choice == "drop rock"
     reader.play("drop rock", "Dropped.", inventory=("a key",))
     assert reader.choice == "take lamp"
+
+
+def test_it_shifts_what_is_too_heavy_to_carry():
+    reader = Reader("Forge\nAn anvil and a tub are here.", ("anvil", "tub"))
+    reader.play("take all", "tub: That is fixed in place.\nanvil: It is far too heavy.")
+    assert reader.choice == "move anvil" and "move tub" not in reader.values
+
+
+def test_a_compound_noun_has_the_habits_of_its_last_part():
+    reader = Reader("Study\nA logbook and a hook.", ("logbook", "hook"))
+    assert "read logbook" in reader.values and "read hook" not in reader.values
 
 
 def test_it_uses_a_verb_that_the_game_teaches():

@@ -17,7 +17,7 @@ IMPLIED = 0.5
 
 _HINTS = {
     "up": r"\b(stair\w*|steps|ladder)\b",
-    "down": r"\b(stair\w*|steps|hole|pit|trap ?door|grate)\b",
+    "down": r"\b(stair\w*|steps|hole|pit|shaft|hatch)\b",
     "out": r'\b(outside|inside)\b|"out\b|\b(go|way) out\b',
     "in": r"\b(enter|entrance)\b",
 }
@@ -52,6 +52,11 @@ _NAMED_COMMAND = re.compile(
 )
 _TAUGHT = re.compile(
     r"(?i)[\"']([a-z]+(?: [a-z]+)?) [\[<(]?(?:something|object|thing|item)\W?[\"']"
+)
+_NO_RETURN = re.compile(r"(?i)\b(slams?|shuts?|closes|locks|seals)\b[^.]{0,20} behind you")
+_NOT_UNDERSTOOD = re.compile(
+    r"(?i)can(no|')t see any\b|know the word|not a verb|no verb"
+    r"|(n't|not) (understand|recogni[sz]e) (that|the|your) (sentence|word|verb)|only understood"
 )
 _ONE_AT_A_TIME = re.compile(r"(?i)multiple objects|which objects|one thing at a time|word \W?all")
 
@@ -95,6 +100,16 @@ def shut_thing(reply: str) -> str:
     found = _SHUT.search(reply)
     name = "".join(found.groups("")).lower() if found else ""
     return "door" if name in ("it", "they", "which") else name
+
+
+def shuts_behind(reply: str) -> bool:
+    """Whether a reply says that the way just taken has closed."""
+    return bool(_NO_RETURN.search(reply))
+
+
+def not_understood(reply: str) -> bool:
+    """Whether a reply is the parser's complaint alone, so that nothing has happened."""
+    return len(reply) < 120 and bool(_NOT_UNDERSTOOD.search(reply))
 
 
 def must_get_up(reply: str) -> bool:

@@ -47,7 +47,7 @@ class Exits:
         reply = move.text
         looks_the_same = reply.startswith(f"{move.location}\n")
         if way in notes.ways_back and looks_the_same and notes.retreats < _MOST_RETREATS:
-            notes.retreats += 1  # one room can stand for a long road, or a wide desert
+            notes.retreats += 1  # one room can stand for a long road
             notes.follow_ups[way] = Option(NAMED_EXIT, way, "the way back may be a long one")
         elif thing := cues.shut_thing(reply):
             notes.barred.add(way)

@@ -7,20 +7,19 @@ from functools import lru_cache
 LIGHTS = "lamp lantern torch flashlight candle"
 KEYS = "key keys keycard card"
 WEAPONS = "sword axe knife dagger club spear"
-WRITINGS = "paper note letter book scroll diary journal map card leaflet postcard"
-OPENINGS = "window hatch trapdoor"
+WRITINGS = "paper note letter book scroll diary journal map card"
+OPENINGS = "window hatch"
 PEOPLE = "man woman boy girl guard clerk attendant librarian wizard king stranger bartender"
 
 _HABITS = (
-    (11.0, "open {}", "door trapdoor window gate hatch grate box chest case cabinet cupboard oven"),
+    (11.0, "open {}", "door window gate hatch grate box chest case cabinet cupboard oven"),
     (11.0, "open {}", "drawer closet wardrobe locker trunk crate coffin safe fridge bag sack car"),
     (10.5, "search {}", "pile heap furniture rubble debris junk trash straw hay body corpse"),
-    (10.5, "move {}", "rug carpet mat"),
     (10.5, "push {}", "button switch"),
     (10.5, "pull {}", "lever cord chain handle"),
     (8.0, "search {}", "desk shelf shelves bookshelves bookcase couch sofa"),
     (6.0, "enter {}", "window portal building house hut shack boat booth car"),
-    (6.0, "look under {}", "bed couch sofa stairs pillow"),
+    (6.0, "look under {}", "bed couch sofa stairs pillow mat"),
     (6.0, "look behind {}", "painting curtain tapestry"),
     (6.0, "examine {}", "writing inscription carving symbols machine"),
     (5.0, "climb {}", "tree ladder rope"),
@@ -40,6 +39,7 @@ _BACKDROP = """
     wall walls floor ground ceiling room path road trail passage corridor tunnel street forest
     trees hills sky air rain wind light darkness area side end exit exits stairs steps doorway
 """
+_COMPOUND = re.compile(r"[a-z]{3,}(door|book|paper|card)")
 _SHORT = {"northeast": "ne", "northwest": "nw", "southeast": "se", "southwest": "sw"}
 
 
@@ -51,7 +51,7 @@ def spelled(command: str) -> str:
 @lru_cache(maxsize=4096)
 def habits_for(noun: str, is_person: bool = False) -> tuple[tuple[float, str], ...]:
     """Commands for a thing in the room, each with its value."""
-    forms = [(value, form) for value, form, kind in _HABITS if noun in kind.split()]
+    forms = [(value, form) for value, form, kind in _HABITS if is_kind(noun, kind)]
     if not is_backdrop(noun):
         forms += _LAST_RESORTS[:2] if is_person else _LAST_RESORTS
     return tuple((value, form.format(noun)) for value, form in forms)
@@ -59,9 +59,15 @@ def habits_for(noun: str, is_person: bool = False) -> tuple[tuple[float, str], .
 
 def habits_for_held(noun: str) -> Iterator[tuple[float, str]]:
     """Commands for a thing carried, each with its value."""
-    if noun in WRITINGS.split():
+    if is_kind(noun, WRITINGS):
         yield 6.0, f"read {noun}"
     yield from ((2.6, f"examine {noun}"), (0.9, f"open {noun}"), (0.8, f"push {noun}"))
+
+
+def is_kind(noun: str, kind: str) -> bool:
+    """Whether a noun is among the words of a kind. A notebook counts as a book."""
+    compound = _COMPOUND.fullmatch(noun)
+    return (compound[1] if compound else noun) in kind.split()
 
 
 def is_backdrop(noun: str) -> bool:

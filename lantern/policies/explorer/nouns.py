@@ -10,7 +10,7 @@ _FUNCTION_WORDS = """
     a an the some and or but of in on at to from with by for into onto over under above below
     behind beside near through across along around against between inside outside up down out off
     past back is are was were be been has have had that which who it you here there as than if so
-    not can will would seems appears looks lies lie sits stands hangs rests leads runs says reads
+    can will would not seems appears looks lies lie sits stands hangs rests leads runs says reads
 """
 _STOPS = frozenset(_FUNCTION_WORDS.split()) | DIRECTION_WORDS
 _PHRASE = re.compile(rf"(?i)\b(?:{_ARTICLES})((?:,? [a-z'-]+){{1,5}})")
@@ -31,6 +31,7 @@ _HOSTILE = re.compile(
     r"(?i)\bthe (?:[\w-]+ ){0,2}?([\w-]+) "
     r"(?:attacks|swings|thrusts|lunges|stabs|slashes|strikes at)\b"
 )
+_HEAVY = re.compile(r"(?i)\b(heavy|bulky|unwieldy)\b")
 _TOO_MUCH = re.compile(r"(?i)too many|load is too|hands are full|carrying too|carry any ?more")
 
 
@@ -80,6 +81,11 @@ def is_absent(reply: str) -> bool:
 def is_too_much(reply: str) -> bool:
     """Whether something was not taken because of what is carried already."""
     return bool(_TOO_MUCH.search(reply))
+
+
+def is_too_heavy(reply: str) -> bool:
+    """Whether something was not taken because of its own weight."""
+    return bool(_HEAVY.search(reply)) and not is_too_much(reply)
 
 
 def _first_noun(text: str) -> str:

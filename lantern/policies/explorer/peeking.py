@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from lantern.agent.policy import Context
 from lantern.common.game_commands import DIRECTIONS, normalise
 from lantern.policies.explorer.agenda import Option, RoomId, Ways
+from lantern.policies.explorer.cues import not_understood, shuts_behind
 from lantern.policies.explorer.habits import LIGHTS, held, spelled
 from lantern.policies.explorer.notes import TAKING
 from lantern.protocol import Effect, Move, Status
@@ -29,6 +30,7 @@ FIRST_COSTLY_LISTS = 6.0
 COSTLY_LISTS_PER_MOVE = 0.12
 KEPT_FOR_NEW_ROOMS = 2.0
 IDLE_DOUBT = 0.34
+"""What a move that changes nothing adds to a list's doubt. A long run of them adds ever less."""
 
 
 @dataclass
@@ -41,6 +43,15 @@ class Survey:
     description: str = ""
     finds: int = 0
     """How many things the player had picked up by the latest visit."""
+    placed: set[str] = field(default_factory=set)
+    """The words for things that a model has put somewhere here."""
+
+    def is_to_take(self, effect: Effect) -> bool:
+        return _is_taking(effect) and not self.undoes_placing(effect)
+
+    def undoes_placing(self, effect: Effect) -> bool:
+        words = set(effect.action.split()[1:])
+        return effect.gained > 0 and bool(self.placed) and bool(words & {*self.placed, "all"})
 
 
 class Peeking:
@@ -48,14 +59,17 @@ class Peeking:
 
     def __init__(self, context: Context, ways: Ways) -> None:
         self._tools, self._atlas, self._ways = context.tools, context.atlas, ways
+        self._advisor = context.advisor
         self._surveys: dict[RoomId, Survey] = {}
+        self._idle_moves = 0
         self._credit = FIRST_COSTLY_LISTS
         self._facts: set[int] = set()
         self._played: Counter[str] = Counter()
         self._wordings: dict[str, set[str]] = {}
         self._ever_held: set[str] = set()
         self._dark_trips: Counter[tuple[RoomId, str]] = Counter()
-        self._has_light = self._just_took = False
+        self._has_light = self._just_took = self._was_to_gain = False
+        self._inventory: tuple[str, ...] = ()
 
     async def update(self, status: Status) -> None:
         room = status.loc_id
@@ -64,8 +78,11 @@ class Peeking:
         finds = len(self._ever_held)
         reserve = KEPT_FOR_NEW_ROOMS if room in self._surveys else 0
         survey = self._surveys.setdefault(room, Survey())
+        if self._was_to_gain and status.inventory == self._inventory:  # its hands are full
+            survey.effects = {c: e for c, e in survey.effects.items() if not _is_taking(e)}
+        self._inventory, self._was_to_gain = status.inventory, False
         has_changed = (survey.finds, survey.description) != (finds, status.description)
-        is_packing = self._just_took and any(map(_is_taking, survey.effects.values()))
+        is_packing = self._just_took and any(map(survey.is_to_take, survey.effects.values()))
         if is_packing or not (has_changed or survey.doubt >= 1):
             return
         if self._credit >= 1 + reserve:
@@ -87,14 +104,20 @@ class Peeking:
         survey = self._surveys.get(room)
         if survey is None:
             if room in self._atlas.places:
-                yield Option(NEW_ROOM / 2, "look", "I have not searched that room")
+                yield Option(TAKING, "look", "I have not searched that room")
             return
         finds = len(self._ever_held) - survey.finds
         if finds and room != self._atlas.here:
             yield Option(min(finds, 4), "look", "I have picked things up since I was there")
         for command, effect in survey.effects.items():
-            if option := self._option(room, command, effect):
+            is_left = survey.undoes_placing(effect) and not effect.score_change
+            if not is_left and (option := self._option(room, command, effect)):
                 yield option
+
+    def leave(self, room: RoomId, items: Iterable[str]) -> None:
+        """Do not pick these up again, except for points: someone put them there for a reason."""
+        words = re.findall("[a-z-]{3,}", " ".join(items).lower())
+        self._surveys.setdefault(room, Survey()).placed.update(words)
 
     def cross_off(self, room: RoomId, command: str) -> None:
         if room in self._surveys:
@@ -103,25 +126,37 @@ class Peeking:
     def record(self, origin: RoomId, move: Move) -> None:
         command = normalise(move.action)
         self._credit += COSTLY_LISTS_PER_MOVE
-        self._played[command] += 1
+        self._played[command] += not (move.moved and command in DIRECTIONS)
+        is_idle = not move.score_change and not move.moved
+        is_idle &= command in ("wait", "look", "inventory") or not_understood(move.text)
+        self._idle_moves = self._idle_moves + 1 if is_idle else 0
         if move.moved and move.loc_id is None:
             self._dark_trips[origin, command] += 1
         self._just_took = command.startswith("take ") and command != "take all" and not move.moved
+        self._was_to_gain = False
         if survey := self._surveys.get(origin):
             effect = survey.effects.get(command)
+            self._was_to_gain = self._just_took and effect is not None and _is_taking(effect)
             self._facts.update(effect.changes if effect else ())
+            if effect and move.moved:
+                survey.effects[command] = effect.model_copy(update={"loc_id": move.loc_id})
+            is_idle |= effect is None and (move.failed or command.startswith(("examine ", "read ")))
             if not move.moved or move.score_change:
-                survey.doubt += IDLE_DOUBT if command in ("wait", "look", "inventory") else 1
+                survey.doubt += IDLE_DOUBT / (1 + self._idle_moves // 4) if is_idle else 1
                 self.cross_off(origin, command)
         if move.moved:
             self._surveys.pop(None, None)
 
     async def _glance(self, status: Status, survey: Survey) -> None:
-        """In place of a list of valid actions: the exits, and what the server suggests."""
+        """In place of a list of valid actions: the exits, the server's suggestions, and taking."""
         for command in (*DIRECTIONS, *map(normalise, status.suggested_interactions)):
             move = await self._tools.try_peek(spelled(command))
             is_untried = command not in DIRECTIONS and command not in status.outcomes_here
             if move and (move.moved or move.score_change or is_untried):
+                survey.effects[command] = _as_effect(move)
+        for command in (f"take {thing}" for thing in status.visible_objects):
+            move = await self._tools.try_peek(command)
+            if move and (move.score_change or "Taken" in move.text):
                 survey.effects[command] = _as_effect(move)
 
     async def _add_take_all(self, survey: Survey) -> None:
@@ -152,13 +187,17 @@ class Peeking:
             value = TAKING + effect.gained if command == "take all" else TAKING / (1 + repeats) ** 4
             value *= 2 if held([command], LIGHTS) and not repeats else 1  # before hands are full
             return Option(value, command, "it picks something up")
-        value = self._worth_of_change(command, effect) / (1 + repeats) ** 2
-        return Option(value, command, "it changes something new")
+        value = self._worth_of_change(command, effect)
+        if self._advisor.available and (effect.lost or value == UNDOING):
+            return None  # a model may yet think of a use for the thing
+        return Option(value / (1 + repeats) ** 2, command, "it changes something new")
 
     def _exit(self, room: RoomId, command: str, effect: Effect) -> Option | None:
-        if effect.loc_id is not None:
-            is_new = effect.loc_id not in self._atlas.places
-            return Option(NEW_ROOM, command, "it leads to a new room") if is_new else None
+        to = self._ways.out_of(room).get(command, effect.loc_id)  # a light may have shown it since
+        if to is not None:
+            is_new = to not in self._atlas.places
+            value = DARK_ROOM if shuts_behind(effect.text) else NEW_ROOM
+            return Option(value, command, "it leads to a new room") if is_new else None
         if self._dark_trips[room, command] > self._has_light:
             return None
         value = NEW_ROOM - 1 if self._has_light and room is not None else DARK_ROOM

@@ -3,7 +3,7 @@
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.agent.rules import vet
-from lantern.common.game_commands import DIRECTIONS
+from lantern.common.game_commands import DIRECTIONS, normalise
 from lantern.policies.explorer.agenda import Agenda, Plan, Ways, best_plan
 from lantern.policies.explorer.cues import answer_to
 from lantern.policies.explorer.habits import spelled
@@ -14,6 +14,7 @@ from lantern.protocol import Move, Status
 
 KEYS = ("", "", "", "y", "1", "q")
 """Pressed in turn while the game stays paused. The last leaves most menus."""
+_PLACING = ("put ", "place ", "insert ", "hang ", "tie ")
 
 
 class Explorer(Policy):
@@ -22,11 +23,12 @@ class Explorer(Policy):
     def __init__(self, context: Context) -> None:
         self._tools, self._atlas = context.tools, context.atlas
         self._here = context.atlas.here
-        self._ways = Ways()
-        self._peeking, self._reading = Peeking(context, self._ways), Reading(context, self._ways)
+        self.ways = Ways()
+        self._peeking, self._reading = Peeking(context, self.ways), Reading(context, self.ways)
         self._recovery = Recovery(context.advisor)
         self._keys_pressed = 0
         self._last_command = ""
+        self._carried: set[str] = set()
 
     async def decide(self, turn: Turn) -> Decision:
         status = turn.status
@@ -43,9 +45,13 @@ class Explorer(Policy):
 
     def observe(self, step: Step, status: Status) -> None:
         if move := step.move:
-            for memory in (self._ways, self._peeking, self._reading):
+            for memory in (self.ways, self._peeking, self._reading):
                 memory.record(self._here, move)
-            self._recovery.record(move)
+            self._recovery.record(move, is_own=step.by != "model")
+            carried = {item.partition(" (")[0] for item in status.inventory}
+            if step.by == "model" and normalise(move.action).startswith(_PLACING):
+                self._peeking.leave(self._here, self._carried - carried)
+            self._carried = carried
             self._here, self._last_command = move.loc_id, move.action
             self._keys_pressed = self._keys_pressed + 1 if move.awaiting_key else 0
 
@@ -61,12 +67,12 @@ class Explorer(Policy):
         # At `search` it plays after a rehearsal, which has tried what valid_actions would list.
         agenda: Agenda = self._peeking if status.lookahead == "peek" else self._reading
         await agenda.update(status)
-        while plan := best_plan(agenda, self._ways, here, turn.moves_left):
+        while plan := best_plan(agenda, self.ways, here, turn.moves_left):
             decision = play(spelled(plan.command), self._thought(plan), "explorer")
             if await self._is_safe(decision, status, plan):
                 return decision
             agenda.cross_off(here, plan.command)
-            self._ways.forget(here, plan.command)
+            self.ways.forget(here, plan.command)
         return None
 
     async def _pass_time(self, status: Status) -> Decision:
@@ -91,7 +97,7 @@ class Explorer(Policy):
 
     def _serves(self, plan: Plan, move: Move) -> bool:
         if plan.walk:
-            return move.loc_id == self._ways.out_of(self._here).get(plan.command)
+            return move.loc_id == self.ways.out_of(self._here).get(plan.command)
         return not move.failed or move.loc_id != self._here or plan.command == "take all"
 
     def _thought(self, plan: Plan) -> str:

@@ -21,8 +21,9 @@ class Recovery:
         self._queue: list[Decision] = []
         self._model_is_next = False
 
-    def record(self, move: Move) -> None:
-        self._fruitless += 1
+    def record(self, move: Move, is_own: bool = True) -> None:
+        """Take in a move. A model's does not try the explorer's patience."""
+        self._fruitless += is_own
         if self._queue and self._queue[0].action == move.action:
             self.skip()
         if move.score_change > 0 or move.new_room:

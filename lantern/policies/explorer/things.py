@@ -10,7 +10,7 @@ from lantern.protocol import Move, Status
 
 MENTIONED, SEEN, LOOSE = 1.0, 1.5, 2.0
 """The interest of a noun: in the text, shown by a reply to be a thing, and lying about."""
-HABIT, GIFT = 4.0, 5.0
+HABIT, GIFT, SHIFTING = 4.0, 5.0, 10.5
 
 
 class Things:
@@ -85,6 +85,8 @@ class Things:
             notes.notice(noun, SEEN)
         if verb == "take" and nouns.is_too_much(reply):
             self._make_room(notes, noun)
+        if verb == "take" and nouns.is_too_heavy(reply):
+            notes.follow_up(SHIFTING, f"move {noun}", "it is heavy, and may hide something")
 
     def _make_room(self, notes: Notes, wanted: str) -> None:
         spare = [noun for noun in self._carried if not habits.is_tool(noun)]
