@@ -12,7 +12,6 @@ HEURISTICS: dict[str, tuple[str, object]] = {
     "follow-ups": ("exploration.proposals.follow_ups.FollowUps._follow_up", ()),
     "second-chances": ("exploration.proposals.follow_ups.FollowUps._second_chances", ()),
     "retries": ("exploration.proposals.follow_ups.FollowUps._retries", ()),
-    "guesses": ("exploration.proposals.follow_ups.FollowUps._guesses", ()),
     "in-passing": ("exploration.proposals.from_grammar.GrammarProposals.in_passing", ()),
     "exhaustive": ("exploration.proposals.exhaustive.ExhaustiveProposals.commands", ()),
     "hinted-verbs": ("exploration.proposals.from_grammar.GrammarProposals._hinted", ()),

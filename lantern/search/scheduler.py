@@ -17,6 +17,7 @@ from lantern.engine.forks import Fork
 from lantern.engine.jobs import Report
 from lantern.search.context import SearchContext
 from lantern.search.exploration.loop import Discovery
+from lantern.search.exploration.share import Share
 from lantern.search.routing.annealing import Planner
 from lantern.search.routing.executor import Executor
 from lantern.search.routing.minimise import distil, shrink
@@ -59,7 +60,7 @@ class Scheduler:
         self._moves, self.seed = moves, seed
         self._spent: Counter[str] = Counter()
         self._distilled: dict[Reward, tuple[int, int]] = {}
-        self._recipes_toured = 0
+        self._recipes_toured = self._best_score = self._tours_in_vain = 0
         self._shrunk_score = context.sandbox.game.turn.score or 0
         self._number = 0
         self.timed_out = False
@@ -104,7 +105,9 @@ class Scheduler:
                     break
                 # Early on each batch teaches the next so much that few should run side by side.
                 while len(running) < min(width, 1 + merged):
-                    running.append(self._start(self._next_job(done), budget))
+                    running.append(
+                        self._start(self._next_job(done, min(width, 1 + merged)), budget)
+                    )
                 self._finish(*running.popleft())
                 merged += 1
                 report(done, self._summary())
@@ -151,7 +154,7 @@ class Scheduler:
 
     # What to do next
 
-    def _next_job(self, done: float) -> _Job:
+    def _next_job(self, done: float, width: int) -> _Job:
         spent, total = self._spent, self._spent.total() + 1
         recipes_share = 0.6 if self._known.ideas else 0.25  # experiments leave long trails
         if (spent["recipes"] < recipes_share * total or done > 0.8) and (job := self._recipe_job()):
@@ -162,9 +165,15 @@ class Scheduler:
         share = spent["tours"] / total
         if len(self._progress.recipes) > self._recipes_toured and (share < 0.1 or done > 0.8):
             return self._tour_job()
-        if (crowded and (share < 0.1 or done > 0.7)) or (left_out and share < 0.05 + 0.05 * done):
+        if best and best.score > self._best_score:
+            self._best_score, self._tours_in_vain = best.score, 0
+        share *= 1 + self._tours_in_vain / (8 if crowded else 2)
+        if (crowded and share < (0.4 if done > 0.7 else 0.1)) or (
+            left_out and share < 0.05 + 0.05 * done
+        ):
+            self._tours_in_vain += 1
             return self._tour_job()
-        return _Job("discovery", lambda rng: self._discovery(rng).explore())
+        return _Job("discovery", partial(self._explore, self._number % width, width))
 
     def _recipe_job(self) -> _Job | None:
         trails = self._progress.trails
@@ -198,6 +207,10 @@ class Scheduler:
 
     def _discovery(self, rng: Random) -> Discovery:
         return Discovery(self._context, self._known, self._progress, rng)
+
+    def _explore(self, index: int, width: int, rng: Random) -> None:
+        share = Share(self._known, index, width)
+        Discovery(self._context, self._known, self._progress, rng, share).explore()
 
     def _planner(self, rng: Random) -> tuple[Executor, Planner]:
         executor = Executor(self._context, self._known)

@@ -1,6 +1,6 @@
 """Discovery: the positions that are kept, and which of them to start from next."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from random import Random
 
@@ -45,13 +45,13 @@ class Archive:
         if quick not in nodes or -len(trail) > nodes[quick].merit:
             self._put(quick, position, trail, -len(trail))
 
-    def choose(self, rng: Random) -> Node | None:
-        """A position to start from; None for the real game's own."""
+    def choose(self, rng: Random, prefers: Callable[[int], bool] = bool) -> Node | None:
+        """A position to start from, if it can be in a preferred place; None for the real game's."""
         nodes, picks, keys_at = self._nodes, self._picks, self._keys_at
         for key in islice(nodes, self._filed, None):
             keys_at.setdefault(nodes[key].shell.spot, []).append(key)
         self._filed = len(nodes)
-        roll, spots = rng.random(), list(keys_at)
+        roll, spots = rng.random(), [*filter(prefers, keys_at)] or list(keys_at)
         if roll < 0.03 or not nodes:
             return None
         unexplored = [spot for spot in spots if spot > 0 and spot not in self._visits]
@@ -64,7 +64,12 @@ class Archive:
             picks.put((_START, milestone), 1)
             beyond = self._beyond[milestone]
             self._sandbox.work += (len(milestones) + len(beyond)) / 2
-            weights = [promise / (1 + picks.get(key, 0)) ** 2 for key, promise in beyond.items()]
+            weights = [
+                promise
+                / (1 + picks.get(key, 0)) ** 2
+                * (1 if prefers(nodes[key].shell.spot) else 0.2)
+                for key, promise in beyond.items()
+            ]
             keys = rng.choices(list(beyond), weights, k=rng.choice((1, 2, 4)))
         elif roll < 0.25:  # as far on as can be, wherever that is
             keys = [rng.choice(keys_at[s]) for s in rng.choices(spots, k=rng.choice((8, 64)))]

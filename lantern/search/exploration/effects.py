@@ -172,7 +172,7 @@ class EffectRecorder:
         if candidate.command in self._known.leads.row(home):
             return False
         weight = 0.15 if candidate.verb.startswith(_READING) else 0.5
-        if _OBSTACLE.search(sandbox.text[:160]):
+        if is_obstacle := _OBSTACLE.search(sandbox.text[:160]):
             weight *= 3
         if candidate.command in DIRECTION_WORDS or candidate.verb.startswith(
             ("take", "open", "enter")
@@ -183,6 +183,12 @@ class EffectRecorder:
             weight *= 1.5
         elif candidate.tool.phrase:
             weight /= 3
+        if is_obstacle or candidate.command in DIRECTION_WORDS:
+            for noun in self._context.finder.nouns(sandbox.text[:200]):
+                if noun not in candidate.command:
+                    self._known.asked_for.put(noun, None)
+        alike = sum(lead.signature == signature for lead in self._known.leads.row(home).values())
+        weight /= 1 + alike * (candidate.command not in DIRECTION_WORDS)
         reply = " ".join(replies.readable(sandbox.text[:400]).partition("\n\n")[0].split())[:200]
         return self._known.leads.put(
             home, candidate.command, Lead(candidate, signature, weight, reply, chancy)

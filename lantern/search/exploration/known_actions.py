@@ -104,6 +104,11 @@ class KnownActions:
             chance *= self._greed
         if deed.kind is Kind.CHANGE:
             chance *= 1.5 if wanted else 1 if variable > 0 else 0.2
+        asked_for = self._known.asked_for
+        if deed.kind in (Kind.TAKE, Kind.UNDO) and any(
+            w in asked_for for w in stop.command.split()[1:]
+        ):
+            chance = max(chance, 0.9 if deed.kind is Kind.TAKE else 0.3)
         if stop.identity in self._known.milestones:
             chance = max(chance, 0.6)
         if stop.identity in self._known.useful:

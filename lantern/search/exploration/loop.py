@@ -19,10 +19,11 @@ from lantern.search.exploration.known_actions import KnownActions
 from lantern.search.exploration.navigation import Navigator
 from lantern.search.exploration.novelty import FAINT
 from lantern.search.exploration.obstacle_round import ObstacleRound
-from lantern.search.exploration.proposals.exhaustive import FIRST_PAIRS
+from lantern.search.exploration.proposals.exhaustive import FIRST_VISIT
 from lantern.search.exploration.proposals.follow_ups import FollowUps
 from lantern.search.exploration.proposals.from_code import CodeProposals
 from lantern.search.exploration.rollout import Rollout
+from lantern.search.exploration.share import Share
 from lantern.search.simulation.positions import is_question
 from lantern.search.state.knowledge import STOCK, Kind, Knowledge
 from lantern.search.state.nodes import Node
@@ -43,11 +44,17 @@ class Discovery:
     """One batch of rollouts. Its methods run until the sandbox is out of work."""
 
     def __init__(
-        self, context: SearchContext, knowledge: Knowledge, progress: Progress, rng: Random
+        self,
+        context: SearchContext,
+        knowledge: Knowledge,
+        progress: Progress,
+        rng: Random,
+        share: Share | None = None,
     ) -> None:
+        self._share = share or Share(knowledge)
         self._context, self._sandbox = context, context.sandbox
         self._known, self._progress, self._rng = knowledge, progress, rng
-        self._follow_ups = FollowUps(context, knowledge, rng)
+        self._follow_ups = FollowUps(context, knowledge, rng, self._share)
         self._rollout = Rollout(context, knowledge, progress)
         self._code_proposals = CodeProposals(context, knowledge, self._rollout.watch)
         self._tried: set[tuple[int, tuple[str, ...]]] = set()
@@ -61,7 +68,7 @@ class Discovery:
             self._follow_up()
         while True:
             self._sandbox.spend(_STEP_WORK)
-            self._rollout.start_from(self._rollout.archive.choose(self._rng))
+            self._rollout.start_from(self._rollout.archive.choose(self._rng, self._share.has_place))
             self._wander(self._rng.choice((2, 5, 12, 30)))
 
     def try_ideas(self, ideas: Sequence[Sequence[str]]) -> None:
@@ -98,6 +105,10 @@ class Discovery:
                 continue
             here, last = self._sandbox.here, rollout.trail[-1] if rollout.trail else None
             candidates = self._from_code()
+            if not is_question(here.place):
+                candidates += self._follow_ups.after_news(
+                    here.spot, rollout.things, rollout.changes()
+                )
             if on_a_scent:
                 ways = dict(self._known.ways.row(here.place).keys()).values()
                 candidates = [*map(plain, ways), *candidates]
@@ -121,6 +132,7 @@ class Discovery:
             share = 0.1 if self._sandbox.here.dark else 2 if at_goal else 1
             due = visits.get(self._sandbox.here.spot, 0) <= usual * share
             due |= rollout.brings_news_to(self._sandbox.here.spot)
+            due &= not moved or self._share.has_place(self._sandbox.here.spot)
             stuck += self._sandbox.here.dark and here.dark
 
     def _repeat_an_idea(self) -> bool:
@@ -159,7 +171,7 @@ class Discovery:
         self._sandbox.spend(_STEP_WORK + 40 * len(rollout.things))
         visits = self._known.visits.get(here.spot, 0)
         self._known.visits.put(here.spot, 1)
-        for thing in rollout.held if visits >= FIRST_PAIRS else ():
+        for thing in rollout.held if visits >= FIRST_VISIT else ():
             self._known.brought.put(here.spot, thing.obj, None)
         if is_question(here.place):
             return follow_ups.at_prompt(here.place, visits)
@@ -168,6 +180,7 @@ class Discovery:
             rollout.linger(12)
         elif last and follow_ups.awaits_follow_up(last):
             rollout.linger(3)
+            rollout.insist(Candidate(last.command, "again"))
         if visits % 3 == 0:
             leads = sorted(
                 follow_ups.live_leads(here.place, rollout.things), key=lambda x: -x.weight

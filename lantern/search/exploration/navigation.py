@@ -53,8 +53,8 @@ class Navigator:
 
     def _take(self, way: Way) -> bool:
         """Go one way. If it is shut, do what was done before it first opened."""
-        (place, _, command), play = way, self._rollout.play
-        if play(plain(command)):
+        (place, to, command), play = way, self._rollout.play
+        if self._rollout.walk(command, to):
             return True
         for stop in self._known.openers.get((place, command), ()):
             if not stop.fact or not holds(stop.fact, self._sandbox.here.snapshot.ram):

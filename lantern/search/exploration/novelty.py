@@ -9,6 +9,7 @@ from lantern.search.state.knowledge import COMMON, Deed, Kind, Knowledge
 FAINT = 0.45
 """A promise up to this is worth keeping, but not worth going on from at once."""
 _NEW_PLACE, _NEW_ON_THE_WAY, _FULLEST_SETTING, _OTHER_SETTING = 8, 3, 1.5, 0.4
+_NEW_REPLY, _MORE_CHANGES, _TALK, _MOST_CHANGES = 1.5, 0.6, 0.3, 8
 _PROMISE = {Kind.POINTS: 8, Kind.CHANGE: 1, Kind.TRADE: 1.5, Kind.TAKE: 1, Kind.PLACE: 0.2}
 """Three times as much if some code asks about the effect."""
 _VALUES_PER_COMMAND, _VALUES_PER_CELL, _MOST_BEARINGS = 5, 16, 60
@@ -51,9 +52,31 @@ class Novelty:
             return setting[0], _FULLEST_SETTING if setting[1] else _OTHER_SETTING
         return None, 0
 
+    def judge_context(
+        self, deed: Deed, changes: set[int], is_unheard: bool
+    ) -> tuple[object, float]:
+        """A known deed is new again with a new reply, or on top of more changes than before."""
+        known, stop = self._known, deed.stop
+        most, count = known.most_changes.get(stop.fact, 0), len(changes - {stop.fact})
+        if deed.kind is not Kind.UNDO:
+            known.changes.put(stop.fact, None)
+        if (
+            is_unheard
+            and len(known.values.row(replies := ("replies", stop.command))) < _VALUES_PER_COMMAND
+        ):
+            signature = self._sandbox.signature(self._sandbox.text)
+            known.values.put(replies, signature, None)
+            return ("reply", signature), _NEW_REPLY
+        if most < count <= _MOST_CHANGES and stop.fact in known.facts and not stop.portable:
+            known.most_changes.put(stop.fact, count)
+            return ("changes", stop.fact, count), _MORE_CHANGES
+        return None, 0
+
     def _promise(self, deed: Deed, news: list[object], wanted: bool) -> float:
         if deed.stop.moves and deed.stop.gain <= 0:
             return _NEW_PLACE if ("place", deed.stop.to) in news else _NEW_ON_THE_WAY
+        if deed.kind is Kind.CHANGE and deed.verb.startswith(("ask", "tell")) and not wanted:
+            return _TALK  # most of it only marks a topic as spoken of
         return _PROMISE.get(deed.kind, 0.1) * (3 if wanted else 1)
 
     def _note_milestone(self, deed: Deed) -> None:

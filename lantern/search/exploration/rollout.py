@@ -10,7 +10,7 @@ from lantern.search.actions.objects import Thing
 from lantern.search.context import SearchContext
 from lantern.search.exploration.archive import Archive
 from lantern.search.exploration.effects import EffectRecorder
-from lantern.search.exploration.novelty import Novelty
+from lantern.search.exploration.novelty import FAINT, Novelty
 from lantern.search.exploration.watched_variables import WatchedVariables
 from lantern.search.simulation.memory_diff import holds
 from lantern.search.simulation.noise import sift_arrival
@@ -30,10 +30,8 @@ class Rollout:
 
     def __init__(self, context: SearchContext, knowledge: Knowledge, progress: Progress) -> None:
         self._context, self._known, self._trails = context, knowledge, progress.trails
-        self._recorder, self.watch = (
-            EffectRecorder(context, knowledge),
-            WatchedVariables(context, knowledge),
-        )
+        self._recorder = EffectRecorder(context, knowledge)
+        self.watch = WatchedVariables(context, knowledge)
         self._holding = progress.holding
         self._novelty = Novelty(context, knowledge, self.watch)
         self.sandbox, self.graph = context.sandbox, RoomGraph(knowledge)
@@ -43,6 +41,7 @@ class Rollout:
         self.held: list[Thing] = []
         self.text = ""
         """The reply to the trail's last command."""
+        self._has_walked = False
 
     def start_from(self, node: Node | None) -> None:
         sandbox = self.sandbox
@@ -66,7 +65,8 @@ class Rollout:
         sandbox, known, here = self.sandbox, self._known, self.sandbox.here
         self.things = []
         if not is_question(here.place):
-            self._recorder.mine(sandbox.look(), here.place)
+            if not (self._has_walked and here.place in known.lit):
+                self._recorder.mine(sandbox.look(), here.place)
             sources = (here.place, *(-thing.obj for thing in self.held))
             self.things = self._context.finder.survey(
                 w for s in sources for w in known.words.row(s)
@@ -83,6 +83,36 @@ class Rollout:
             self._note_things()
             self._note_trail((0, here.place, 0))
         self.archive.keep_if_best(here, self.trail, len(self.held))
+        self._has_walked = False
+
+    def changes(self, place: int = 0) -> set[int]:
+        """What the trail has changed that is still so: anywhere, or only in one place."""
+        changes, ram = self._known.changes, self.sandbox.here.snapshot.ram
+        self.sandbox.work += len(self.trail) / 6
+        stops = (s for s in self.trail if s.fact in changes and place in (0, s.place))
+        return {stop.fact for stop in stops if holds(stop.fact, ram)}
+
+    def walk(self, command: str, to: int) -> bool:
+        """`play` for a known way. If it leads where it did before, nothing is compared."""
+        sandbox, before = self.sandbox, self.sandbox.here
+        if self._context.has_read_code or to not in self._known.lit or before.dark:
+            return self.play(plain(command))
+        sandbox.type(command)
+        here = sandbox.keep()
+        if (here.spot, here.score, here.over) != (to, before.score, False):
+            sandbox.go(before)
+            return not here.over and self.play(plain(command))
+        self._recorder.mine(sandbox.text, to)
+        self.text, self._has_walked = sandbox.text.decode("latin-1"), True
+        self.trail.append(Stop(before.place, command, to))
+        return True
+
+    def insist(self, candidate: Candidate) -> None:
+        """Repeat a command for as long as it shows something new, and come back."""
+        with self.excursion():
+            for _ in range(_MOST_THROWS):
+                if self.test(candidate)[1] <= FAINT or not self.play(candidate):
+                    break
 
     def test(self, candidate: Candidate, whole: bool = False) -> tuple[Deed | None, float]:
         """Type a command without moving on. Returns its deed, and its promise if it was new."""
@@ -98,9 +128,10 @@ class Rollout:
             self._recorder.keep_remark(candidate, worked=False, fatal=True)
             return None, 0
         found = self._recorder.classify(candidate, change)
+        is_unheard = sandbox.signature(sandbox.text) not in self._known.heard
         if room_of(change.place) == room_of(sandbox.here.place):
             self._recorder.hear(candidate, found[0] if found else None)
-        return (found[0], self._record(*found)) if found else (None, 0)
+        return (found[0], self._record(*found, is_unheard)) if found else (None, 0)
 
     def play(self, candidate: Candidate, force: bool = False) -> bool:
         """Move on by a command that works, or with `force` by any that is safe."""
@@ -168,7 +199,7 @@ class Rollout:
         """Put the present position in the archive."""
         self.archive.keep(key, self.sandbox.here, self.trail, len(self.held), promise)
 
-    def _record(self, deed: Deed, facts: list[int]) -> float:
+    def _record(self, deed: Deed, facts: list[int], is_unheard: bool) -> float:
         """Keep the position if the deed has led somewhere new. Returns its promise, or 0."""
         known, stop = self._known, deed.stop
         if stop.gain > 0:
@@ -184,6 +215,9 @@ class Rollout:
                 self._note_way(stop)
             facts = sift_arrival(self.sandbox, stop.to)
         key, promise = self._novelty.judge(deed, facts)
+        if deed.kind in (Kind.CHANGE, Kind.TRADE, Kind.UNDO) and not stop.moves:
+            in_context = self._novelty.judge_context(deed, self.changes(stop.place), is_unheard)
+            key, promise = (key, promise) if promise else in_context
         if promise:
             position, trail = self.sandbox.position(), (*self.trail, stop)
             self.archive.keep(key, position, trail, len(self.held), promise)

@@ -128,6 +128,16 @@ class Knowledge(Tables):
         """For a variable and a value, what else had been altered each time that it came about."""
         self.in_vain: Table[object, int] = Table(add)
         """How often a template, or a command in a place, has shown nothing new."""
+        self.typed: Table[int, None] = Table()
+        """Hashes of the commands tried, each with the state that its things were in."""
+        self.answers: Index[int, int, None] = Index()
+        """For a thing in one state, the signatures of the first few replies that it has drawn."""
+        self.changes: Table[int, None] = Table()
+        """The facts of deeds that did more than move a thing about."""
+        self.most_changes: Table[object, int] = Table(max)
+        """For each deed, the most other changes nearby that it has been done on top of."""
+        self.asked_for: Table[str, None] = Table()
+        """The nouns in refusals."""
         self.tool_replies: Index[str, str, int] = Index(
             lambda new, old: new != old and (new == WORKED or old == REJECTED)
         )

@@ -15,30 +15,28 @@ from lantern.search.actions.candidates import (
 )
 from lantern.search.actions.objects import Thing
 from lantern.search.context import SearchContext
+from lantern.search.exploration.backoff import Backoff
 from lantern.search.exploration.proposals.exhaustive import ExhaustiveProposals
 from lantern.search.exploration.proposals.from_grammar import GrammarProposals
-from lantern.search.state.knowledge import COMMON, REJECTED, Deed, Kind, Knowledge, Lead
+from lantern.search.exploration.share import Share
+from lantern.search.state.knowledge import COMMON, Deed, Kind, Knowledge, Lead
 from lantern.search.state.plans import ANYWHERE, Stop, is_related
 
-_LEADS_PER_STEP = 4
+_LEADS_PER_STEP = 2
 _HANDLING = ("take", "drop")
 
 
 class FollowUps:
-    """Follows up changes, sweeps, retries leads and guesses."""
+    """Follows up changes, sweeps, and retries leads."""
 
-    def __init__(self, context: SearchContext, knowledge: Knowledge, rng: Random) -> None:
-        self._catalog, self._known, self._once, self._rng = (
-            context.catalog,
-            knowledge,
-            knowledge.once,
-            rng,
-        )
-        self._story = context.sandbox.story
-        self._sweep = GrammarProposals(context, knowledge, rng)
-        self._exhaustive = (
-            None if context.has_read_code else ExhaustiveProposals(context, knowledge)
-        )
+    def __init__(
+        self, context: SearchContext, knowledge: Knowledge, rng: Random, share: Share | None = None
+    ) -> None:
+        self._catalog, self._known, self._rng = context.catalog, knowledge, rng
+        self._story, self._once = context.sandbox.story, knowledge.once
+        self._share = share or Share(knowledge)
+        self._sweep = GrammarProposals(context, knowledge, rng, self._share)
+        self._exhaustive = ExhaustiveProposals(context, knowledge, Backoff(context, knowledge, rng))
 
     def at_prompt(self, place: int, visits: int) -> list[Candidate]:
         """Keys and answers, for a game that is asking something."""
@@ -57,14 +55,18 @@ class FollowUps:
             found += self._follow_up(place, things, last, text)
         elif last and not last.moves and last.command in DIRECTION_WORDS:  # a step across a desert
             found += (*self._second_chances(place, things, 8), *map(plain, DIRECTIONS[:4]))
-        if visits and sum(self._once((spot, t.obj, t.state)) for t in things if t.held):
-            found += self._second_chances(place, things, 6)
         found += self._sweep.commands(spot, visits, things)
-        if self._exhaustive and spot > 0:
-            found += self._exhaustive.commands(place, visits, things)
-        found += self._retries(place, things)
-        found += self._guesses(things, visits)
-        return found
+        if spot > 0:
+            targets = self._share.things(spot, things)
+            found += self._exhaustive.commands(place, visits, targets, things)
+        return found + self._retries(place, things)
+
+    def after_news(self, spot: int, things: list[Thing], changes: set[int]) -> Iterator[Candidate]:
+        """The likeliest refusals, if something is held or has been done that never was here."""
+        held = [(thing.obj, thing.state) for thing in things if thing.held]
+        news = sum(self._once(hash((spot, each))) for each in (*held, *changes))
+        if news and self._known.visits.get(spot):
+            yield from self._second_chances(abs(spot), things, 6)
 
     def in_passing(self, spot: int, things: list[Thing], last: Stop | None) -> Iterator[Candidate]:
         """The few commands that are worth a try even on the way through a well-known place."""
@@ -75,10 +77,8 @@ class FollowUps:
     def _put_to_use(self, things: list[Thing], last: Stop) -> Iterator[Candidate]:
         """What a command has just named may now be usable: a spell learned, a gun loaded."""
         catalog, words = self._catalog, last.command.split()[1:]
-        replies = self._known.tool_replies
         named = [thing for thing in things if not set(thing.phrase.split()).isdisjoint(words)]
         uses = [(t, tool) for t in catalog.paired if t.is_special for tool in named]
-        uses = [(t, x) for t, x in uses if replies.row(t.text).get(x.phrase) != REJECTED]
         for word in words:
             verbs = catalog.own_verbs.get(self._story.key(word), ())
             uses += ((t, NOTHING) for t in verbs if "{0}" in t.text and "{1}" not in t.text)
@@ -140,14 +140,16 @@ class FollowUps:
 
     def _second_chances(self, place: int, things: list[Thing], count: int) -> Iterator[Candidate]:
         """The likeliest leads, and the story's magic words."""
-        leads = sorted(self.live_leads(place, things), key=lambda lead: -lead.weight)
+        leads = self.live_leads(place, things)
+        self._rng.shuffle(leads)
+        leads.sort(key=lambda lead: -lead.weight)
         yield from (lead.candidate for lead in leads[:count])
         magic = [t.text for t in self._catalog.bare if t.is_special]
         uses = {t.verb for thing in things if thing.held for t in self._catalog.uses_of(thing.obj)}
         yield from (
             plain(template.text) for template in self._catalog.bare if template.text in uses
         )
-        yield from map(plain, self._rng.sample(magic, min(count, len(magic))))
+        yield from map(plain, self._rng.sample(magic, min(count // 2, len(magic))))
 
     def _retries(self, place: int, things: list[Thing]) -> list[Candidate]:
         leads, retries = self.live_leads(place, things), self._known.retries
@@ -156,28 +158,11 @@ class FollowUps:
         weights = [
             lead.weight / (2 + retries.get((place, lead.candidate.command), 0)) for lead in leads
         ]
-        count = min(_LEADS_PER_STEP + int(sum(weights)), len(leads), 12)
+        count = min(_LEADS_PER_STEP + int(sum(weights)), len(leads), 8)
         chosen = [lead.candidate for lead in self._rng.choices(leads, weights, k=count)]
         for candidate in chosen:
             retries.put((place, candidate.command), 1)
         return chosen
-
-    def _guesses(self, things: list[Thing], visits: int) -> Iterator[Candidate]:
-        """Commands at random, for what depends on something that no group tells apart."""
-        rng, catalog = self._rng, self._catalog
-        held = [thing for thing in things if thing.held] or things
-        for _ in range(min(1 + visits // 24, 6)):
-            roll = rng.random()
-            if roll < 0.2:
-                yield plain(rng.choice(catalog.directions))
-                continue
-            templates = catalog.bare if roll < 0.3 or not things else catalog.single
-            templates = catalog.paired if roll > 0.7 and things else templates
-            if templates:
-                template = templates[int(len(templates) * rng.random() ** 2.5)]
-                target = NOTHING if templates is catalog.bare else rng.choice(things)
-                tool = rng.choice(held) if templates is catalog.paired else NOTHING
-                yield fill(template, target, tool)
 
 
 def _after(stop: Stop) -> tuple[object, ...]:

@@ -14,24 +14,24 @@ from lantern.search.actions.candidates import NOTHING, Candidate, fill, fit, pai
 from lantern.search.actions.objects import Thing
 from lantern.search.actions.templates import NEVER, Template
 from lantern.search.context import SearchContext
+from lantern.search.exploration.backoff import Backoff
+from lantern.search.exploration.share import Share
 from lantern.search.simulation.sandbox import CHEAP
 from lantern.search.state.knowledge import COMMON, Knowledge
 
 _FIRST_LEVEL, _CLIMB, _LEVEL_IN_THE_DARK = 1.5, 2.0, 2.45
-_EVERY_PAIR = 3.0
-_ME = Thing("me")
+_ME, _GROUND = Thing("me"), Thing("ground")
 
 
 class GrammarProposals:
     """Offers each command of a group once, and marks it as tried."""
 
-    def __init__(self, context: SearchContext, knowledge: Knowledge, rng: Random) -> None:
-        self._catalog, self._known, self._once, self._rng = (
-            context.catalog,
-            knowledge,
-            knowledge.once,
-            rng,
-        )
+    def __init__(
+        self, context: SearchContext, knowledge: Knowledge, rng: Random, share: Share | None = None
+    ) -> None:
+        self._catalog, self._known, self._rng = context.catalog, knowledge, rng
+        self._once, self._share = knowledge.once, share or Share(knowledge)
+        self._is_untried = Backoff(context, knowledge, rng).is_untried
         self._per_doubling = 0.9 if context.sandbox.price() < CHEAP else 0.6
         self._is_creature = context.finder.is_creature
         self._paired = {template.text: template for template in context.catalog.paired}
@@ -39,9 +39,10 @@ class GrammarProposals:
     def commands(self, spot: int, visits: int, things: list[Thing]) -> list[Candidate]:
         depth = min(visits, _FIRST_LEVEL + self._per_doubling * log2(1 + visits))
         level = min(int(2 * depth) / 2 + 0.45, NEVER if spot > 0 else _LEVEL_IN_THE_DARK)
-        if self._known.swept.get(situation := hash((spot, *things)), 0) >= level:
+        targets = self._share.things(spot, things)
+        if self._known.swept.get(situation := hash((spot, *things, *targets)), 0) >= level:
             return []
-        if not (due := list(self._sweep(spot, things, level))):
+        if not (due := list(self._sweep(spot, things, targets, level))):
             self._known.swept.put(situation, level)
         return due
 
@@ -52,9 +53,42 @@ class GrammarProposals:
             for thing in (thing for thing in things if not thing.held):
                 for template, tool in self._promising_pairs(thing, tools, 3):
                     yield fill(template, thing, tool)
+            for tool in tools:
+                for template in self._catalog.uses_of(tool.obj):
+                    if template.verb == "dig" and self._once(("dig", spot)):
+                        yield from (fill(template, _GROUND, tool), plain("dig"))
 
-    def _sweep(self, spot: int, things: list[Thing], level: float) -> Iterator[Candidate]:
-        catalog, known, place = self._catalog, self._known, abs(spot)
+    def _sweep(
+        self, spot: int, things: list[Thing], targets: list[Thing], level: float
+    ) -> Iterator[Candidate]:
+        known, place = self._known, abs(spot)
+        if self._share.has_place(spot):
+            yield from self._for_place(place, level)
+        # A command may have failed only for where the player sat, or what they held.
+        epoch = int(log2(1 + known.visits.get(spot, 0))) // 2
+        for thing in things:
+            name = thing.obj or (place, thing.phrase)
+            due = [*self._singles((name, thing.state, thing.held), thing, max(0.45, level - 3))]
+            due += (
+                Candidate(text.format(thing.phrase), text, thing)
+                for text in known.winning
+                if self._once((text, name))
+            )
+            if thing in targets:
+                due += self._singles((name, spot < 0), thing, level)
+                due += self._pairs(name, thing, things, level)
+                due += self._topics(name, thing, level)
+            due = [candidate for candidate in due if spot < 0 or self._is_untried(place, candidate)]
+            if thing in targets and epoch:
+                due += self._singles((name, "again", epoch), thing, 0.45)
+            if thing.held and self._share.has_place(spot):
+                due += self._singles((name, place), thing, level - 5)
+            yield from due
+        yield from self._hinted(place, targets) if level > 2 else ()
+
+    def _for_place(self, place: int, level: float) -> Iterator[Candidate]:
+        """The commands that name no thing."""
+        catalog, known = self._catalog, self._known
         yield from (plain(t.text) for t in self._due(("bare", place), catalog.bare, level - 1))
         if level > 3 and self._once(("bare",)):
             yield from (plain(template.text) for template in catalog.bare)
@@ -62,22 +96,7 @@ class GrammarProposals:
             if self._once(("quoted", place, phrase)):
                 yield plain(phrase)
                 yield from (fill(t, NOTHING, Thing(phrase)) for t in catalog.spoken[:2])
-        # A command may have failed only for where the player sat, or what they held.
-        epoch = int(log2(1 + known.visits.get(spot, 0)))
         yield from self._singles(("me", place), _ME, level - 6)
-        for thing in things:
-            name = thing.obj or (place, thing.phrase)
-            yield from self._singles((name, spot < 0), thing, level)
-            yield from self._singles((name, "again", epoch), thing, max(0.45, level - 4))
-            yield from self._singles((name, thing.state, thing.held), thing, level - 3)
-            for text in known.winning:
-                if self._once((text, name)):
-                    yield Candidate(text.format(thing.phrase), text, thing)
-            if thing.held:
-                yield from self._singles((name, place), thing, level - 5)
-            yield from self._pairs(name, thing, things, level)
-            yield from self._topics(name, thing, level)
-        yield from self._hinted(place, things) if level > 2 else ()
         for topic, cost in known.topics.items() if level > 5 else ():
             for template in self._due(("say", place, topic), catalog.spoken, level - 3 - cost):
                 yield fill(template, NOTHING, Thing(topic))
@@ -118,10 +137,6 @@ class GrammarProposals:
                 for tool in (t for t in things if t is not thing and t.phrase not in unfit):
                     group = name if tool.phrase in tried else thing.held
                     chosen += [(template, tool)] * self._once((group, template.text, tool.phrase))
-        for tool in things if level > _EVERY_PAIR + 3 else ():
-            if (reach := level - _EVERY_PAIR - pair_cost(thing, tool)) >= 2:
-                due = [*self._due((name, tool.phrase, tool.held), catalog.paired, reach)]
-                chosen += ((template, tool) for template in due)
         for template, tool in chosen:
             if fit(template, thing, self._is_creature) < NEVER:
                 yield fill(template, thing, tool)
