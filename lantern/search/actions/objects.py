@@ -161,6 +161,7 @@ class ObjectFinder:
         reply = self._sandbox.type(f"examine {word}")
         look = 0 if self._sandbox.rejected(reply) else zlib.crc32(reply.strip().split(b"\n")[0])
         self._stats.scenery.put(room, word, look)
+        self._stats.absent.put(word, -1 if look else 1)
         return look
 
     def _find_phrase(self, obj: int) -> str:

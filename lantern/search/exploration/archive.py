@@ -13,6 +13,7 @@ from lantern.search.state.plans import Stop
 from lantern.search.state.progress import Progress
 
 _START = "start"
+_VISITS_TO_EXPLORE = 4
 
 
 class Archive:
@@ -54,7 +55,8 @@ class Archive:
         roll, spots = rng.random(), [*filter(prefers, keys_at)] or list(keys_at)
         if roll < 0.03 or not nodes:
             return None
-        unexplored = [spot for spot in spots if spot > 0 and spot not in self._visits]
+        least = 1 if roll < 0.5 else _VISITS_TO_EXPLORE
+        unexplored = [spot for spot in spots if spot > 0 and self._visits.get(spot, 0) < least]
         if unexplored and rng.random() < 0.7:
             keys = keys_at[rng.choice(unexplored)]
         elif self._beyond and rng.random() < 0.6:  # past a little followed milestone

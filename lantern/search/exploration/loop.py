@@ -94,7 +94,9 @@ class Discovery:
         rollout, visits, rng = self._rollout, self._known.visits, self._rng
         self._tried.clear()
         known_actions = KnownActions(self._context, self._known, rollout, rng)
-        navigator = Navigator(self._known, self._progress, rollout, rng, self._code_proposals)
+        navigator = Navigator(
+            self._known, self._progress, rollout, rng, self._code_proposals, self._share
+        )
         usual = 1 + median([count for spot, count in visits.items() if spot > 0] or [0])
         due, stuck, moves = True, 0, len(rollout.trail) + 12 * experiments
         on_a_scent = True  # something is new, so even a known way out may now lead to more

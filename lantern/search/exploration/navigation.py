@@ -5,6 +5,7 @@ from random import Random
 from lantern.search.actions.candidates import Candidate, plain
 from lantern.search.exploration.proposals.from_code import CodeProposals
 from lantern.search.exploration.rollout import Rollout
+from lantern.search.exploration.share import Share
 from lantern.search.simulation.memory_diff import holds
 from lantern.search.simulation.positions import is_question
 from lantern.search.state.knowledge import Knowledge
@@ -12,7 +13,7 @@ from lantern.search.state.plans import Stop
 from lantern.search.state.progress import Progress
 from lantern.search.state.room_graph import Way
 
-_TRIES = 5
+_TRIES, _MOST_NEEDS, _FAILURES_FORGIVEN = 5, 4, 6
 
 
 class Navigator:
@@ -25,11 +26,13 @@ class Navigator:
         rollout: Rollout,
         rng: Random,
         code_proposals: CodeProposals | None = None,
+        share: Share | None = None,
     ) -> None:
+        self._share = share or Share(known)
         self._code_proposals = code_proposals
         self._known, self._recipes, self._rng = known, progress.recipes, rng
         self._rollout, self._sandbox = rollout, rollout.sandbox
-        self._shut: frozenset[Way] = frozenset()
+        self._shut = self._likely_shut()
         self.goal: int | None = None
 
     def step(self) -> bool:
@@ -52,16 +55,38 @@ class Navigator:
         return False
 
     def _take(self, way: Way) -> bool:
-        """Go one way. If it is shut, do what was done before it first opened."""
-        (place, to, command), play = way, self._rollout.play
-        if self._rollout.walk(command, to):
-            return True
-        for stop in self._known.openers.get((place, command), ()):
+        """Go one way, and learn from it what the way needs."""
+        (place, to, command), known, rollout = way, self._known, self._rollout
+        moved = rollout.walk(command, to) or self._open(way)
+        if self._sandbox.here.place != to:
+            known.barred.put((place, command), 1)
+        elif barred := known.barred.get((place, command), 0):
+            known.barred.put((place, command), -0.5 * (barred > 1))
+            known.needs.put((place, command), rollout.lasting())
+        return moved
+
+    def _open(self, way: Way) -> bool:
+        """Do what was done before a way first opened, or what it has always needed."""
+        (place, _, command), known, play = way, self._known, self._rollout.play
+        needs = (s for s in known.needs.get((place, command), ()) if s.place == place or s.portable)
+        for stop in (*known.openers.get((place, command), ()), *[*needs][-_MOST_NEEDS:]):
             if not stop.fact or not holds(stop.fact, self._sandbox.here.snapshot.ram):
-                play(Candidate(stop.command, "opener"), force=not stop.fact)
-                if self._sandbox.here.place != place or play(plain(command)):
+                done = play(Candidate(stop.command, "opener"), force=not stop.fact)
+                if self._sandbox.here.place != place or (done and play(plain(command))):
                     return True
         return False
+
+    def _likely_shut(self) -> frozenset[Way]:
+        """Some of the ways that have failed: the more often, the likelier, unless needs are met."""
+        known, ram, shut = self._known, self._sandbox.here.snapshot.ram, list[Way]()
+        for (place, command), failures in known.barred.items():
+            needs = known.needs.get((place, command), ())
+            elsewhere = [stop for stop in needs if stop.place != place]
+            is_met = bool(elsewhere) and all(holds(stop.fact, ram) for stop in elsewhere)
+            if not is_met and self._rng.random() * (failures + _FAILURES_FORGIVEN) < 0.9 * failures:
+                shut += ((place, to, c) for to, c in known.ways.row(place) if c == command)
+        self._sandbox.work += 3 * len(known.barred)
+        return frozenset(shut)
 
     def _choose_goal(self) -> int | None:
         here = self._sandbox.here
@@ -73,7 +98,9 @@ class Navigator:
         if self._code_proposals and roll < 0.6:
             places = self._code_proposals.places_with_news(distances)
         if not places and roll < 0.6:
-            places = [place for place in distances if self._rollout.brings_news_to(place)]
+            places = [
+                *filter(self._rollout.brings_news_to, filter(self._share.has_place, distances))
+            ]
         if not places and self._rng.random() < 0.35:
             places = self._next_in_recipes(been, distances)
         if places:
@@ -91,7 +118,7 @@ class Navigator:
             appeal *= 0.1
         if place in known.sinks and any(("used", place, t.obj) not in known.swept for t in held):
             appeal += 2
-        return appeal
+        return appeal * (1 if self._share.has_place(place) else 0.3)
 
     def _next_in_recipes(self, been: set[int], reach: dict[int, int]) -> list[int]:
         """For each reward that this rollout has not had, the place of its next stop."""

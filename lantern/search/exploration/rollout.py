@@ -17,7 +17,7 @@ from lantern.search.simulation.noise import sift_arrival
 from lantern.search.simulation.positions import is_question, room_of
 from lantern.search.state.knowledge import Deed, Kind, Knowledge, Sighting
 from lantern.search.state.nodes import Node
-from lantern.search.state.plans import THE_END, Stop
+from lantern.search.state.plans import THE_END, Plan, Stop
 from lantern.search.state.progress import Progress
 from lantern.search.state.room_graph import RoomGraph
 
@@ -67,9 +67,10 @@ class Rollout:
         if not is_question(here.place):
             if not (self._has_walked and here.place in known.lit):
                 self._recorder.mine(sandbox.look(), here.place)
-            sources = (here.place, *(-thing.obj for thing in self.held))
+            about_held = (word for thing in self.held for word in known.words.row(-thing.obj))
+            absent = sandbox.stats.absent
             self.things = self._context.finder.survey(
-                w for s in sources for w in known.words.row(s)
+                (*known.words.row(here.place), *(w for w in about_held if absent.get(w, 0) < 2))
             )
             self.held = [thing for thing in self.things if thing.held]
         sandbox.spend(150 + 20 * len(self.things))
@@ -92,6 +93,12 @@ class Rollout:
         stops = (s for s in self.trail if s.fact in changes and place in (0, s.place))
         return {stop.fact for stop in stops if holds(stop.fact, ram)}
 
+    def lasting(self) -> Plan:
+        """The stops of the trail whose effects still hold."""
+        ram = self.sandbox.here.snapshot.ram
+        self.sandbox.work += len(self.trail) / 6
+        return (*{s.fact: s for s in self.trail if s.fact and holds(s.fact, ram)}.values(),)
+
     def walk(self, command: str, to: int) -> bool:
         """`play` for a known way. If it leads where it did before, nothing is compared."""
         sandbox, before = self.sandbox, self.sandbox.here
@@ -101,7 +108,8 @@ class Rollout:
         here = sandbox.keep()
         if (here.spot, here.score, here.over) != (to, before.score, False):
             sandbox.go(before)
-            return not here.over and self.play(plain(command))
+            is_barred = here.place == before.place and (here.place, command) in self._known.barred
+            return not (here.over or is_barred) and self.play(plain(command))
         self._recorder.mine(sandbox.text, to)
         self.text, self._has_walked = sandbox.text.decode("latin-1"), True
         self.trail.append(Stop(before.place, command, to))

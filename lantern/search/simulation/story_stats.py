@@ -37,4 +37,6 @@ class StoryStats(Tables):
         """How to name an object in some condition; empty if it is out of reach."""
         self.scenery: Index[int, str, int] = Index()
         """By room, words that name something there, to the hash of its description."""
+        self.absent: Table[str, int] = Table(add)
+        """For each word, the rooms where it names nothing, less those where it does."""
         self.creatures: Table[str, bool] = Table()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lantern.search.actions.candidates import Candidate
 from lantern.search.simulation.delta_tables import Index, Table, Tables
-from lantern.search.state.plans import Plan, Stop, shorter
+from lantern.search.state.plans import Plan, Stop, in_common, shorter
 from lantern.search.state.progress import Progress as Progress  # released under this name
 from lantern.search.state.progress import Tour as Tour
 
@@ -87,8 +87,14 @@ class Knowledge(Tables):
         """From each place: where to, and by what command."""
         self.openers: Table[tuple[int, str], Plan] = Table(shorter)
         """What was done in a place just before a way out of it first worked."""
+        self.barred: Table[tuple[int, str], float] = Table(add)
+        """How often a known way has failed, less half the times that it has worked since."""
+        self.needs: Table[tuple[int, str], Plan] = Table(in_common)
+        """For a way that has failed, what had been done every time that it worked."""
         self.lit: Table[int, None] = Table()
         self.visits: Table[int, int] = Table(add)
+        self.visits_at: Table[int, int] = Table(min)
+        """For each number of rooms and milestones, all the visits that it took to find so many."""
         self.deeds: Index[int, int, Deed] = Index(lambda new, old: new.rank < old.rank)
         self.facts: Table[object, None] = Table()
         """Everything that has been seen to become true."""

@@ -23,6 +23,7 @@ from lantern.search.state.knowledge import COMMON, Deed, Kind, Knowledge, Lead
 from lantern.search.state.plans import ANYWHERE, Stop, is_related
 
 _LEADS_PER_STEP = 2
+_PREPOSITIONS = {"with", "to", "in", "on", "at", "about"}
 _HANDLING = ("take", "drop")
 
 
@@ -126,7 +127,10 @@ class FollowUps:
         yield from (
             plain(d) for d in self._catalog.directions if normalise(d) in directions_in(text)
         )
-        yield from self._second_chances(place, things, 8)
+        named = set(last.command.split()[1:]) - _PREPOSITIONS
+        leads = sorted(self.live_leads(place, things), key=lambda lead: -lead.weight)
+        yield from [x.candidate for x in leads if named & {*x.candidate.command.split()}][:8]
+        yield from self._second_chances(place, things, 6)
         changes = (pair for pair in self.known_deeds(place, things) if pair[0].kind is Kind.CHANGE)
         yield from (c for d, c in changes if is_related(d.stop, last) or self._rng.random() < 0.25)
         if _after(last)[1] != ANYWHERE:
