@@ -129,6 +129,13 @@ class ObjectFinder:
             things += self._scenery_of(room, others)
         return things
 
+    def look_again(self, text: str) -> None:
+        """A reply may have brought into sight what a word did not name here before."""
+        room = room_of(self._sandbox.here.place)
+        for word in self.nouns(text.encode("latin-1")):
+            if self._stats.scenery.row(room).get(word) == 0 and self._examine(room, word):
+                self._sceneries.clear()
+
     def named_in(self, command: str, things: Iterable[Thing]) -> list[Thing]:
         """The things that the words after a command's first stand for."""
         words = set(map(self._word_keys, command.lower().split()[1:])) - _NOT_THINGS
@@ -156,8 +163,9 @@ class ObjectFinder:
 
     def _scenery(self, room: int, word: str) -> int:
         known = self._stats.scenery.row(room)
-        if word in known:
-            return known[word]
+        return known[word] if word in known else self._examine(room, word)
+
+    def _examine(self, room: int, word: str) -> int:
         reply = self._sandbox.type(f"examine {word}")
         look = 0 if self._sandbox.rejected(reply) else zlib.crc32(reply.strip().split(b"\n")[0])
         self._stats.scenery.put(room, word, look)

@@ -111,6 +111,12 @@ class TemplateCatalog:
         names = self._story.synonyms.get(obj, ())
         return [template for name in names for template in self._uses.get(name, ())]
 
+    def with_a_tool(self, text: str) -> list[Template]:
+        """The templates that do with a tool what a one-object template does without."""
+        verb = text.partition(" ")[0]
+        verbs = (verb, "unlock") if verb == "open" else (verb,)
+        return [t for t in self.paired if t.verb in verbs and " with " in t.text]
+
     def _key(self, text: str) -> str:
         return " ".join(self._story.key(word) for word in text.replace("#", "*").split())
 

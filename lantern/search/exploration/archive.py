@@ -1,5 +1,6 @@
 """Discovery: the positions that are kept, and which of them to start from next."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import islice
 from random import Random
@@ -22,7 +23,8 @@ class Archive:
     def __init__(self, sandbox: Sandbox, knowledge: Knowledge, progress: Progress) -> None:
         self._sandbox, self._visits = sandbox, knowledge.visits
         self._nodes, self._picks = progress.nodes, progress.picks
-        self._lights = knowledge.lights
+        self._lights, self._brought = knowledge.lights, knowledge.brought
+        self._carried = knowledge.carried
         self._milestones, self._beyond = knowledge.milestones, progress.beyond
         self._keys_at: dict[int, list[object]] = {}
         self._filed = 0
@@ -37,14 +39,21 @@ class Archive:
             for milestone in [_START, *passed][-2:]:
                 self._beyond.put(milestone, key, promise)
 
-    def keep_if_best(self, position: Position, trail: Sequence[Stop], held: int) -> None:
-        """The richest position for each place and score, and the quickest for each place."""
+    def keep_if_best(
+        self, position: Position, trail: Sequence[Stop], held: int, objects: Sequence[int] = ()
+    ) -> None:
+        """The richest for each place and score and for each object held; each place's quickest."""
         nodes, merit = self._nodes, self._merit(position, trail, held)
         rich, quick = ("rich", position.spot, position.score), ("quick", position.spot)
         if rich not in nodes or merit > nodes[rich].merit + 1:
             self._put(rich, position, trail, merit)
         if quick not in nodes or -len(trail) > nodes[quick].merit:
             self._put(quick, position, trail, -len(trail))
+        keys = [("with", obj) for obj in objects if position.spot > 0]
+        if keys := [key for key in keys if key not in nodes or merit > nodes[key].merit + 2]:
+            self._put(keys[0], position, trail, merit)
+            for key in keys[1:]:
+                nodes.put(key, nodes[keys[0]])
 
     def choose(self, rng: Random, prefers: Callable[[int], bool] = bool) -> Node | None:
         """A position to start from, if it can be in a preferred place; None for the real game's."""
@@ -59,6 +68,8 @@ class Archive:
         unexplored = [spot for spot in spots if spot > 0 and self._visits.get(spot, 0) < least]
         if unexplored and rng.random() < 0.7:
             keys = keys_at[rng.choice(unexplored)]
+        elif rng.random() < 0.2 and (holding := self._with_something_seldom_held(rng)):
+            keys = holding
         elif self._beyond and rng.random() < 0.6:  # past a little followed milestone
             milestones = list(self._beyond)
             weights = [(1 + picks.get((_START, m), 0)) ** -2.5 for m in milestones]
@@ -83,6 +94,13 @@ class Archive:
         key = max(keys, key=lambda k: (nodes[k].shell.score, nodes[k].merit - picks.get(k, 0)))
         picks.put(key, 1)
         return nodes[key]
+
+    def _with_something_seldom_held(self, rng: Random) -> list[object]:
+        """The best position in which one object is held that has been in few places."""
+        places = Counter(obj for row in self._brought.values() for obj in row)
+        objects = [obj for obj in self._carried if ("with", obj) in self._nodes]
+        weights = [(1 + places[obj] + self._picks.get(("with", obj), 0)) ** -2 for obj in objects]
+        return [("with", rng.choices(objects, weights)[0])] if objects else []
 
     def node(self, position: Position, trail: Sequence[Stop], held: int) -> Node:
         """A position as it would be kept."""

@@ -118,6 +118,12 @@ class EffectRecorder:
             if "{0}" in candidate.verb:
                 return None  # it began by taking: the rest is tried once that is held
             facts, gained = [f for f in facts if address_of(f) not in world.parents] or facts, []
+        if (
+            to == place
+            and not (change.gain or gained or lost)
+            and self._is_by_chance(candidate, owners)
+        ):
+            return None
         if change.gain:
             kind = Kind.POINTS if change.gain > 0 else Kind.HARM
         elif set(destroyed) & {*lost, candidate.target.obj} and owners <= {*destroyed, *lost}:
@@ -146,6 +152,16 @@ class EffectRecorder:
         own = target.obj and not lost and world.owner.get(address_of(fact)) == target.obj
         home = -target.obj if own or portable else place
         return Deed(stop, kind, candidate.verb, needs, home), facts
+
+    def _is_by_chance(self, candidate: Candidate, owners: set[int | None]) -> bool:
+        """A stock reply to a command may still shift the dice, and so what others do."""
+        signature, known = self._sandbox.signature(self._sandbox.text), self._known
+        return (
+            bool(candidate.target.phrase)
+            and owners.isdisjoint((candidate.target.obj, candidate.tool.obj))
+            and known.idle_replies.get(signature, 0) >= COMMON
+            and len(known.heard.row(signature)) >= 2
+        )
 
     def _importance(self, fact: int, gained: list[int], target: int) -> tuple[object, ...]:
         """The fact that best stands for a deed: what was got, moved or altered, in that order."""
@@ -187,6 +203,9 @@ class EffectRecorder:
             for noun in self._context.finder.nouns(sandbox.text[:200]):
                 if noun not in candidate.command:
                     self._known.asked_for.put(noun, None)
+        if is_obstacle and target.phrase and not candidate.tool.phrase:
+            for template in self._context.catalog.with_a_tool(candidate.verb):
+                self._known.keen.put(target.phrase, (template.text, 0), None)
         alike = sum(lead.signature == signature for lead in self._known.leads.row(home).values())
         weight /= 1 + alike * (candidate.command not in DIRECTION_WORDS)
         reply = " ".join(replies.readable(sandbox.text[:400]).partition("\n\n")[0].split())[:200]

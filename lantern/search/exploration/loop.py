@@ -114,6 +114,7 @@ class Discovery:
             if on_a_scent:
                 ways = dict(self._known.ways.row(here.place).keys()).values()
                 candidates = [*map(plain, ways), *candidates]
+            due = due or self._follow_ups.has_newcomer(here.spot, rollout.things)
             if due or (last and self._follow_ups.awaits_follow_up(last)):
                 experiments -= 1
                 candidates = self._experiment(known_actions) + candidates

@@ -97,6 +97,8 @@ class Navigator:
         roll, places = self._rng.random(), []
         if self._code_proposals and roll < 0.6:
             places = self._code_proposals.places_with_news(distances)
+        if not places and roll < 0.3 and (changes := self._rollout.changes()):
+            places = [p for p in distances if self._rollout.has_done_news_for(p, changes)]
         if not places and roll < 0.6:
             places = [
                 *filter(self._rollout.brings_news_to, filter(self._share.has_place, distances))

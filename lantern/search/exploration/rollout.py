@@ -67,6 +67,8 @@ class Rollout:
         if not is_question(here.place):
             if not (self._has_walked and here.place in known.lit):
                 self._recorder.mine(sandbox.look(), here.place)
+            if self.trail and self.trail[-1].fact and known.once(hash((here.spot, self.text[:80]))):
+                self._context.finder.look_again(self.text)
             about_held = (word for thing in self.held for word in known.words.row(-thing.obj))
             absent = sandbox.stats.absent
             self.things = self._context.finder.survey(
@@ -83,7 +85,7 @@ class Rollout:
                 known.descriptions.put(here.place, sandbox.look())
             self._note_things()
             self._note_trail((0, here.place, 0))
-        self.archive.keep_if_best(here, self.trail, len(self.held))
+        self.archive.keep_if_best(here, self.trail, len(self.held), [t.obj for t in self.held])
         self._has_walked = False
 
     def changes(self, place: int = 0) -> set[int]:
@@ -127,6 +129,7 @@ class Rollout:
         sandbox = self.sandbox
         change = sandbox.attempt(candidate.command, whole)
         if change is None:
+            self._known.idle_replies.put(sandbox.signature(sandbox.text), 1)
             if self._recorder.hear(candidate, None):
                 key = ("reply", sandbox.signature(sandbox.text))
                 self.keep(key, 2)
@@ -203,6 +206,13 @@ class Rollout:
         brought = self._known.brought.row(place)
         return bool(brought) and any(thing.obj not in brought for thing in self.held)
 
+    def has_done_news_for(self, place: int, changes: set[int]) -> bool:
+        """Whether a place has refusals that have not been tried on top of these changes."""
+        known = self._known
+        return place in known.leads and any(
+            hash((place, fact)) not in known.swept for fact in changes
+        )
+
     def keep(self, key: object, promise: float = 0) -> None:
         """Put the present position in the archive."""
         self.archive.keep(key, self.sandbox.here, self.trail, len(self.held), promise)
@@ -223,7 +233,11 @@ class Rollout:
                 self._note_way(stop)
             facts = sift_arrival(self.sandbox, stop.to)
         key, promise = self._novelty.judge(deed, facts)
-        if deed.kind in (Kind.CHANGE, Kind.TRADE, Kind.UNDO) and not stop.moves:
+        if (
+            deed.kind in (Kind.CHANGE, Kind.TRADE, Kind.UNDO)
+            and not stop.moves
+            and stop.command != "wait"
+        ):
             in_context = self._novelty.judge_context(deed, self.changes(stop.place), is_unheard)
             key, promise = (key, promise) if promise else in_context
         if promise:

@@ -35,7 +35,7 @@ class StoryStats(Tables):
         """For each long property, the objects on which it has changed, with the verbs."""
         self.phrases: Table[tuple[object, ...], str] = Table(lambda old, new: old or new)
         """How to name an object in some condition; empty if it is out of reach."""
-        self.scenery: Index[int, str, int] = Index()
+        self.scenery: Index[int, str, int] = Index(lambda new, old: new != 0 == old)
         """By room, words that name something there, to the hash of its description."""
         self.absent: Table[str, int] = Table(add)
         """For each word, the rooms where it names nothing, less those where it does."""

@@ -106,6 +106,8 @@ class Knowledge(Tables):
         """For each group of commands, the cost up to which they have been tried."""
         self.heard: Index[int, object, None] = Index()
         """For each reply's signature, the first few things that have drawn it."""
+        self.idle_replies: Table[int, int] = Table(add)
+        """For each reply's signature, how often it has come with no change."""
         self.leads: Index[int, str, Lead] = Index()
         self.gestures: Index[int, str, int] = Index()
         """By place, commands that were not refused and moved nothing, to their signatures."""

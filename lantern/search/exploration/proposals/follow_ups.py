@@ -67,7 +67,7 @@ class FollowUps:
         held = [(thing.obj, thing.state) for thing in things if thing.held]
         news = sum(self._once(hash((spot, each))) for each in (*held, *changes))
         if news and self._known.visits.get(spot):
-            yield from self._second_chances(abs(spot), things, 6)
+            yield from self._second_chances(abs(spot), things, 9)
 
     def in_passing(self, spot: int, things: list[Thing], last: Stop | None) -> Iterator[Candidate]:
         """The few commands that are worth a try even on the way through a well-known place."""
@@ -89,6 +89,13 @@ class FollowUps:
                     (last.command, template.text, tool.phrase, thing.phrase, thing.state)
                 ):
                     yield fill(template, thing, tool)
+
+    def has_newcomer(self, spot: int, things: list[Thing]) -> bool:
+        """Whether an object is here that nothing has been tried on."""
+        swept = self._known.swept
+        return any(
+            t.obj and (t.obj, spot < 0) not in swept for t in self._share.things(spot, things)
+        )
 
     def awaits_follow_up(self, stop: Stop) -> bool:
         return bool(stop.fact) and not stop.moves and _after(stop) not in self._known.swept
@@ -146,7 +153,7 @@ class FollowUps:
         """The likeliest leads, and the story's magic words."""
         leads = self.live_leads(place, things)
         self._rng.shuffle(leads)
-        leads.sort(key=lambda lead: -lead.weight)
+        leads.sort(key=lambda lead: -_worth(lead))
         yield from (lead.candidate for lead in leads[:count])
         magic = [t.text for t in self._catalog.bare if t.is_special]
         uses = {t.verb for thing in things if thing.held for t in self._catalog.uses_of(thing.obj)}
@@ -160,13 +167,18 @@ class FollowUps:
         if not leads:
             return []
         weights = [
-            lead.weight / (2 + retries.get((place, lead.candidate.command), 0)) for lead in leads
+            _worth(lead) / (2 + retries.get((place, lead.candidate.command), 0)) for lead in leads
         ]
         count = min(_LEADS_PER_STEP + int(sum(weights)), len(leads), 8)
         chosen = [lead.candidate for lead in self._rng.choices(leads, weights, k=count)]
         for candidate in chosen:
             retries.put((place, candidate.command), 1)
         return chosen
+
+
+def _worth(lead: Lead) -> float:
+    """What is carried has been refused in many places, and what stays put only in one."""
+    return lead.weight / (4 if lead.candidate.target.held else 1)
 
 
 def _after(stop: Stop) -> tuple[object, ...]:

@@ -35,6 +35,7 @@ class GrammarProposals:
         self._per_doubling = 0.9 if context.sandbox.price() < CHEAP else 0.6
         self._is_creature = context.finder.is_creature
         self._paired = {template.text: template for template in context.catalog.paired}
+        self._offers = [t.text for t in context.catalog.paired if t.verb in ("give", "show")][:2]
 
     def commands(self, spot: int, visits: int, things: list[Thing]) -> list[Candidate]:
         depth = min(visits, _FIRST_LEVEL + self._per_doubling * log2(1 + visits))
@@ -148,7 +149,8 @@ class GrammarProposals:
             hash((thing, int(level), len(self._known.keen.row(thing.phrase)), *tools))
         ):
             return
-        for text in self._keen(thing):
+        offers = self._offers if thing.obj and tools and self._is_creature(thing) else ()
+        for text in (*self._keen(thing), *offers):
             if text in self._paired and self._paired[text].cost + 3 * thing.held < level + 1:
                 for tool in tools:
                     if self._once((thing.phrase, thing.state, text, tool.obj, tool.state)):
