@@ -46,3 +46,8 @@ def test_passing_the_maximum_is_no_ending_and_counts_as_the_maximum(played):
     summary = played.summary
     assert (summary.stop_reason, summary.max_score) == ("out_of_moves", 5)
     assert normalised(summary.score, summary.max_score) == 1 < summary.score / 5
+
+
+def test_the_explorer_stops_playing_for_points_once_the_score_is_full(arcade):
+    summary = run({"game": str(arcade), "lookahead": "peek"}, max_moves=12).summary
+    assert (summary.score, summary.max_score) == (6, 5)  # two pulls of the lever

@@ -68,12 +68,13 @@ class Peeking:
         self._wordings: dict[str, set[str]] = {}
         self._ever_held: set[str] = set()
         self._dark_trips: Counter[tuple[RoomId, str]] = Counter()
-        self._has_light = self._just_took = self._was_to_gain = False
+        self._has_light = self._just_took = self._was_to_gain = self._is_score_full = False
         self._inventory: tuple[str, ...] = ()
 
     async def update(self, status: Status) -> None:
         room = status.loc_id
         self._has_light = bool(held(status.inventory, LIGHTS))
+        self._is_score_full = 0 < (status.max_score or 0) <= (status.score or 0)
         self._ever_held.update(item.partition(" (")[0] for item in status.inventory)
         finds = len(self._ever_held)
         reserve = KEPT_FOR_NEW_ROOMS if room in self._surveys else 0
@@ -169,6 +170,8 @@ class Peeking:
     def _option(self, room: RoomId, command: str, effect: Effect) -> Option | None:
         repeats = self._played[command]
         if effect.died or effect.score_change < 0:
+            return None
+        if effect.score_change and self._is_score_full:
             return None
         if effect.score_change:
             value = POINTS + effect.score_change + effect.gained
