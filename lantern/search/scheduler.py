@@ -19,7 +19,7 @@ from lantern.search.context import SearchContext
 from lantern.search.exploration.loop import Discovery
 from lantern.search.exploration.share import Share
 from lantern.search.routing.annealing import Planner
-from lantern.search.routing.executor import Executor
+from lantern.search.routing.executor import Executor, Run
 from lantern.search.routing.minimise import distil, shrink
 from lantern.search.simulation.delta_tables import News
 from lantern.search.simulation.sandbox import OutOfWorkError
@@ -218,7 +218,7 @@ class Scheduler:
 
     def _make_recipes(self, rewards: list[Reward], rng: Random) -> None:
         executor, planner = self._planner(rng)
-        progress, base = self._progress, self._context.sandbox.start.snapshot.ram
+        progress = self._progress
         for reward in rewards:
             run = distil(executor, self._known, progress.trails[reward], reward)
             if run and len(run.plan) <= len(progress.recipes.get(reward, run.plan)):
@@ -232,8 +232,7 @@ class Scheduler:
                     return
                 for stop in run.plan:
                     self._known.useful.put(stop.identity, None)
-                if not (end := run.steps[-1].position).over:
-                    progress.nodes.put(("recipe", reward), make_node(end, base, run.trail, 0))
+                self._keep_end(("recipe", reward), run)
 
     def _shorten(self, trail: Plan, rng: Random) -> None:
         """Cut down discovery's best trail as it stands, for rewards that resist being combined."""
@@ -246,7 +245,16 @@ class Scheduler:
         afresh = rng.random() >= 0.85
         tours = [] if afresh else self._progress.tours_by_merit()
         plan = tours[int(min(len(tours), 12) * rng.random() ** 3)].plan if tours else ()
-        self._planner(rng)[1].improve(plan)
+        executor, planner = self._planner(rng)
+        if tours:
+            self._keep_end(("tour", tours[0].score), executor.play(tours[0].plan))
+        planner.improve(plan)
+
+    def _keep_end(self, key: object, run: Run) -> None:
+        """Let discovery go on from where a route ends."""
+        if run.steps and not (end := run.steps[-1].position).over:
+            base = self._context.sandbox.start.snapshot.ram
+            self._progress.nodes.put(key, make_node(end, base, run.trail, 0))
 
     def _has_full_score(self) -> bool:
         best, most = self._progress.best_tour(), self._context.sandbox.game.gauges.max_score

@@ -100,7 +100,8 @@ class Archive:
         places = Counter(obj for row in self._brought.values() for obj in row)
         objects = [obj for obj in self._carried if ("with", obj) in self._nodes]
         weights = [(1 + places[obj] + self._picks.get(("with", obj), 0)) ** -2 for obj in objects]
-        return [("with", rng.choices(objects, weights)[0])] if objects else []
+        is_worth_it = rng.random() < 4 * sum(weights)
+        return [("with", rng.choices(objects, weights)[0])] if is_worth_it else []
 
     def node(self, position: Position, trail: Sequence[Stop], held: int) -> Node:
         """A position as it would be kept."""

@@ -93,8 +93,6 @@ class Knowledge(Tables):
         """For a way that has failed, what had been done every time that it worked."""
         self.lit: Table[int, None] = Table()
         self.visits: Table[int, int] = Table(add)
-        self.visits_at: Table[int, int] = Table(min)
-        """For each number of rooms and milestones, all the visits that it took to find so many."""
         self.deeds: Index[int, int, Deed] = Index(lambda new, old: new.rank < old.rank)
         self.facts: Table[object, None] = Table()
         """Everything that has been seen to become true."""

@@ -18,8 +18,7 @@ from lantern.search.state.knowledge import Knowledge
 
 FIRST_VISIT = 3
 """A place's earlier visits are left to the sweep."""
-_FEWEST, _MOST, _MOST_WITH_CODE = 8, 60, 16
-"""Commands at a visit: the more, the longer it is since a room or a milestone was found."""
+_PER_VISIT, _PER_VISIT_WITH_CODE = 40, 16
 _FIRST_CEILING, _PER_DOUBLING = 2.5, 0.9
 _SCENERY, _INERT, _SEEN_BEFORE = 0.7, 3.0, 3.0
 """What is added to a cost for a mere word, for a thing that answers all verbs alike, and for
@@ -43,13 +42,7 @@ class ExhaustiveProposals:
     def __init__(self, context: SearchContext, knowledge: Knowledge, backoff: Backoff) -> None:
         self._catalog, self._known, self._backoff = context.catalog, knowledge, backoff
         self._sandbox, self._is_creature = context.sandbox, context.finder.is_creature
-        found, visits = (
-            len(knowledge.lit) + len(knowledge.milestones),
-            sum(knowledge.visits.values()),
-        )
-        knowledge.visits_at.put(found, visits)
-        most = _MOST_WITH_CODE if context.has_read_code else _MOST
-        self._most = min(most, _FEWEST + visits // 16 + (visits - knowledge.visits_at[found]) // 2)
+        self._most = _PER_VISIT_WITH_CODE if context.has_read_code else _PER_VISIT
 
     def commands(
         self, place: int, visits: int, targets: list[Thing], things: list[Thing]
