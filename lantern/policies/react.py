@@ -13,7 +13,7 @@ from lantern.policies import briefing
 from lantern.policies import react_prompts as prompts
 from lantern.policies.briefing import bullets, clip, listing, section
 from lantern.policies.room_memory import Room, RoomMemory
-from lantern.policies.study.notes import StudyNotes
+from lantern.policies.study.notes import StudyNotes, did_something
 from lantern.policies.toolbox import Toolbox
 from lantern.protocol import Move, Status
 
@@ -76,7 +76,7 @@ class React(Policy):
             self._since_last_move.append(step)
         if step.experiment:
             memory.arrive(step.experiment.end)
-            self._changes += step.experiment.is_news
+            self._changes += step.experiment.is_news or did_something(step.experiment)
         if step.move or (step.tool in ("experiment", "findings") and not step.refusal):
             self._is_playing = step.move is not None
         if step.move and memory.attempts[-1].is_news and _may_have_changed_things(step.move):
@@ -165,7 +165,7 @@ class React(Policy):
             + section("GOAL", self._goal)
             + await self._study.sections()
         )
-        if not any(step.experiment for step in self._since_last_move):
+        if turn.digest or not any(step.experiment for step in self._since_last_move):
             known += section("CURRENT LOCATION", briefing.situation(turn))
         known += self._answers()
         calls, tokens = self._advisor.calls_left, self._advisor.tokens_left

@@ -39,6 +39,7 @@ class Rehearsed(Policy):
         """With `fills`, the moves that the route leaves over are rehearsed ones too."""
         self._context, self._policy, self._study, self._fills = context, policy, study, fills
         self._is_studying = study is not None
+        self._routing_left = ROUTING_BUDGET
         self._route = Itinerary(0)
         self._promised: int | None = None
         self._was_blind = self._was_diverted = self._cornered = False
@@ -58,11 +59,9 @@ class Rehearsed(Policy):
                 await self._search(turn, budget=0)  # what it found before it failed may remain
             self._promised, self._was_blind = self._route.final_score, is_blind
         if self._study and self._is_studying and not (is_blind and self._route.steps):
-            if step := await self._study.decide(turn, self._route.final_score):
+            if step := await self._study_step(self._study, turn):
                 return step
             self._is_studying = False
-            if self._study.has_news or self._was_diverted:
-                await self._search(turn, ROUTING_BUDGET, must_gain=True)
         if self._wants_ideas(status):
             await self._try_ideas(turn)
         if self._route.steps:
@@ -94,6 +93,20 @@ class Rehearsed(Policy):
         }
         study = self._study.report() if self._study else {}
         return {**self._policy.report(), **study, "rehearsal": own}
+
+    async def _study_step(self, study: Study, turn: Turn) -> Decision | None:
+        """None once the study is over, and what it found is in the route."""
+        step = await study.decide(turn, self._route.final_score)
+        if step or not (study.has_news or self._was_diverted):
+            return step
+        if self._routing_left == ROUTING_BUDGET and (seen := await study.rooms_found()):
+            self._routing_left /= 2
+            await self._search(turn, self._routing_left, must_gain=True)
+            if new := [room for room in await study.rooms_found() if room not in seen]:
+                study.resume(new)
+                return await self._study_step(study, turn)
+        await self._search(turn, self._routing_left, must_gain=True)
+        return None
 
     async def _search(
         self, turn: Turn, budget: float, ideas: tuple[str, ...] = (), must_gain: bool = False

@@ -73,12 +73,16 @@ class StudyNotes:
         return bullets([f"({dropped} more are left out)"] * bool(dropped) + lines)
 
 
+def did_something(experiment: Experiment) -> bool:
+    return any(trial.verdict not in _IDLE for trial in experiment.trials)
+
+
 def _in_brief(experiment: Experiment) -> tuple[bool, str]:
     """Whether it did anything, and one line for it."""
     trials = experiment.trials
     steps = (t.move.action + f" [{t.verdict}]" * (t.verdict not in _IDLE) for t in trials)
-    did_something = any(trial.verdict not in _IDLE for trial in trials)
+    worked = did_something(experiment)
     said = [t.move.text for t in trials if not t.move.moved and t.verdict != "word not known"]
     line = shorten(f"{experiment.start.location}: {'; '.join(steps)}", 200)
-    reply = shorten(max(said, key=len, default=""), 200 if did_something else 120)
-    return did_something, line + " [nothing]" * (not did_something) + f" -> {reply}" * bool(reply)
+    reply = shorten(max(said, key=len, default=""), 200 if worked else 120)
+    return worked, line + " [nothing]" * (not worked) + f" -> {reply}" * bool(reply)

@@ -1,6 +1,6 @@
 """Runs a model policy in copies of the game: each move that it asks for becomes an experiment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 
@@ -9,12 +9,13 @@ from pydantic import JsonValue
 from lantern.agent.policy import Context, Policy, Turn
 from lantern.agent.records import Decision, Step
 from lantern.agent.rules import vet
+from lantern.agent.tools import ToolRefused
 from lantern.common.game_commands import normalise
 from lantern.llm.model import ModelUnavailable
 from lantern.policies.study.practice import PracticeGame
 from lantern.policies.toolbox import FINISH_STUDY
 from lantern.protocol import Status
-from lantern.study_protocol import Experiment
+from lantern.study_protocol import Experiment, StudyFindings
 
 MAX_FAILURES = 8
 """Replies in a row that lead to no experiment or look-up, after which the study ends."""
@@ -23,6 +24,8 @@ MAX_STEPS = 5000
 
 PRACTICE = "This is a practice game in a copy. The best game found is then played for real."
 UNDONE = "That ended the game, so it has been taken back. Do something else."
+MORE_ROOMS = "The search has since found more rooms: {rooms}. Study them, or finish again."
+_SAID_SO = "the model said so"
 
 
 class Study:
@@ -37,6 +40,7 @@ class Study:
         self._is_move = self._was_undone = self._has_only_moved = False
         self._steps = self._failures = self._experiments = 0
         self._ending = ""
+        self._news = ""
         self.has_news = False
         self.best_score: int | None = None
         self.reasons: dict[tuple[str, str], Decision] = {}
@@ -55,8 +59,9 @@ class Study:
         if self._ending:
             return None
         hints = (PRACTICE, UNDONE) if self._was_undone else (PRACTICE,)
+        news, self._news = self._news, ""
         try:
-            decision = await self._policy.decide(Turn(status, max(1, moves_left), hints))
+            decision = await self._policy.decide(Turn(status, max(1, moves_left), hints, news))
         except ModelUnavailable:
             self._ending = f"the model is {self._advisor.state}"
             return None
@@ -67,7 +72,7 @@ class Study:
         self._steps += 1
         self._failures = self._failures + 1 if step.refusal else 0
         if step.tool == FINISH_STUDY.name:
-            self._ending = "the model said so"
+            self._ending = _SAID_SO
         if (experiment := step.experiment) is None:
             self._policy.observe(step, self._practice.status)
             return
@@ -84,6 +89,20 @@ class Study:
         elif self._is_move:
             step = step.model_copy(update={"refusal": experiment.problem, "experiment": None})
         self._policy.observe(step, self._practice.status)
+
+    async def rooms_found(self) -> list[str]:
+        """Those in the findings, if the model has finished with calls to spare."""
+        if self._ending != _SAID_SO or not self._advisor.available:
+            return []
+        try:
+            found = (await self._context.tools.call("findings")).read(StudyFindings)
+        except ToolRefused:
+            return []
+        return [room.name for room in found.rooms]
+
+    def resume(self, rooms: Sequence[str]) -> None:
+        """Ask the model again, for rooms that it has not seen."""
+        self._ending, self._news = "", MORE_ROOMS.format(rooms=", ".join(rooms[:12]))
 
     def report(self) -> dict[str, JsonValue]:
         own: JsonValue = {"experiments": self._experiments, "ended_because": self._ending}

@@ -32,6 +32,7 @@ ALLOWANCE = 1.2
 LONGEST_LINE = 1000
 _BURST = 0.045
 """Of what is left of the allowance, for the search that follows an experiment with news."""
+_MOST_BURSTS, _SHARE_FOR_NEW_ROOMS = 4, 1.5
 _START_WORK, _MOST_START_WORK = 150_000, 900_000
 _LATEST_KEPT = 6
 
@@ -54,6 +55,8 @@ class Study:
         self._line = _Line()
         self._latest: list[Node] = []
         self._spent = 0.0
+        self._aliases: dict[str, int] = {}
+        """The rooms that experiments have been in, by what the story called them then."""
 
     def findings(self, room: str | None, request: Request, report: Report) -> StudyFindings | str:
         """The findings, or why there are none."""
@@ -61,7 +64,9 @@ class Study:
         digest, best = self._digest(), self._rehearsal.best_score()
         try:
             return (
-                digest.room(digest.names.find_room(room), best) if room else digest.overview(best)
+                digest.room(self._find_room(room, digest.names), best)
+                if room
+                else digest.overview(best)
             )
         except UnknownNameError as error:
             return str(error)
@@ -127,6 +132,15 @@ class Study:
         rehearsal.catch_up(request)
         return request
 
+    def _find_room(self, name: str, names: Names) -> int:
+        """A room's title may change with what happens there."""
+        try:
+            return names.find_room(name)
+        except UnknownNameError:
+            if self._aliases.get(name.lower()) in names.rooms:
+                return self._aliases[name.lower()]
+            raise
+
     def _try_from(self, line: _Line, idea: Idea) -> Tried:
         def play(trials: Trials) -> Tried:
             start = trials.starts.of(line.node) if line.node else trials.starts.real
@@ -138,7 +152,7 @@ class Study:
     def _try_placed(self, idea: Idea, line: _Line) -> tuple[Tried, str] | str:
         names = Names(self._context.sandbox.story, self._rehearsal.knowledge)
         try:
-            room = names.find_room(idea.room) if idea.room else None
+            room = self._find_room(idea.room, names) if idea.room else None
         except UnknownNameError as error:
             return str(error)
         things = [names.find_thing(name) for name in idea.carrying]
@@ -185,15 +199,21 @@ class Study:
         commands = commands[:-1] if attempts and turns[-1].game_over else commands
         followed = tried.end is not None and len(tried.end.trail) == len(commands)
         self._line = _Line(commands, tried.end if followed else None, line.is_verbatim)
+        self._aliases |= {turn.room_name.lower(): turn.room for turn in turns if turn.room}
         if tried.end:
             self._latest = [tried.end, *self._latest][:_LATEST_KEPT]
 
     def _search_on(self, node: Node, request: Request, share: float, report: Report) -> None:
-        left = ALLOWANCE * request.effort - self._spent / WORK_PER_EFFORT
-        if left > 0:
-            scheduler = self._rehearsal.catch_up(request)
-            scheduler.run(share * _BURST * left, (), report, focus=node)
-            self._spent += scheduler.spent
+        """Search from where an experiment ended, and go on while that finds rooms."""
+        scheduler, rooms = self._rehearsal.catch_up(request), self._rehearsal.knowledge.lit
+        for burst in range(_MOST_BURSTS):
+            left, before = ALLOWANCE * request.effort - self._spent / WORK_PER_EFFORT, len(rooms)
+            if left > 0:
+                scheduler.run(share * _BURST * left, (), report, focus=None if burst else node)
+                self._spent += scheduler.spent
+            if len(rooms) == before:
+                break
+            share = _SHARE_FOR_NEW_ROOMS
 
     def _digest(self) -> Digest:
         return Digest(self._context, self._rehearsal.knowledge, self._rehearsal.progress)

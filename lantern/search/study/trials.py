@@ -11,9 +11,10 @@ from lantern.search.actions.candidates import Candidate, again
 from lantern.search.context import SearchContext
 from lantern.search.exploration.rollout import Rollout
 from lantern.search.results import Attempt
+from lantern.search.simulation.memory_diff import address_of
 from lantern.search.simulation.positions import is_question
 from lantern.search.simulation.sandbox import OutOfWorkError
-from lantern.search.state.knowledge import Knowledge
+from lantern.search.state.knowledge import Kind, Knowledge
 from lantern.search.state.nodes import Node, make_node
 from lantern.search.state.plans import Plan, Stop
 from lantern.search.state.progress import Progress
@@ -80,7 +81,7 @@ class Trials:
 
         If they are aimed at a room, they are reworded where need be and pauses are passed.
         """
-        sandbox, rollout, known = self._sandbox, self._rollout, self._known
+        sandbox, rollout = self._sandbox, self._rollout
         sandbox.lift_limit()
         base = self.starts.real.position.snapshot.ram
         rollout.start_from(make_node(start.position, base, start.trail, 0))
@@ -94,11 +95,31 @@ class Trials:
         stops = rollout.trail[len(start.trail) :]
         self._keep_ideas(stops, attempts)
         is_news = self._seen() != seen
-        if is_news or is_aimed:
-            key = ("experiment", len(self._progress.nodes), len(known.taught))
-            rollout.keep(key, _END_PROMISE * is_news)
         end = rollout.archive.node(sandbox.here, rollout.trail, len(rollout.held))
+        if is_news or is_aimed:
+            self._keep(is_news)
+        if is_aimed and self._pick_up_finds():
+            self._keep(is_news := self._seen() != seen)
         return Tried(start.trail, tuple(attempts), end, is_news)
+
+    def _keep(self, is_news: bool) -> None:
+        key = ("experiment", len(self._progress.nodes), len(self._known.taught))
+        self._rollout.keep(key, _END_PROMISE * is_news)
+
+    def _pick_up_finds(self) -> bool:
+        """Take what lies here and has not been handled: a later experiment may not name it."""
+        rollout, place, length = self._rollout, self._sandbox.here.place, len(self._rollout.trail)
+        parents = self._sandbox.world.parents
+        facts = (address_of(stop.fact) for stop in rollout.trail)
+        handled = {self._sandbox.world.owner[at] for at in facts if at in parents}
+        for thing in [t for t in rollout.things if t.obj and not (t.held or t.obj in handled)]:
+            take = Candidate(f"take {thing.phrase}", "take {0}", thing)
+            deed, _ = rollout.test(take)
+            if deed and deed.kind in (Kind.TAKE, Kind.POINTS) and deed.stop.to == place:
+                rollout.play(take)
+        if has_taken := len(rollout.trail) > length:
+            rollout.look_around()
+        return has_taken
 
     def _attempt(self, command: str, is_aimed: bool) -> Attempt:
         """Play one command. The trail grows by it, unless it ends the game."""
