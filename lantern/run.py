@@ -93,6 +93,7 @@ class Run:
             raise
         finally:
             report, repeated = policy.report(), repeated_points(self._played)
+            failures = _failed_rehearsals(report)
             self.summary = Summary(
                 stop_reason=reason,
                 error=error,
@@ -104,9 +105,9 @@ class Run:
                 lookahead=status.lookahead,
                 simulated_commands=status.simulated_commands,
                 rehearsal_timed_out=self._timed_out,
-                failed_rehearsals=_failed_rehearsals(report),
+                failed_rehearsals=failures,
                 repeated_points=repeated,
-                warnings=_warnings(status, _failed_rehearsals(report), repeated),
+                warnings=_warnings(status, failures, repeated),
                 read_code=status.read_code,
                 model=header.model,
                 model_state=context.advisor.state,

@@ -9,6 +9,8 @@ from rich.console import Console
 from lantern.agent.trace import read_trace
 from lantern.llm.model import ModelUnavailable
 from lantern.policies import layered, two_phase
+from lantern.policies.rehearsed import ROUTING_BUDGET
+from lantern.policies.study import Study
 from lantern.views.terminal import Transcript
 from tests.agent.runs import run, section
 from tests.scripted import ScriptedModel, call
@@ -39,6 +41,22 @@ def test_one_idea_is_enough_and_the_search_does_the_rest(studied, alone):
     assert played.summary.report["study"]["ended_because"] == "the score is full"
     assert played.steps[2].experiment.opened_rooms == ("Vault",)
     assert played.summary.moves == len(played.actions) <= MOVES
+
+
+def test_a_model_that_has_finished_is_asked_again_once_if_routing_finds_rooms(riddle, monkeypatch):
+    found = iter([["Hall"], ["Hall", "Cellar"]])
+
+    async def rooms_found(self):
+        return next(found)
+
+    monkeypatch.setattr(Study, "rooms_found", rooms_found)
+    news, finish = call("experiment", commands=["say doom"], room="Hall"), call("finish_study")
+    played = run(riddle, model=ScriptedModel([news, finish, finish]), max_moves=MOVES)
+    _, before, again = played.prompts("react")
+    assert "found more rooms: Cellar." in again
+    assert "found more rooms" not in before
+    budgets = [rehearsal.budget for step in played.steps for rehearsal in step.rehearsals]
+    assert sum(budgets) == pytest.approx(1 + ROUTING_BUDGET)
 
 
 def test_a_move_is_shown_with_the_reason_that_found_it(studied):

@@ -1,13 +1,14 @@
 """`findings` and `experiment`, through a real MCP client."""
 
 import asyncio
+import base64
 
 import pytest
 from fastmcp import Client
 
 from lantern.agent.tools import ToolRefused, Tools
 from lantern.server.tools import create_server
-from lantern.settings import Settings
+from lantern.settings import PROJECT_DIR, Settings
 from lantern.study_protocol import Experiment, StudyFindings
 
 
@@ -58,6 +59,29 @@ def test_the_search_walks_fetches_and_rewords_and_the_route_takes_it_in(solution
     assert done.trials[0].move.action == "give herring to gull"
     assert verdicts(done) == ["points"]
     assert route.score >= done.end.score > 0
+
+
+@pytest.fixture
+def sesame(tmp_path):
+    path = tmp_path / "sesame.z5"
+    path.write_bytes(base64.b64decode((PROJECT_DIR / "tests/data/sesame.b64").read_bytes()))
+    return str(path)
+
+
+def test_a_find_is_in_hand_for_a_later_experiment_that_does_not_name_it(sesame):
+    async def job(tools):
+        await experiment(tools, "say echo", room="Hall")
+        return await experiment(tools, "say grow", room="Garden")
+
+    assert verdicts(with_tools(job, game=sesame)) == ["points"]
+
+
+def test_a_room_is_found_by_the_title_that_an_experiment_gave_it(sesame):
+    async def job(tools):
+        await experiment(tools, "say echo", "look", room="Hall")
+        return await experiment(tools, "look", room="Echoing Chamber")
+
+    assert with_tools(job, game=sesame).start.location == "Echoing Chamber"
 
 
 def test_a_forbidden_command_costs_only_itself():

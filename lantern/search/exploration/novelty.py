@@ -1,6 +1,5 @@
 """Discovery: whether a deed has led somewhere new, and how soon that should be followed up."""
 
-from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.search.context import SearchContext
 from lantern.search.exploration.watched_variables import WatchedVariables
 from lantern.search.simulation.memory_diff import address_of, cell_of, holds
@@ -12,7 +11,7 @@ _NEW_PLACE, _NEW_ON_THE_WAY, _FULLEST_SETTING, _OTHER_SETTING = 8, 3, 1.5, 0.4
 _NEW_REPLY, _MORE_CHANGES, _TALK, _MOST_CHANGES = 1.5, 0.6, 0.3, 8
 _PROMISE = {Kind.POINTS: 8, Kind.CHANGE: 1, Kind.TRADE: 1.5, Kind.TAKE: 1, Kind.PLACE: 0.2}
 """Three times as much if some code asks about the effect."""
-_VALUES_PER_COMMAND, _VALUES_PER_CELL, _MOST_BEARINGS = 5, 16, 60
+_VALUES_PER_COMMAND, _VALUES_PER_CELL = 5, 16
 
 
 class Novelty:
@@ -121,15 +120,11 @@ class Novelty:
             if len(known.values.row(remark)) >= 2:
                 return []
             known.values.put(remark, deed.stop.fact, None)
-        news: list[object] = [
+        return [
             fact
             for fact in fresh
             if (deed.kind is Kind.TAKE and address_of(fact) in parents) or self._is_news(fact, deed)
         ]
-        steps = ("steps", deed.stop.place)
-        if deed.stop.command in DIRECTION_WORDS and len(known.values.row(steps)) < _MOST_BEARINGS:
-            news += self._bearings(facts)
-        return news
 
     def _is_news(self, fact: int, deed: Deed) -> bool:
         """A dial may be set many ways, but a counter's later values are no news."""
@@ -144,12 +139,3 @@ class Novelty:
             return False
         values.put(cell, fact, None)
         return values.put(by_command, fact, None)
-
-    def _bearings(self, facts: list[int]) -> list[object]:
-        """After a step that stayed in the room: all the counters that such steps have changed."""
-        known, place = self._known, self._sandbox.here.place
-        for fact in facts:
-            known.values.put(("counters", place), address_of(fact), None)
-        memory = self._sandbox.story.memory
-        reading = hash(tuple(memory[at] for at in known.values.row(("counters", place))))
-        return [(place, reading)] * known.values.put(("steps", place), reading, None)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.engine import replies
 from lantern.search.simulation.memory_diff import address_of, cell_of
 from lantern.search.simulation.sandbox import Sandbox
@@ -24,10 +23,6 @@ def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]
         verb.startswith(_IDLE_VERBS)
         or replies.is_refusal(sandbox.text[:130].decode("latin-1").lstrip())
     )
-    # A desert or a maze can be one room and a pair of counters.
-    trudged = verb in DIRECTION_WORDS and sandbox.signature(sandbox.text) == sandbox.signature(
-        sandbox.look()
-    )
     kept = []
     for fact in facts:
         cell, address = cell_of(fact), address_of(fact)
@@ -37,7 +32,7 @@ def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]
                 continue
         elif world.is_in_long_property(address):
             _notice_logbook(sandbox, cell, verb)
-        elif cell not in stats.noise and not trudged and (address in world.globals or idle):
+        elif cell not in stats.noise and (address in world.globals or idle):
             _stir(sandbox, cell, verb, thing)
         if cell not in stats.noise:
             kept.append(fact)

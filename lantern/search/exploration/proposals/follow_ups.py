@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from random import Random
 
-from lantern.common.game_commands import DIRECTION_WORDS, DIRECTIONS, directions_in, normalise
+from lantern.common.game_commands import directions_in, normalise
 from lantern.search.actions.candidates import (
     KEYS,
     NOTHING,
@@ -54,8 +54,6 @@ class FollowUps:
             found += map(plain, self._catalog.directions)
         if last and self.awaits_follow_up(last) and self._once(_after(last)):
             found += self._follow_up(place, things, last, text)
-        elif last and not last.moves and last.command in DIRECTION_WORDS:  # a step across a desert
-            found += (*self._second_chances(place, things, 8), *map(plain, DIRECTIONS[:4]))
         found += self._sweep.commands(spot, visits, things)
         if spot > 0:
             targets = self._share.things(spot, things)
