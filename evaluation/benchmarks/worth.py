@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evaluation.records import StatesReadCode
-from evaluation.scoring.stats import t_95
+from evaluation.scoring.stats import estimate, t_95
 from lantern.errors import LanternError
 
 
@@ -56,6 +56,29 @@ def table(attempts: Sequence[Attempt]) -> str:
     points, rooms = worth(attempts, lambda a: a.points), worth(attempts, lambda a: a.rooms)
     lines = ["| Heuristic | Points | Rooms found |", "|---|--:|--:|"]
     for name in sorted(points, key=points.__getitem__, reverse=True):
-        cells = (f"{100 * w.loss:+.1f} ± {100 * w.margin:.1f}" for w in (points[name], rooms[name]))
+        cells = map(_cell, (points[name], rooms[name]))
         lines.append(f"| {name} | {' | '.join(cells)} |")
     return "\n".join(lines)
+
+
+def loss_with_fewer(attempts: Sequence[Attempt], result: Callable[[Attempt], int]) -> Worth:
+    """Attempts with some heuristics off against those with none off. The interval is over games."""
+    losses = []
+    for game in {each.game for each in attempts}:
+        own = [each for each in attempts if each.game == game]
+        difference = sum(-result(each) if each.off else result(each) for each in own)
+        losses.append(2 * difference / len(own) / max(1, *map(result, own)))
+    found = estimate(losses)
+    if found is None or found.high is None:
+        raise LanternError("One game gives no interval. Name two or more.")
+    return Worth(found.mean, found.high - found.mean)
+
+
+def comparison(attempts: Sequence[Attempt]) -> str:
+    points = loss_with_fewer(attempts, lambda a: a.points)
+    rooms = loss_with_fewer(attempts, lambda a: a.rooms)
+    return f"Lost with the others off: points {_cell(points)}, rooms found {_cell(rooms)}."
+
+
+def _cell(found: Worth) -> str:
+    return f"{100 * found.loss:+.1f} ± {100 * found.margin:.1f}"

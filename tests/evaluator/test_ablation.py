@@ -8,7 +8,7 @@ import pytest
 
 from evaluation.benchmarks import ablation
 from evaluation.benchmarks.switches import HEURISTICS
-from evaluation.benchmarks.worth import Attempt, table, worth
+from evaluation.benchmarks.worth import Attempt, loss_with_fewer, table, worth
 from lantern.errors import LanternError
 from tests.search.test_exploration import WORKSHOP
 
@@ -71,3 +71,21 @@ def test_a_measurement_resumes(story, tmp_path, capsys):
 
 def test_without_the_code_its_heuristics_are_not_measured():
     assert not any("clues" in ablation.off_in("zork1", seed, read_code=False) for seed in range(4))
+
+
+def test_a_few_heuristics_are_paired_with_all_of_them(story, tmp_path):
+    whole, few = ablation.measure([story], 0.01, 1, tmp_path / "pairs.jsonl", keep=["milestones"])
+    assert (whole.off, whole.seed) == ((), few.seed)
+    assert "exhaustive" in few.off
+    assert "milestones" not in few.off
+
+
+def test_the_loss_with_fewer_is_a_share_of_each_games_best():
+    same = {"effort": 1, "read_code": False, "seed": 0, "rooms": 5}
+    attempts = [
+        Attempt(game=game, off=off, points=points, **same)
+        for game, both in {"small": (10, 5), "large": (200, 150)}.items()
+        for off, points in zip([(), ("retries",)], both, strict=True)
+    ]
+    assert loss_with_fewer(attempts, lambda a: a.points).loss == pytest.approx((0.5 + 0.25) / 2)
+    assert loss_with_fewer(attempts, lambda a: a.rooms) == (0, 0)
