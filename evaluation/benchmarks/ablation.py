@@ -119,6 +119,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     stories = find_stories(arguments.games, load_settings(games_dir=arguments.games_dir))
     results = arguments.results or RUNS / f"ablation-{from_folder(PROJECT_DIR).fingerprint()}.jsonl"
+    seeds = int(arguments.seeds)
     attempts = measure(
         stories,
         arguments.effort,

@@ -11,7 +11,7 @@ HEURISTICS: dict[str, tuple[str, object]] = {
     "dull-turns": ("simulation.reply_classifier.ReplyClassifier.is_dull", False),
     "follow-ups": ("exploration.proposals.follow_ups.FollowUps._follow_up", ()),
     "second-chances": ("exploration.proposals.follow_ups.FollowUps._second_chances", ()),
-    "retries": ("exploration.proposals.follow_ups.FollowUps._retries", ()),
+    "retries": ("exploration.proposals.follow_ups.FollowUps._retries", []),
     "in-passing": ("exploration.proposals.from_grammar.GrammarProposals.in_passing", ()),
     "exhaustive": ("exploration.proposals.exhaustive.ExhaustiveProposals.commands", ()),
     "hinted-verbs": ("exploration.proposals.from_grammar.GrammarProposals._hinted", ()),
