@@ -123,7 +123,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     attempts = measure(
         stories,
         arguments.effort,
-        int(arguments.seeds),
+        seeds,
         results,
         arguments.read_code,
         arguments.keep,
