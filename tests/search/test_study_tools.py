@@ -68,12 +68,14 @@ def sesame(tmp_path):
     return str(path)
 
 
-def test_a_find_is_in_hand_for_a_later_experiment_that_does_not_name_it(sesame):
+def test_a_later_experiment_has_the_finds_and_not_what_the_search_has_spoilt(sesame):
     async def job(tools):
-        await experiment(tools, "say echo", room="Hall")
-        return await experiment(tools, "say grow", room="Garden")
+        first = await experiment(tools, "say echo", room="Hall")
+        return first, await experiment(tools, "say grow", room="Garden")
 
-    assert verdicts(with_tools(job, game=sesame)) == ["points"]
+    first, second = with_tools(job, game=sesame)
+    assert (first.start.score, second.start.score) == (1, 0)
+    assert verdicts(second) == ["points"]
 
 
 def test_a_room_is_found_by_the_title_that_an_experiment_gave_it(sesame):

@@ -54,6 +54,7 @@ class Study:
         self._root = -1
         self._line = _Line()
         self._latest: list[Node] = []
+        self._own_line: Node | None = None
         self._spent = 0.0
         self._aliases: dict[str, int] = {}
         """The rooms that experiments have been in, by what the story called them then."""
@@ -126,7 +127,7 @@ class Study:
         request = replace(request, moves=rehearsal.moves_planned() or request.moves)
         if self._root != len(self._game.history):
             self._root, self._line = len(self._game.history), _Line()
-            self._latest, self._spent = [], 0.0
+            self._latest, self._own_line, self._spent = [], None, 0.0
         if survey and not rehearsal.has_searched:
             rehearsal.run(replace(request, effort=FIRST_SURVEY * request.effort), report)
         rehearsal.catch_up(request)
@@ -162,11 +163,14 @@ class Study:
         def play(trials: Trials) -> Tried | None:
             only = trials.starts.of(line.node) if line.node else None
             wanted = Wanted(room, things, others)
-            return trials.play_placed(idea.commands, wanted, self._latest, _START_WORK, only)
+            return trials.play_placed(
+                idea.commands, wanted, self._latest, _START_WORK, only, self._own_line
+            )
 
         tried = self._in_fork(play)
         if tried is None:
             return f"No way to {idea.room} was found from here. Try another room."
+        self._own_line = tried.own_line
         reasons = (
             f"Could not bring {idea.carrying[n]}: "
             + ("no way to get it here was found." if things[n] else "no such thing has been seen.")

@@ -1,9 +1,10 @@
 """Playing an experiment's commands in the sandbox, so that the search learns what they do."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from lantern.common.game_commands import DIRECTION_WORDS, normalise
@@ -37,6 +38,17 @@ class Tried(NamedTuple):
     is_news: bool
     missing: tuple[int, ...] = ()
     """Which of the things asked for are not in hand."""
+    own_line: Node | None = None
+    """The end of the line that holds only experiments."""
+
+
+class _Option(NamedTuple):
+    start: Start
+    merit: tuple[int, int, int, bool]
+    """Commands understood, commands that score, things in hand, and whether any command works."""
+
+
+_merit = attrgetter("merit")
 
 
 class Trials:
@@ -55,26 +67,48 @@ class Trials:
         latest: Sequence[Node],
         work: float,
         only: Start | None = None,
+        own_line: Node | None = None,
     ) -> Tried | None:
-        """Play from the furthest start, unless one is found within `work` where they do better."""
-        furthest = best = None
-        best_merit = (-1, 0, 0, False)
-        with suppress(OutOfWorkError):
-            for start in self.starts.candidates(wanted, latest, only):
-                held = sum(self.starts.has(start, objects) for objects in wanted.things)
-                furthest = furthest or start
-                understood, scoring, works = self._effect(start, commands)
-                if (merit := (understood, scoring, held, works)) > best_merit:
-                    best, best_merit = start, merit
-                is_whole = (understood, held) == (len(commands), len(wanted.things))
-                if (is_whole and works) or self._sandbox.work > work:
-                    break
-        if best is None:
+        """Play from the furthest start, unless one is found within `work` where they do better.
+
+        The search's lines hold deeds that may have spoilt a puzzle or lit a fuse. So the commands
+        are also added to a line that holds only experiments, and what those needed.
+        """
+        starts = self.starts
+        found = self._weigh(commands, wanted, starts.candidates(wanted, latest, only), work)
+        base = starts.of(own_line) if own_line else starts.real
+        from_own = starts.candidates(wanted, (), base) if not only else ()
+        own = max(self._weigh(commands, wanted, from_own, work), key=_merit, default=None)
+        if not (options := [*found, *filter(None, [own])]):
             return None
-        if furthest and furthest is not best:  # an effect may be out of sight, and count later
-            self.play(furthest, commands, is_aimed=True)
-        missing = [n for n, thing in enumerate(wanted.things) if not self.starts.has(best, thing)]
-        return self.play(best, commands, is_aimed=True)._replace(missing=tuple(missing))
+        self._sandbox.lift_limit()
+        chosen = [max(options, key=_merit), options[0]]  # an effect may be unseen, and count later
+        chosen += [own] if own and own.merit[-1] else []
+        played: dict[Plan, Tried] = {}
+        for start, _ in chosen:
+            if start.trail not in played:
+                missing = [n for n, each in enumerate(wanted.things) if not starts.has(start, each)]
+                tried = self.play(start, commands, is_aimed=True)
+                played[start.trail] = tried._replace(missing=tuple(missing))
+                if own and own.merit[-1] and start.trail == own.start.trail:
+                    own_line = self._node()
+        is_news = any(tried.is_news for tried in played.values())
+        return played[chosen[0].start.trail]._replace(is_news=is_news, own_line=own_line)
+
+    def _weigh(
+        self, commands: Sequence[str], wanted: Wanted, starts: Iterable[Start], work: float
+    ) -> list[_Option]:
+        """How the commands do from each start, until they all work or the work is done."""
+        options, limit = [], self._sandbox.work + work
+        with suppress(OutOfWorkError):
+            for start in starts:
+                held = sum(self.starts.has(start, objects) for objects in wanted.things)
+                understood, scoring, works = self._effect(start, commands)
+                options.append(_Option(start, (understood, scoring, held, works)))
+                is_whole = (understood, held) == (len(commands), len(wanted.things))
+                if (is_whole and works) or self._sandbox.work > limit:
+                    break
+        return options
 
     def play(self, start: Start, commands: Sequence[str], is_aimed: bool) -> Tried:
         """Play the commands, and keep whatever they reach.
@@ -95,12 +129,16 @@ class Trials:
         stops = rollout.trail[len(start.trail) :]
         self._keep_ideas(stops, attempts)
         is_news = self._seen() != seen
-        end = rollout.archive.node(sandbox.here, rollout.trail, len(rollout.held))
+        end = self._node()
         if is_news or is_aimed:
             self._keep(is_news)
         if is_aimed and self._pick_up_finds():
             self._keep(is_news := self._seen() != seen)
         return Tried(start.trail, tuple(attempts), end, is_news)
+
+    def _node(self) -> Node:
+        rollout = self._rollout
+        return rollout.archive.node(self._sandbox.here, rollout.trail, len(rollout.held))
 
     def _keep(self, is_news: bool) -> None:
         key = ("experiment", len(self._progress.nodes), len(self._known.taught))
@@ -109,9 +147,11 @@ class Trials:
     def _pick_up_finds(self) -> bool:
         """Take what lies here and has not been handled: a later experiment may not name it."""
         rollout, place, length = self._rollout, self._sandbox.here.place, len(self._rollout.trail)
-        parents = self._sandbox.world.parents
-        facts = (address_of(stop.fact) for stop in rollout.trail)
-        handled = {self._sandbox.world.owner[at] for at in facts if at in parents}
+        world = self._sandbox.world
+        nouns = {thing.obj: thing.phrase.split()[-1] for thing in rollout.things if thing.obj}
+        moves = ((address_of(stop.fact), stop.command) for stop in rollout.trail)
+        moved = [(world.owner[at], command) for at, command in moves if at in world.parents]
+        handled = {obj for obj, command in moved if nouns.get(obj) in command.split()}
         for thing in [t for t in rollout.things if t.obj and not (t.held or t.obj in handled)]:
             take = Candidate(f"take {thing.phrase}", "take {0}", thing)
             deed, _ = rollout.test(take)
