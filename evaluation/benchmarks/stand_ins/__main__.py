@@ -16,10 +16,13 @@ from evaluation.benchmarks.stand_ins.players import Hinter, Player, fool, solver
 from evaluation.benchmarks.stand_ins.tables import ALONE, Result, table
 from evaluation.benchmarks.stand_ins.walkthrough import Walkthrough, read_walkthrough
 from evaluation.cli.command import run_command
+from evaluation.planning.submissions import from_folder
 from evaluation.planning.suites import find_stories
+from evaluation.running.sweep import RUNS
 from lantern import Run, Settings, connect, load_settings, make_model
 from lantern.engine.story import Story
 from lantern.errors import LanternError
+from lantern.settings import PROJECT_DIR
 
 MOVES = 100
 GROUPS = {
@@ -96,7 +99,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--calls", help="the cap on model calls (default: 100)")
     add("-j", "--jobs", type=int, default=1, help="runs at once")
     add("--seed", type=int, default=42, help="of the search and the stand-in; the dice are fixed")
-    add("--results", type=Path, default=Path("runs/stand-ins/results.jsonl"), help="resumed")
+    add("--results", type=Path, help="resumed (default: a file in runs/, for this playing code)")
     arguments = parser.parse_args(argv)
     settings = load_settings(
         games_dir=arguments.games_dir,
@@ -105,7 +108,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         llm_max_calls=arguments.calls,
         agent_policy="auto",
     )
-    file: Path = arguments.results
+    file = arguments.results or RUNS / f"stand-ins-{from_folder(PROJECT_DIR).fingerprint()}.jsonl"
     file.parent.mkdir(parents=True, exist_ok=True)
     stored = map(Result.model_validate_json, file.read_text().splitlines() if file.exists() else ())
     reads = settings.read_code and settings.lookahead == "search"
