@@ -78,6 +78,25 @@ def test_a_later_experiment_has_the_finds_and_not_what_the_search_has_spoilt(ses
     assert verdicts(second) == ["points"]
 
 
+def test_what_a_refusal_asks_for_is_fetched(sesame):
+    async def job(tools):
+        await tools.call("findings")
+        await experiment(tools, "say echo", "take charm", "drop charm", "east")
+        return await experiment(tools, "say grow", room="Garden", resume=True)
+
+    done = with_tools(job, game=sesame)
+    assert verdicts(done) == ["points"] and "charm" in done.inventory[0]
+
+
+def test_ideas_that_do_nothing_leave_later_experiments_their_moves(sesame):
+    async def job(tools):
+        ideas = [(f"say word{n}", ("Hall", "Garden")[n % 2]) for n in range(8)]
+        return [(await experiment(tools, idea, room=room)).start.moves for idea, room in ideas]
+
+    starts = with_tools(job, game=sesame)
+    assert starts[-2:] == starts[:2]
+
+
 def test_a_room_is_found_by_the_title_that_an_experiment_gave_it(sesame):
     async def job(tools):
         await experiment(tools, "say echo", "look", room="Hall")

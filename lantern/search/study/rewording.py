@@ -1,4 +1,4 @@
-"""Other ways to put a command that a story's parser has turned down."""
+"""What to type for a command: another wording if the parser turns it down, a key at a pause."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,8 @@ from difflib import get_close_matches
 from lantern.common.game_commands import is_fair
 from lantern.search.actions.objects import Thing
 from lantern.search.context import SearchContext
+from lantern.search.simulation.positions import is_question
+from lantern.search.state.knowledge import Knowledge
 
 _SYNONYMS = """
     take get grab pick-up collect fetch retrieve obtain steal; examine inspect check study look-at
@@ -27,15 +29,43 @@ _PREPOSITIONS = {
     "toward": "at", "towards": "at", "regarding": "about", "beneath": "under", "below": "under",
 }  # fmt: skip
 _USE = re.compile(r"(?:use|apply) (.+?) (?:on|with|in|to) (.+)")
-_MOST_VARIANTS = 30
+_MOST_VARIANTS, _MOST_KEYS = 30, 6
 
 
 class Rewording:
     """Knows the story's dictionary and its grammar."""
 
-    def __init__(self, context: SearchContext) -> None:
+    def __init__(self, context: SearchContext, known: Knowledge) -> None:
         self._key, self._grammar = context.sandbox.story.key, context.sandbox.game.grammar
-        self._catalog = context.catalog
+        self._sandbox, self._finder = context.sandbox, context.finder
+        self._catalog, self._known = context.catalog, known
+
+    def with_keys(self, commands: Sequence[str]) -> Iterator[str]:
+        """The commands, with a key press wherever a pause would swallow one."""
+        sandbox = self._sandbox
+        for command in commands:
+            for _ in range(_MOST_KEYS * (len(command) > 1)):
+                sandbox.settle()
+                if sandbox.game.emulator.awaiting_key:
+                    yield ""
+            yield command
+
+    def as_understood(self, command: str, reword: bool) -> tuple[str, str]:
+        """What to type for a command, and any advice on its wording."""
+        sandbox = self._sandbox
+        reply = sandbox.type(command)
+        asks_more = reply.rstrip(b" >\n").endswith(b"?")  # the next command may be the answer
+        if is_question(sandbox.here.place) or asks_more or not sandbox.rejected(reply):
+            return command, ""
+        things = self._finder.survey(self._known.words.row(sandbox.here.place))
+        variants = self.variants(command, things)
+        understood = [v for v in variants if not sandbox.rejected(sandbox.type(v))]
+        working = next((v for v in understood if sandbox.attempt(v, whole=True)), None)
+        is_guess = command.lower().startswith(("use ", "apply "))
+        better = working or (None if is_guess else next(iter(understood), None))
+        if better and reword:
+            return better, ""
+        return command, f'It understands "{better}".' if better else self.advice(command)
 
     def variants(self, command: str, things: Sequence[Thing]) -> list[str]:
         """Commands that would mean the same, the closest first."""

@@ -33,7 +33,7 @@ LONGEST_LINE = 1000
 _BURST = 0.045
 """Of what is left of the allowance, for the search that follows an experiment with news."""
 _MOST_BURSTS, _SHARE_FOR_NEW_ROOMS = 4, 1.5
-_START_WORK, _MOST_START_WORK = 150_000, 900_000
+_MOST_START_WORK = 900_000
 _LATEST_KEPT = 6
 
 
@@ -163,9 +163,7 @@ class Study:
         def play(trials: Trials) -> Tried | None:
             only = trials.starts.of(line.node) if line.node else None
             wanted = Wanted(room, things, others)
-            return trials.play_placed(
-                idea.commands, wanted, self._latest, _START_WORK, only, self._own_line
-            )
+            return trials.play_placed(idea.commands, wanted, self._latest, only, self._own_line)
 
         tried = self._in_fork(play)
         if tried is None:

@@ -1,10 +1,7 @@
 """Playing an experiment's commands in the sandbox, so that the search learns what they do."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from itertools import groupby
-from operator import attrgetter
 from typing import NamedTuple
 
 from lantern.common.game_commands import DIRECTION_WORDS, normalise
@@ -14,17 +11,15 @@ from lantern.search.exploration.rollout import Rollout
 from lantern.search.results import Attempt
 from lantern.search.simulation.memory_diff import address_of
 from lantern.search.simulation.positions import is_question
-from lantern.search.simulation.sandbox import OutOfWorkError
 from lantern.search.state.knowledge import Kind, Knowledge
 from lantern.search.state.nodes import Node, make_node
 from lantern.search.state.plans import Plan, Stop
 from lantern.search.state.progress import Progress
-from lantern.search.study.obstacles import READING
+from lantern.search.study.choice import StartChoice, merit
 from lantern.search.study.rewording import Rewording
 from lantern.search.study.starts import Start, Starts, Wanted
 
-_END_PROMISE, _MOST_KEYS = 8, 6
-_LACKING = re.compile(rb"(?i)(n't|not) (have|holding|carrying|got) |need to be holding")
+_END_PROMISE = 8
 
 
 class Tried(NamedTuple):
@@ -42,22 +37,14 @@ class Tried(NamedTuple):
     """The end of the line that holds only experiments."""
 
 
-class _Option(NamedTuple):
-    start: Start
-    merit: tuple[int, int, int, bool]
-    """Commands understood, commands that score, things in hand, and whether any command works."""
-
-
-_merit = attrgetter("merit")
-
-
 class Trials:
     """Works in a fork."""
 
     def __init__(self, context: SearchContext, known: Knowledge, progress: Progress) -> None:
         self._context, self._sandbox = context, context.sandbox
         self._known, self._progress = known, progress
-        self._rollout, self._rewording = Rollout(context, known, progress), Rewording(context)
+        self._rollout = Rollout(context, known, progress)
+        self._rewording = Rewording(context, known)
         self.starts = Starts(context, known, progress)
 
     def play_placed(
@@ -65,50 +52,35 @@ class Trials:
         commands: Sequence[str],
         wanted: Wanted,
         latest: Sequence[Node],
-        work: float,
         only: Start | None = None,
         own_line: Node | None = None,
     ) -> Tried | None:
-        """Play from the furthest start, unless one is found within `work` where they do better.
+        """Play from the furthest start, unless one is found where they do better.
 
         The search's lines hold deeds that may have spoilt a puzzle or lit a fuse. So the commands
         are also added to a line that holds only experiments, and what those needed.
         """
         starts = self.starts
-        found = self._weigh(commands, wanted, starts.candidates(wanted, latest, only), work)
+        choice = StartChoice(self._context, self._known, starts)
+        options = choice.options(commands, wanted, latest, only)
         base = starts.of(own_line) if own_line else starts.real
-        from_own = starts.candidates(wanted, (), base) if not only else ()
-        own = max(self._weigh(commands, wanted, from_own, work), key=_merit, default=None)
-        if not (options := [*found, *filter(None, [own])]):
+        from_own = [] if only else choice.options(commands, wanted, (), base)
+        own = max(from_own, key=merit, default=None)
+        if not (options := [*options, *filter(None, [own])]):
             return None
         self._sandbox.lift_limit()
-        chosen = [max(options, key=_merit), options[0]]  # an effect may be unseen, and count later
-        chosen += [own] if own and own.merit[-1] else []
+        chosen = [max(options, key=merit), options[0]]  # an effect may be unseen, and count later
+        chosen += [own] if own and own.works else []
         played: dict[Plan, Tried] = {}
-        for start, _ in chosen:
+        for start in (option.start for option in chosen):
             if start.trail not in played:
                 missing = [n for n, each in enumerate(wanted.things) if not starts.has(start, each)]
                 tried = self.play(start, commands, is_aimed=True)
                 played[start.trail] = tried._replace(missing=tuple(missing))
-                if own and own.merit[-1] and start.trail == own.start.trail:
+                if own and own.works and start.trail == own.start.trail:
                     own_line = self._node()
         is_news = any(tried.is_news for tried in played.values())
         return played[chosen[0].start.trail]._replace(is_news=is_news, own_line=own_line)
-
-    def _weigh(
-        self, commands: Sequence[str], wanted: Wanted, starts: Iterable[Start], work: float
-    ) -> list[_Option]:
-        """How the commands do from each start, until they all work or the work is done."""
-        options, limit = [], self._sandbox.work + work
-        with suppress(OutOfWorkError):
-            for start in starts:
-                held = sum(self.starts.has(start, objects) for objects in wanted.things)
-                understood, scoring, works = self._effect(start, commands)
-                options.append(_Option(start, (understood, scoring, held, works)))
-                is_whole = (understood, held) == (len(commands), len(wanted.things))
-                if (is_whole and works) or self._sandbox.work > limit:
-                    break
-        return options
 
     def play(self, start: Start, commands: Sequence[str], is_aimed: bool) -> Tried:
         """Play the commands, and keep whatever they reach.
@@ -121,7 +93,7 @@ class Trials:
         rollout.start_from(make_node(start.position, base, start.trail, 0))
         rollout.look_around()
         attempts, seen = [], self._seen()
-        for command in self._with_keys(commands) if is_aimed else commands:
+        for command in self._rewording.with_keys(commands) if is_aimed else commands:
             length = len(rollout.trail)
             attempts.append(self._attempt(command, is_aimed))
             if len(rollout.trail) == length:
@@ -164,7 +136,7 @@ class Trials:
     def _attempt(self, command: str, is_aimed: bool) -> Attempt:
         """Play one command. The trail grows by it, unless it ends the game."""
         sandbox, rollout, known = self._sandbox, self._rollout, self._known
-        typed, advice = self._as_understood(command, reword=is_aimed)
+        typed, advice = self._rewording.as_understood(command, reword=is_aimed)
         seen, things = self._seen(), len(known.carried) + len(known.sightings)
         was_asked = is_question(sandbox.here.place)
         if not rollout.play(self._candidate(typed), force=True):
@@ -172,7 +144,8 @@ class Trials:
         stop, is_news = rollout.trail[-1], self._seen() != seen
         rejected = not (was_asked or stop.is_effective) and sandbox.rejected(sandbox.text)
         if not rejected and normalise(typed) not in DIRECTION_WORDS and stop.gain >= 0:
-            known.taught.put(stop.identity, None)
+            if stop.is_effective or self._draws_another_reply(typed):
+                known.taught.put(stop.identity, None)
             if stop.is_effective:
                 known.useful.put(stop.identity, None)
         if is_news and stop.is_effective:
@@ -181,52 +154,15 @@ class Trials:
         gained = len(known.carried) + len(known.sightings) > things
         return Attempt(command, typed, stop.is_effective, gained, advice)
 
+    def _draws_another_reply(self, command: str) -> bool:
+        """Whether the last command is answered differently now: a sign of an unseen effect."""
+        sandbox = self._sandbox
+        first = sandbox.signature(sandbox.text)
+        return sandbox.signature(sandbox.type(command)) != first
+
     def _seen(self) -> tuple[int, int]:
         """A count of what the search knows can happen."""
         return len(self._known.facts), len(self._progress.trails)
-
-    def _with_keys(self, commands: Sequence[str]) -> Iterator[str]:
-        """The commands, with a key press wherever a pause would swallow one."""
-        sandbox = self._sandbox
-        for command in commands:
-            for _ in range(_MOST_KEYS * (len(command) > 1)):
-                sandbox.settle()
-                if sandbox.game.emulator.awaiting_key:
-                    yield ""
-            yield command
-
-    def _effect(self, start: Start, commands: Sequence[str]) -> tuple[int, int, bool]:
-        """How many of the commands are understood, how many score, and whether any does a thing."""
-        sandbox, understood, scoring, works = self._sandbox, 0, 0, False
-        sandbox.go(start.position)
-        for command in self._with_keys(commands):
-            change = sandbox.attempt(self._as_understood(command, reword=True)[0], whole=True)
-            if change and change.died and change.gain <= 0:
-                break
-            is_lacking = not change and _LACKING.search(sandbox.text[:120])
-            understood += bool(command) and not is_lacking and not sandbox.rejected(sandbox.text)
-            scoring += change is not None and change.gain > 0
-            works |= change is not None or command.startswith((*READING, "x "))
-            if sandbox.keep().over:
-                break
-        return understood, scoring, works
-
-    def _as_understood(self, command: str, reword: bool) -> tuple[str, str]:
-        """What to type for a command, and any advice on its wording."""
-        sandbox = self._sandbox
-        reply = sandbox.type(command)
-        asks_more = reply.rstrip(b" >\n").endswith(b"?")  # the next command may be the answer
-        if is_question(sandbox.here.place) or asks_more or not sandbox.rejected(reply):
-            return command, ""
-        things = self._context.finder.survey(self._known.words.row(sandbox.here.place))
-        variants = self._rewording.variants(command, things)
-        understood = [v for v in variants if not sandbox.rejected(sandbox.type(v))]
-        working = next((v for v in understood if sandbox.attempt(v, whole=True)), None)
-        is_guess = command.lower().startswith(("use ", "apply "))
-        better = working or (None if is_guess else next(iter(understood), None))
-        if better and reword:
-            return better, ""
-        return command, f'It understands "{better}".' if better else self._rewording.advice(command)
 
     def _candidate(self, command: str) -> Candidate:
         """The command with the things that it names, so that it can be repeated where they are."""
