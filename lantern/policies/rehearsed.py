@@ -11,6 +11,7 @@ from lantern.agent.records import Decision, Step
 from lantern.agent.stopping import Stopped
 from lantern.agent.tools import ToolRefused
 from lantern.common.game_commands import DIRECTIONS, normalise
+from lantern.engine.replies import is_parser_question
 from lantern.llm.parsing import shorten
 from lantern.policies.ideas import ask_for_ideas
 from lantern.policies.itinerary import Itinerary
@@ -139,7 +140,10 @@ class Rehearsed(Policy):
         """Past the route's end: this move, or any that keeps the points and the player alive."""
         for action in (decision.action or "", "wait", "look", *DIRECTIONS):
             move = await self._context.tools.try_peek(action)
-            if move is None or (move.failed and action == decision.action != "wait"):
+            if move is None:
+                continue
+            is_idle = move.failed or is_parser_question(move.text)
+            if is_idle and action == decision.action != "wait":
                 continue
             if not move.is_costly or (move.won and move.score_change >= 0):
                 if action == decision.action:

@@ -6,10 +6,12 @@ import psutil
 import pytest
 from fastmcp import Client
 
+from lantern.agent.policy import play
 from lantern.agent.tools import Tools
 from lantern.cli.play import EXIT_STATUS
 from lantern.common.repeats import repeated_points
 from lantern.engine.replies import not_understood
+from lantern.policies.explorer import Explorer
 from lantern.policies.ideas import is_playable
 from lantern.policies.rehearsed import IDEA_BUDGET, IDEA_ROUNDS
 from lantern.protocol import Move
@@ -77,8 +79,15 @@ def test_the_explorers_model_is_asked_for_the_missing_command(riddle):
     assert sum(each.budget for each in rehearsals(played)) <= 1 + IDEA_ROUNDS * IDEA_BUDGET
 
 
-def test_it_stops_rather_than_give_points_back(riddle):
+@pytest.mark.parametrize("stalls", [False, True])
+def test_it_stops_rather_than_give_points_back_or_stall_the_parser(riddle, monkeypatch, stalls):
     settings = Settings(**riddle)
+
+    async def ask_for_a_question(self, turn):
+        return play("say hmmm", "The story asks back, and no turn passes.", "explorer")
+
+    if stalls:
+        monkeypatch.setattr(Explorer, "decide", ask_for_a_question)
 
     async def main():
         async with Client(create_server(settings)) as client:
