@@ -12,7 +12,9 @@ import random
 import sys
 from collections import Counter
 from collections.abc import AsyncIterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle, islice
 from statistics import median
 from typing import Any
@@ -22,6 +24,7 @@ import psutil
 from evaluation.benchmarks.soak_commands import commands_for
 from evaluation.benchmarks.soak_server import Watched, is_alive, watched
 from evaluation.benchmarks.soak_tools import Moves, OtherTools
+from evaluation.cli.options import up_to
 from lantern.engine.library import find_story, list_stories
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
@@ -50,6 +53,7 @@ class Plan:
     settings: Settings
     commands: int
     dice: random.Random
+    tools_every: int = COMMANDS_BETWEEN_TOOLS
 
     def zork_commands(self, count: int) -> list[str]:
         return list(islice(commands_for(find_story("zork1", self.settings), self.dice), count))
@@ -76,7 +80,7 @@ async def bad_input(plan: Plan) -> Findings:
                     if server.has_failed:
                         bugs.add(f"{name}, {command[:40]!a}")
                     moves += [(command, move)] if move.get("moves", 0) > len(moves) else []
-                    if tally["sent"] % COMMANDS_BETWEEN_TOOLS == 0:
+                    if tally["sent"] % plan.tools_every == 0:
                         moves = await tools.call_next(moves, supply)
                     if moves and moves[-1][1]["game_over"]:
                         break
@@ -216,13 +220,25 @@ async def transcript(server: Watched, commands: list[str]) -> list[dict[str, Any
 CHECKS = {"input": bad_input, "kills": kills, "speed": speed, "overlap": overlap}
 
 
-async def soak(settings: Settings, checks: list[str], commands: int, seed: int) -> bool:
+async def soak(
+    settings: Settings,
+    checks: list[str],
+    commands: int,
+    seed: int,
+    tools_every: int = COMMANDS_BETWEEN_TOOLS,
+) -> bool:
     passed = True
     for name in checks:
-        async for met, finding in CHECKS[name](Plan(settings, commands, random.Random(seed))):
+        plan = Plan(settings, commands, random.Random(seed), tools_every)
+        async for met, finding in CHECKS[name](plan):
             print(f"{'ok    ' if met else 'MISSED'} {name}: {finding}", flush=True)
             passed &= met
     return passed
+
+
+def _share(settings: Settings, flags: argparse.Namespace, seed: int) -> bool:
+    commands = flags.commands // flags.jobs
+    return asyncio.run(soak(settings, flags.only or [*CHECKS], commands, seed, flags.tools_every))
 
 
 def main() -> None:
@@ -231,11 +247,19 @@ def main() -> None:
     parser.add_argument("--commands", type=int, default=50_000, help="the size (default: 50000)")
     parser.add_argument("--only", choices=CHECKS, action="append", help="run just this check")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument(
+        "--tools-every", type=up_to(int, 10**6), default=COMMANDS_BETWEEN_TOOLS, metavar="COMMANDS"
+    )
+    parser.add_argument(
+        "-j", "--jobs", type=up_to(int, 64), default=1, help="servers that share the commands"
+    )
     flags = parser.parse_args()
     try:
         settings = load_settings(games_dir=flags.games_dir, game="zork1", lookahead="search")
         find_story(settings.game, settings)
-        passed = asyncio.run(soak(settings, flags.only or [*CHECKS], flags.commands, flags.seed))
+        with ProcessPoolExecutor(flags.jobs) as pool:
+            seeds = range(flags.seed, flags.seed + flags.jobs)
+            passed = all([*pool.map(partial(_share, settings, flags), seeds)])
     except LanternError as error:
         sys.exit(str(error))
     sys.exit(0 if passed else 1)
