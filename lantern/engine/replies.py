@@ -91,11 +91,6 @@ def not_understood(text: str) -> bool:
     return bool(_NOT_UNDERSTOOD.search(text[:160].lstrip().partition("\n")[0]))
 
 
-def is_parser_question(text: str) -> bool:
-    """Whether a reply only asks what was meant, which takes no turn. Speech ends with a quote."""
-    return len(text) < 160 and text.rstrip().endswith("?") and "\n" not in text.strip()
-
-
 def is_refusal(text: str) -> bool:
     """Whether a short reply says that the command did nothing."""
     first = text.partition("\n")[0]

@@ -116,6 +116,11 @@ def must_get_up(reply: str) -> bool:
     return bool(_SEATED.search(reply))
 
 
+def is_parser_question(text: str) -> bool:
+    """Whether a reply only asks what was meant, which takes no turn. Speech ends with a quote."""
+    return len(text) < 160 and text.rstrip().endswith("?") and "\n" not in text.strip()
+
+
 def taught_verbs(text: str) -> list[str]:
     """The verbs of commands that a text shows with a blank, as in "ring [something]"."""
     return [verb.lower() for verb in _TAUGHT.findall(text)]
