@@ -146,6 +146,11 @@ def test_a_story_that_jericho_does_not_know_is_searched(games_dir, start, name):
     assert [game.play(step.action).score for step in route.steps][-1] == route.score
 
 
+def test_spells_are_valid_actions_in_a_story_with_many_verbs_of_its_own(games_dir, start):
+    game = start(read_story(next(games_dir.glob("enchanter.z*"))))
+    assert "frotz book" in str(game.foresight.valid_actions().actions)
+
+
 @pytest.mark.parametrize("fault", [os.abort, lambda: any(iter(int, 1))], ids=["crash", "hang"])
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_fork_that_dies_names_its_command(fault):

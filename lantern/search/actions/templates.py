@@ -20,7 +20,7 @@ from lantern.engine.zmachine import ZMachine
 
 NEVER = 99.0
 _OWN_VERB, _OWN_PHRASE = 2.5, 3.5
-_MANY_OWN_VERBS = 40  # beyond this many, most of a story's own verbs are there for a joke
+_MANY_OWN_VERBS = 41  # beyond this many, most of a story's own verbs are there for a joke
 _QUOTED = re.compile(
     r"""["\u201c]([A-Za-z][A-Za-z ]{1,24})[.,!]?["\u201d]|\s'([A-Za-z ]{2,24})[.,!]?'"""
 )
