@@ -37,8 +37,9 @@ class Follower:
     async def complete(self, prompt: Prompt, seed: int) -> Reply:
         action, ahead, words = self.commands[0], self.commands[:5], prompt.user.split()
         note = " ".join(words[-20:-8])
+        if "TOOL:" in prompt.system:
+            return Reply(text=f"TOOL: play_action\nARGS: {action}")
         replies = {
-            react_prompts.system_prompt("peek"): f"TOOL: play_action\nARGS: {action}",
             react_prompts.SUMMARISER: " ".join(words[-50:]),
             two_phase.CHOOSE: f"PROMISING_ACTIONS: {json.dumps(ahead)}\nCHOSEN_ACTION: {action}",
             two_phase.DIGEST: f"OUTCOME_SUMMARY: {note}\nSUCCESS: yes\nKEY_INFO: {note}",
