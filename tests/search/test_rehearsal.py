@@ -148,7 +148,7 @@ def test_a_story_that_jericho_does_not_know_is_searched(games_dir, start, name):
 
 def test_spells_are_valid_actions_in_a_story_with_many_verbs_of_its_own(games_dir, start):
     game = start(read_story(next(games_dir.glob("enchanter.z*"))))
-    assert "frotz book" in str(game.foresight.valid_actions().actions)
+    assert "frotz spell book" in game.foresight.valid_actions().actions
 
 
 @pytest.mark.parametrize("fault", [os.abort, lambda: any(iter(int, 1))], ids=["crash", "hang"])
