@@ -51,8 +51,10 @@ class StartChoice:
     ) -> list[Option]:
         """The furthest start comes first. What a refusal asks for is fetched for a second pass."""
         options = self._weigh(commands, wanted, (), latest, only)
-        names = Names(self._sandbox.story, self._known)
-        lacking = map(names.find_thing, max(options, key=merit).lacking if options else ())
+        best = max(options, key=merit, default=None)
+        if best is None or not best.lacking:
+            return options
+        lacking = map(Names(self._sandbox.story, self._known).find_thing, best.lacking)
         needed = [objects for objects in lacking if objects and objects[0] in self._known.carried]
         return options + (self._weigh(commands, wanted, needed, latest, only) if needed else [])
 
