@@ -20,7 +20,7 @@ from lantern.engine.zmachine import ZMachine
 
 NEVER = 99.0
 _OWN_VERB, _OWN_PHRASE = 2.5, 3.5
-_MANY_OWN_VERBS = 41  # beyond this many, most of a story's own verbs are there for a joke
+_MANY_OWN_VERBS, _JOKE_SURCHARGE = 40, 1.5
 _QUOTED = re.compile(
     r"""["\u201c]([A-Za-z][A-Za-z ]{1,24})[.,!]?["\u201d]|\s'([A-Za-z ]{2,24})[.,!]?'"""
 )
@@ -143,8 +143,20 @@ class TemplateCatalog:
                 key = (line.action, len(slots))
                 if key not in best or _rank(cost, text) < _rank(*best[key][:2]):
                     best[key] = _Phrase(cost, text, slots, own, line.action)
-        crowded = sum(phrase.own for phrase in best.values()) > _MANY_OWN_VERBS
-        return [p._replace(cost=p.cost + 1.5 * (p.own and crowded)) for p in best.values()]
+        return self._put_off_jokes(list(best.values()))
+
+    def _put_off_jokes(self, phrases: list[_Phrase]) -> list[_Phrase]:
+        """Of many own verbs most are jokes, but not one that names a thing, as a spell's does."""
+        if sum(phrase.own for phrase in phrases) <= _MANY_OWN_VERBS:
+            return phrases
+        story = self._story
+        names = {story.key(w) for obj in story.objects for w in story.name(obj).lower().split()}
+        return [
+            phrase._replace(cost=phrase.cost + _JOKE_SURCHARGE)
+            if phrase.own and story.key(phrase.text.partition(" ")[0]) not in names
+            else phrase
+            for phrase in phrases
+        ]
 
     def _wordings(self, line: Line) -> Iterator[tuple[float, str, bool]]:
         choices = [
