@@ -1,6 +1,9 @@
 """From a rambling trail to a short route, and the moves that are left over."""
 
+import re
+
 from lantern.common.game_commands import is_fair
+from lantern.engine.story import read_story
 from lantern.search.actions.candidates import plain
 from lantern.search.exploration.rollout import Rollout
 from lantern.search.routing.executor import Executor, _fuse
@@ -58,3 +61,15 @@ def test_spare_moves_are_understood_harmless_and_stop_short_of_a_loss(in_sandbox
         5,
         False,
     )
+
+
+def test_spare_moves_name_things_as_the_story_shows_them(in_sandbox, games_dir):
+    """This story's dictionary has names for its author's use, such as "win2" and "gut3"."""
+
+    def job(context):
+        known, trail = ramble(context, "wait")
+        return [stop.command for stop in SpareMoves(context, known).after(trail, 40)]
+
+    commands = in_sandbox(read_story(next(games_dir.glob("afflicted.z*"))), job)
+    assert "examine notepad" in commands
+    assert [command for command in commands if re.search(r"\d", command)] == []

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from lantern.common.game_commands import DIRECTION_WORDS
+from lantern.engine import replies
 from lantern.search.actions.candidates import KEYS
+from lantern.search.actions.objects import things_in
 from lantern.search.context import SearchContext
-from lantern.search.simulation.positions import Position, is_question
+from lantern.search.simulation.positions import Position, is_question, room_of
 from lantern.search.simulation.sandbox import OutOfWorkError
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.plans import Plan, Stop
@@ -69,15 +71,10 @@ class SpareMoves:
     def _commands(self, here: Position, so_far: Plan) -> list[str]:
         if is_question(here.place):
             return KEYS
-        known, looks = self._known, list[str]()
-        recent = so_far[-_LOOKS_PER_STAY:]
-        if not here.dark:
-            typed = {stop.command for stop in so_far}
-            things = self._finder.survey(())
-            phrases = [*(thing.phrase for thing in things), *known.scenery.row(here.place)]
-            rooms = known.named_in.values()
-            phrases = [phrase for phrase in phrases if sum(phrase in row for row in rooms) < 3]
-            looks = [c for phrase in phrases if (c := f"examine {phrase}") not in typed]
+        known, recent = self._known, so_far[-_LOOKS_PER_STAY:]
+        typed = {stop.command for stop in so_far}
+        phrases = [] if here.dark else self._in_sight(here)
+        looks = [c for phrase in phrases if (c := f"examine {phrase}") not in typed]
         arrivals = Counter(stop.to for stop in so_far if stop.moves)
         known_ways = sorted(known.ways.row(here.place), key=lambda way: arrivals[way[0]])
         ways = [command for _, command in known_ways if command in DIRECTION_WORDS]
@@ -87,3 +84,16 @@ class SpareMoves:
         has_stayed = len(recent) == _LOOKS_PER_STAY and not any(stop.moves for stop in recent)
         first = [*ways, *looks[:2]] if has_stayed else [*looks[:2], *ways]
         return list(dict.fromkeys([*first, "wait", "look", "inventory", *self._directions]))
+
+    def _in_sight(self, here: Position) -> list[str]:
+        """What is carried, and what the room's description names, less the floor and its like."""
+        sandbox, known = self._sandbox, self._known
+        things, text = self._finder.survey(()), replies.readable(sandbox.look())
+        room, player = room_of(here.place), sandbox.gauges.player()
+        nouns = things_in(
+            text.partition("\n")[2], sandbox.story, sandbox.game.grammar, room, player
+        )
+        phrases = [t.phrase for t in things if t.held or t.phrase.split()[-1] in nouns]
+        phrases += (word for word in known.scenery.row(here.place) if word in nouns)
+        rooms = known.named_in.values()
+        return [phrase for phrase in phrases if sum(phrase in row for row in rooms) < 3]
