@@ -68,19 +68,28 @@ class Trials:
         own = max(from_own, key=merit, default=None)
         if not (options := [*options, *filter(None, [own])]):
             return None
-        self._sandbox.lift_limit()
         chosen = [max(options, key=merit), options[0]]  # an effect may be unseen, and count later
-        chosen += [own] if own and own.works else []
+        own_start = own.start if own and own.works else None
+        tried = self._play_each([option.start for option in chosen], own_start, commands, wanted)
+        return tried._replace(own_line=tried.own_line or own_line)
+
+    def _play_each(
+        self, starts: Sequence[Start], own: Start | None, commands: Sequence[str], wanted: Wanted
+    ) -> Tried:
+        """Play once from each start. The first is the one shown, and news from any counts."""
+        self._sandbox.lift_limit()
         played: dict[Plan, Tried] = {}
-        for start in (option.start for option in chosen):
+        own_line = None
+        for start in (*starts, *filter(None, [own])):
             if start.trail not in played:
-                missing = [n for n, each in enumerate(wanted.things) if not starts.has(start, each)]
+                is_here = [self.starts.has(start, each) for each in wanted.things]
+                missing = tuple(n for n, has in enumerate(is_here) if not has)
                 tried = self.play(start, commands, is_aimed=True)
-                played[start.trail] = tried._replace(missing=tuple(missing))
-                if own and own.works and start.trail == own.start.trail:
+                played[start.trail] = tried._replace(missing=missing)
+                if own and start.trail == own.trail:
                     own_line = self._node()
         is_news = any(tried.is_news for tried in played.values())
-        return played[chosen[0].start.trail]._replace(is_news=is_news, own_line=own_line)
+        return played[starts[0].trail]._replace(is_news=is_news, own_line=own_line)
 
     def play(self, start: Start, commands: Sequence[str], is_aimed: bool) -> Tried:
         """Play the commands, and keep whatever they reach.
