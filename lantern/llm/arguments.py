@@ -19,6 +19,7 @@ COMMENTS = ("thought", "thinking", "reason", "reasoning", "explanation", "why", 
 _NOTHING = ("", "none", "null", "n/a", "-", "no arguments", "no args")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _NUMBER = re.compile(r"(-?\d{1,18}(?:\.\d{1,18})?)(?: [a-z]+)?\.?")
+_MISSING_COMMA = re.compile(r"""(?<=[\]"'\d])\s+(?=\w+ ?=)""")
 _MAX_DEPTH = 8
 
 
@@ -76,11 +77,14 @@ def written_arguments(given: str, names: list[str]) -> tuple[list[JsonValue], Ar
         return ([], named) if named else None
     if _is_nothing(block):
         return [], {}
-    if re.match(r"""["'\[\d]|\w+ ?=""", block) and (call := call_arguments(block)):
+    if re.match(r"""["'\[\d]|\w+ ?=""", block) and (
+        call := call_arguments(block) or call_arguments(_MISSING_COMMA.sub(", ", block))
+    ):
         return call
     if re.match(r"""\[\s*["'\u201c]""", text):
         items = literal_at(text)
-        return None if items is None else ([items], {})
+        rest = block.partition("]")[2].lstrip(", ")
+        return None if items is None else ([items], _labelled(rest, names))
     if re.match(r"\W*\w+\W? ?[:=]", block) and (named := _labelled(block, names)):
         return [], named
     return [block], {}

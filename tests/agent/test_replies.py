@@ -265,6 +265,15 @@ FULL = {"commands": ["dig"], "room": "Beach", "carrying": ["spade"], "resume": F
             "TOOL: experiment\nARGS:\nroom: Beach\ncommands:\n- dig\ncarrying: spade\nresume: no",
             ("experiment", FULL),
         ),
+        *(
+            (f'TOOL: experiment\nARGS: ["dig"]{rest}', ("experiment", FULL))
+            for rest in (
+                ' room="Beach" carrying=["spade"] resume=false',
+                '\n  room="Beach"\n  carrying=["spade"]\n  resume=False',
+                "\nroom: Beach\ncarrying: spade\nresume: no",
+                ', "room": "Beach", "carrying": ["spade"], "resume": false',
+            )
+        ),
         ("TOOL: findings", ("findings", {})),
         ("TOOL: findings (for an overview)\nARGS: None", ("findings", {})),
         (
