@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 from functools import cache, partial
-from itertools import takewhile
+from itertools import compress, takewhile
+from operator import attrgetter
 from random import Random
 from typing import NamedTuple
 
-from lantern.common.game_commands import DIRECTION_WORDS
+from lantern.common.game_commands import DIRECTION_WORDS, normalise
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
 from lantern.search.context import context_for
@@ -34,6 +35,14 @@ class _Line(NamedTuple):
     root: int
     score: int
     trail: Plan
+
+
+class _Verified(NamedTuple):
+    """A trail, and how it went in the real game's place."""
+
+    merit: tuple[int, ...]
+    trail: Plan
+    route: tuple[Waypoint, ...]
 
 
 class Rehearsal:
@@ -203,15 +212,23 @@ class Rehearsal:
         self, options: list[Plan], request: Request
     ) -> tuple[Plan, tuple[Waypoint, ...]]:
         """Play each option as the real game would, in a fresh fork, and take the best."""
-        results = []
-        for trail in dict.fromkeys(option[: request.moves] for option in options):
-            route = verified(self._game, trail, through_deaths=bool(self._lines))
-            self._context.simulated += len(route)
-            merits = self._merits(route, request)
-            shortest = 1 if route and request.first is not None else 0
-            length = max(range(shortest, len(route) + 1), key=merits.__getitem__)
-            results.append(((shortest, merits[length]), trail[:length], route[:length]))
-        return max(results, key=lambda result: result[0])[1:]
+        trails = dict.fromkeys(option[: request.moves] for option in options)
+        best = max((self._verify(trail, request) for trail in trails), key=attrgetter("merit"))
+        asked = 0 if request.first is None else 1
+        needed = [n < asked or not point.in_vain for n, point in enumerate(best.route)]
+        if not all(needed):  # a move in vain stays only if the route fails without it
+            shorter = self._verify(tuple(compress(best.trail, needed)), request)
+            best = max(best, shorter, key=attrgetter("merit"))
+        return best.trail, best.route
+
+    def _verify(self, trail: Plan, request: Request) -> _Verified:
+        """As much of a trail as is worth playing."""
+        route = verified(self._game, trail, through_deaths=bool(self._lines))
+        self._context.simulated += len(route)
+        merits = self._merits(route, request)
+        shortest = 1 if route and request.first is not None else 0
+        length = max(range(shortest, len(route) + 1), key=merits.__getitem__)
+        return _Verified((shortest, *merits[length]), trail[:length], route[:length])
 
     def _with_spare_moves(
         self, trail: Plan, route: tuple[Waypoint, ...], request: Request
@@ -258,8 +275,9 @@ class Rehearsal:
 
 
 def _after(trail: Plan, command: str | None) -> Plan:
-    """A trail less its first move, if that is the command."""
-    return trail[1:] if trail and trail[0].command == command else trail
+    """A trail less its first move, if that is the command in any spelling."""
+    is_first = trail and command is not None and normalise(trail[0].command) == normalise(command)
+    return trail[1:] if is_first else trail
 
 
 @cache

@@ -58,6 +58,8 @@ class Waypoint:
     score: int
     room: int | None
     room_name: str
+    in_vain: bool = False
+    """It was refused, or it was a walk that led nowhere."""
 
 
 @dataclass(frozen=True)

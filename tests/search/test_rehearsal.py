@@ -151,6 +151,16 @@ def test_spells_are_valid_actions_in_a_story_with_many_verbs_of_its_own(games_di
     assert "frotz spell book" in game.foresight.valid_actions().actions
 
 
+@pytest.mark.parametrize("name", ["enchanter", "sorcerer", "spellbrkr"])
+def test_of_many_own_verbs_those_that_name_a_thing_come_first(games_dir, in_sandbox, name):
+    def job(context):
+        return {t.verb: t.is_special for t in context.catalog.single if t.own}
+
+    is_special = in_sandbox(read_story(next(games_dir.glob(f"{name}.z*"))), job)
+    assert is_special["rezrov"]
+    assert not all(is_special.values())
+
+
 @pytest.mark.parametrize("fault", [os.abort, lambda: any(iter(int, 1))], ids=["crash", "hang"])
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_fork_that_dies_names_its_command(fault):
@@ -197,3 +207,11 @@ def test_progress_is_reported_and_cancelling_frees_the_game():
             assert move.structured_content["moves"] == 2
 
     asyncio.run(run())
+
+
+def test_a_route_leaves_out_the_refused_moves_of_a_line(story, start):
+    game = start(story)
+    line = ["north", "take moon", "east", "north", "flibber", "take herring"]
+    game.foresight.experiment(line, None, (), False)
+    actions = [step.action for step in rehearse(game, moves=6, budget=0).steps]
+    assert actions[:3] == ["north", "east", "take herring"]

@@ -3,9 +3,10 @@
 from contextlib import suppress
 from functools import partial
 
-from lantern.common.game_commands import is_fair
+from lantern.common.game_commands import DIRECTION_WORDS, is_fair, normalise
 from lantern.engine.forks import Fork, ForkDiedError, Note, allow_cpu
 from lantern.engine.game import Game
+from lantern.engine.replies import is_refusal
 from lantern.engine.turn import HaltedError
 from lantern.search.results import Waypoint
 from lantern.search.state.plans import Plan
@@ -36,7 +37,9 @@ def _play(game: Game, trail: Plan, through_deaths: bool, note: Note) -> tuple[Wa
             gained, score = (turn.score or 0) > score, turn.score or 0
             if ((turn.died and not through_deaths) or turn.game_over) and not (turn.won or gained):
                 break
-            route.append(Waypoint(stop.command, score, turn.room, turn.room_name))
+            is_walk = normalise(stop.command) in DIRECTION_WORDS
+            in_vain = not (gained or turn.relocated) and (is_walk or is_refusal(turn.text))
+            route.append(Waypoint(stop.command, score, turn.room, turn.room_name, in_vain))
             if turn.game_over:
                 break
     return tuple(route)
