@@ -9,6 +9,7 @@ from fastmcp import Client
 from fastmcp.exceptions import ToolError
 
 from lantern.agent.rules import NOT_FOR_AGENTS
+from lantern.common.game_commands import DIRECTIONS
 from lantern.server import hints, saves
 from lantern.server.tools import create_server
 from lantern.settings import Settings
@@ -128,6 +129,16 @@ def test_a_false_start_after_a_restart_loses_no_game(sitting, monkeypatch):
     sitting(false_starts, companion=True)
 
 
+def test_an_earlier_game_that_has_ended_is_offered_as_such(sitting):
+    async def test(call):
+        assert "ended, " in (await call("status", suggest=False))["said"]
+        with pytest.raises(ToolError, match=r"such as 'autosave-1' \(skerry\)"):
+            await call("restore_game", name="other")
+
+    sitting(lambda call: call.play([*TO_THE_CLIFF, "east"]), companion=True)
+    sitting(test, companion=True)
+
+
 def test_a_graded_run_neither_saves_nor_resumes(sitting, tmp_path):
     async def graded(call):
         assert "notices" not in (await call.play(["north"]))[0]
@@ -159,6 +170,7 @@ def test_below_search_no_move_can_be_taken_back(sitting, level):
             assert "Off below look-ahead search" in described[tool]
             with pytest.raises(ToolError, match=f"not allowed at look-ahead {level}"):
                 await call(tool, **given)
+        assert f"off at look-ahead {level}" in (await call.play(["undo"]))[0]["said"]
         await call("new_game")
         assert (await call("restore_game"))["moves"] == 2
         await call.play(["south"])
@@ -181,6 +193,21 @@ def test_hints_tell_more_at_each_level_and_lead_to_points(sitting, monkeypatch):
             assert (given["found"], given["setback"]) == (True, None)
             (move,) = await call.play([given["command"]])
         assert move["score"] == where["points"] > 0
+
+    sitting(test)
+
+
+@pytest.mark.parametrize("opening", [["n", "e"], ["north", "east"], ["go north", "w", "e"]])
+def test_no_hinted_command_is_in_vain_however_the_player_got_there(sitting, monkeypatch, opening):
+    monkeypatch.setattr(hints, "WAIT_SECONDS", 300)
+
+    async def test(call):
+        await call.play(opening)
+        move = {"score_change": 0}
+        while not move["score_change"]:
+            (move,) = await call.play([(await call("hint", level=3))["command"]])
+            assert not move["failed"]
+            assert move["moved"] or move["action"] not in DIRECTIONS
 
     sitting(test)
 

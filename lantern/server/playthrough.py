@@ -105,7 +105,10 @@ class Playthrough:
         tool = tool_for(action) if len(action) <= MAX_CHARACTERS else None
         if tool is None:
             return None
-        text = f"That is not typed at the game, and no move was played: call the {tool} tool."
+        level = self.foresight.level
+        is_off = tool == "undo" and level != "search"
+        cure = f"the undo tool is off at look-ahead {level}" if is_off else f"call the {tool} tool"
+        text = f"That is not typed at the game, and no move was played: {cure}."
         turn = replace(self.engine.turn, text=text, relocated=False, died=False, typed=())
         return as_move(turn, action, self.moves, turn).model_copy(update={"failed": True})
 

@@ -14,6 +14,7 @@ class SaveSummary(Record):
     score: int | None
     location: str
     saved_at: AwareDatetime
+    game_over: bool = False
 
 
 class ListedGame(Record):

@@ -35,6 +35,7 @@ class Save(Record):
     game_seed: int
     score: int | None
     location: str
+    game_over: bool = False
     notes: tuple[str, ...]
     commands: tuple[str, ...]
 
@@ -47,6 +48,7 @@ class Save(Record):
             game_seed=game.engine.seed,
             score=game.latest.score,
             location=game.latest.location,
+            game_over=game.latest.game_over,
             notes=game.notebook.notes,
             commands=tuple(move.action for move in game.played),
         )
@@ -74,7 +76,7 @@ class Saves:
         named = [path for path in self._files() if slug(path.stem) == slug(name)]
         paths = [path for path in named if path.parent.name == slug(game)] or named
         if not paths:
-            known = ", ".join(save.name for save in self.listing()[:5])
+            known = ", ".join(f"{save.name!r} ({save.game})" for save in self.listing()[:5])
             cure = f"send one such as {known}" if known else "save_game makes one"
             raise LanternError(f"There is no save called {name[:MAX_NAME_CHARACTERS]!r}: {cure}.")
         if len({path.parent for path in paths}) > 1:

@@ -110,8 +110,10 @@ class Session:
             raise LanternError(
                 "This game has just begun: restore_game goes on with the earlier one."
             )
+        if not save.commands:
+            raise LanternError("No move has been played yet: there is nothing to take back.")
         if moves > len(save.commands):
-            cure = f"send moves from 1 to {len(save.commands)}" if save.commands else "play first"
+            cure = f"send moves from 1 to {len(save.commands)}"
             raise LanternError(f"There are not that many moves to take back: {cure}.")
         shorter = save.model_copy(update={"commands": save.commands[:-moves]})
         game = self._replayed(self.game.engine.story, shorter)

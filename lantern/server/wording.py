@@ -189,7 +189,8 @@ def hint(given: Hint) -> str:
 def _save(save: SaveSummary) -> str:
     return (
         f"{save.name!r} ({save.game}, {save.location}, move {save.moves}, "
-        f"score {_known(save.score)}, {save.saved_at:%Y-%m-%d %H:%M} UTC)"
+        f"score {_known(save.score)}, {'ended, ' * save.game_over}"
+        f"{save.saved_at:%Y-%m-%d %H:%M} UTC)"
     )
 
 
