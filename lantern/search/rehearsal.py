@@ -216,7 +216,7 @@ class Rehearsal:
         best = max((self._verify(trail, request) for trail in trails), key=attrgetter("merit"))
         asked = 0 if request.first is None else 1
         needed = [n < asked or not point.in_vain for n, point in enumerate(best.route)]
-        if not all(needed):  # a move in vain stays only if the route fails without it
+        if not all(needed):  # if the route needs any of the moves in vain, they all stay
             shorter = self._verify(tuple(compress(best.trail, needed)), request)
             best = max(best, shorter, key=attrgetter("merit"))
         return best.trail, best.route
