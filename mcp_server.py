@@ -61,7 +61,7 @@ async def valid_actions(
     resume: Annotated[bool, Field(description="Where the last experiment ended.")] = False,
 ) -> ToolResult:
     """List commands that change something here, likeliest first. Off at look-ahead none."""
-    valid = await host.use(lambda game: game.foresight.valid_actions(resume))
+    valid = await host.use(lambda game: game.simulator.valid_actions(resume))
     return answer(wording.valid_actions(valid), valid)
 
 
@@ -119,7 +119,7 @@ async def rehearse(
     """
     asked = (moves_left, ideas, first, budget, seed)
     route = await host.search(
-        context, asked, lambda game, report: game.foresight.rehearse(*asked, report)
+        context, asked, lambda game, report: game.simulator.rehearse(*asked, report)
     )
     return answer(wording.route(route), route)
 
@@ -135,7 +135,7 @@ async def findings(
     look-ahead search.
     """
     found = await host.search(
-        context, ("findings", room), lambda game, report: game.foresight.findings(room, report)
+        context, ("findings", room), lambda game, report: game.simulator.findings(room, report)
     )
     return answer(study_wording.findings(found), found)
 
@@ -156,7 +156,7 @@ async def experiment(
     """
     asked = (commands, room, carrying, resume)
     done = await host.search(
-        context, asked, lambda game, report: game.foresight.experiment(*asked, report)
+        context, asked, lambda game, report: game.simulator.experiment(*asked, report)
     )
     return answer(study_wording.experiment(done), done)
 

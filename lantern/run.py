@@ -16,7 +16,7 @@ from lantern.agent.records import Event, Header, Step, StopReason, Summary
 from lantern.agent.stopping import Stoppable, Stopped
 from lantern.agent.tools import Progress, Tools
 from lantern.agent.trace import TraceWriter
-from lantern.common.game_map import Atlas
+from lantern.common.game_map import RoomMap
 from lantern.common.repeats import repeated_points
 from lantern.common.text import count
 from lantern.errors import LanternError
@@ -145,7 +145,7 @@ class Run:
             self._settings.llm_max_calls,
             self._settings.llm_max_tokens,
         )
-        atlas = Atlas.of(header.opening)
+        atlas = RoomMap.of(header.opening)
         context = Context(self._tools, advisor, atlas, self._seed, self._system_prompt)
         if self._build:
             policy = self._build(context)

@@ -11,7 +11,7 @@ import pytest
 from fastmcp import Client
 
 from lantern.common import game_commands as commands
-from lantern.server import foresight, notebook, playthrough, saves, wording
+from lantern.server import notebook, playthrough, saves, simulator, wording
 from lantern.server.tools import create_server
 from lantern.settings import PROJECT_DIR, Settings
 
@@ -39,8 +39,8 @@ def test_the_page_states_the_servers_limits():
         f"{commands.MAX_WORDS} words and {commands.MAX_CHARACTERS} characters",
         f"| A note | {notebook.MAX_NOTE_CHARACTERS} characters",
         f"| Notes | {notebook.MAX_NOTES} |",
-        f"| {foresight.MAX_IDEAS}, of {foresight.MAX_IDEA_COMMANDS} commands each",
-        f"| {foresight.MAX_ACTIONS} commands",
+        f"| {simulator.MAX_IDEAS}, of {simulator.MAX_IDEA_COMMANDS} commands each",
+        f"| {simulator.MAX_ACTIONS} commands",
         f"| {wording.MAX_MAP_ROOMS} rooms",
         f"| {playthrough.RECENT_MOVES} moves",
         f"| A save's name | {saves.MAX_NAME_CHARACTERS} characters",

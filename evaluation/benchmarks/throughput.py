@@ -42,7 +42,7 @@ def search(story: Story, settings: Settings, cores: list[int]) -> tuple[Route, f
     game = Playthrough(story, settings)
     try:
         start = time.perf_counter()
-        route = game.foresight.rehearse(100, (), None, 1.0, 0)
+        route = game.simulator.rehearse(100, (), None, 1.0, 0)
         return route, time.perf_counter() - start
     finally:
         game.close()

@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from evaluation.output import tables
 from evaluation.records import Trial
 from evaluation.scoring.summary import Summary
-from lantern.common.game_map import Atlas
+from lantern.common.game_map import RoomMap
 from lantern.protocol import Move
 from lantern.views.charts import Curve, Point, comparison_chart, score_curves
 from lantern.views.map import legend_html, map_svg
@@ -71,7 +71,7 @@ def _scores(transcript: Sequence[Move]) -> list[int]:
 
 
 def _map(transcript: Sequence[Move]) -> str:
-    return map_svg(Atlas.of(transcript[0], transcript[1:]).as_map())
+    return map_svg(RoomMap.of(transcript[0], transcript[1:]).as_map())
 
 
 def _turns(trial: Trial) -> list[tuple[Move, str]]:

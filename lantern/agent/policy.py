@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from lantern.agent.records import Decision, Step
 from lantern.agent.tools import Tools
-from lantern.common.game_map import Atlas
+from lantern.common.game_map import RoomMap
 from lantern.llm.advisor import Advisor
 from lantern.protocol import Status
 
@@ -18,7 +18,7 @@ class Context:
 
     tools: Tools
     advisor: Advisor
-    atlas: Atlas
+    atlas: RoomMap
     """The map so far. The loop keeps it up to date."""
     seed: int
     system_prompt: str = ""

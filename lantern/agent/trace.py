@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from lantern.agent.records import TRACE_FORMAT, Event, Header, Step, Summary
-from lantern.common.game_map import Atlas
+from lantern.common.game_map import RoomMap
 from lantern.common.jsonl import json_values
 from lantern.common.text import decode
 from lantern.errors import LanternError
@@ -44,9 +44,9 @@ class Trace:
         """Every move after the opening, those before a take-over included."""
         return [*self.header.earlier, *(step.move for step in self.steps if step.move)]
 
-    def atlas(self, moves: int | None = None) -> Atlas:
+    def atlas(self, moves: int | None = None) -> RoomMap:
         """The map after so many moves, or after them all."""
-        return Atlas.of(self.header.opening, self.moves[:moves])
+        return RoomMap.of(self.header.opening, self.moves[:moves])
 
 
 class TraceWriter:

@@ -31,7 +31,7 @@ class Place:
         return [direction for direction in ordered if direction not in self.outcomes]
 
 
-class Atlas:
+class RoomMap:
     """Rooms, exits as walked, and what each command did in each room."""
 
     def __init__(self, loc_id: int | None, location: str, text: str = "") -> None:
@@ -42,7 +42,7 @@ class Atlas:
         self.arrive(loc_id, location, text)
 
     @classmethod
-    def of(cls, opening: Move, moves: Iterable[Move] = ()) -> "Atlas":
+    def of(cls, opening: Move, moves: Iterable[Move] = ()) -> "RoomMap":
         """The map after these moves."""
         atlas = cls(opening.loc_id, opening.location, opening.text)
         for move in moves:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from lantern.common.game_commands import OPPOSITE, normalise
-from lantern.common.game_map import Atlas
+from lantern.common.game_map import RoomMap
 from lantern.llm.parsing import shorten
 from lantern.policies.briefing import bullets, clip
 from lantern.policies.explorer.agenda import Ways
@@ -22,7 +22,7 @@ _DULL = re.compile(r"(?i)^(time passes|you see nothing|you find nothing|dropped)
 class Played:
     """Told of every move. It keeps a digest, each room's things, and the refusals still open."""
 
-    def __init__(self, atlas: Atlas, ways: Ways) -> None:
+    def __init__(self, atlas: RoomMap, ways: Ways) -> None:
         self._atlas, self._ways = atlas, ways
         self._room, self._unread = atlas.here, list[Move]()
         self._things: dict[int | None, tuple[str, ...]] = {}

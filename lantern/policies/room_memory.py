@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from lantern.common.game_commands import normalise
-from lantern.common.game_map import Atlas
+from lantern.common.game_map import RoomMap
 from lantern.llm.parsing import shorten
 from lantern.protocol import Move
 
@@ -56,7 +56,7 @@ class Room:
 class RoomMemory:
     """Every move of a run, by room. All dark places count as one room."""
 
-    def __init__(self, atlas: Atlas) -> None:
+    def __init__(self, atlas: RoomMap) -> None:
         self.here = Room(atlas.place.name)
         self.attempts: list[Attempt] = []
         self.moves_here = 0

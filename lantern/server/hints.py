@@ -73,8 +73,8 @@ class Hinter:
                 self._search = self._thread.submit(self._search_from, played)
             if wait([self._search], max(0, asked_at + WAIT_SECONDS - time.monotonic())).done:
                 self._search.result()
-        simulated = self._copy.foresight.simulated if self._copy else 0
-        game.foresight.simulated += simulated - self._counted
+        simulated = self._copy.simulator.simulated if self._copy else 0
+        game.simulator.simulated += simulated - self._counted
         self._counted = simulated
         steps = self._plan.ahead_of(played)
         reach = steps[-1].score if steps else score
@@ -144,7 +144,7 @@ class Hinter:
             copy.play(played[moves])
 
     def _rehearse(self, copy: Playthrough, effort: float) -> _Plan:
-        route = copy.foresight.rehearse(
+        route = copy.simulator.rehearse(
             _HORIZON, (), None, effort / self._settings.search_effort, 0
         )
         if route.crashed:

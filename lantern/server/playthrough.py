@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from lantern.common.game_commands import MAX_CHARACTERS, tool_for
-from lantern.common.game_map import Atlas
+from lantern.common.game_map import RoomMap
 from lantern.engine import replies
 from lantern.engine.moves import as_move
 from lantern.engine.process import Engine
@@ -12,8 +12,8 @@ from lantern.engine.story import Story
 from lantern.engine.turn import Scene, Turn
 from lantern.protocol import Inventory, Memory, Move, Status
 from lantern.search import jobs
-from lantern.server.foresight import Foresight
 from lantern.server.notebook import Notebook
+from lantern.server.simulator import Simulator
 from lantern.settings import Settings
 
 RECENT_MOVES = 10
@@ -26,9 +26,9 @@ class Playthrough:
     def __init__(self, story: Story, settings: Settings) -> None:
         self.engine = Engine(story, settings.game_seed)
         opening = self.engine.opening
-        self.atlas = Atlas(opening.room, opening.room_name, opening.text)
+        self.atlas = RoomMap(opening.room, opening.room_name, opening.text)
         self.notebook = Notebook()
-        self.foresight = Foresight(self.engine, self.atlas, settings)
+        self.simulator = Simulator(self.engine, self.atlas, settings)
         self.moves = 0
         self.latest = self._move("", None, opening, 0)
         self.played: list[Move] = []
@@ -49,7 +49,7 @@ class Playthrough:
 
     def peek(self, action: str) -> Move:
         return self._pointer_to_tool(action) or self._move(
-            action, self.engine.turn, self.foresight.peek(action), self.moves + 1
+            action, self.engine.turn, self.simulator.peek(action), self.moves + 1
         )
 
     def status(self, suggest: bool = True) -> Status:
@@ -79,11 +79,11 @@ class Playthrough:
             outcomes_here=dict(list(place.outcomes.items())[-MAX_OUTCOMES:]),
             edges_here=dict(place.edges),
             untried_directions=tuple(place.untried()),
-            suggested_interactions=self.foresight.suggestions() if suggest else (),
+            suggested_interactions=self.simulator.suggestions() if suggest else (),
             notes=self.notebook.notes,
-            lookahead=self.foresight.level,
-            read_code=self.foresight.read_code,
-            simulated_commands=self.foresight.simulated,
+            lookahead=self.simulator.level,
+            read_code=self.simulator.read_code,
+            simulated_commands=self.simulator.simulated,
             score_note=turn.score_note,
         )
 
@@ -105,7 +105,7 @@ class Playthrough:
         tool = tool_for(action) if len(action) <= MAX_CHARACTERS else None
         if tool is None:
             return None
-        level = self.foresight.level
+        level = self.simulator.level
         is_off = tool == "undo" and level != "search"
         cure = f"the undo tool is off at look-ahead {level}" if is_off else f"call the {tool} tool"
         text = f"That is not typed at the game, and no move was played: {cure}."

@@ -50,7 +50,7 @@ class Session:
             return self._game
         if paused := self._paused:
             game = self._replace(self._replayed(paused.story, paused.save), paused.autosave)
-            game.foresight.simulated = paused.simulated
+            game.simulator.simulated = paused.simulated
             return game
         game = self._replace(Playthrough(self._story(), self._settings))
         self._offer(None)
@@ -158,7 +158,7 @@ class Session:
         self.close()
         if game is None:
             return self._paused
-        return Paused(game.engine.story, Save.of(game), self._autosave, game.foresight.simulated)
+        return Paused(game.engine.story, Save.of(game), self._autosave, game.simulator.simulated)
 
     def close(self) -> None:
         self._closed = True
@@ -181,7 +181,7 @@ class Session:
     def _go_back_to(self, game: Playthrough, autosave: str | None) -> None:
         """Moves that were played and taken back count as simulated."""
         if (old := self._game) and old.engine.story == game.engine.story:
-            game.foresight.simulated = old.foresight.simulated + max(0, old.moves - game.moves)
+            game.simulator.simulated = old.simulator.simulated + max(0, old.moves - game.moves)
         self._replace(game, autosave)
 
     def _replayed(self, story: Story, save: Save) -> Playthrough:

@@ -8,7 +8,7 @@ from fastmcp import Client
 
 from lantern.agent.policy import Context
 from lantern.agent.tools import Tools
-from lantern.common.game_map import Atlas
+from lantern.common.game_map import RoomMap
 from lantern.errors import LanternError
 from lantern.policies.explorer import cues, habits, nouns
 from lantern.policies.explorer.agenda import Ways, best_plan
@@ -17,7 +17,7 @@ from lantern.policies.explorer.reading import MOST_BLOWS, Reading
 from lantern.policies.explorer.recovery import PATIENCE
 from lantern.protocol import Move, Status
 from lantern.run import Run, opening_of
-from lantern.server.foresight import Foresight
+from lantern.server.simulator import Simulator
 from lantern.server.tools import create_server
 from lantern.settings import Settings
 from tests.agent.runs import collect, run
@@ -135,7 +135,7 @@ def test_a_way_into_the_dark_is_not_tried_again_once_a_light_has_shown_the_room(
         async with Client(create_server(settings)) as client:
             tools, ways = Tools(client), Ways()
             opening = opening_of(await tools.status())
-            atlas = Atlas.of(opening, [await tools.play_action(c) for c in solution[:17]])
+            atlas = RoomMap.of(opening, [await tools.play_action(c) for c in solution[:17]])
             peeking = Peeking(Context(tools, SimpleNamespace(available=False), atlas, 0), ways)
             await peeking.update(await tools.status())
             kitchen = atlas.here
@@ -320,7 +320,7 @@ def test_cues_name_things_and_commands():
 
 
 def test_a_peek_that_is_refused_does_not_end_the_run(monkeypatch):
-    peek, refused = Foresight.peek, []
+    peek, refused = Simulator.peek, []
 
     def peek_unless_all(self, action):
         if action == "take all":
@@ -328,7 +328,7 @@ def test_a_peek_that_is_refused_does_not_end_the_run(monkeypatch):
             raise LanternError("It crashes this story.")
         return peek(self, action)
 
-    monkeypatch.setattr(Foresight, "peek", peek_unless_all)
+    monkeypatch.setattr(Simulator, "peek", peek_unless_all)
     two_to_take = [
         "north",
         "east",

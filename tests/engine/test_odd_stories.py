@@ -50,7 +50,7 @@ def test_an_entry_is_chosen_and_an_ordinary_command_closes_the_menu(start):
         game.play("menu 3")
     assert "up the flue" in game.play("menu 2").text
     assert "It rained" in game.play("menu monday").text
-    assert game.foresight.rehearse(3, (), None, 1.0, 0).score == 5
+    assert game.simulator.rehearse(3, (), None, 1.0, 0).score == 5
     played = game.play("undo knot")
     assert (played.score, played.in_menu, played.moves) == (5, False, 4)
 
@@ -73,11 +73,11 @@ def test_menus_are_read_from_either_window(games_dir, start, file, entries, entr
 
 def test_neither_a_menu_nor_an_obscenity_is_offered_though_one_pays(start):
     game = start(ATTIC)
-    valid = game.foresight.valid_actions()
+    valid = game.simulator.valid_actions()
     assert "fatal" not in wording.valid_actions(valid)
     assert [effect.score_change for effect in valid.effects if effect.score_change] == [5]
     assert not [action for action in valid.actions if "diary" in action]
-    assert game.foresight.rehearse(6, (), None, 1.0, 0).score == 5
+    assert game.simulator.rehearse(6, (), None, 1.0, 0).score == 5
     assert game.play("outrage bed").score == 10
 
 
@@ -129,7 +129,7 @@ def test_a_story_with_no_library_has_its_score_and_rooms_read_and_searched(start
     game = start(MOOR)
     status = game.status(False)
     assert (status.score, status.max_score, status.location) == (10, 1000, "On a wide moor")
-    route = game.foresight.rehearse(5, (), None, 1.0, 0)
+    route = game.simulator.rehearse(5, (), None, 1.0, 0)
     assert [(step.action, step.score) for step in route.steps] == [("north", 10), ("north", 310)]
     moves = [game.play(command) for command in ("north", "west", "south")]
     assert [move.location for move in moves] == ["Beside a cairn"] * 2 + ["On a wide moor"]

@@ -91,12 +91,12 @@ def test_the_words_win_once_they_part_from_the_variable(forfeit):
     assert forfeit.play("put coin in well").score_change == 7
     assert "words are used" in forfeit.status(False).score_note
     assert forfeit.play("take coin").score == 296
-    route = forfeit.foresight.rehearse(5, (), None, 1.0, 0)
+    route = forfeit.simulator.rehearse(5, (), None, 1.0, 0)
     assert route.score == 303
 
 
 def test_the_search_avoids_a_penalty(forfeit):
-    route = forfeit.foresight.rehearse(10, (), None, 1.0, 0)
+    route = forfeit.simulator.rehearse(10, (), None, 1.0, 0)
     assert route.score >= 300
     assert not [step for step in route.steps if step.score < 0 or "lever" in step.action]
 

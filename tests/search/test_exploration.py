@@ -73,7 +73,7 @@ def test_damaged_code_is_read_without_an_exception(damage):
 def workshop_score():
     game = Playthrough(WORKSHOP, Settings(search_effort=0.1))
     try:
-        route = game.foresight.rehearse(100, (), None, 1.0, 0)
+        route = game.simulator.rehearse(100, (), None, 1.0, 0)
         return [game.play(step.action).score for step in route.steps][-1]
     finally:
         game.close()

@@ -38,7 +38,7 @@ def start():
 
 
 def rehearse(game, moves=100, ideas=(), first=None, budget=1.0, seed=0):
-    return game.foresight.rehearse(moves, ideas, first, budget, seed)
+    return game.simulator.rehearse(moves, ideas, first, budget, seed)
 
 
 def test_a_route_fits_and_plays_as_promised(story, start):
@@ -96,7 +96,7 @@ from lantern.settings import Settings
 if sys.argv[2] == "one core":
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])
 game = Playthrough(read_story(Path(sys.argv[1])), Settings(search_effort=0.02))
-print(game.foresight.rehearse(100, (), None, 1.0, 7).model_dump_json())
+print(game.simulator.rehearse(100, (), None, 1.0, 7).model_dump_json())
 game.close()
 """
 BLANK_WALKTHROUGHS = """
@@ -140,7 +140,7 @@ def test_a_command_that_breaks_the_emulator_costs_only_its_batch(games_dir, star
 @pytest.mark.parametrize("name", ["bunny.z5", "fable.z5", "lgop.z3"])
 def test_a_story_that_jericho_does_not_know_is_searched(games_dir, start, name):
     game = start(read_story(games_dir / name))
-    assert game.foresight.valid_actions().actions
+    assert game.simulator.valid_actions().actions
     route = rehearse(game)
     assert route.new_rooms > 0
     assert [game.play(step.action).score for step in route.steps][-1] == route.score
@@ -148,7 +148,7 @@ def test_a_story_that_jericho_does_not_know_is_searched(games_dir, start, name):
 
 def test_spells_are_valid_actions_in_a_story_with_many_verbs_of_its_own(games_dir, start):
     game = start(read_story(next(games_dir.glob("enchanter.z*"))))
-    assert "frotz spell book" in game.foresight.valid_actions().actions
+    assert "frotz spell book" in game.simulator.valid_actions().actions
 
 
 @pytest.mark.parametrize("name", ["enchanter", "sorcerer", "spellbrkr"])
@@ -212,6 +212,6 @@ def test_progress_is_reported_and_cancelling_frees_the_game():
 def test_a_route_leaves_out_the_refused_moves_of_a_line(story, start):
     game = start(story)
     line = ["north", "take moon", "east", "north", "flibber", "take herring"]
-    game.foresight.experiment(line, None, (), False)
+    game.simulator.experiment(line, None, (), False)
     actions = [step.action for step in rehearse(game, moves=6, budget=0).steps]
     assert actions[:3] == ["north", "east", "take herring"]

@@ -1,6 +1,6 @@
 """The copy of the game that experiments leave, as a policy expects to see a game."""
 
-from lantern.common.game_map import Atlas
+from lantern.common.game_map import RoomMap
 from lantern.protocol import Move, Status
 from lantern.study_protocol import Experiment
 
@@ -8,7 +8,7 @@ from lantern.study_protocol import Experiment
 class PracticeGame:
     """A map and a status for wherever the last experiment ended."""
 
-    def __init__(self, atlas: Atlas, real: Status) -> None:
+    def __init__(self, atlas: RoomMap, real: Status) -> None:
         self._atlas, self.status = atlas, real
 
     def follow(self, experiment: Experiment) -> list[Move]:

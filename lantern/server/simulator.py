@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from lantern.common.game_commands import is_chained, is_fair, split_idea
-from lantern.common.game_map import Atlas
+from lantern.common.game_map import RoomMap
 from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report
 from lantern.engine.process import Engine
@@ -33,10 +33,10 @@ _UNFAIR = (
 _INTERRUPTED = "The search was interrupted. The game is unchanged."
 
 
-class Foresight:
+class Simulator:
     """Peeks, valid actions, rehearsal and experiments for one game."""
 
-    def __init__(self, engine: Engine, atlas: Atlas, settings: Settings) -> None:
+    def __init__(self, engine: Engine, atlas: RoomMap, settings: Settings) -> None:
         self._engine, self._atlas = engine, atlas
         self._effort = settings.search_effort
         self.level = settings.lookahead
