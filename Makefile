@@ -36,7 +36,7 @@ play: install ## watch the agent play the bundled story
 web: install ## start the web app
 	$(BIN)/python -m lantern web $(ARGS)
 
-test: install ## run the tests; set GAMES_DIR to include those that need story files
+test: install ## run the tests; ARGS=--slow adds the slow ones, and GAMES_DIR those that need stories
 	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install ## check style, types and layers

@@ -19,12 +19,18 @@ GAMES = os.environ.setdefault(
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail if any test is skipped")
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
 
 
-def pytest_collection_modifyitems(items):
-    """The longest files start first, so that no worker is left alone with one at the end."""
-    longest = ("test_web_browser", "test_conformance", "test_sweeps", "test_misbehaviour")
-    items.sort(key=lambda item: item.path.stem not in longest)
+def pytest_collection_modifyitems(config, items):
+    """Files with slow tests start first, so that no worker is left alone with one at the end."""
+    slow = {item for item in items if item.get_closest_marker("slow")}
+    if config.getoption("slow"):
+        first = {item.path for item in slow}
+        items.sort(key=lambda item: item.path not in first)
+    else:
+        config.hook.pytest_deselected(items=list(slow))
+        items[:] = [item for item in items if item not in slow]
 
 
 def pytest_sessionfinish(session):
