@@ -16,7 +16,7 @@ from jericho import FrotzEnv
 
 from lantern.engine.menu_choice import ESCAPE as ESCAPE  # programs may import it from here too
 from lantern.engine.story import Story
-from lantern.engine.upper_window import ERASE, MOVE_CURSOR, SELECT, SPLIT, Stroke, UpperWindow
+from lantern.engine.upper_window import ERASE, MOVE_CURSOR, SELECT, SPLIT, UpperWindow, WindowOp
 from lantern.engine.zmachine import ZMachine
 
 _READ_KEY = 246
@@ -64,7 +64,7 @@ class Emulator:
             self.seed: int = seed or self._env.bindings.get("seed", 1)
             self._env.seed(self.seed)
             self._switches.clear()
-            self._strokes.clear()
+            self._window_ops.clear()
             self.has_quit, self._halted.value = False, 0
             ctypes.memset(self._screen, 0, _SCREEN_BYTES)
             self._env.reset()
@@ -96,7 +96,7 @@ class Emulator:
         self._screen_rows = ctypes.c_ubyte.in_dll(lib, "h_screen_rows")
         self._screen: int = lib.dumb_get_screen()
         self._switches: list[tuple[int, int]] = []
-        self._strokes: list[Stroke] = []
+        self._window_ops: list[WindowOp] = []
         self._callbacks: list[object] = []
         self._hook("op0_opcodes", _QUIT, self._on_quit)
         self._hook("var_opcodes", SELECT, self._on_window)
@@ -104,7 +104,9 @@ class Emulator:
         self._line_hooks = [self._hook("op0_opcodes", op, self._on_line) for op in _LINE_ENDS]
         self._watch(self._line_hooks, False)
         self._drawing_hooks = [
-            self._hook("var_opcodes", op, partial(self._on_stroke, op), partial(self._confine, op))
+            self._hook(
+                "var_opcodes", op, partial(self._on_window_op, op), partial(self._confine, op)
+            )
             for op in (SPLIT, SELECT, ERASE, MOVE_CURSOR)
         ]
 
@@ -147,8 +149,10 @@ class Emulator:
     def _on_window(self) -> None:
         self._switches.append((self._cursor.value - self._screen, self._window.value))
 
-    def _on_stroke(self, opcode: int) -> None:
-        self._strokes.append(Stroke(self._cursor.value - self._screen, opcode, *self._operands))
+    def _on_window_op(self, opcode: int) -> None:
+        self._window_ops.append(
+            WindowOp(self._cursor.value - self._screen, opcode, *self._operands)
+        )
 
     def _confine(self, opcode: int) -> None:
         """Frotz writes outside its heap if a story draws below the screen's last row."""
@@ -174,7 +178,7 @@ class Emulator:
         self._lib.flush_buffer()
         screen += ctypes.string_at(self._screen, self._cursor.value - self._screen)
         screen = screen.replace(b"\0", b"\n")
-        self.upper_window.draw(screen, self._strokes)
+        self.upper_window.draw(screen, self._window_ops)
         return self._split(screen, 0)
 
     # Playing
@@ -187,12 +191,12 @@ class Emulator:
 
     def send_and_draw(self, line: str) -> bytes:
         """`send`, and bring `upper_window` up to date, which is too slow for a search."""
-        self._strokes.clear()
+        self._window_ops.clear()
         self._watch(self._drawing_hooks, True)
         text = self.send(line)
         self._watch(self._drawing_hooks, False)
         screen = ctypes.string_at(self._screen, self._cursor.value - self._screen)
-        self.upper_window.draw(screen, self._strokes)
+        self.upper_window.draw(screen, self._window_ops)
         return text
 
     def send_unless(self, line: str, enough: Callable[[bytes], bool | None]) -> bytes:

@@ -7,11 +7,11 @@ from lantern.common.game_commands import is_meta
 from lantern.engine import menus, replies
 from lantern.engine.emulator import Emulator
 from lantern.engine.forks import in_fork
-from lantern.engine.gauges import Gauges
 from lantern.engine.grammar import Grammar, read_grammar
 from lantern.engine.keyboard import MOST_KEYS, RETURN, Keyboard
 from lantern.engine.menu_choice import choice_in
-from lantern.engine.sight import Eyes
+from lantern.engine.room_tracker import RoomTracker
+from lantern.engine.state_reader import StateReader
 from lantern.engine.story import Story
 from lantern.engine.turn import HaltedError, Scene, Turn
 
@@ -24,12 +24,12 @@ class Game:
         self.history: list[str] = []
         self._menu: menus.Menu | None = None
         self._status_rows = 0
-        self._eyes = Eyes(self.emulator, self._ask)
+        self._rooms = RoomTracker(self.emulator, self._ask)
         keyboard = Keyboard(self.emulator)
         keyboard.pages += [f"[{story.notice}]"] if story.notice else []
         keyboard.read(self.emulator.opening)
         keyboard.pass_title_pages()
-        self.gauges = Gauges(self.emulator)
+        self.reader = StateReader(self.emulator)
         self.turn = self._observe(keyboard, over=self.emulator.halted)
 
     @cached_property
@@ -43,7 +43,7 @@ class Game:
         if emulator.halted and not emulator.has_quit:
             raise HaltedError
         self.history.append(command)
-        self.gauges.update(keyboard.text if over else None)
+        self.reader.update(keyboard.text if over else None)
         self.turn = turn = self._observe(keyboard, over)
         if over:
             full = turn.score is not None and turn.score == turn.max_score
@@ -63,7 +63,7 @@ class Game:
 
         The words are the reply to `score`, else the status line; or the ending, once it is over.
         """
-        return self.gauges.scoring.stated(self.turn.text if self.turn.game_over else None)
+        return self.reader.scoring.stated(self.turn.text if self.turn.game_over else None)
 
     def scene(self) -> Scene:
         """What `look` and `inventory` would print. The game does not move."""
@@ -105,14 +105,14 @@ class Game:
     def _has_ended(self, text: str, asked_at: int) -> bool:
         # Help text can mention RESTART and QUIT too, but returns to the usual prompt.
         prompt = self.emulator.prompt
-        is_new_question = prompt not in (asked_at, self.gauges.usual_prompt)
+        is_new_question = prompt not in (asked_at, self.reader.usual_prompt)
         return self.emulator.has_quit or (is_new_question and replies.asks_to_restart(text))
 
     def _finish_ending(self, keyboard: Keyboard, asked_at: int) -> bool:
         """If nothing but key presses, which change no score, lies before the ending, press them."""
         if not self.emulator.awaiting_key:
             return False
-        read_score = self.gauges.scoring.read_quickly
+        read_score = self.reader.scoring.read_quickly
         score = read_score()
 
         def outcome(page: str) -> bool | None:
@@ -127,23 +127,23 @@ class Game:
         return bool(keys)
 
     def _observe(self, keyboard: Keyboard, over: bool) -> Turn:
-        text, menu, came_from = keyboard.text, self._menu, self._eyes.sight.room
+        text, menu, came_from = keyboard.text, self._menu, self._rooms.view.room
         if over:
-            self._eyes.recall(self.gauges.room())
+            self._rooms.recall(self.reader.room())
         elif not menu:
-            self._eyes.look(self.gauges.room(), text)
+            self._rooms.look(self.reader.room(), text)
         if not self.emulator.awaiting_key:
             self._status_rows = len(self.emulator.upper_window.lines())
-        sight, scoring = self._eyes.sight, self.gauges.scoring
+        view, scoring = self._rooms.view, self.reader.scoring
         return Turn(
             text=text,
             score=scoring.latest,
             max_score=scoring.maximum,
             score_note=scoring.note(),
-            room=sight.room if sight.lit and sight.room else None,
-            room_name=sight.name,
-            relocated=sight.room != came_from,
-            dark=not sight.lit,
+            room=view.room if view.lit and view.room else None,
+            room_name=view.name,
+            relocated=view.room != came_from,
+            dark=not view.lit,
             died=not menu and replies.announces_death(text),
             game_over=over,
             awaiting_key=self.emulator.awaiting_key and not (over or (menu and menu.way_out)),

@@ -15,7 +15,7 @@ Report = Callable[[float, str], None]
 
 
 @dataclass(frozen=True)
-class Facts:
+class GameFacts:
     """What stays the same for a whole game, once any opening question has been answered."""
 
     seed: int
@@ -24,9 +24,9 @@ class Facts:
     opening: Turn
 
 
-def facts(game: "Game", _: Report) -> Facts:
-    gauges = game.gauges
-    return Facts(game.emulator.seed, gauges.max_score, gauges.longest_command, game.turn)
+def facts(game: "Game", _: Report) -> GameFacts:
+    reader = game.reader
+    return GameFacts(game.emulator.seed, reader.max_score, reader.longest_command, game.turn)
 
 
 def play(commands: Sequence[str], game: "Game", _: Report) -> Turn:

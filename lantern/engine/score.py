@@ -10,7 +10,7 @@ from functools import partial
 
 from lantern.engine import replies, score_text
 from lantern.engine.emulator import Emulator
-from lantern.engine.experiments import Screen, ask, variables_holding
+from lantern.engine.probes import Screen, ask, variables_holding
 from lantern.engine.score_text import Statement
 
 _MARKER = 77
@@ -19,7 +19,7 @@ _OPENING_MOVES = 8  # within which a story may still be asking questions of its 
 _MOVES_BETWEEN_CHECKS = 8
 
 
-class Source(Enum):
+class ScoreSource(Enum):
     """Where the figure comes from."""
 
     NONE = auto()
@@ -30,12 +30,12 @@ class Source(Enum):
     """Jericho's own figure, for a story of its suite that has no score or counts downward."""
 
 
-class ScoreGauge:
+class ScoreReader:
     """Reads one emulator's score, and keeps itself in step with the story's words."""
 
     def __init__(self, emulator: Emulator) -> None:
         self._emulator, self._story = emulator, emulator.story
-        self.source = Source.CONVENTION if emulator.known else Source.NONE
+        self.source = ScoreSource.CONVENTION if emulator.known else ScoreSource.NONE
         self.maximum = (emulator.known_max_score() or None) if emulator.known else None
         self._address = self._moves = 0
         self._in_reply = False
@@ -50,7 +50,7 @@ class ScoreGauge:
 
     def read(self) -> int | None:
         """The score now. It leaves the real game alone."""
-        return self.stated() if self.source is Source.WORDS else self.read_quickly()
+        return self.stated() if self.source is ScoreSource.WORDS else self.read_quickly()
 
     def read_quickly(self) -> int | None:
         """`read` for a fork, where the story may be asked in place. None if it will not say."""
@@ -58,9 +58,9 @@ class ScoreGauge:
             memory = self._story.memory
             return (memory[at] << 8 | memory[at + 1]) - (memory[at] >> 7 << 16)
         emulator = self._emulator
-        if self.source is Source.CONVENTION:
+        if self.source is ScoreSource.CONVENTION:
             return emulator.known_score()
-        if self.source is Source.NONE or emulator.halted or emulator.awaiting_key:
+        if self.source is ScoreSource.NONE or emulator.halted or emulator.awaiting_key:
             return None
         text = replies.readable(emulator.aside("score")) if self._in_reply else ""
         stated = self._statement(Screen(text, self._status_line()))
@@ -72,26 +72,26 @@ class ScoreGauge:
             found = self._statement(self._screen())
         else:
             found = score_text.in_ending(ending) or self._shown(self._status_line())
-        if found is None or (self.source is Source.CONVENTION and self._is_no_score(found)):
+        if found is None or (self.source is ScoreSource.CONVENTION and self._is_no_score(found)):
             return None
         return found.score
 
     def update(self, ending: str | None = None) -> None:
         """Read `latest` after a move of the real game. Where they differ, the story's words win."""
         self._moves += 1
-        gauged = None if self.source is Source.WORDS else self.read_quickly()
+        figure = None if self.source is ScoreSource.WORDS else self.read_quickly()
         if ending is not None:
             stated = self.stated(ending)
-            self._overruled |= None not in (stated, gauged) and stated != gauged
-            gauged = gauged if stated is None else stated
-        elif not self._is_confirmed(gauged):
-            gauged = self._check(gauged)
-        self.latest = self.latest if gauged is None else gauged
+            self._overruled |= None not in (stated, figure) and stated != figure
+            figure = figure if stated is None else stated
+        elif not self._is_confirmed(figure):
+            figure = self._check(figure)
+        self.latest = self.latest if figure is None else figure
 
     def note(self) -> str:
         """Why `latest` is not what Jericho reads, or not what the story states, if that is so."""
         emulator, most = self._emulator, self.maximum
-        if self.source is Source.CONVENTION and not self._overruled:
+        if self.source is ScoreSource.CONVENTION and not self._overruled:
             return "This story states no score, or counts downward, so this is Jericho's measure."
         if emulator.known and (theirs := emulator.known_score()) != self.latest:
             return f"The story's own score is {self.latest}, though Jericho reads {theirs}."
@@ -103,29 +103,29 @@ class ScoreGauge:
 
     # Checking the figure against the story's words
 
-    def _is_confirmed(self, gauged: int | None) -> bool:
+    def _is_confirmed(self, figure: int | None) -> bool:
         """Whether the figure stands as it was and has a second witness, which saves asking."""
-        if gauged is None or gauged != self.latest or self._may_be_opening():
+        if figure is None or figure != self.latest or self._may_be_opening():
             return False
         if shown := self._shown("\n".join(self._emulator.upper_window.lines())):
-            return shown.score == gauged
+            return shown.score == figure
         is_due = self._moves % _MOVES_BETWEEN_CHECKS == 0
-        return self._emulator.known and self._emulator.known_score() == gauged and not is_due
+        return self._emulator.known and self._emulator.known_score() == figure and not is_due
 
     def _may_be_opening(self) -> bool:
         return not self._in_reply and self._moves <= _OPENING_MOVES
 
-    def _check(self, gauged: int | None) -> int | None:
+    def _check(self, figure: int | None) -> int | None:
         screen = self._screen()
-        if self.source in (Source.NONE, Source.CONVENTION) or self._may_be_opening():
+        if self.source in (ScoreSource.NONE, ScoreSource.CONVENTION) or self._may_be_opening():
             self._calibrate(screen)
-            gauged = self.read()
+            figure = self.read()
         stated = self._statement(screen)
-        if stated is None or self.source in (Source.NONE, Source.CONVENTION):
-            return gauged
+        if stated is None or self.source in (ScoreSource.NONE, ScoreSource.CONVENTION):
+            return figure
         self.maximum = stated.maximum or self.maximum
-        if gauged not in (None, stated.score):
-            self.source, self._address, self._overruled = Source.WORDS, 0, True
+        if figure not in (None, stated.score):
+            self.source, self._address, self._overruled = ScoreSource.WORDS, 0, True
         return stated.score
 
     def _screen(self) -> Screen:
@@ -138,13 +138,13 @@ class ScoreGauge:
     def _statement(self, screen: Screen) -> Statement | None:
         if self._in_reply:
             return score_text.in_reply(screen.text, loosely=not self._is_plain)
-        if self.source in (Source.NONE, Source.CONVENTION):
+        if self.source in (ScoreSource.NONE, ScoreSource.CONVENTION):
             return score_text.in_reply(screen.text)
         return self._shown(screen.status_line)
 
     def _shown(self, status_line: str) -> Statement | None:
         """In version 3 the interpreter draws the status line, from global 1."""
-        if self._has_standard_status_line() and self.source is Source.VARIABLE:
+        if self._has_standard_status_line() and self.source is ScoreSource.VARIABLE:
             figure = self._story.variable(_V3_SCORE_VARIABLE)
             if self._address == self._story.globals + 2 * _V3_SCORE_VARIABLE:
                 return Statement(figure - (figure >> 15 << 16))
@@ -163,7 +163,7 @@ class ScoreGauge:
         said = score_text.in_reply(screen.text, loosely=True)
         shown = score_text.in_status_line(screen.status_line)
         if self._tried == (said, shown) or (
-            self.source is Source.CONVENTION and said and self._is_no_score(said)
+            self.source is ScoreSource.CONVENTION and said and self._is_no_score(said)
         ):
             return
         self._tried = said, shown
@@ -179,9 +179,9 @@ class ScoreGauge:
                 shown, lambda s: score_text.in_status_line(s.status_line)
             )
         if variable is not None:
-            self.source, self._address = Source.VARIABLE, self._story.globals + 2 * variable
+            self.source, self._address = ScoreSource.VARIABLE, self._story.globals + 2 * variable
         elif self._in_reply or shown:
-            self.source, self._address = Source.WORDS, 0
+            self.source, self._address = ScoreSource.WORDS, 0
         stated = said if self._in_reply else shown
         self.maximum = (stated and stated.maximum) or self.maximum
 

@@ -14,7 +14,7 @@ _WIDEST = 255
 _RUN = re.compile(r"\S+(?: {1,2}\S+)*")
 
 
-class Stroke(NamedTuple):
+class WindowOp(NamedTuple):
     """A window opcode, and how much had been printed when it ran."""
 
     printed: int
@@ -41,15 +41,15 @@ class UpperWindow:
         self._row = self._column = 1
         self._selected = False
 
-    def draw(self, screen: bytes, strokes: Sequence[Stroke]) -> None:
+    def draw(self, screen: bytes, ops: Sequence[WindowOp]) -> None:
         """Take in one turn. Rows drawn and at once given up, as for a quotation, last for it."""
         self._rows = {row: text for row, text in self._rows.items() if row not in self._given_up}
         self._given_up, self._fresh = set(), set()
         start = 0
-        for stroke in strokes:
-            self._print(screen[start : stroke.printed])
-            self._apply(stroke)
-            start = stroke.printed
+        for op in ops:
+            self._print(screen[start : op.printed])
+            self._apply(op)
+            start = op.printed
         self._print(screen[start:])
 
     def phrases(self) -> list[Phrase]:
@@ -65,18 +65,18 @@ class UpperWindow:
         rows = (_RUN.findall(text) for _, text in sorted(self._rows.items()))
         return ["   ".join(runs) for runs in rows if runs]
 
-    def _apply(self, stroke: Stroke) -> None:
-        if stroke.opcode == SPLIT:
-            kept = {row for row in self._rows if row <= stroke.first or row in self._fresh}
+    def _apply(self, op: WindowOp) -> None:
+        if op.opcode == SPLIT:
+            kept = {row for row in self._rows if row <= op.first or row in self._fresh}
             self._rows = {row: self._rows[row] for row in kept}
-            self._given_up = {row for row in kept if row > stroke.first}
-        elif stroke.opcode == SELECT:
-            self._selected, self._row, self._column = stroke.first == 1, 1, 1
-        elif stroke.opcode == MOVE_CURSOR and self._selected:
-            self._row, self._column = stroke.first, min(max(stroke.second, 1), _WIDEST)
-        elif stroke.opcode == ERASE and stroke.first:
+            self._given_up = {row for row in kept if row > op.first}
+        elif op.opcode == SELECT:
+            self._selected, self._row, self._column = op.first == 1, 1, 1
+        elif op.opcode == MOVE_CURSOR and self._selected:
+            self._row, self._column = op.first, min(max(op.second, 1), _WIDEST)
+        elif op.opcode == ERASE and op.first:
             self._rows, self._row, self._column = {}, 1, 1
-            if stroke.first == 0xFFFF:  # which also joins the two windows
+            if op.first == 0xFFFF:  # which also joins the two windows
                 self._selected = False
 
     def _print(self, printed: bytes) -> None:

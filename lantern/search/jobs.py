@@ -25,8 +25,8 @@ def rehearse(request: Request, game: "Game", report: Report) -> Rehearsed:
 def nouns(text: str, game: "Game", _: Report) -> list[str]:
     from lantern.search.actions.objects import things_in
 
-    gauges = game.gauges
-    return things_in(text, game.emulator.story, game.grammar, gauges.room(), gauges.player())
+    reader = game.reader
+    return things_in(text, game.emulator.story, game.grammar, reader.room(), reader.player())
 
 
 def findings(

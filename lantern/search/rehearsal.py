@@ -142,8 +142,8 @@ class Rehearsal:
 
     def _forget_if_blind(self) -> None:
         """What was tried before the player or the score had been found was tried blind."""
-        gauges = self._game.gauges
-        sight = bool(gauges.player()), gauges.scoring.source
+        reader = self._game.reader
+        sight = bool(reader.player()), reader.scoring.source
         if self._sight not in (None, sight):
             self.knowledge, self.progress, self._scheduler = Knowledge(), Progress(), None
         self._sight = sight

@@ -257,7 +257,7 @@ class Scheduler:
             self._progress.nodes.put(key, make_node(end, base, run.trail, 0))
 
     def _has_full_score(self) -> bool:
-        best, most = self._progress.best_tour(), self._context.sandbox.game.gauges.max_score
+        best, most = self._progress.best_tour(), self._context.sandbox.game.reader.max_score
         return best is not None and most is not None and best.score >= most
 
     def _summary(self) -> str:

@@ -28,7 +28,7 @@ def apart(work, *arguments):
 def with_scores(story, scores):
     """Put each score where the story keeps it, and see what is reported and what is printed."""
     game, seen = Game(story, None), []
-    at = game.gauges.scoring._address
+    at = game.reader.scoring._address
     for score in scores:
         game.emulator.memory[at : at + 2] = score.to_bytes(2, "big", signed=True)
         turn = game.play("status" if story.name == "lgop" else "score")

@@ -107,7 +107,7 @@ class ObjectFinder:
         here = sandbox.here
         room, ram = room_of(here.place), here.snapshot.ram
         sandbox.settle()
-        player, picture = sandbox.gauges.player(), sandbox.world.picture()
+        player, picture = sandbox.reader.player(), sandbox.world.picture()
         held = story.descendants(player) if player else []
         near = [obj for obj in story.descendants(room) if obj != player and obj not in held]
         size, things, taken = story.attribute_bytes, [], set()

@@ -50,7 +50,7 @@ class Executor:
 
     def __init__(self, context: SearchContext, knowledge: Knowledge) -> None:
         self.sandbox, self.graph = context.sandbox, RoomGraph(knowledge)
-        self._longest = context.sandbox.gauges.longest_command
+        self._longest = context.sandbox.reader.longest_command
         self._steps: list[Step] = []
         self._refusal: Stop | None = None
 

@@ -89,7 +89,7 @@ class SpareMoves:
         """What is carried, and what the room's description names, less the floor and its like."""
         sandbox, known = self._sandbox, self._known
         things, text = self._finder.survey(()), replies.readable(sandbox.look())
-        room, player = room_of(here.place), sandbox.gauges.player()
+        room, player = room_of(here.place), sandbox.reader.player()
         nouns = things_in(
             text.partition("\n")[2], sandbox.story, sandbox.game.grammar, room, player
         )

@@ -31,7 +31,7 @@ def calibrate(sandbox: Sandbox) -> None:
     before = world.picture()
     for command in [*errors, *harmless, *(f"take {word}" for word in far)]:
         sandbox.type(command, measure=command in ("look", "examine me", "put me in me"))
-        if sandbox.gauges.room() != room_of(sandbox.here.place) or any(sandbox.ending()):
+        if sandbox.reader.room() != room_of(sandbox.here.place) or any(sandbox.ending()):
             continue
         for fact in world.changes(world.picture(), before, before):
             if (address := address_of(fact)) in world.globals:

@@ -28,7 +28,7 @@ def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]
         cell, address = cell_of(fact), address_of(fact)
         if address in world.parents:
             wanders = len(stats.restless.row(cell)) >= 4
-            if wanders and sandbox.story.parent(world.owner[address]) != sandbox.gauges.player():
+            if wanders and sandbox.story.parent(world.owner[address]) != sandbox.reader.player():
                 continue
         elif world.is_in_long_property(address):
             _notice_logbook(sandbox, cell, verb)

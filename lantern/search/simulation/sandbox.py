@@ -5,10 +5,10 @@ from itertools import islice
 
 from lantern.common.game_commands import DIRECTION_WORDS, is_obscene
 from lantern.engine import replies, score_text
-from lantern.engine.experiments import GIBBERISH as GIBBERISH
 from lantern.engine.forks import HANG_SECONDS, Note, allow_cpu
 from lantern.engine.game import Game
-from lantern.engine.score import Source
+from lantern.engine.probes import GIBBERISH as GIBBERISH
+from lantern.engine.score import ScoreSource
 from lantern.engine.zmachine import ZMachine
 from lantern.search.simulation.memory_diff import World, address_of, cell_of
 from lantern.search.simulation.positions import ROOM_BITS, Change, Position
@@ -50,9 +50,9 @@ class Sandbox:
         self._note, self._limit, self._offset = note, work, offset
         self.commands, self.work = 0, 0.0
         self.game.close_menu()
-        self.gauges = self.game.gauges
-        self._has_player = bool(self.gauges.player())  # if not, the picture may lack the room
-        self._read_score = self.gauges.scoring.read_quickly
+        self.reader = self.game.reader
+        self._has_player = bool(self.reader.player())  # if not, the picture may lack the room
+        self._read_score = self.reader.scoring.read_quickly
         self.reprice()
         self._dirty = False
         self._idle: tuple[bytes, bytes, int, int, int] | None = None
@@ -165,7 +165,7 @@ class Sandbox:
             same_prompt
             and (score, idle_place) == (here.score, here.place)
             and now in (before, idle)
-            and (self._has_player or self.gauges.room() == here.place & ROOM_BITS)
+            and (self._has_player or self.reader.room() == here.place & ROOM_BITS)
         ):
             return None
         died, over = self.ending()
@@ -239,7 +239,7 @@ class Sandbox:
         )
         if not moved:
             return [], [], []
-        player, now, before = self.gauges.player(), self.story, self._before
+        player, now, before = self.reader.player(), self.story, self._before
         before.memory = self.here.snapshot.ram
         gained = [obj for obj in moved if now.parent(obj) == player]
         lost = [obj for obj in moved if obj not in gained and player in before.ancestors(obj)]
@@ -274,13 +274,13 @@ class Sandbox:
     def _score(self) -> int:
         """A story that must be asked says nothing at a question, and at its end says it unasked."""
         score = self._read_score()
-        if score is None and self.gauges.scoring.source is Source.WORDS:
+        if score is None and self.reader.scoring.source is ScoreSource.WORDS:
             stated = score_text.in_ending(self.text.decode("latin-1"))
             return stated.score if stated else self.here.score
         return score or 0
 
     def _place(self) -> int:
-        room, prompt = self.gauges.room(), self._emulator.prompt
+        room, prompt = self.reader.room(), self._emulator.prompt
         # A sleeper's parser answers everything alike, so "no" is asked again after each command.
         if not self.stats.parsers.get(prompt):
             self.stats.parsers.put(prompt, self._is_parser())

@@ -67,7 +67,7 @@ class Starts:
         sandbox = self._sandbox
         sandbox.go(start.position)
         sandbox.settle()
-        player = sandbox.gauges.player()
+        player = sandbox.reader.player()
         return any(player in sandbox.story.ancestors(obj) for obj in objects)
 
     def _bases(self, room: int | None, latest: Sequence[Node]) -> Iterator[Start]:

@@ -10,23 +10,23 @@ from functools import partial
 
 from lantern.common.game_commands import MAX_CHARACTERS
 from lantern.engine.emulator import Emulator
-from lantern.engine.experiments import ask, is_understood, variables_holding
 from lantern.engine.forks import in_fork
-from lantern.engine.room_cell import RoomCell
-from lantern.engine.score import ScoreGauge
+from lantern.engine.probes import ask, is_understood, variables_holding
+from lantern.engine.room_address import RoomAddress
+from lantern.engine.score import ScoreReader
 from lantern.engine.zmachine import GLOBAL_COUNT
 
 _ATTEMPTS_AT_A_PROMPT = 8
 _PLAYER_NAMES = re.compile(r"\(self object\)|yourself|you|cretin|protagonist|adventurer|player")
 
 
-class Gauges:
+class StateReader:
     """Reads the present score, player and room of one emulator."""
 
     def __init__(self, emulator: Emulator) -> None:
         self._emulator, self._story = emulator, emulator.story
-        self.scoring = ScoreGauge(emulator)
-        self._room_cell = RoomCell(emulator)
+        self.scoring = ScoreReader(emulator)
+        self._room_address = RoomAddress(emulator)
         self._player_variable: int | None = None
         self._first_player = self._container = 0
         self.longest_command = MAX_CHARACTERS
@@ -65,7 +65,7 @@ class Gauges:
             return story.variable(0)
         player = self.player()
         if not player:
-            return self._room_cell.read()
+            return self._room_address.read()
         room = story.parent(player)
         for _ in range(8):
             outer = story.parent(room)
@@ -76,7 +76,7 @@ class Gauges:
 
     def _calibrate(self) -> None:
         emulator = self._emulator
-        if (self.usual_prompt and self.player()) or self._room_cell.address:
+        if (self.usual_prompt and self.player()) or self._room_address.address:
             return
         prompt = emulator.prompt
         self._attempts[prompt] += 1
@@ -88,7 +88,7 @@ class Gauges:
             limit = 0 if emulator.awaiting_key else in_fork(emulator.longest_line, 0)
             self.longest_command = min(limit, MAX_CHARACTERS) if limit >= 20 else MAX_CHARACTERS
         if not (self.player() or emulator.awaiting_key or self._story.version <= 3):
-            self._room_cell.update()
+            self._room_address.update()
 
     def _find_container(self) -> int:
         """Infocom keeps all rooms inside one object, and leaves its stories unsigned."""

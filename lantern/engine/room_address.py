@@ -11,8 +11,8 @@ from typing import NamedTuple
 from lantern.common.game_commands import DIRECTIONS
 from lantern.engine import replies
 from lantern.engine.emulator import Emulator
-from lantern.engine.experiments import ask, is_understood
 from lantern.engine.forks import in_fork
+from lantern.engine.probes import ask, is_understood
 from lantern.engine.zmachine import GLOBAL_COUNT
 
 _NO_OBJECT = 0x8000
@@ -28,7 +28,7 @@ class _Visit(NamedTuple):
     ram: bytes
 
 
-class RoomCell:
+class RoomAddress:
     """Numbers the rooms by that word of memory, or until it is found by their descriptions."""
 
     def __init__(self, emulator: Emulator) -> None:
