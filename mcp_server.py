@@ -19,6 +19,7 @@ from lantern.protocol import Knowledge
 from lantern.server import study_wording, wording
 from lantern.server.answers import READS, REPLACES, WRITES, ToolResult, answer
 from lantern.server.arguments import LenientArguments
+from lantern.server.crashes import Tracebacks
 from lantern.server.host import Host
 from lantern.server.tools import Command
 
@@ -29,12 +30,13 @@ mcp = FastMCP(
     "Lantern", instructions=wording.INSTRUCTIONS, version=__version__, lifespan=host.lifespan
 )
 mcp.add_middleware(LenientArguments(mcp))
+mcp.add_middleware(Tracebacks())
 
 
 @mcp.tool(annotations=WRITES)
 async def play_action(action: Command) -> ToolResult:
     """Play one command in the game. Costs a move."""
-    move = await host.use(lambda game: game.play(action))
+    move = await host.use(lambda game: game.play_with_status(action))
     return answer(wording.move(move), move)
 
 
@@ -159,6 +161,24 @@ async def experiment(
         context, asked, lambda game, report: game.simulator.experiment(*asked, report)
     )
     return answer(study_wording.experiment(done), done)
+
+
+@mcp.tool(annotations=WRITES)
+async def begin_practice() -> ToolResult:
+    """Open a practice copy of the game. Until end_practice every tool answers for the copy, and
+    moves are free.
+
+    Off below look-ahead search.
+    """
+    now = await host.manage(lambda session: session.begin_practice())
+    return answer(wording.practice(now), now)
+
+
+@mcp.tool(annotations=WRITES)
+async def end_practice() -> ToolResult:
+    """Go back to the real game. The search keeps what was played in the practice copy."""
+    now = await host.manage(lambda session: session.end_practice())
+    return answer(wording.practice(now), now)
 
 
 # For people. Lantern's agents never call these: `lantern.agent.rules.NOT_FOR_AGENTS`.

@@ -18,7 +18,7 @@ class Record(BaseModel):
 
 
 class Move(Record):
-    """The result of `play_action`, `peek_action` (as if played) or `new_game` (the opening)."""
+    """The result of `peek_action` (as if played) or `new_game` (the opening)."""
 
     action: str
     text: str
@@ -43,6 +43,10 @@ class Move(Record):
     menu_entries: tuple[str, ...] = ()
     typed: tuple[str, ...] = ()
     """The lines to give `FrotzEnv.step` to repeat this move: the command, and any keys."""
+    practice: bool = False
+    """It was played in the practice copy, and cost no real move."""
+    taken_back: bool = False
+    """It ended the practice game, which stands as before. `text`, `died` and `won` tell how."""
 
     @property
     def is_costly(self) -> bool:
@@ -99,6 +103,14 @@ class Status(Record):
     simulated_commands: int
     score_note: str = ""
     """Why `score` is not what Jericho reads, or not what the story states, if that is so."""
+    practice: bool = False
+    """All this is of the practice copy."""
+
+
+class PlayedMove(Move):
+    """The result of `play_action`: the move, and the status after it, without suggestions."""
+
+    status: Status
 
 
 class Effect(Record):

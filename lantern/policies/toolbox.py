@@ -27,7 +27,7 @@ QUEUE = _own(
 )
 FINISH_STUDY = _own("finish_study", "End the study. The best route found is then played.")
 
-_NEVER = NOT_FOR_AGENTS | {"status", "rehearse"}
+_NEVER = NOT_FOR_AGENTS | {"status", "rehearse", "begin_practice", "end_practice"}
 _STUDY_TOOLS = {"findings", "experiment"}
 _NOT_OFFERED: dict[Lookahead, set[str]] = {
     "none": {*_STUDY_TOOLS, "peek_action", "valid_actions"},

@@ -122,3 +122,5 @@ class Outcome:
     rooms_known: frozenset[int]
     best_score: int
     simulated: int
+    line: tuple[str, ...] = ()
+    """The commands from the real position to where `resume` goes on."""

@@ -41,7 +41,9 @@ class ShortResults(Middleware):
     ) -> ToolResult:
         result = await call_next(context)
         facts = result.structured_content or {}
-        short = {key: value for key, value in facts.items() if not _is_table(value)}
+        short = {
+            key: value for key, value in facts.items() if key != "status" and not _is_table(value)
+        }
         if short != facts and (self._always or _CHAT_CLIENTS.search(_client_name(context))):
             result.structured_content = {**short, "text": getattr(result.content[0], "text", "")}
         return result

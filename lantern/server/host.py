@@ -51,19 +51,17 @@ class Host:
         finally:
             self.close()
 
-    async def use(self, job: Callable[[Playthrough], T], interruptible: bool = False) -> T:
-        """Run a job on the caller's game. An interruptible one is stopped if the caller leaves."""
-        async with self._turns() as turns:
-            if interruptible:
-                return await turns.search(None, lambda _: job(turns.session.game), lambda *_: None)
-            return await turns.run(lambda: job(turns.session.game))
+    async def use(self, job: Callable[[Playthrough], T]) -> T:
+        """Run a job on the caller's game, or on its practice copy while that is open."""
+        return await self.manage(lambda session: job(session.current))
 
     async def search(
         self, context: Context, key: object, job: Callable[[Playthrough, Report], T]
     ) -> T:
         """Run a long job that plays no move. If the caller gives up, an equal key collects it."""
         async with self._turns() as turns, reporting(context) as report:
-            return await turns.search(key, lambda tell: job(turns.session.game, tell), report)
+            search = turns.session.search
+            return await turns.search(key, lambda tell: search(lambda g: job(g, tell)), report)
 
     async def manage(self, job: Callable[[Session], T]) -> T:
         """Run a job on the caller's session, which holds the saves and may replace the game."""

@@ -10,7 +10,7 @@ from lantern.engine.moves import as_move
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
 from lantern.engine.turn import Scene, Turn
-from lantern.protocol import Inventory, Memory, Move, Status
+from lantern.protocol import Inventory, Memory, Move, PlayedMove, Status
 from lantern.search import jobs
 from lantern.server.notebook import Notebook
 from lantern.server.simulator import Simulator
@@ -23,16 +23,22 @@ MAX_OUTCOMES = 60
 class Playthrough:
     """Not safe for two threads at once, except for `close`."""
 
+    is_practice = False
+
     def __init__(self, story: Story, settings: Settings) -> None:
         self.engine = Engine(story, settings.game_seed)
+        self.settings = settings
         opening = self.engine.opening
         self.atlas = RoomMap(opening.room, opening.room_name, opening.text)
         self.notebook = Notebook()
         self.simulator = Simulator(self.engine, self.atlas, settings)
-        self.moves = 0
         self.latest = self._move("", None, opening, 0)
         self.played: list[Move] = []
         self._scene: Scene | None = None
+
+    @property
+    def moves(self) -> int:
+        return len(self.played)
 
     def close(self) -> None:
         self.engine.close()
@@ -42,10 +48,13 @@ class Playthrough:
             return pointer
         before = self.engine.turn
         move = self._move(action, before, self.engine.play(action), self.moves + 1)
-        self.moves, self.latest, self._scene = move.moves, move, None
+        self.latest, self._scene = move, None
         self.atlas.record(move)
         self.played.append(move)
         return move
+
+    def play_with_status(self, action: str) -> PlayedMove:
+        return PlayedMove(**dict(self.play(action)), status=self.status(suggest=False))
 
     def peek(self, action: str) -> Move:
         return self._pointer_to_tool(action) or self._move(
@@ -85,6 +94,7 @@ class Playthrough:
             read_code=self.simulator.read_code,
             simulated_commands=self.simulator.simulated,
             score_note=turn.score_note,
+            practice=self.is_practice,
         )
 
     def inventory(self) -> Inventory:
@@ -110,7 +120,7 @@ class Playthrough:
         cure = f"the undo tool is off at look-ahead {level}" if is_off else f"call the {tool} tool"
         text = f"That is not typed at the game, and no move was played: {cure}."
         turn = replace(self.engine.turn, text=text, relocated=False, died=False, typed=())
-        return as_move(turn, action, self.moves, turn).model_copy(update={"failed": True})
+        return self._move(action, turn, turn, self.moves).model_copy(update={"failed": True})
 
     def _look(self) -> Scene:
         if self._scene is None:
@@ -119,4 +129,5 @@ class Playthrough:
 
     def _move(self, action: str, before: Turn | None, turn: Turn, number: int) -> Move:
         is_new = turn.room is not None and turn.room not in self.atlas.places
-        return as_move(turn, action, number, before, new_room=is_new)
+        move = as_move(turn, action, number, before, new_room=is_new)
+        return move.model_copy(update={"practice": self.is_practice})

@@ -1,19 +1,24 @@
 """One player's game over time: starting it, saving it, going back, and going on after a restart."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from lantern.engine.library import catalogue, find_story, find_story_by_name
 from lantern.engine.story import Story
 from lantern.engine.titles import title_of
 from lantern.errors import LanternError
+from lantern.protocol import Status
 from lantern.server import wording
 from lantern.server.hints import Hinter
 from lantern.server.playthrough import Playthrough
+from lantern.server.practice import PracticeCopy
 from lantern.server.records import GameList, Hint, ListedGame, Position, SaveSummary
 from lantern.server.saves import AUTOSAVE, Save, Saves, check_name, is_autosave, slug
 from lantern.settings import Settings
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Session:
         self._settings, self._saves, self._autosaves = settings, Saves(folder), autosaves
         self._paused = paused
         self._game: Playthrough | None = None
+        self._practice: PracticeCopy | None = None
         self._hinter: Hinter | None = None
         self._autosave: str | None = None
         """Each game keeps to its own autosave, so a fresh one overwrites no other."""
@@ -55,6 +61,37 @@ class Session:
         game = self._replace(Playthrough(self._story(), self._settings))
         self._offer(None)
         return game
+
+    @property
+    def current(self) -> Playthrough:
+        """The game that the tools answer for: the practice copy, while one is open."""
+        return self._practice or self.game
+
+    def begin_practice(self) -> Status:
+        self._require_search("begin_practice")
+        self.game.engine.checked("")
+        self.end_practice()
+        self._practice = PracticeCopy(self.game)
+        return self._practice.status(suggest=False)
+
+    def end_practice(self) -> Status:
+        if practice := self._practice:
+            practice.share_line()
+            self._practice = None
+            practice.close()
+        return self.game.status(suggest=False)
+
+    def search(self, job: Callable[[Playthrough], T]) -> T:
+        """Run a job on the real game's search. The practice copy goes where an experiment ends."""
+        game = self.game
+        if self._practice is None:
+            return job(game)
+        self._practice.share_line()
+        game.simulator.line = None
+        result = job(game)
+        if game.simulator.line is not None:
+            self._practice = self._practice.moved_to(game.simulator.line)
+        return result
 
     @property
     def mark(self) -> object:
@@ -168,6 +205,9 @@ class Session:
         hinter, self._hinter = self._hinter, None
         if hinter:
             hinter.close()
+        practice, self._practice = self._practice, None
+        if practice:
+            practice.close()
         if self._game:
             self._game.close()
 

@@ -42,6 +42,8 @@ class Simulator:
         self.level = settings.lookahead
         self.read_code = settings.read_code and self.level == "search"
         self.simulated = 0
+        self.line: tuple[str, ...] | None = None
+        """From the real position to where the last experiment ended."""
         self._found: dict[bool, tuple[Turn, Findings]] = {}
 
     def peek(self, action: str) -> Turn:
@@ -163,8 +165,15 @@ class Simulator:
         if isinstance(outcome, str):
             raise LanternError(outcome)
         self.simulated += outcome.simulated
+        self.line = outcome.line
         outcome = replace(outcome, problem=f"{skipped} {outcome.problem}".strip())
         return as_experiment(outcome, {*self._atlas.places})
+
+    def take_line(self, commands: tuple[str, ...]) -> None:
+        """Give the search a line that was played from the real position in the practice copy."""
+        job = partial(jobs.experiment, Idea(commands), self._request())
+        outcome = self._engine.run(job, _INTERRUPTED)
+        self.simulated += 0 if isinstance(outcome, str) else outcome.simulated
 
     def _request(self) -> Request:
         """For the study, which plans for as many moves as the latest rehearsal did."""

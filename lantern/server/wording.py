@@ -2,7 +2,16 @@
 
 from collections.abc import Sequence
 
-from lantern.protocol import GameMap, Inventory, Knowledge, Memory, Move, Route, ValidActions
+from lantern.protocol import (
+    GameMap,
+    Inventory,
+    Knowledge,
+    Memory,
+    Move,
+    Route,
+    Status,
+    ValidActions,
+)
 from lantern.server.records import GameList, Hint, Position, SaveSummary
 
 MAX_MAP_ROOMS = 80
@@ -32,10 +41,17 @@ def move(played: Move) -> str:
     lines = [played.text or "(No reply.)", ""]
     if played.awaiting_key:
         lines.append("(The game is waiting for a key. Send an empty command to go on.)")
+    if played.taken_back:
+        lines.append("(That ended the practice game, so it has been taken back.)")
     if played.score_change:
         lines.append(f"({played.score_change:+} points)")
     lines.append(f"[Score: {_known(played.score)} | Moves: {played.moves}]")
     return "\n".join([*lines, "GAME OVER"] if played.game_over else lines)
+
+
+def practice(now: Status) -> str:
+    which = "a practice copy, where moves are free" if now.practice else "the real game"
+    return f"You are in {which}: {now.location}, score {_known(now.score)}, move {now.moves}."
 
 
 def peek(would: Move) -> str:

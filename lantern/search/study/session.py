@@ -119,6 +119,7 @@ class Study:
             rooms_known=frozenset(key for key in before[0] if isinstance(key, int)),
             best_score=self._rehearsal.best_score(),
             simulated=self._context.simulated - simulated,
+            line=self._line.commands,
         )
 
     def _prepare(self, request: Request, report: Report, survey: bool) -> Request:

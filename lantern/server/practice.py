@@ -1,0 +1,77 @@
+"""The practice copy: a second playthrough from the real position, where moves are free."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+from lantern.common.game_commands import is_fair
+from lantern.common.game_map import RoomMap
+from lantern.protocol import Move, Status
+from lantern.server.playthrough import Playthrough
+
+
+class PracticeCopy(Playthrough):
+    """It shares the real game's notes, and its moves count there as simulated commands."""
+
+    is_practice = True
+
+    def __init__(self, real: Playthrough, atlas: RoomMap | None = None) -> None:
+        super().__init__(real.engine.story, real.settings)
+        for move in real.played:
+            self.engine.play(move.action)
+        self._real, self.notebook = real, real.notebook
+        self.played, self.latest = list(real.played), real.latest
+        self.atlas = atlas or deepcopy(real.atlas)
+        self.atlas.arrive(real.latest.loc_id, real.latest.location)
+        self._shared: tuple[str, ...] = ()
+
+    @property
+    def line(self) -> tuple[str, ...]:
+        """The commands from the real position to this one."""
+        return tuple(move.action for move in self.played[self._real.moves :])
+
+    def play(self, action: str) -> Move:
+        """A move that would end the game is answered, and then taken back."""
+        if pointer := self._pointer_to_tool(action):
+            return pointer
+        self._real.simulator.simulated += 1
+        ending = self._move(action, self.engine.turn, self.engine.peek(action), self.moves)
+        if not ending.game_over:
+            return super().play(action)
+        if ending.won or ending.score_change > 0:
+            self._share((*self.line, ending.action))
+        here = self.latest.model_dump(include={"score", "loc_id", "location"})
+        undone = {"moved": False, "new_room": False, "game_over": False, "score_change": 0}
+        move = ending.model_copy(update={**here, **undone, "failed": True, "taken_back": True})
+        self.atlas.record(move)
+        return move
+
+    def status(self, suggest: bool = True) -> Status:
+        status = super().status(suggest)
+        simulated = status.simulated_commands + self._real.simulator.simulated
+        return status.model_copy(update={"simulated_commands": simulated})
+
+    def share_line(self) -> None:
+        """Hand the line to the real game's search, as a route and as positions to go on from."""
+        self._share(self.line)
+
+    def moved_to(self, line: Sequence[str]) -> "PracticeCopy":
+        """The copy at the end of an experiment's line: this one, unless it has to go back."""
+        is_onward = tuple(line[: len(self.line)]) == self.line
+        copy = self if is_onward else PracticeCopy(self._real, self.atlas)
+        if copy is not self:
+            self.close()
+        for command in line[len(copy.line) :]:
+            Playthrough.play(copy, command)
+        copy._shared = copy.line
+        return copy
+
+    def close(self) -> None:
+        self._real.simulator.simulated += self.simulator.simulated
+        self.simulator.simulated = 0
+        super().close()
+
+    def _share(self, line: tuple[str, ...]) -> None:
+        fair = tuple(command for command in line if is_fair(command, awaiting_key=True))
+        if fair and line != self._shared:
+            self._real.simulator.take_line(fair)
+        self._shared = line
