@@ -26,10 +26,11 @@ from lantern.llm.client import make_model
 from lantern.llm.model import Prompt
 from lantern.policies.table import HOW_TO_ADD_A_MODEL
 from lantern.protocol import Status
-from lantern.settings import COURSE_MODEL, game_seed_from
+from lantern.settings import game_seed_from
 from lantern.views.terminal_run import TerminalRun, current_settings
 
-LLM_MODEL = COURSE_MODEL
+LLM_MODEL = "Qwen/Qwen2.5-72B-Instruct"
+LOOKAHEAD = "search"
 """The model, unless the LLM_MODEL setting names another."""
 
 SYSTEM_PROMPT = """\

@@ -6,9 +6,6 @@ The names in `__all__` are the public API (docs/api.md). Each is imported when i
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from lantern.compat.finder import keep_importable
-from lantern.compat.moved import MOVED
-
 if TYPE_CHECKING:
     from lantern.agent.connect import connect
     from lantern.agent.policy import Context, Policy, Turn
@@ -53,8 +50,6 @@ _NAMES_BY_MODULE = {
     "server.tools": ["create_server"],
     "settings": ["Settings", "load_settings"],
 }
-
-keep_importable(MOVED)
 
 
 def __getattr__(name: str) -> object:

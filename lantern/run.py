@@ -22,7 +22,7 @@ from lantern.common.text import count
 from lantern.errors import LanternError
 from lantern.llm.advisor import Advisor
 from lantern.llm.model import Model
-from lantern.policies.table import POLICIES, build_policy, choose_policy
+from lantern.policies.table import POLICIES, build_policy, caps, choose_policy
 from lantern.protocol import Move, Status
 from lantern.settings import Settings
 
@@ -142,8 +142,7 @@ class Run:
         advisor = Advisor(
             self._model if header.model else None,
             self._seed,
-            self._settings.llm_max_calls,
-            self._settings.llm_max_tokens,
+            *caps(self._settings, header.policy, header.lookahead, self._max_moves),
         )
         atlas = RoomMap.of(header.opening)
         context = Context(self._tools, advisor, atlas, self._seed, self._system_prompt)

@@ -1,11 +1,11 @@
-"""Every setting and its default. A flag beats the environment, which beats `.env`."""
+"""Every setting and its default. A flag beats the environment, then `.env`, then `agent.py`."""
 
 import difflib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path, user_data_path
@@ -17,11 +17,11 @@ from pydantic import (
     Field,
     SecretStr,
     ValidationError,
-    ValidationInfo,
     field_validator,
 )
 
 from lantern.common.envfile import read_env_file
+from lantern.common.graded_files import AGENT, default_of
 from lantern.errors import LanternError
 from lantern.protocol import Lookahead
 
@@ -29,7 +29,6 @@ PROJECT_DIR = Path(__file__).resolve().parent.parent
 COURSE_MODEL = "Qwen/Qwen2.5-72B-Instruct"
 MANUAL_MODEL = "manual"  # a person or a program answers the prompts
 DEFAULT_MAX_CALLS = 100
-TOKENS_PER_CALL = 2000
 TOKEN_PLACEHOLDER = "your_huggingface_token_here"  # in the course's sample .env
 GAMES_URL = "https://github.com/BYU-PCCL/z-machine-games/raw/master/jericho-game-suite"
 MAX_SEED = 2**31 - 1
@@ -41,6 +40,7 @@ _OTHER_NAMES = {
     "MODEL": "LLM_MODEL",
     "BASE_URL": "LLM_BASE_URL",
     "MANUAL_DIR": "LLM_MANUAL_DIR",
+    "ALONE": "MODEL_ALONE",
     "TRACE": "TRACE_DIR",
     "API_KEY": "LLM_API_KEY",
     "TEMPERATURE": "LLM_TEMPERATURE",
@@ -80,46 +80,61 @@ def _as_address(url: str) -> str:
     return url
 
 
+def _as_digits(value: object) -> object:
+    """Pydantic would read 250.000 as 250, where half the world means 250000."""
+    if isinstance(value, str) and re.fullmatch(r"\d+([., ]\d{3})+", value):
+        raise ValueError("should be a whole number in plain digits, with no separator")
+    return value
+
+
+def _from_agent(name: str, otherwise: str) -> Callable[[], Any]:
+    return lambda: default_of(name, otherwise)
+
+
+Count = Annotated[int, BeforeValidator(_as_digits)]
 Folder = Annotated[Path, AfterValidator(_as_folder)]
 
 
 class Settings(BaseModel):
     """Each field is also an environment variable: its name in capitals."""
 
-    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True, protected_namespaces=())
 
-    lookahead: Lookahead = "search"  # "peek" or "none" turns look-ahead down
+    lookahead: Lookahead = Field(
+        default_factory=_from_agent("LOOKAHEAD", "search"), validate_default=True
+    )
     search_effort: float = Field(default=1.0, gt=0, le=100)
     read_code: bool = False  # lets rehearsal read the story's code for clues
     agent_policy: Annotated[PolicyName, BeforeValidator(_as_choice)] = "auto"
+    model_alone: bool = False  # the policy gets no help from the explorer or the search
 
     game: str = ""  # empty means the bundled story
     games_dir: Folder | None = None
-    game_seed: int | None = None
+    game_seed: Count | None = None
     games_url: str = GAMES_URL  # "off" forbids downloads
     games_cache: Folder = Field(default_factory=lambda: user_cache_path("lantern") / "stories")
 
     hf_token: SecretStr | None = None
-    llm_model: str = COURSE_MODEL
+    llm_model: str = Field(default_factory=_from_agent("LLM_MODEL", COURSE_MODEL))
     llm_base_url: Annotated[str, AfterValidator(_as_address)] | None = None
     llm_api_key: SecretStr | None = None
     llm_timeout: float = Field(default=120.0, gt=0, le=86400)  # seconds for one request
     llm_temperature: float = Field(default=0.0, ge=0, le=2)
-    llm_reply_tokens: int | None = Field(default=None, ge=1)  # None: what each prompt needs
+    llm_reply_tokens: Count | None = Field(default=None, ge=1)  # None: what each prompt needs
     llm_reasoning_effort: Annotated[str, BeforeValidator(_as_choice)] | None = None
-    llm_max_calls: int | None = Field(default=DEFAULT_MAX_CALLS, ge=0)
-    llm_max_tokens: int | None = Field(default=None, ge=0, validate_default=True)
+    llm_max_calls: Count | None = Field(default=None, ge=0)  # None: to fit moves and policy
+    llm_max_tokens: Count | None = Field(default=None, ge=0)  # None: to fit the calls
     llm_cache: Folder | None = None
     llm_manual_dir: Folder | None = None
 
     trace_dir: Folder = Path("runs")
 
     saves_dir: Folder = Field(default_factory=lambda: user_data_path("lantern") / "saves")
-    serve_max_games: int = Field(default=32, ge=1)  # players with a game open, over HTTP
+    serve_max_games: Count = Field(default=32, ge=1)  # players with a game open, over HTTP
     serve_idle_seconds: float = Field(default=1800.0, gt=0)
 
-    web_max_games: int = Field(default=4, ge=1)  # running at once, over all visitors
-    web_max_moves: int = Field(default=300, ge=1, le=1000)
+    web_max_games: Count = Field(default=4, ge=1)  # running at once, over all visitors
+    web_max_moves: Count = Field(default=300, ge=1, le=1000)
     web_idle_seconds: float = Field(default=600.0, gt=0)
     web_share_model: bool = False  # lets the public spend HF_TOKEN, or use LLM_BASE_URL
 
@@ -132,15 +147,6 @@ class Settings(BaseModel):
     @classmethod
     def _address_or_off(cls, value: str) -> str:
         return "off" if value.lower() == "off" else _as_address(value)
-
-    @field_validator("llm_max_tokens")
-    @classmethod
-    def _growing_with_the_calls(cls, tokens: int | None, info: ValidationInfo) -> int | None:
-        """Left unset, the token cap lets a higher LLM_MAX_CALLS be used."""
-        calls: int | None = info.data.get("llm_max_calls")
-        if tokens is not None or calls is None:
-            return tokens
-        return TOKENS_PER_CALL * max(calls, DEFAULT_MAX_CALLS)
 
     @field_validator("hf_token", "llm_api_key")
     @classmethod
@@ -179,7 +185,7 @@ class Settings(BaseModel):
             "GAME_SEED": self.game_seed,
             "GAMES_URL": self.games_url,
             "GAMES_CACHE": self.games_cache,
-            "LOOKAHEAD": self.lookahead,
+            "LOOKAHEAD": self.lookahead if "lookahead" in self.model_fields_set else None,
             "SEARCH_EFFORT": self.search_effort,
             "READ_CODE": self.read_code,
             "SAVES_DIR": self.saves_dir,
@@ -210,9 +216,11 @@ def load_settings(environ: Mapping[str, str] | None = None, **flags: object) -> 
         problem = error.errors()[0]
         name = str(problem["loc"][0])
         advice = re.sub("^(Input|Value error,) ", "", problem["msg"])
+        values.setdefault(name, problem["input"])
         secret = name in ("hf_token", "llm_api_key", "llm_base_url")
         given = "" if secret else f" It is {str(values[name])[:60]!r}."
-        raise LanternError(f"{name.upper()}{origins[name]} {advice}.{given}") from None
+        origin = origins.get(name, f" (in {AGENT})")
+        raise LanternError(f"{name.upper()}{origin} {advice}.{given}") from None
 
 
 def notices(environ: Mapping[str, str] | None = None) -> list[str]:

@@ -40,7 +40,6 @@ def test_flags_beat_the_environment_then_the_working_directory_then_the_project(
 SAVED_AS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
-    "Windows-1252": CLEAN.encode("cp1252"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "no last newline": CLEAN.strip(),
@@ -69,6 +68,9 @@ def test_a_file_as_people_save_it_gives_the_same_settings(env_file, form):
     [
         ("LOOKAHEAD=deep", r"LOOKAHEAD \(in .*\.env\) should be 'none', 'peek' or 'search'"),
         ("SEARCH_EFFORT=0,5", "SEARCH_EFFORT .* number.*'0,5'"),
+        ("LLM_MAX_TOKENS=250.000", "LLM_MAX_TOKENS .* no separator.*'250.000'"),
+        ("LLM_MAX_CALLS=1,000", "LLM_MAX_CALLS .* no separator"),
+        ("GAME=château", "GAME is not UTF-8"),
         ("SEARCH_EFFORT=nan", "SEARCH_EFFORT"),
         ("LLM_BASE_URL=localhost:11434", "starts with http://"),
         ("LLM_BASE_URL=http://me:secret@localhost:port", "LLM_BASE_URL"),
@@ -83,7 +85,7 @@ def test_a_file_as_people_save_it_gives_the_same_settings(env_file, form):
     ],
 )
 def test_a_mistake_is_named_and_no_secret_is_shown(env_file, line, message):
-    env_file.write_text(line)
+    env_file.write_text(line, encoding="cp1252")
     with pytest.raises(LanternError, match=message) as refusal:
         load_settings({})
     assert "secret" not in str(refusal.value)

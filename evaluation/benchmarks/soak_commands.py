@@ -4,7 +4,8 @@ import random
 import string
 from collections.abc import Callable, Iterator
 
-from lantern.common.game_commands import DIRECTIONS, META_VERBS
+from lantern.common.game_commands import DIRECTIONS
+from lantern.common.verbs import META_VERBS
 from lantern.engine.story import Story
 from lantern.engine.zmachine import ZMachine
 

@@ -14,7 +14,7 @@ from lantern.settings import is_secret
 _SOURCE_SUFFIXES = (".py", ".txt", ".md", ".toml", ".yaml", ".yml", ".jinja", ".b64")
 _NOT_PLAY = {"build", "docs", "evaluation", "node_modules", "runs", "tests", "traces"}
 _NOT_LANTERNS_PLAY = re.compile(
-    r"lantern/(cli|compat|views|web)/.*|lantern/__\w+__\.py"
+    r"lantern/(cli|views|web)/.*|lantern/__\w+__\.py"
     r"|app\.py|run_agent\.py|pyproject\.toml|requirements[^/]*\.txt|[^/]*\.egg-info/.*"
 )
 _DOC = re.compile(r"(README|CHANGELOG|CONTRIBUTING|LICENSE)\.\w+")

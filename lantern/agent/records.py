@@ -10,7 +10,7 @@ from lantern.study_protocol import Experiment
 
 TRACE_FORMAT = 1
 
-StopReason = Literal["won", "game_over", "out_of_moves", "stopped", "stalled", "error"]
+StopReason = Literal["won", "game_over", "out_of_moves", "stopped", "stalled", "no_model", "error"]
 
 
 class Header(Record):
@@ -29,6 +29,11 @@ class Header(Record):
     read_code: bool = True
     """Whether rehearsal might read the story's code. It did in every trace that does not say."""
     model: str | None
+    model_alone: bool = False
+    """The policy had no help from the explorer or the search."""
+    max_calls: int | None = None
+    max_tokens: int | None = None
+    """The caps on the model."""
     max_moves: int
     max_score: int | None
     opening: Move
@@ -88,6 +93,8 @@ class Step(Decision):
     observation: str
     move: Move | None = None
     """The move played. None for a look-up, a peek or a refusal."""
+    practice_move: Move | None = None
+    """In a study, the move played in the practice copy. `move` is then None."""
     experiment: Experiment | None = None
     inventory: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -123,6 +130,7 @@ class Summary(Record):
     warnings: tuple[str, ...] = ()
     """Whatever a reader of the score must be told, as sentences."""
     model: str | None
+    model_alone: bool = False
     model_state: ModelState
     model_problem: str = ""
     model_moves: int

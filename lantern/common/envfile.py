@@ -37,6 +37,8 @@ def read_env_file(path: Path, names: Collection[str]) -> dict[str, str]:
                 f"{path}: cannot read the line for {named[1].upper()}. "
                 f"Write it as {named[1].upper()}=value, and close any quotes."
             )
+        if named and "\ufffd" in (binding.value or ""):
+            raise LanternError(f"{path}: {named[1].upper()} is not UTF-8. Save the file as UTF-8.")
         if not binding.error:
             sound.append(line)
     values = dotenv_values(stream=io.StringIO("".join(sound)))

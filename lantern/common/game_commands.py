@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from lantern.common import verbs
+from lantern.common.verbs import META_VERBS
 from lantern.errors import LanternError
 
 MAX_WORDS = 30
@@ -31,27 +33,10 @@ _SHORT_DIRECTIONS = {
     "outside": "out",
 }
 DIRECTION_WORDS = frozenset([*DIRECTIONS, *_SHORT_DIRECTIONS])
-_SHORT_VERBS = {"x": "examine", "l": "look", "i": "inventory", "inv": "inventory", "z": "wait"}
 
-# Verbs that act on the program rather than the story: files, history, hints and debugging.
-_META_VERBS = """
-    restart restore save load undo quit q die script transcript unscript noscript recording replay
-    help hint hints clue clues walkthrough walkthru instructions info
-    solution solve cheat about menu credits
-    verbose brief superbrief normal short long notify verify version
-    purloin gonear goto abstract tree scope showobj showverb showdict routines messages actions
-    timers daemons changes trace random rules relations scenes showme showheap test debug
-    glklist ramstat
-"""
-META_VERBS = frozenset(_META_VERBS.split())
 _META_SPELLINGS = META_VERBS | {verb[:length] for verb in META_VERBS for length in (6, 9)}
 """A story's dictionary keeps only so many letters of a word."""
-_ALSO_EVERYDAY = """
-    help load save test trace solve change record undo restore restart replay quit verify notify
-    brief cheat debug die short long
-"""
-_SOMETIMES_PLAY = frozenset(v[:n] for v in _ALSO_EVERYDAY.split() for n in (6, None))
-"""With something to act on, as in `undo knot`, these are moves like any other."""
+_SOMETIMES_PLAY = frozenset(v[:n] for v in verbs.META_UNLESS_TRANSITIVE for n in (6, None))
 _WORDS_ABOUT_PLAY = """
     the a my this game story me on off now please again last previous saved move moves turn turns
     command position progress file from beginning start
@@ -70,12 +55,8 @@ _OBSCENE = re.compile(
     r"|puss(?:y|ies)|(?:cock|dick|ass)(?! \w)|breasts|nipples?|crotch|genita\w*|testic\w*"
     r"|(?:jerk|jack) off|make love)\b"
 )
-_EVERYDAY_VERBS = """
-    look examine inventory wait take get drop open close go put read turn push pull move enter climb
-    attack kill unlock give eat wear light search throw tie untie drink remove restart restore save
-    undo quit script
-"""
-_COMMON_VERBS = frozenset(_EVERYDAY_VERBS.split())
+_ALSO_THINGS = re.compile(r"(?i)\b(?:sod|cock|puss(?:y|ies)|shag|tits)\b")
+"""Turf, a rooster, a cat, tobacco and birds."""
 
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\t", "''\"\"-- ")
 _TITLE = re.compile(r"\b(mr|mrs|ms|dr|st)\.|\bno\.(?= ?\d)")
@@ -118,7 +99,7 @@ def normalise(command: str) -> str:
         return " ".join(["examine", *words[2:]])
     if words[:2] == ["pick", "up"]:
         return " ".join(["take", *words[2:]])
-    return " ".join([_SHORT_VERBS.get(words[0], words[0]), *words[1:]])
+    return " ".join([verbs.ABBREVIATIONS.get(words[0], words[0]), *words[1:]])
 
 
 def is_chained(command: str) -> bool:
@@ -129,8 +110,17 @@ def is_chained(command: str) -> bool:
     first, *rest = (normalise(part) for part in re.split(r",|\band\b", text))
     if rest and first in OPPOSITE:
         return True
-    is_order = " " not in first and "," in text and first not in _COMMON_VERBS  # "gnome, sit"
-    return any(p in OPPOSITE or p.partition(" ")[0] in _COMMON_VERBS for p in rest[is_order:])
+    is_order = " " not in first and "," in text and first not in verbs.COMMON  # "gnome, sit"
+    is_topic = " about " in first
+    return any(_is_command(part, is_topic) for part in rest[is_order:])
+
+
+def _is_command(part: str, is_topic: bool) -> bool:
+    """Whether what follows "and" is a command. A verb that lacks its object is a thing's name."""
+    verb, _, rest = part.partition(" ")
+    if rest:
+        return verb in verbs.COMMON
+    return verb in verbs.INTRANSITIVE or (verb in OPPOSITE and not is_topic)
 
 
 def is_meta(command: str) -> bool:
@@ -157,7 +147,9 @@ def is_obscene(command: str) -> bool:
 
 
 def is_surely_obscene(command: str) -> bool:
-    """Allows the one word that is a donkey too. The search still never makes that command up."""
+    """Allows words that name everyday things too. The search still never makes those up."""
+    if normalise(command).partition(" ")[0] in verbs.EVERYDAY:
+        command = _ALSO_THINGS.sub("", command)
     return is_obscene(re.sub(r"(?i)\bass\b", "", command))
 
 

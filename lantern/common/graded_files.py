@@ -1,13 +1,16 @@
-"""Loading `agent.py` and `mcp_server.py`, which hold the only loop and the only tools.
+"""Loading `agent.py` and `mcp_server.py`, which hold the agent and the tools.
 
 In a checkout they lie beside the package, and the wheel holds them in `lantern/graded/`.
 """
 
+import ast
 import sys
 from functools import cache
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
+
+from lantern.errors import LanternError
 
 AGENT, SERVER = ENTRY_POINTS = ("agent.py", "mcp_server.py")
 
@@ -22,6 +25,39 @@ def load(file: Path, name: str) -> ModuleType:
     sys.modules[name] = module = module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def constants(folder: Path = FOLDER) -> dict[str, str]:
+    """`LLM_MODEL` and `LOOKAHEAD`, those of them that a folder's `agent.py` sets to a string."""
+    return {name: value for name, value in _assignments(folder / AGENT).items() if value}
+
+
+def default_of(name: str, otherwise: str) -> str:
+    """One of those constants of this project's own `agent.py`."""
+    if value := _own_assignments().get(name, otherwise):
+        return value
+    raise LanternError(f'{name} in {FOLDER / AGENT} should be a plain string: {name} = "...".')
+
+
+@cache
+def _own_assignments() -> dict[str, str | None]:
+    return _assignments(FOLDER / AGENT)
+
+
+def _assignments(file: Path) -> dict[str, str | None]:
+    """The file is read and not run, so that the server learns the level without the agent."""
+    try:
+        statements = ast.parse(file.read_bytes(), file).body if file.exists() else []
+    except (OSError, SyntaxError, ValueError) as error:
+        raise LanternError(f"Cannot read {file}: {error}.") from None
+    found: dict[str, str | None] = {}
+    for statement in statements:
+        match statement:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                if name in ("LLM_MODEL", "LOOKAHEAD"):
+                    text = value.value if isinstance(value, ast.Constant) else None
+                    found[name] = text if isinstance(text, str) else None
+    return found
 
 
 @cache

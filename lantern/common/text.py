@@ -23,17 +23,8 @@ def plain(text: str) -> str:
 
 
 def decode(data: bytes) -> str:
-    """A text file as editors and shells save it: in a form of Unicode, or else Windows-1252."""
-    encoding = json.detect_encoding(data)
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        is_cut_short = (
-            error.reason == "unexpected end of data" and not data[: error.start].isascii()
-        )
-        return data.decode(
-            "cp1252" if encoding == "utf-8" and not is_cut_short else encoding, "replace"
-        )
+    """A file in any form of Unicode. A byte that is none becomes U+FFFD."""
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def numbered(names: Iterable[str]) -> Iterator[str]:
@@ -42,6 +33,12 @@ def numbered(names: Iterable[str]) -> Iterator[str]:
     for name in names:
         seen[name] += 1
         yield name if seen[name] == 1 else f"{name} ({seen[name]})"
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 3] + "..."
 
 
 def clip(text: str, limit: int) -> str:

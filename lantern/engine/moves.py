@@ -1,6 +1,6 @@
 """From what the engine saw to what the tools report."""
 
-from lantern.engine import replies
+from lantern.common.replies import is_refusal
 from lantern.engine.turn import Turn
 from lantern.protocol import Move
 
@@ -22,7 +22,7 @@ def as_move(
         location=turn.room_name,
         moved=moved,
         new_room=new_room,
-        failed=before is not None and not (moved or change) and replies.is_refusal(turn.text),
+        failed=before is not None and not (moved or change) and is_refusal(turn.text),
         died=turn.died,
         won=turn.won,
         game_over=turn.game_over,

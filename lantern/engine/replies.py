@@ -29,18 +29,6 @@ _DARKNESS = re.compile(
     r"|it(?: is|'s) (now )?(completely|totally) dark|(in|into) (a dark place|the dark\b)"
     r"|^dark(ness)?$"
 )
-_NOT_UNDERSTOOD = re.compile(
-    r"(?i)(can(no|')t|don't|do not|not) see (any|that|such|it here)|see no such|know the word"
-    r"|not a verb|(n't|not) (understand|recogni[sz]e)|only understood|need to refer to"
-    r"|multiple objects|beg your pardon|which [\w ]*do you mean|(what|whom?) do you want to"
-    r"|no verb|noun missing"
-    r"|in a way that i|sentence isn't|n't (appear )?here|only do that to something animate"
-)
-_REFUSAL = re.compile(
-    r"(?i)\b(can(no|')t|unable|not able|won't|isn't|aren't|don't have|doesn't|nothing|already"
-    r"|no (way|effect|exit|need)|fixed in place|hardly portable|is (closed|locked)|too (heavy|far)"
-    r"|would achieve|impossible|not (something|possible|holding))\b"
-)
 _OVERLOADED = re.compile(
     rb"(?i)too (many|much)|hands are full|\bload\b|carry (any ?)?more|(can't|cannot) carry"
 )
@@ -84,17 +72,6 @@ def announces_defeat(text: str) -> bool:
 
 def mentions_darkness(text: str) -> bool:
     return bool(_DARKNESS.search(text))
-
-
-def not_understood(text: str) -> bool:
-    """Whether the parser turned the command down, so that no action took place."""
-    return bool(_NOT_UNDERSTOOD.search(text[:160].lstrip().partition("\n")[0]))
-
-
-def is_refusal(text: str) -> bool:
-    """Whether a short reply says that the command did nothing."""
-    first = text.partition("\n")[0]
-    return not_understood(text) or (len(first) < 120 and bool(_REFUSAL.search(first)))
 
 
 def is_overloaded(raw: bytes) -> bool:

@@ -9,7 +9,7 @@ from lantern.llm.model import Model, ModelUnavailable, NoAnswer, Prompt, Reply
 from lantern.protocol import Record
 from lantern.settings import game_seed_from
 
-ModelState = Literal["none", "ok", "lost", "capped"]
+ModelState = Literal["none", "ok", "lost", "capped", "unusable"]
 
 DENSE_BYTES_PER_TOKEN = 3
 """Fewer than prose has, so that a prompt's cost is overestimated before it is sent."""

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from urllib.parse import parse_qsl, urlsplit
 
-from lantern.common.text import printable
-from lantern.llm.parsing import shorten
+from lantern.common.text import printable, shorten
 from lantern.settings import Settings
 
 MAX_REASON_CHARACTERS = 400

@@ -129,12 +129,6 @@ def first_line(text: str) -> str:
     return text.strip().partition("\n")[0].strip()
 
 
-def shorten(text: str, limit: int) -> str:
-    """One line of at most `limit` characters."""
-    line = " ".join(text.split())
-    return line if len(line) <= limit else line[: limit - 3] + "..."
-
-
 def _is_bare_key(text: str, mark: re.Match[str]) -> bool:
     """Whether the label is really the first key, unquoted, of an object that spans lines."""
     return (mark[1] or "").islower() and text[max(0, mark.start() - 2) : mark.start()] == "{\n"

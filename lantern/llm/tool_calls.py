@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from lantern.common.game_commands import DIRECTIONS, META_VERBS, is_chained, normalise
+from lantern.common import verbs
+from lantern.common.game_commands import DIRECTIONS, is_chained, normalise
 from lantern.llm.arguments import (
     COMMENTS,
     Arguments,
@@ -45,12 +46,7 @@ _ALIASES = {
     "get_valid_actions": "valid_actions",
     "get_inventory": "inventory",
 }
-_GAME_VERBS = """
-    go walk enter exit leave climb jump swim follow look examine read search listen smell touch
-    take get pick drop put insert give show throw wear remove open close lock unlock push pull
-    move turn light eat drink attack kill hit break cut dig tie ask tell talk say use wait
-"""
-_VERBS = frozenset([*_GAME_VERBS.split(), *DIRECTIONS, *META_VERBS])
+_VERBS = verbs.EVERYDAY | verbs.META_VERBS | frozenset(DIRECTIONS)
 _ALSO_COMMANDS = ("inventory", "status", "score", "map")
 _INVENTED_TOOL = re.compile(
     r"(?i)^(?:get|show|use)_|^(?:go|move|walk)_to$|_(?:actions?|commands?|items?|objects?|tools?"

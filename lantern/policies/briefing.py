@@ -6,8 +6,8 @@ from lantern.agent.policy import Turn
 from lantern.agent.records import Decision
 from lantern.common.game_commands import directions_in, normalise
 from lantern.common.text import clip as clip
+from lantern.common.text import shorten
 from lantern.llm.advisor import Advisor
-from lantern.llm.parsing import shorten
 from lantern.protocol import Status
 
 PARSER_GAMES = """\

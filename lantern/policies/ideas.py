@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 from lantern.agent.policy import Turn
 from lantern.common.game_commands import clean, is_fair, split_idea
+from lantern.common.text import shorten
 from lantern.errors import LanternError
 from lantern.llm.advisor import Advisor
 from lantern.llm.model import ModelUnavailable, Prompt
-from lantern.llm.parsing import parse_commands, shorten
+from lantern.llm.parsing import parse_commands
 from lantern.policies.briefing import PARSER_GAMES, bullets, section, situation
 
 MAX_IDEAS = 8

@@ -5,8 +5,9 @@ from pydantic import JsonValue
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.common.game_commands import directions_in, is_fair, normalise
+from lantern.common.text import shorten
 from lantern.llm.model import Prompt
-from lantern.llm.parsing import parse_command, parse_commands, parse_fields, parse_object, shorten
+from lantern.llm.parsing import parse_command, parse_commands, parse_fields, parse_object
 from lantern.policies import briefing
 from lantern.policies.briefing import bullets, listing, section
 from lantern.policies.room_memory import RoomMemory

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from lantern.common.game_commands import OPPOSITE, normalise
 from lantern.common.game_map import RoomMap
-from lantern.llm.parsing import shorten
+from lantern.common.text import shorten
 from lantern.policies.briefing import bullets, clip
 from lantern.policies.explorer.agenda import Ways
 from lantern.protocol import Move, Status

@@ -6,8 +6,9 @@ from collections import defaultdict, deque
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.common.game_commands import OPPOSITE, normalise
+from lantern.common.text import shorten
 from lantern.llm.model import Prompt
-from lantern.llm.parsing import answer_of, shorten
+from lantern.llm.parsing import answer_of
 from lantern.llm.tool_calls import parse_tool_call
 from lantern.policies import briefing
 from lantern.policies import react_prompts as prompts

@@ -11,8 +11,8 @@ from lantern.agent.records import Decision, Step
 from lantern.agent.stopping import Stopped
 from lantern.agent.tools import ToolRefused
 from lantern.common.game_commands import DIRECTIONS, normalise
-from lantern.llm.parsing import shorten
-from lantern.policies.explorer.cues import is_parser_question
+from lantern.common.replies import is_parser_question
+from lantern.common.text import shorten
 from lantern.policies.ideas import ask_for_ideas
 from lantern.policies.itinerary import Itinerary
 from lantern.policies.study import Study

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from lantern.common.game_commands import normalise
 from lantern.common.game_map import RoomMap
-from lantern.llm.parsing import shorten
+from lantern.common.text import shorten
 from lantern.protocol import Move
 
 

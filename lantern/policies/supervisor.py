@@ -8,12 +8,12 @@ from lantern.agent.policy import Context, Policy, Turn
 from lantern.agent.records import Decision, Step
 from lantern.agent.rules import vet
 from lantern.common.game_commands import normalise
+from lantern.common.replies import not_understood
 from lantern.llm.command_check import FOLLOW_ROUTE, as_command
 from lantern.llm.model import ModelUnavailable
 from lantern.policies import delegation
 from lantern.policies.explorer import Explorer
 from lantern.policies.explorer.agenda import Ways
-from lantern.policies.explorer.cues import not_understood
 from lantern.policies.played import Played
 from lantern.policies.toolbox import EXPLORE, QUEUE
 from lantern.protocol import Status
@@ -29,9 +29,6 @@ WASTED_REPLY = 3
 FIRST_RELIEF = 12
 """The explorer's moves then. Until the model makes progress, they double each time, and it is
 given a third of the patience."""
-
-ACCEPT = FOLLOW_ROUTE
-"""The name in release 0.1.0."""
 
 
 class Supervisor(Policy):

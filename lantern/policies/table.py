@@ -15,7 +15,9 @@ from lantern.policies.study import Study
 from lantern.policies.supervisor import Supervisor
 from lantern.policies.two_phase import TwoPhase
 from lantern.protocol import Lookahead
+from lantern.settings import DEFAULT_MAX_CALLS, Settings
 
+TOKENS_PER_CALL = 2000
 HOW_TO_ADD_A_MODEL = "To add one, set HF_TOKEN or LLM_BASE_URL (docs/models.md)."
 NO_MODEL = f"No model is configured, so the explorer is playing. {HOW_TO_ADD_A_MODEL}"
 
@@ -29,14 +31,16 @@ class Entry(NamedTuple):
     rehearses: bool = True
     wants_suggestions: bool = True
     """False spares the server their cost at look-ahead `search`."""
+    calls_per_move: int = 1
+    """With room for look-ups, notes and corrections. It sets the default cap."""
 
 
 POLICIES = {
-    "react": Entry(React, model="required"),
+    "react": Entry(React, model="required", calls_per_move=2),
     "explorer": Entry(Explorer, model="optional", wants_suggestions=False),
     "bayes": Entry(Bayes, model="optional", needs_valid_actions=True),
-    "two-phase": Entry(TwoPhase, model="required", needs_valid_actions=True),
-    "layered": Entry(Layered, model="required"),
+    "two-phase": Entry(TwoPhase, model="required", needs_valid_actions=True, calls_per_move=3),
+    "layered": Entry(Layered, model="required", calls_per_move=4),
     "random": Entry(Random, model="never", needs_valid_actions=True, rehearses=False),
 }
 
@@ -55,6 +59,16 @@ def choose_policy(name: str, has_model: bool, lookahead: Lookahead) -> str:
             "Use --lookahead peek."
         )
     return name
+
+
+def caps(settings: Settings, policy: str, lookahead: Lookahead, moves: int) -> tuple[int, int]:
+    """The most calls and tokens that a run may spend: as set, or else enough for its moves."""
+    calls, tokens = settings.llm_max_calls, settings.llm_max_tokens
+    if calls is None:
+        experiments = policy == "react" and lookahead == "search" and not settings.model_alone
+        per_move = POLICIES.get(policy, POLICIES["react"]).calls_per_move
+        calls = max(DEFAULT_MAX_CALLS, 0 if experiments else per_move * moves)
+    return calls, TOKENS_PER_CALL * max(calls, DEFAULT_MAX_CALLS) if tokens is None else tokens
 
 
 def build_policy(name: str, context: Context, lookahead: Lookahead) -> Policy:

@@ -6,7 +6,7 @@ from typing import Any
 
 from lantern.agent.rules import NOT_FOR_AGENTS
 from lantern.agent.tools import ToolSpec
-from lantern.llm.parsing import shorten
+from lantern.common.text import shorten
 from lantern.protocol import Lookahead
 
 

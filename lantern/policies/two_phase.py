@@ -5,8 +5,9 @@ import re
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.common.game_commands import directions_in
+from lantern.common.text import shorten
 from lantern.llm.model import Prompt
-from lantern.llm.parsing import parse_command, parse_commands, parse_fields, shorten
+from lantern.llm.parsing import parse_command, parse_commands, parse_fields
 from lantern.policies import briefing
 from lantern.policies.briefing import bullets, clip, listing, section
 from lantern.policies.room_memory import Attempt, RoomMemory

@@ -6,10 +6,11 @@ from functools import partial
 
 from lantern.common.game_commands import is_chained, is_fair, split_idea
 from lantern.common.game_map import RoomMap
+from lantern.common.replies import is_refusal
 from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report
 from lantern.engine.process import Engine
-from lantern.engine.replies import is_refusal, items_in
+from lantern.engine.replies import items_in
 from lantern.engine.turn import Turn
 from lantern.errors import LanternError
 from lantern.protocol import Effect, Route, RouteStep, ValidActions

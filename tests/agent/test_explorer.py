@@ -314,11 +314,6 @@ def test_zork_with_peeks(games_dir):
     assert played.summary.score >= 35
 
 
-def test_cues_name_things_and_commands():
-    assert cues.things_listed("brass lamp: Taken.\nrope: It is tied.") == ["brass lamp", "rope"]
-    assert cues.named_commands('Type "jump" to go on.') == ["jump"]
-
-
 def test_a_peek_that_is_refused_does_not_end_the_run(monkeypatch):
     peek, refused = Simulator.peek, []
 

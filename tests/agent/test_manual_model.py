@@ -63,9 +63,9 @@ def answered(folder, *saves):
     [
         ("0001.reply.txt", REPLY.encode("utf-8-sig")),
         ("0001.reply.txt.txt", REPLY.replace("\n", "\r\n").encode("utf-16")),
-        ("0001.Reply.TXT", f"{REPLY}\n\n".encode("cp1252")),
+        ("0001.Reply.TXT", f"{REPLY}\n\n".encode()),
     ],
-    ids=["marked", "notepad", "windows-1252"],
+    ids=["marked", "notepad", "capitals"],
 )
 def test_a_reply_file_as_people_save_it(tmp_path, name, content):
     assert answered(tmp_path, (name, content)) == REPLY

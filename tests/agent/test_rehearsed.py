@@ -10,7 +10,7 @@ from lantern.agent.policy import play
 from lantern.agent.tools import Tools
 from lantern.cli.play import EXIT_STATUS
 from lantern.common.repeats import repeated_points
-from lantern.engine.replies import not_understood
+from lantern.common.replies import not_understood
 from lantern.policies.explorer import Explorer
 from lantern.policies.ideas import is_playable
 from lantern.policies.rehearsed import IDEA_BUDGET, IDEA_ROUNDS

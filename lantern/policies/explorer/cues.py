@@ -3,14 +3,6 @@
 import re
 
 from lantern.common.game_commands import directions_in
-from lantern.compat.retired import named_commands as named_commands
-from lantern.compat.retired import things_listed as things_listed
-
-# Programs may import these from here too.
-from lantern.policies.explorer.nouns import head_nouns as head_nouns
-from lantern.policies.explorer.nouns import is_absent as is_absent
-from lantern.policies.explorer.nouns import loose_things as loose_things
-from lantern.policies.explorer.nouns import things_found as things_found
 
 IMPLIED = 0.5
 """The strength of a direction that a text hints at but does not name."""
@@ -40,25 +32,16 @@ _SEATED = re.compile(r"(?i)\b(have to|until you|must|first) (get (up|out|off)|st
 _WHICH = re.compile(
     r"(?i)\b(?:which\b.{0,40}?\bdo you mean,?|do you want to [\w ]+:) (?:the )?(.+?)(?:,| or )"
 )
-_UNFINISHED = re.compile(r"(?i)^(what|whom?) do you want to\b")
 _YES_OR_NO = re.compile(
     r"(?i)\by(es)? ?(/|or) ?no?\b|(^|[.!] )(are you sure|(do|would) you (really )?(want|wish|like))"
 )
 _ABOUT_THE_PROGRAM = re.compile(
     r"(?i)\b(instructions|restore|restart|quit|hints?|help|colou?r|score|info)\b"
 )
-_NAMED_COMMAND = re.compile(
-    r"""(?i:\b(?:type|say|saying|try|word)\b)[^"'.\n]{1,12}["']([A-Za-z ]{2,24})\W?["']"""
-)
 _TAUGHT = re.compile(
     r"(?i)[\"']([a-z]+(?: [a-z]+)?) [\[<(]?(?:something|object|thing|item)\W?[\"']"
 )
 _NO_RETURN = re.compile(r"(?i)\b(slams?|shuts?|closes|locks|seals)\b[^.]{0,20} behind you")
-_NOT_UNDERSTOOD = re.compile(
-    r"(?i)can(no|')t see any\b|know the word|not a verb|no verb"
-    r"|(n't|not) (understand|recogni[sz]e) (that|the|your) (sentence|word|verb)|only understood"
-)
-_ONE_AT_A_TIME = re.compile(r"(?i)multiple objects|which objects|one thing at a time|word \W?all")
 
 
 def exits_in(text: str) -> dict[str, float]:
@@ -90,11 +73,6 @@ def lists_every_exit(text: str) -> bool:
     return bool(_ALL_EXITS.search(text) and directions_in(text))
 
 
-def asks_for_more(reply: str) -> bool:
-    """Whether the parser will take the next line as the rest of this command."""
-    return bool(_UNFINISHED.search(reply))
-
-
 def shut_thing(reply: str) -> str:
     """The door, or the like, that a reply says is in the way."""
     found = _SHUT.search(reply)
@@ -107,28 +85,13 @@ def shuts_behind(reply: str) -> bool:
     return bool(_NO_RETURN.search(reply))
 
 
-def not_understood(reply: str) -> bool:
-    """Whether a reply is the parser's complaint alone, so that nothing has happened."""
-    return len(reply) < 120 and bool(_NOT_UNDERSTOOD.search(reply))
-
-
 def must_get_up(reply: str) -> bool:
     return bool(_SEATED.search(reply))
-
-
-def is_parser_question(text: str) -> bool:
-    """Whether a reply only asks what was meant, which takes no turn. Speech ends with a quote."""
-    return len(text) < 160 and text.rstrip().endswith("?") and "\n" not in text.strip()
 
 
 def taught_verbs(text: str) -> list[str]:
     """The verbs of commands that a text shows with a blank, as in "ring [something]"."""
     return [verb.lower() for verb in _TAUGHT.findall(text)]
-
-
-def wants_one_at_a_time(reply: str) -> bool:
-    """Whether a reply to "take all" says that the game has no such command."""
-    return bool(_ONE_AT_A_TIME.search(reply))
 
 
 def answer_to(text: str) -> str:

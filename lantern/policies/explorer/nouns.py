@@ -22,10 +22,6 @@ _FOUND = re.compile(
     r"(?i)\b(?:reveal\w*|find|discover|uncover|contains?|you can see"
     r"|(?:on|in|under) the [\w ]{1,25} (?:is|are))\b[.:\s]*([^.!]+)"
 )
-_ABSENT = re.compile(
-    r"(?i)(n't|not) see (any|that)|see no such|need to (refer|worry)|know the word"
-    r"|(n't|not) (important|available)|only do that to something animate"
-)
 _ALIVE = re.compile(r"(?i)would care for that|^(he|she)\b")
 _HOSTILE = re.compile(
     r"(?i)\bthe (?:[\w-]+ ){0,2}?([\w-]+) "
@@ -71,11 +67,6 @@ def attacker_in(text: str) -> str:
     """The noun for whoever a text says is attacking."""
     found = _HOSTILE.search(text)
     return found[1].lower() if found else ""
-
-
-def is_absent(reply: str) -> bool:
-    """Whether a reply says that the thing named is not there, or is of no account."""
-    return bool(_ABSENT.search(reply.partition("\n")[0][:100]))
 
 
 def is_too_much(reply: str) -> bool:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from lantern.agent.policy import Context
 from lantern.common.game_commands import DIRECTIONS, normalise
+from lantern.common.replies import not_understood
 from lantern.policies.explorer.agenda import Option, RoomId, Ways
-from lantern.policies.explorer.cues import not_understood, shuts_behind
+from lantern.policies.explorer.cues import shuts_behind
 from lantern.policies.explorer.habits import LIGHTS, held, spelled
 from lantern.policies.explorer.notes import TAKING
 from lantern.protocol import Effect, Move, Status

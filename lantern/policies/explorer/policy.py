@@ -4,6 +4,7 @@ from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.agent.rules import vet
 from lantern.common.game_commands import DIRECTIONS, normalise
+from lantern.common.verbs import PLACING
 from lantern.policies.explorer.agenda import Agenda, Plan, Ways, best_plan
 from lantern.policies.explorer.cues import answer_to
 from lantern.policies.explorer.habits import spelled
@@ -14,7 +15,6 @@ from lantern.protocol import Move, Status
 
 KEYS = ("", "", "", "y", "1", "q")
 """Pressed in turn while the game stays paused. The last leaves most menus."""
-_PLACING = ("put ", "place ", "insert ", "hang ", "tie ")
 
 
 class Explorer(Policy):
@@ -49,7 +49,7 @@ class Explorer(Policy):
                 memory.record(self._here, move)
             self._recovery.record(move, is_own=step.by != "model")
             carried = {item.partition(" (")[0] for item in status.inventory}
-            if step.by == "model" and normalise(move.action).startswith(_PLACING):
+            if step.by == "model" and normalise(move.action).partition(" ")[0] in PLACING:
                 self._peeking.leave(self._here, self._carried - carried)
             self._carried = carried
             self._here, self._last_command = move.loc_id, move.action

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from lantern.agent.policy import Context
 from lantern.common.game_commands import DIRECTIONS, OPPOSITE, normalise
+from lantern.common.replies import asks_for_more
 from lantern.policies.explorer import cues, habits, nouns
 from lantern.policies.explorer.agenda import Option, RoomId, Ways, way_back
 from lantern.policies.explorer.exits import Exits
@@ -53,7 +54,7 @@ class Reading:
 
     def record(self, origin: RoomId, move: Move) -> None:
         command, notes = normalise(move.action), self._notes(origin)
-        was_swallowed, self._was_asked = self._was_asked, cues.asks_for_more(move.text)
+        was_swallowed, self._was_asked = self._was_asked, asks_for_more(move.text)
         if was_swallowed and move.failed:
             return
         if command in DIRECTIONS and command not in notes.tried:

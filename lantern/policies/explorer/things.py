@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from lantern.common import replies
 from lantern.policies.explorer import cues, habits, nouns
 from lantern.policies.explorer.agenda import Option
 from lantern.policies.explorer.notes import TAKING, URGENT, Notes
@@ -52,11 +53,11 @@ class Things:
             if found not in self._carried:
                 notes.follow_up(TAKING, f"take {found}", "it has just come to light")
         if command == "take all":
-            self._takes_all = not cues.wants_one_at_a_time(reply)
+            self._takes_all = not replies.wants_one_at_a_time(reply)
             for name, outcome in nouns.things_listed(reply):
                 notes.tried.add(f"take {habits.name_of(name)}")
                 self._learn(notes, "take", habits.name_of(name), outcome)
-        elif nouns.is_absent(reply) or command.count(" ") == 1:
+        elif replies.is_absent(reply) or command.count(" ") == 1:
             self._learn(notes, verb, noun, reply)
 
     def options(self, notes: Notes) -> Iterator[Option]:
@@ -76,7 +77,7 @@ class Things:
                 yield Option(URGENT, f"unlock {thing} with {key}", "it is locked")
 
     def _learn(self, notes: Notes, verb: str, noun: str, reply: str) -> None:
-        if nouns.is_absent(reply):
+        if replies.is_absent(reply):
             notes.absent.add(noun)
             return
         if nouns.is_alive(reply):

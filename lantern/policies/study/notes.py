@@ -2,7 +2,7 @@
 
 from lantern.agent.records import Step
 from lantern.agent.tools import ToolRefused, Tools
-from lantern.llm.parsing import shorten
+from lantern.common.text import shorten
 from lantern.policies.briefing import bullets, section
 from lantern.study_protocol import Experiment, StudyFindings
 

@@ -8,7 +8,8 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from lantern.common.game_commands import DIRECTIONS, META_VERBS, is_obscene
+from lantern.common.game_commands import DIRECTIONS, is_obscene
+from lantern.common.verbs import META_VERBS
 from lantern.engine.grammar import Grammar
 from lantern.engine.zmachine import ZMachine
 from lantern.search.simulation.positions import room_of

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from lantern.common.game_commands import (
     DIRECTIONS,
-    META_VERBS,
     is_fair,
     is_meta,
     is_obscene,
     normalise,
 )
+from lantern.common.verbs import META_VERBS
 from lantern.engine.grammar import Grammar, Line, Slot
 from lantern.engine.zmachine import ZMachine
 

@@ -4,9 +4,9 @@ from contextlib import suppress
 from functools import partial
 
 from lantern.common.game_commands import DIRECTION_WORDS, is_fair, normalise
+from lantern.common.replies import is_refusal
 from lantern.engine.forks import Fork, ForkDiedError, Note, allow_cpu
 from lantern.engine.game import Game
-from lantern.engine.replies import is_refusal
 from lantern.engine.turn import HaltedError
 from lantern.search.results import Waypoint
 from lantern.search.state.plans import Plan

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from lantern.engine import replies
+from lantern.common.replies import is_refusal
 from lantern.search.simulation.memory_diff import address_of, cell_of
 from lantern.search.simulation.sandbox import Sandbox
 
@@ -20,8 +20,7 @@ def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]
     handled = on_the_way or any(address_of(fact) in world.parents for fact in facts)
     # Many verbs may truly open one door. An object's bookkeeping changes under idle ones too.
     idle = not handled and (
-        verb.startswith(_IDLE_VERBS)
-        or replies.is_refusal(sandbox.text[:130].decode("latin-1").lstrip())
+        verb.startswith(_IDLE_VERBS) or is_refusal(sandbox.text[:130].decode("latin-1").lstrip())
     )
     kept = []
     for fact in facts:

@@ -3,7 +3,7 @@
 import re
 import zlib
 
-from lantern.engine import replies
+from lantern.common.replies import not_understood
 from lantern.engine.zmachine import ZMachine
 from lantern.search.simulation.story_stats import StoryStats
 
@@ -39,7 +39,7 @@ class ReplyClassifier:
         """Whether the parser turned a command down, in the usual words or in this story's."""
         signature, rejections = self.signature(text), self._stats.rejections
         if signature not in rejections:
-            rejections.put(signature, replies.not_understood(text[:200].decode("latin-1")))
+            rejections.put(signature, not_understood(text[:200].decode("latin-1")))
         return rejections[signature]
 
     def is_dull(self, text: bytes) -> bool | None:

@@ -1,0 +1,80 @@
+"""What a story's reply to a command means, as far as that is the same in every story."""
+
+import re
+
+from lantern.common import verbs
+
+_NOT_UNDERSTOOD = re.compile(
+    r"(?i)(can(no|')t|don't|do not|not) see (any|that|such|it here)|see no such|know the word"
+    r"|not a verb|(n't|not) (understand|recogni[sz]e)|only understood|need to refer to"
+    r"|multiple objects|beg your pardon|which [\w ]*do you mean|(what|whom?) do you want to"
+    r"|no verb|noun missing"
+    r"|in a way that i|sentence isn't|n't (appear )?here|only do that to something animate"
+)
+_REFUSAL = re.compile(
+    r"(?i)\b(can(no|')t|unable|not able|won't|isn't|aren't|don't have|doesn't|nothing|already"
+    r"|no (way|effect|exit|need)|fixed in place|hardly portable|is (closed|locked)|too (heavy|far)"
+    r"|would achieve|impossible|not (something|possible|holding))\b"
+)
+_DONE = re.compile(
+    rf"(?i)(you|i) (\w+ly )?({'|'.join(sorted(verbs.CHANGING))}) (?!no\b|nothing)"
+    r"|(taken|dropped|opened|closed|unlocked|locked|done)\b|opening .{1,60} reveals"
+    r"|.{1,60} (opens|swings open|is now (open|closed|unlocked|locked|on|off))\b"
+)
+_STOCK_REFUSAL = re.compile(
+    r"(?i)go that way|nothing|already|fixed in place|hardly portable|not something"
+)
+_DULL = re.compile(r"(?i)time passes|you see nothing|you find nothing|dropped")
+_ABSENT = re.compile(
+    r"(?i)(n't|not) see (any|that)|see no such|need to (refer|worry)|know the word"
+    r"|(n't|not) (important|available)|only do that to something animate"
+)
+_UNFINISHED = re.compile(r"(?i)(what|whom?) do you want to\b")
+_ONE_AT_A_TIME = re.compile(r"(?i)multiple objects|which objects|one thing at a time|word \W?all")
+
+
+def not_understood(reply: str) -> bool:
+    """Whether the parser turned the command down, so that no action took place."""
+    return bool(_NOT_UNDERSTOOD.search(reply[:160].lstrip().partition("\n")[0]))
+
+
+def is_refusal(reply: str) -> bool:
+    """Whether a short reply says that the command did nothing.
+
+    One that opens by saying what was done is no refusal, however it goes on.
+    """
+    first = reply.partition("\n")[0]
+    refusal = _REFUSAL.search(first) if len(first) < 120 else None
+    if refusal and (done := _DONE.match(first)) and done.end() <= refusal.start():
+        return False
+    return bool(refusal) or not_understood(reply)
+
+
+def is_stock_refusal(reply: str) -> bool:
+    """Whether a refusal is one that any story would give, and so holds no clue."""
+    return not_understood(reply) or bool(_STOCK_REFUSAL.search(reply[:80]))
+
+
+def is_dull(reply: str) -> bool:
+    """Whether a reply is the usual one to a command that worked and revealed nothing."""
+    return bool(_DULL.match(reply))
+
+
+def is_absent(reply: str) -> bool:
+    """Whether a reply says that the thing named is not there, or is of no account."""
+    return bool(_ABSENT.search(reply.partition("\n")[0][:100]))
+
+
+def is_parser_question(reply: str) -> bool:
+    """Whether a reply only asks what was meant, which takes no turn. Speech ends with a quote."""
+    return len(reply) < 160 and reply.rstrip().endswith("?") and "\n" not in reply.strip()
+
+
+def asks_for_more(reply: str) -> bool:
+    """Whether the parser will take the next line as the rest of this command."""
+    return bool(_UNFINISHED.match(reply))
+
+
+def wants_one_at_a_time(reply: str) -> bool:
+    """Whether a reply to "take all" says that the game has no such command."""
+    return bool(_ONE_AT_A_TIME.search(reply))

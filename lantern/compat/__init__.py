@@ -1,1 +1,0 @@
-"""What keeps programs written for an earlier release working."""
