@@ -1,0 +1,174 @@
+"""Take a tool's arguments as clients and models really send them, going by the tool's schema."""
+
+import ast
+import difflib
+import json
+import math
+import re
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from jsonschema import Draft202012Validator  # type: ignore[import-untyped]
+from pydantic import TypeAdapter, ValidationError
+
+from lantern.errors import LanternError
+
+Schema = Mapping[str, Any]
+
+_SCALARS: dict[str, TypeAdapter[Any]] = {
+    "integer": TypeAdapter(int),
+    "number": TypeAdapter(float),
+    "boolean": TypeAdapter(bool),
+}
+_IN_WORDS = {
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "an object",
+}
+_NOT_GIVEN = ("", "null", "none", "undefined", "n/a", "-")
+_COMMENTS = {"thought", "thinking", "reason", "reasoning", "explanation", "why", "goal", "type"}
+"""Keys that models add, which never stand for an argument of another name."""
+_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+_LONGEST_LITERAL = 4000
+
+
+def coerce(tool: str, schema: Schema, given: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The arguments as the schema wants them, and the names of those that it has no place for.
+
+    What has more than one meaning is refused in a sentence that says what to send.
+    """
+    known, required = schema.get("properties", {}), schema.get("required", ())
+    by_spelling = {_spelling(name): name for name in known}
+    arguments, ignored = {}, []
+    given = _unwrapped(given, by_spelling)
+    for key, value in given.items():
+        name = key if key in known else by_spelling.get(_spelling(key), key)
+        if name not in known and schema.get("additionalProperties"):
+            arguments[name] = value
+        elif name not in known or (name != key and name in given):
+            ignored.append(key)
+        elif name in required or not _is_blank(value, known[name]):
+            arguments[name] = _coerced(value, known[name], schema)
+    missing = [name for name in required if name not in arguments]
+    strays = [key for key in ignored if key.lower() not in _COMMENTS and not key.endswith("Id")]
+    if len(missing) == len(strays) == 1:
+        arguments[missing[0]] = _coerced(given[strays[0]], known[missing[0]], schema)
+        ignored.remove(strays[0])
+    for key in ignored:
+        for meant in difflib.get_close_matches(key[:60], known.keys() - given.keys(), 1, 0.75):
+            if meant not in arguments:
+                raise LanternError(f"{tool} has no argument {key[:60]!r}: send it as {meant!r}.")
+    wrong = [name for name in required if name not in arguments]
+    wrong += [e.path[0] for e in Draft202012Validator(schema).iter_errors(arguments) if e.path]
+    wrong += [n for n, v in arguments.items() if isinstance(v, float) and not math.isfinite(v)]
+    if wrong:
+        wanted = known.get(wrong[0], {})
+        about = wanted.get("description", "").rstrip(".")
+        about = f" ({about[0].lower()}{about[1:]})" if about else ""
+        raise LanternError(f"Send {tool} its {wrong[0]!r} as {_in_words(wanted, schema)}{about}.")
+    return arguments, ignored
+
+
+def _spelling(name: str) -> str:
+    """One spelling for `moves_left`, `movesLeft` and `Moves-Left`."""
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def _unwrapped(given: Mapping[str, Any], known: Mapping[str, str]) -> Mapping[str, Any]:
+    """The arguments inside `{"input": {...}}`, or inside JSON given as the only text."""
+    if len(given) == 1:
+        ((key, value),) = given.items()
+        inner = _parsed(value)
+        if isinstance(inner, dict):
+            is_wrapper = _spelling(key) not in known and any(_spelling(k) in known for k in inner)
+            if is_wrapper or (isinstance(value, str) and key in inner):
+                return inner
+    return given
+
+
+def _is_blank(value: object, schema: Schema) -> bool:
+    if not isinstance(value, str):
+        return value is None
+    word = value.strip().lower()
+    return word in _NOT_GIVEN and word not in schema.get("enum", ())
+
+
+def _parsed(value: object) -> object:
+    """The list or object that a text holds, as JSON or as Python; else the value as it is."""
+    if not (isinstance(value, str) and value.lstrip().startswith(("[", "{", "("))):
+        return value
+    with suppress(ValueError, RecursionError):
+        return json.loads(value)
+    text = value.strip().translate(_STRAIGHT_QUOTES)[:_LONGEST_LITERAL]
+    unreadable = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+    with suppress(*unreadable), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return json.loads(json.dumps(ast.literal_eval(text)))
+    return value
+
+
+def _items(value: object) -> object:
+    """A list from `[a, b]`, `a; b`, a line for each item, or one item alone."""
+    value = _parsed(value)
+    if not isinstance(value, str):
+        return value if isinstance(value, list) else [value]
+    text = value.strip()
+    if text.startswith("["):
+        if not text.endswith("]") or re.search(r"""["\u201c]|(^|[\[, ])'""", text):
+            return value  # a list that is cut short or badly quoted, which is refused
+        text = text[1:-1].replace(",", ";")
+    items = (re.sub(r"^\s*(?:[-*\u2022]|\d+[.)])\s+", "", item) for item in re.split("[;\n]", text))
+    return [re.sub(r"""^(["'`])([^"'`]*)\1,?$""", r"\2", i.strip()) for i in items if i.strip()]
+
+
+def _form(schema: Schema, root: Schema) -> Schema:
+    """An optional argument's schema without its null. Empty if it has a choice of types."""
+    forms = [form for form in schema.get("anyOf", [schema]) if form.get("type") != "null"]
+    form = forms[0] if len(forms) == 1 else {}
+    form = root.get("$defs", {}).get(form.get("$ref", "").rpartition("/")[2], form)
+    return form if isinstance(form.get("type"), str) else {}
+
+
+def _coerced(value: Any, schema: Schema, root: Schema) -> object:
+    form = _form(schema, root)
+    kind = form.get("type")
+    if kind is None or value is None:
+        return value
+    if kind == "object":
+        value, inner = _parsed(value), form.get("properties", {})
+        if not isinstance(value, dict):
+            return value
+        return {key: _coerced(item, inner.get(key, {}), root) for key, item in value.items()}
+    if kind == "array":
+        if not isinstance(items := _items(value), list):
+            return value
+        return [_coerced(item, form.get("items", {}), root) for item in items if item is not None]
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    if kind == "string":
+        value = str(value) if type(value) in (int, float) else value
+    else:
+        bare = (
+            re.sub(r"(?<=\d) [a-z]+$", "", value.strip().rstrip("."))
+            if type(value) is str
+            else value
+        )
+        with suppress(ValidationError):
+            value = _SCALARS[kind].validate_python(bare)
+    return next((c for c in form.get("enum", ()) if str(c).lower() == str(value).lower()), value)
+
+
+def _in_words(schema: Schema, root: Schema) -> str:
+    form = _form(schema, root)
+    if "enum" in form:
+        return f"one of {', '.join(map(json.dumps, form['enum']))}"
+    words = _IN_WORDS.get(form.get("type", ""), "its schema says")
+    if item := _IN_WORDS.get(form.get("items", {}).get("type", "")):
+        words += f", each item {item}"
+    bounds = (("minimum", "from"), ("maximum", "up to"), ("exclusiveMinimum", "above"))
+    return words + "".join(f" {word} {form[key]}" for key, word in bounds if key in form)
