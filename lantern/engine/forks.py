@@ -15,6 +15,7 @@ HANG_SECONDS = 2.0
 """CPU time after which a command counts as hung. The slowest real turns take 50 ms."""
 
 _NOTE_BYTES = 256
+_own_note: "Note | None" = None
 
 
 class ForkDiedError(Exception):
@@ -34,6 +35,8 @@ def allow_cpu(seconds: float = HANG_SECONDS) -> None:
 
     A Python signal handler could not do it: it never runs while Frotz is looping.
     """
+    if _own_note and _own_note.is_cancelled:
+        os._exit(0)
     signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
@@ -41,14 +44,21 @@ class Note:
     """Memory shared with the parent, where a fork writes each command before typing it."""
 
     def __init__(self) -> None:
-        self._memory = mmap.mmap(-1, _NOTE_BYTES)
+        self._memory = mmap.mmap(-1, _NOTE_BYTES + 1)
+
+    @property
+    def is_cancelled(self) -> bool:
+        return bool(self._memory[_NOTE_BYTES])
+
+    def cancel(self) -> None:
+        self._memory[_NOTE_BYTES] = 1
 
     def write(self, command: str) -> None:
         line = command.encode()[: _NOTE_BYTES - 1] + b"\n"
         self._memory[: len(line)] = line
 
     def read(self) -> str:
-        return self._memory[:].partition(b"\n")[0].strip(b"\0").decode(errors="ignore")
+        return self._memory[:_NOTE_BYTES].partition(b"\n")[0].strip(b"\0").decode(errors="ignore")
 
 
 class Fork(Generic[T]):
@@ -66,6 +76,8 @@ class Fork(Generic[T]):
         os.close(writer)
 
     def _run(self, work: Callable[[Note], T], writer: int) -> None:
+        global _own_note
+        _own_note = self._note
         # The worker's pipes must close when it dies, and a write to a dead parent must fail.
         os.closerange(3, writer)
         os.closerange(writer + 1, 256)
@@ -92,9 +104,10 @@ class Fork(Generic[T]):
         return outcome
 
     def cancel(self) -> None:
-        os.kill(self._pid, signal.SIGKILL)
-        os.waitpid(self._pid, 0)
+        """The fork ends at its next `allow_cpu`. A confined process may not signal another."""
+        self._note.cancel()
         os.close(self._reader)
+        os.waitpid(self._pid, 0)
 
 
 def in_fork(work: Callable[[], T], otherwise: T) -> T:

@@ -1,12 +1,14 @@
 """The game as a player meets it: whole replies, menus, the room's title, darkness and endings."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 from lantern.common.game_commands import is_meta
 from lantern.engine import menus, replies
 from lantern.engine.emulator import Emulator
-from lantern.engine.forks import in_fork
+from lantern.engine.forks import allow_cpu, in_fork
 from lantern.engine.grammar import Grammar, read_grammar
 from lantern.engine.keyboard import MOST_KEYS, RETURN, Keyboard
 from lantern.engine.menu_choice import choice_in
@@ -19,18 +21,27 @@ from lantern.engine.turn import HaltedError, Scene, Turn
 class Game:
     """One game, in the worker or in a fork of it."""
 
-    def __init__(self, story: Story, seed: int | None) -> None:
-        self.emulator = Emulator(story, seed)
+    def __init__(
+        self, story: Story, seed: int | None, before_running: Callable[[Path], object] | None = None
+    ) -> None:
+        self.emulator = Emulator(story, seed, before_running)
         self.history: list[str] = []
+        self.rewinds = 0
+        self._notice = story.notice
+        self._open()
+
+    def _open(self) -> None:
         self._menu: menus.Menu | None = None
         self._status_rows = 0
         self._rooms = RoomTracker(self.emulator, self._ask)
         keyboard = Keyboard(self.emulator)
-        keyboard.pages += [f"[{story.notice}]"] if story.notice else []
+        keyboard.pages += [f"[{self._notice}]"] if self._notice else []
         keyboard.read(self.emulator.opening)
         keyboard.pass_title_pages()
+        self.emulator.is_opening = False
         self.reader = StateReader(self.emulator)
         self.turn = self._observe(keyboard, over=self.emulator.halted)
+        self._digests = [self._digest()]
 
     @cached_property
     def grammar(self) -> Grammar:
@@ -39,18 +50,39 @@ class Game:
     def play(self, command: str) -> Turn:
         """Play a command that `commands.clean` has passed."""
         emulator, keyboard = self.emulator, Keyboard(self.emulator, self._status_rows)
+        was_opening = not self.reader.usual_prompt
         over = self._type(keyboard, command)
         if emulator.halted and not emulator.has_quit:
             raise HaltedError
         self.history.append(command)
         self.reader.update(keyboard.text if over else None)
+        if was_opening and self.reader.usual_prompt:
+            emulator.measure_status_line()
         self.turn = turn = self._observe(keyboard, over)
         if over:
             full = turn.score is not None and turn.score == turn.max_score
             won = emulator.known_victory() or replies.announces_victory(turn.text)
             lost = turn.died or replies.announces_defeat(turn.text)
             self.turn = replace(turn, won=won or (full and not lost))
+        self._digests.append(self._digest())
         return self.turn
+
+    def rewind(self, moves_kept: int) -> bool:
+        """Play the first moves again from the opening. False if they now lead elsewhere."""
+        commands, expected = self.history[:moves_kept], self._digests[: moves_kept + 1]
+        self.rewinds += 1
+        self.history.clear()
+        self.emulator.restart()
+        allow_cpu()
+        self._open()
+        for command in commands:
+            allow_cpu()
+            self.play(command)
+        return self._digests == expected
+
+    def _digest(self) -> int:
+        story = self.emulator.story
+        return hash((bytes(story.memory[: story.static]), self.emulator.dice, self.turn))
 
     def close_menu(self) -> None:
         """In a fork: go back to the prompt at which an ordinary command would be played."""
@@ -76,7 +108,7 @@ class Game:
             while self.emulator.awaiting_key and len(keyboard.typed) < MOST_KEYS:
                 keyboard.type_or_go_on(RETURN)
             is_stuck = self.emulator.awaiting_key or self.emulator.halted
-            return "" if is_stuck else replies.readable(self.emulator.send(command))
+            return "" if is_stuck else replies.readable(self.emulator.send_and_draw(command))
 
         return "" if self.emulator.halted else in_fork(ask, "")
 

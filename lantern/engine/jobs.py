@@ -36,6 +36,11 @@ def play(commands: Sequence[str], game: "Game", _: Report) -> Turn:
     return game.turn
 
 
+def rewind(moves_kept: int, game: "Game", _: Report) -> Turn | None:
+    """The turn after so many moves, or None if going back did not give the same position."""
+    return game.turn if game.rewind(moves_kept) else None
+
+
 def peek(command: str, game: "Game", _: Report) -> Turn | None:
     """What a command would do; None if it would break the emulator."""
 

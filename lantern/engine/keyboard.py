@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable
 
 from lantern.engine import replies, score_text
 from lantern.engine.emulator import Emulator
-from lantern.engine.forks import in_fork
+from lantern.engine.forks import allow_cpu, in_fork
+from lantern.engine.menu_choice import NAMED_KEYS, TIME_OUT
 
 RETURN, SPACE = "", " "
 MOST_KEYS = 8
+_TIMER_SECONDS = 0.3
 _BEGIN = r"(?:begin|start|play|new (?:game|story|session))\b"
 _KEY_TO_BEGIN = re.compile(
     rf"(?im)(?:^|press |hit |type )[^\w\n]*(\w)(?:[^\w\n]{{2,}}|\W+(?:to|for)(?: a)? ){_BEGIN}"
@@ -38,7 +40,7 @@ class Keyboard:
         self.typed.append(line)
         self.read(self.emulator.send_and_draw(line))
 
-    def read(self, printed: bytes) -> None:
+    def read(self, printed: str) -> None:
         """Keep a page. At a pause, what stands above it is part of it, unless a status line."""
         emulator, lines = self.emulator, []
         if emulator.awaiting_key:
@@ -49,16 +51,24 @@ class Keyboard:
         self.pages.append("\n\n".join(filter(None, parts)))
 
     def type_or_go_on(self, command: str) -> None:
-        """A command cannot be a space, so one is pressed at a pause that heeds nothing else."""
-        if self.emulator.awaiting_key and (command.lower() == "space" or not self.heeds(command)):
-            command = SPACE if self.heeds(SPACE) else command
+        """Type a command. A pause takes a key's name, and ends by Space or by time if it must."""
+        if self.emulator.awaiting_key:
+            key = NAMED_KEYS.get(command.lower(), command)
+            keys = [TIME_OUT] * (key.lower() == "wait") + [key, SPACE, TIME_OUT]
+            command = next(filter(self.heeds, keys), key)
+        elif command.lower() in ("", "wait") and self.heeds(TIME_OUT):
+            command = TIME_OUT
         self.type(command)
 
     def heeds(self, key: str) -> bool:
         """Whether a key would have any effect that can be seen."""
+        if key == TIME_OUT and not self.emulator.is_timed:
+            return False
 
         def attempt() -> bool:
             emulator = self.emulator
+            if key == TIME_OUT:
+                allow_cpu(_TIMER_SECONDS)  # Frotz repeats a timer until it ends the wait, if ever
             before = emulator.prompt, emulator.upper_window.lines()
             printed = emulator.send_and_draw(key).strip()
             return bool(printed) or (emulator.prompt, emulator.upper_window.lines()) != before
@@ -87,7 +97,7 @@ class Keyboard:
                 break
             named = [(a or b).lower() for a, b in _KEY_TO_BEGIN.findall(self.page)]
             spaces = [SPACE] * ("SPACE" in self.page[-80:].upper())
-            key = next(filter(self.heeds, [*named[:2], *spaces, RETURN, SPACE]), None)
+            key = next(filter(self.heeds, [*named[:2], *spaces, RETURN, SPACE, TIME_OUT]), None)
             if key is None:
                 break
             self.type(key)

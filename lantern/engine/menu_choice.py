@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from lantern.errors import LanternError
 
-ESCAPE = "\\["  # how Frotz spells the key
-_NAMED_KEYS = {"return": "", "enter": "", "space": " ", "escape": ESCAPE, "esc": ESCAPE}
+ESCAPE, UP, DOWN, TIME_OUT = "\\[", "\\^", "\\.", "\\t"  # as Frotz spells them
+NAMED_KEYS = {"return": "", "enter": "", "space": " ", "escape": ESCAPE, "esc": ESCAPE}
+_MENU_KEYS = {**NAMED_KEYS, "up": UP, "down": DOWN, "left": "\\<", "right": "\\>"}
 
 
 def choice_in(command: str, entries: Sequence[str]) -> int | str | None:
@@ -17,8 +18,8 @@ def choice_in(command: str, entries: Sequence[str]) -> int | str | None:
     if choice.isdigit() and entries:
         if 1 <= int(choice) <= len(entries):
             return int(choice) - 1
-    elif choice in _NAMED_KEYS or len(choice) == 1:
-        return _NAMED_KEYS.get(choice, choice)
+    elif choice in _MENU_KEYS or len(choice) == 1:
+        return _MENU_KEYS.get(choice, choice)
     elif fitting := [i for i, name in enumerate(names) if name.startswith(choice)]:
         return names.index(choice) if choice in names else fitting[0]
     raise LanternError(f"The menu has no such choice. {_how_to_choose(entries)}")

@@ -6,16 +6,18 @@ What each key does is found by pressing it in a fork.
 import re
 from dataclasses import dataclass
 from functools import partial
+from string import ascii_lowercase
 
 from lantern.engine import replies
 from lantern.engine.forks import in_fork
 from lantern.engine.keyboard import MOST_KEYS, RETURN, SPACE, Keyboard
-from lantern.engine.menu_choice import ESCAPE, instructions
+from lantern.engine.menu_choice import DOWN, ESCAPE, UP, instructions
 from lantern.engine.upper_window import Phrase
 
 _MOST_ENTRIES = 60
 _WAYS_OUT = (ESCAPE, ESCAPE, "q", "q", ESCAPE, ESCAPE, "q", "q", SPACE, ESCAPE, "q", "0", "x")
 _MARK = ">"
+_OTHER_KEYS = ascii_lowercase + "+-[]<>"
 _ASKS_TO_GO_ON = re.compile(r"(?i)^(?!.*\bhint).*\b(space(bar)?|any key|a key|more)\b.{0,30}$")
 
 
@@ -87,7 +89,7 @@ def _is_page(text: str) -> bool:
 
 def _names_keys(keyboard: Keyboard) -> bool:
     above = "\n".join(keyboard.emulator.upper_window.lines())
-    return replies.is_menu(above.encode("latin-1"), keyboard.page.encode("latin-1"))
+    return replies.is_menu(above.encode(), keyboard.page.encode())
 
 
 def _unmarked(text: str) -> str:
@@ -115,20 +117,36 @@ def _keys_to_entries(keyboard: Keyboard) -> dict[Phrase, tuple[str, ...]]:
     """Each entry, from the top. The mark may or may not go round from the last to the first."""
     if _marked(keyboard) is None:
         return {}
-    down: list[Phrase] = in_fork(partial(_walk, keyboard, "n"), [])
-    up: list[Phrase] = in_fork(partial(_walk, keyboard, "p"), [])
+    for next_key, previous_key in (("n", "p"), (DOWN, UP)):
+        keys = _keys_by(keyboard, next_key, previous_key)
+        if len(keys) > 1:
+            return keys
+    listed = "\n".join([*keyboard.emulator.upper_window.lines(), keyboard.page])
+    for key in _OTHER_KEYS:
+        walked: list[Phrase] = in_fork(partial(_walk, keyboard, key, listed), [])
+        for steps, entry in enumerate(walked):
+            keys.setdefault(entry, (key,) * steps)
+    return dict(sorted(keys.items()))
+
+
+def _keys_by(keyboard: Keyboard, next_key: str, previous_key: str) -> dict[Phrase, tuple[str, ...]]:
+    down: list[Phrase] = in_fork(partial(_walk, keyboard, next_key), [])
+    up: list[Phrase] = in_fork(partial(_walk, keyboard, previous_key), [])
     above = [(entry, steps) for steps, entry in enumerate(up) if entry not in down]
-    keys = {entry: ("p",) * steps for entry, steps in reversed(above)}
-    keys |= {entry: ("n",) * steps for steps, entry in enumerate(down)}
+    keys = {entry: (previous_key,) * steps for entry, steps in reversed(above)}
+    keys |= {entry: (next_key,) * steps for steps, entry in enumerate(down)}
     order = list(keys)
     top = order.index(min(order, key=lambda entry: entry[:2])) if order else 0
     return {entry: keys[entry] for entry in order[top:] + order[:top]}
 
 
-def _walk(keyboard: Keyboard, key: str) -> list[Phrase]:
+def _walk(keyboard: Keyboard, key: str, listed: str | None = None) -> list[Phrase]:
+    """The entries that a key marks in turn. One that is not `listed` is of another menu."""
     seen: list[Phrase] = []
     while keyboard.emulator.awaiting_key and len(seen) < _MOST_ENTRIES:
         if (entry := _marked(keyboard)) is None or entry in seen:
+            break
+        if listed is not None and entry.text not in listed:
             break
         seen.append(entry)
         keyboard.type(key)

@@ -4,15 +4,19 @@ import contextlib
 import os
 import pickle
 import signal
+import site
 import subprocess
 import sys
+import tempfile
+import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lantern.common.game_commands import clean
-from lantern.engine import jobs
+from lantern.engine import jobs, messages
 from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report
 from lantern.engine.menu_choice import choice_in
@@ -38,18 +42,37 @@ _ENVIRONMENT = {
     "PYTHONHASHSEED": "0",  # one hash order, so that searches repeat
     "PYTHONSAFEPATH": "1",  # or Python 3.13 looks for the working directory, which is deleted
 }
+_PASSED_ON = ("PYTHON", "LD_LIBRARY_PATH", "DYLD_", "LANTERN_")
 _MOST_KILLS = 20
+_SECONDS_TO_STOP = 10
 _OPENING_MOVES = 8
 
 
-class _WorkerDiedError(Exception):
+class _JobFailedError(Exception):
     def __init__(self, killed: bool) -> None:
         self.killed = killed
         """From outside, and so through no fault of the job's."""
 
 
+@dataclass
+class _RunningJob:
+    """Passes a job's progress on. A `report` that raises interrupts the job."""
+
+    report: Report | None = None
+    is_interrupted: bool = False
+    error: BaseException | None = None
+
+    def goes_on_after(self, progress: list[Any]) -> bool:
+        try:
+            if self.report and not self.is_interrupted:
+                self.report(*progress)
+        except BaseException as error:
+            self.is_interrupted, self.error = True, error
+        return not self.is_interrupted
+
+
 class Engine:
-    """One game. Not safe for two threads at once, except for `close`."""
+    """One game. Not safe for two threads at once, except for `interrupt` and `close`."""
 
     def __init__(self, story: Story, seed: int | None = None) -> None:
         """With no seed, or 0, the dice are Jericho's own for the story (which may be seed 0)."""
@@ -57,6 +80,9 @@ class Engine:
         self._seed = game_seed_from(seed) if seed else None
         self._moves: list[str] = []
         self._worker: subprocess.Popen[bytes] | None = None
+        self._modules: list[str] = []
+        """Those outside Lantern that jobs have come from, which a worker imports as it starts."""
+        self._running: _RunningJob | None = None
         self._closed = False
         facts = self.run(
             jobs.facts,
@@ -112,26 +138,54 @@ class Engine:
             choice_in(line, self.turn.menu_entries)  # which refuses a choice that is not on offer
         return line
 
+    def rewind(self, moves_kept: int) -> Turn:
+        """Go back to after so many moves. The worker stays, with all that the search knows."""
+        del self._moves[moves_kept:]
+        if self._worker and self.run(partial(jobs.rewind, moves_kept)) is None:
+            self._stop()
+        self.turn = self.run(partial(jobs.play, []))
+        self.max_score = self.turn.max_score
+        self._longest_command = self.run(jobs.facts).longest_command
+        return self.turn
+
     def run(self, job: Job[T], failure: str = "", report: Report | None = None) -> T:
-        """Run a picklable job beside the game. If it kills the worker, raise `failure`."""
-        for _ in range(_MOST_KILLS):
-            if self._closed:
-                raise LanternError("This game has been closed. Start a new one.")
-            try:
-                if self._worker is None:
-                    self._start()
-                result: T = self._exchange(job, report)
-            except _WorkerDiedError as death:
-                if not death.killed:
-                    break
-            else:
-                return result
-        raise LanternError(failure or "The emulator failed. The game is unchanged: try again.")
+        """Run a picklable job beside the game. If it dies or is interrupted, raise `failure`."""
+        module = getattr(job, "func", job).__module__
+        if not module.startswith("lantern.") and module not in self._modules:
+            self._modules.append(module)
+            self._stop()
+        self._running = running = _RunningJob(report)
+        try:
+            for _ in range(_MOST_KILLS):
+                if self._closed:
+                    raise LanternError("This game has been closed. Start a new one.")
+                try:
+                    if self._worker is None:
+                        self._start()
+                    result: T = self._exchange(job, running)
+                except _JobFailedError as error:
+                    if not error.killed or running.is_interrupted:
+                        break
+                else:
+                    return result
+        finally:
+            self._running = None
+        raise running.error or LanternError(
+            failure or "The emulator failed. The game is unchanged: try again."
+        )
 
     def interrupt(self) -> None:
-        """End the job under way in another thread, which then raises. The game is kept."""
-        if worker := self._worker:
-            _signal_group(worker, signal.SIGTERM)
+        """Have the job under way in another thread stop at its next report, and raise."""
+
+        def insist() -> None:
+            if self._running is running and (worker := self._worker):
+                _signal_group(worker, signal.SIGKILL)
+
+        if running := self._running:
+            running.is_interrupted = True
+            timer = threading.Timer(_SECONDS_TO_STOP, insist)
+            timer.daemon = True
+            timer.start()
 
     def close(self) -> None:
         self._closed = True
@@ -139,34 +193,52 @@ class Engine:
 
     def _start(self) -> None:
         package_folder = Path(__file__).resolve().parents[2]
-        inherited = {k: v for k, v in os.environ.items() if not is_secret(k)}
-        self._worker = subprocess.Popen(
-            [sys.executable, "-c", _START, str(package_folder)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**inherited, **_ENVIRONMENT},
-            start_new_session=True,
-        )
-        self._exchange(partial(jobs.play, self._moves), None, (self.story, self._seed))
+        needed = {k: v for k, v in os.environ.items() if k.startswith(_PASSED_ON)}
+        inherited = {k: v for k, v in needed.items() if not is_secret(k)}
+        with tempfile.TemporaryDirectory() as scratch:  # which the worker could not delete
+            places = {"TMPDIR": scratch, "PYTHONUSERBASE": site.getuserbase()}
+            self._worker = subprocess.Popen(
+                [sys.executable, "-c", _START, str(package_folder)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env={**inherited, **_ENVIRONMENT, **places},
+                start_new_session=True,
+            )
+            opening = self.story, self._seed, self._modules
+            self._exchange(partial(jobs.play, self._moves), _RunningJob(), opening)
 
-    def _exchange(self, job: Job[Any], report: Report | None, *first: object) -> Any:
-        worker = self._worker
-        if worker is None or worker.stdin is None or worker.stdout is None:
-            raise _WorkerDiedError(killed=True)
+    def _exchange(self, job: Job[Any], running: _RunningJob, *first: object) -> Any:
         try:
-            worker.stdin.write(b"".join(pickle.dumps(message) for message in (*first, job)))
-            worker.stdin.flush()
-            while (answer := pickle.load(worker.stdout))[0] == "progress":
-                if report:
-                    report(*answer[1])
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
-            raise _WorkerDiedError(killed=self._stop() == -signal.SIGKILL) from None
+            kind, value = self._ask(*first, job)
+            while kind == "progress":
+                kind, value = self._ask(running.goes_on_after(value))
         except BaseException:
             self._stop()  # its answer, when it came, would be taken for the next job's
             raise
-        if answer[0] == "bug":
-            raise answer[1]
-        return answer[1]
+        if kind == "bug":
+            raise ForkBugError(value)
+        if kind != "result":
+            raise _JobFailedError(killed=False)
+        return value
+
+    def _ask(self, *requests: object) -> tuple[str, Any]:
+        worker = self._worker
+        if worker is None or worker.stdin is None or worker.stdout is None:
+            raise _JobFailedError(killed=True)
+        data = b"".join(map(pickle.dumps, requests))
+        try:
+            worker.stdin.write(data)
+            worker.stdin.flush()
+            line = worker.stdout.readline(messages.MAX_BYTES)
+        except (OSError, ValueError):
+            line = b""
+        if not line:
+            raise _JobFailedError(killed=self._stop() == -signal.SIGKILL)
+        try:
+            kind, value = messages.decode(line, self._modules)
+        except (ValueError, TypeError, KeyError, RecursionError) as fault:
+            raise _JobFailedError(killed=False) from fault
+        return kind, value
 
     def _stop(self) -> int | None:
         worker, self._worker = self._worker, None

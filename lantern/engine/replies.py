@@ -34,6 +34,7 @@ _OVERLOADED = re.compile(
 )
 _MENU = re.compile(r"(?i)\b(q|esc(ape)?) ?= ?\w|\b(n|next) ?= ?next|resume (game|story)")
 _PRESS_RETURN = re.compile(r"(?i)\b(press|hit|strike)\b.{0,12}\b(return|enter)\b.{0,40}\W*$")
+_PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _LONGEST_TITLE = 60
 _FIGURE = re.compile(r"(?i): ?-?\d|\d%|\d/\d|\b(score|moves?|turns?|time)\b:? ?(\d|$)")
 _WHEREABOUTS = re.compile(r"(?i)^(you are|you're|i am|i'm|this is) (now )?(standing )?")
@@ -41,9 +42,9 @@ _NARRATION = re.compile(r"""^\s*"|[.!?]"\s*$|^\s*[A-Z].{60,}[.!?]\s*$""")
 _EMPTY_HANDED = re.compile(r"(?i)empty[- ]handed|\bnothing\b|n(o|')t (\w+ ){1,2}anything")
 
 
-def readable(raw: bytes) -> str:
+def readable(raw: bytes | str) -> str:
     """The text of a reply, without the prompt, a version 3 status line or blank padding."""
-    text = raw.decode("latin-1")
+    text = raw.decode("latin-1") if isinstance(raw, bytes) else raw.translate(_PLAIN_QUOTES)
     if "          " in text:
         text = _OLD_STATUS_LINE.sub("\n", text)
     text = "\n".join(line.rstrip() for line in _PROMPT.sub("", text).split("\n"))

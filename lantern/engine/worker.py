@@ -1,5 +1,7 @@
 """The process that holds the real game. It runs the jobs that arrive on its standard input."""
 
+import compileall
+import importlib
 import os
 import pickle
 import signal
@@ -7,14 +9,21 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from lantern.engine.forks import ForkBugError, allow_cpu
+from lantern.engine import messages
+from lantern.engine.confinement import confine
+from lantern.engine.forks import allow_cpu
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
 from lantern.engine.turn import HaltedError
 
 _OPENING_SECONDS = 5.0
+
+
+class _Interrupted(BaseException):
+    """Raised by `report` when the server no longer wants the job done."""
 
 
 def main() -> None:
@@ -23,30 +32,45 @@ def main() -> None:
     _isolate()
 
     def send(kind: str, value: object) -> None:
-        pickle.dump((kind, value), answers, pickle.HIGHEST_PROTOCOL)
+        answers.write(messages.encode([kind, value]))
         answers.flush()
 
     def report(fraction: float, message: str) -> None:
-        send("progress", (fraction, message))
+        send("progress", [fraction, message])
+        if not pickle.load(requests):
+            raise _Interrupted
 
     try:
+        story, seed, modules = pickle.load(requests)
+        _prepare_imports(modules)
         allow_cpu(_OPENING_SECONDS)
-        game = Game(*pickle.load(requests))
+        game = Game(story, seed, before_running=lambda file: confine([file]))
         while True:
             allow_cpu(0)
             job: Callable[[Game, Report], Any] = pickle.load(requests)
             try:
                 send("result", job(game, report))
+            except _Interrupted:
+                send("interrupted", None)
             except HaltedError:
                 os._exit(1)
-            except BrokenPipeError:
+            except (EOFError, BrokenPipeError):
                 raise
             except Exception:
-                send("bug", ForkBugError(traceback.format_exc()))
+                send("bug", traceback.format_exc())
     except (EOFError, BrokenPipeError):
         os.killpg(0, signal.SIGKILL)  # this process, and any fork still at work
     except Exception:
-        send("bug", ForkBugError(traceback.format_exc()))
+        send("bug", traceback.format_exc())
+
+
+def _prepare_imports(modules: list[str]) -> None:
+    """Once confined, the worker can neither read others' code nor keep Lantern's compiled."""
+    for module in modules:
+        importlib.import_module(module)
+    search = Path(__file__).parents[1] / "search"
+    if os.access(search, os.W_OK) and not sys.dont_write_bytecode:
+        compileall.compile_dir(search, quiet=2)
 
 
 def _isolate() -> None:

@@ -62,12 +62,14 @@ class ZMachine:
             elif code == 6 and shift == 2:
                 high, low = next(codes, None), next(codes, None)
                 if high is not None and low is not None:
-                    zscii = high << 5 | low
-                    out.append(chr(zscii) if 32 <= zscii < 127 else "?")
+                    out.append(self._character(high << 5 | low))
             else:
                 out.append(self._alphabets[26 * shift + code - 6])
             shift = 0
         return "".join(out)
+
+    def _character(self, zscii: int) -> str:
+        return chr(zscii) if 32 <= zscii < 127 else "?"
 
     def _codes(self, address: int, words: int) -> Iterator[int]:
         for at in range(address, address + 2 * words, 2):

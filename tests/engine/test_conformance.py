@@ -23,6 +23,8 @@ FOLDER = os.environ["LANTERN_TEST_GAMES"]
 NO_WALKTHROUGH = {"bunny", "fable", "lgop"}
 FILES = sorted(p.name for p in Path(FOLDER).glob("*.z?") if p.stem not in NO_WALKTHROUGH)
 
+pytestmark = pytest.mark.slow
+
 PEEKS = ["help", "take all", "north", "restart", "save", "inventory", "undo", "xyzzy", "quit"]
 
 

@@ -73,6 +73,7 @@ def test_a_line_is_held_to_the_storys_own_buffer(open_game):
         ("seastalker", "help her"),
     ],
 )
+@pytest.mark.slow
 def test_a_command_that_breaks_the_emulator_costs_nothing(open_game, game, command):
     engine, untouched = open_game(game), open_game(game)
     for attempt in (engine.peek, engine.play):
@@ -82,6 +83,7 @@ def test_a_command_that_breaks_the_emulator_costs_nothing(open_game, game, comma
         assert engine.play(move) == untouched.play(move)
 
 
+@pytest.mark.slow
 def test_a_hang_in_the_middle_of_a_game_keeps_the_moves_before_it(open_game):
     engine, untouched = open_game("zork1"), open_game("zork1")
     two_things_inside_each_other = (
@@ -130,6 +132,7 @@ def test_closing_ends_the_worker(story):
         engine.play("look")
 
 
+@pytest.mark.slow
 def test_a_story_that_crashes_on_opening_gets_one_clear_line(story):
     start = int.from_bytes(story.data[6:8], "big")
     damaged = story.data[:start] + b"\x8c\xff\xff" + story.data[start + 3 :]  # a jump to itself
@@ -259,6 +262,7 @@ def test_a_title_page_is_passed(open_game, game, room):
 
 
 @pytest.mark.parametrize("seed", [-1, 2**31, 2**32 - 1])
+@pytest.mark.slow
 def test_no_seed_means_the_clock(open_game, seed):
     def rolls():
         engine = open_game("zork1", seed)
