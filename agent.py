@@ -1,11 +1,11 @@
-"""Lantern's agent: the system prompt, the ReAct loop, and the class that the course's grader runs.
+"""Lantern's agent: it surveys the game, studies it with a model, and plays.
 
-The terminal, the web app and the wheel all play through this file (docs/customising.md).
+The grader, `run_agent.py`, the evaluator and the web app all play through this file, so an edit
+here holds everywhere (docs/agent.md).
 """
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,21 +17,33 @@ shield_fastmcp()
 # ruff: noqa: E402
 from fastmcp import Client
 
-from lantern.agent.loop import STALL_LIMIT, Steps, call_tool, observations
-from lantern.agent.policy import Context, Policy, Turn
-from lantern.agent.records import Step, Summary
-from lantern.agent.rules import vet
-from lantern.errors import LanternError, describe
-from lantern.llm.client import make_model
+from lantern import (
+    Context,
+    Decision,
+    LanternError,
+    Policy,
+    Run,
+    Settings,
+    Step,
+    Summary,
+    Turn,
+    load_settings,
+    make_model,
+)
+from lantern.agent.episode import Episode, Steps
+from lantern.agent.trace import new_trace_path
+from lantern.errors import describe
 from lantern.llm.model import Prompt
-from lantern.policies.table import HOW_TO_ADD_A_MODEL
+from lantern.policies.briefing import bullets, section
+from lantern.policies.scratchpad import STOP, Scratchpad
+from lantern.policies.table import HOW_TO_ADD_A_MODEL, assemble
 from lantern.protocol import Status
 from lantern.settings import game_seed_from
-from lantern.views.terminal_run import TerminalRun, current_settings
+from lantern.views.terminal_run import Terminal
 
+# A setting or a flag wins over these two. Keep them plain strings: the server reads them too.
 LLM_MODEL = "Qwen/Qwen2.5-72B-Instruct"
-LOOKAHEAD = "search"
-"""The model, unless the LLM_MODEL setting names another."""
+LOOKAHEAD = "search"  # "peek" tries one command ahead, and "none" tries nothing
 
 SYSTEM_PROMPT = """\
 You are playing a text adventure. Score as many points as you can in the moves you have, and then \
@@ -55,28 +67,104 @@ Reply with exactly these three lines, then stop:
 THOUGHT: <one or two sentences>
 TOOL: <a tool's name>
 ARGS: <its arguments, as JSON>"""
-"""What the ReAct model is told. `{tools}` becomes the server's own list of its tools."""
+
+PLAY_QUESTION = """\
+What do you do next? Reply like this:
+THOUGHT: <your reasoning>
+TOOL: play_action
+ARGS: {"action": "<command>"}"""
+
+STUDY_PROMPT = """\
+You are studying the game before playing it, so nothing that you do costs a move, and dying is \
+harmless. A search has walked every exit and tried simple commands on everything; FINDINGS is what \
+it saw. It cannot read or reason: that is your part. Pick an obstacle, work out from the texts and \
+things what would get past it, and experiment. Give the room and what to carry, and leave the \
+walking and fetching to the search. Send several commands or wordings at once. What works is kept \
+and explored further. Do not count moves or retype what has worked: when the study ends, the \
+shortest route to the most points is worked out and played. Keep clues with add_knowledge, since \
+you will not remember this prompt."""
+
+STUDY_QUESTION = """\
+What do you try next? Reply like this:
+THOUGHT: <your reasoning>
+TOOL: experiment
+ARGS: {"commands": ["<command>", "<command>"], "room": "<room>", "carrying": ["<thing>"]}"""
 
 
-async def loop(
-    policy: Policy, context: Context, status: Status, max_moves: int, suggest: bool = True
-) -> Steps:
-    """Play on from `status`, yielding each step with the position that it led to."""
-    last_move, idle = status.moves + max_moves, 0
-    while status.moves < last_move and not status.game_over and idle < STALL_LIMIT:
-        # THOUGHT. With a model, the policy is lantern/policies/react.py: it sends SYSTEM_PROMPT
-        # and a briefing, and reads a thought and a tool call from the reply.
-        decision = await policy.decide(Turn(status, moves_left=last_move - status.moves))
+def briefing(turn: Turn, pad: Scratchpad) -> str:
+    """What the model is shown each turn, in study and in play. An empty section is left out."""
+    return (
+        section("STUDY", STUDY_PROMPT if pad.is_studying else "")
+        + section("KNOWLEDGE", bullets(turn.status.notes))
+        + section("GOAL", pad.goal)
+        + section("FINDINGS", pad.findings)  # these two only in a study
+        + section("EXPERIMENTS SO FAR", pad.experiments())
+        + section("ROOMS", turn.rooms)  # these two only in play
+        + section("RECENT ACTIONS", pad.recent_actions())
+        + section("LOCATION SUMMARY", pad.location_summary())
+        + section("CURRENT LOCATION", pad.current_location(turn))
+        + section("HINTS", bullets(pad.hints(turn)))
+        + section("TOOL RESULTS", pad.tool_results())
+        + section("WARNING", pad.warning())
+        + (STUDY_QUESTION if pad.is_studying else PLAY_QUESTION)
+    )
 
-        # TOOL. The call goes to mcp_server.py, unless it breaks the rules of fair play.
-        call = await call_tool(vet(decision, status), context.tools)
 
-        # OBSERVATION. The answer goes into the policy's memory, the trace and the transcript.
-        steps = observations(call, context, status, last_move, suggest)
-        async for step, status in steps:
-            policy.observe(step, status)
-            idle = 0 if step.move or step.phase == "study" else idle + 1
-            yield step, status
+class React(Policy):
+    """The model thinks, names a tool, and reads the result in its next briefing."""
+
+    def __init__(self, context: Context) -> None:
+        self.model = context.advisor  # LLM_MODEL: seeded, capped and traced
+        self.pad = Scratchpad(context)  # what is remembered between prompts
+
+    async def decide(self, turn: Turn) -> Decision:
+        await self.pad.refresh(turn)
+        prompt = Prompt(
+            system=self.pad.with_tools(SYSTEM_PROMPT),
+            user=briefing(turn, self.pad),
+            max_tokens=500 if self.pad.is_studying else 300,
+            stop=STOP,
+        )
+        reply = await self.model.ask("react", prompt)  # ask
+        decision = self.pad.parse(reply, turn)  # parse THOUGHT, TOOL, ARGS and any [GOAL]
+        return self.pad.unless_repeated(decision, turn)
+
+    def observe(self, step: Step, status: Status) -> None:
+        self.pad.record(step, status)
+
+
+async def take_turn(policy: Policy, game: Episode) -> Steps:
+    """Thought, tool, observation."""
+    decision = await policy.decide(await game.turn())
+    async for step in game.act(decision):  # act: call mcp_server.py, if fair play allows
+        policy.observe(step, game.status)
+        yield step
+
+
+async def play(game: Episode) -> Steps:
+    """One run. Below look-ahead "search" there is no planner and no study, and React plays."""
+    player, planner, study = assemble(game, React)  # or the policy that AGENT_POLICY names
+
+    # 1. Survey: with no model, search copies of the game for the best route.
+    if planner:
+        async for step in planner.survey():
+            yield step
+
+    # 2. Study: React tries its ideas in the server's practice copy, where moves are free.
+    if study and study.is_needed():
+        async with study.practice() as copy:
+            while await study.goes_on():
+                async for step in take_turn(study, copy):
+                    yield step
+        await study.improve_route()
+
+    # 3. Play: the planner's route, or else React's moves, with the explorer as a stand-in.
+    while not game.is_over:
+        async for step in take_turn(player, game):
+            yield step
+
+
+# The rest is what the course's grader calls.
 
 
 @dataclass
@@ -93,50 +181,57 @@ class RunResult:
 
 
 class StudentAgent:
-    """Plays through a connected client. Afterwards `summary` and `trace_path` tell the rest."""
+    """Runs `play` through a connected client. Afterwards `summary` and `trace_path` tell more."""
 
-    def __init__(self) -> None:
-        self.summary: Summary | None = None
-        self.trace_path: Path | None = None
+    # The grader sets none of these. `run_agent.py` sets them from its flags.
+    settings: Settings | None = None
+    trace: Path | None = None
+    terminal: Terminal | None = None
+
+    summary: Summary | None = None
+    trace_path: Path | None = None
 
     async def run(
         self, client: Client[Any], game: str, max_steps: int, seed: int, verbose: bool = False
     ) -> RunResult:
-        """Play up to `max_steps` moves. `error` is set only if there is no result to report.
-
-        A run that breaks off has its true score so far, and `summary.stop_reason` says so.
-        """
-        self.summary = self.trace_path = None
-        terminal = TerminalRun(loop, SYSTEM_PROMPT, LLM_MODEL, verbose)
-        history: list[tuple[str, str, str]] = []
-        error = None
+        """Play up to `max_steps` moves. `error` is set only if there is no result to report."""
+        terminal = self.terminal or Terminal(verbose)
+        run = error = None
         try:
-            async with aclosing(terminal.events(client, game, max_steps, seed)) as events:
-                async for event in events:
-                    if isinstance(event, Step) and event.move:
-                        history.append((event.thought, event.move.action, event.move.text))
+            settings = self.settings or load_settings()
+            run = Run(
+                client,
+                settings,
+                agent=play,
+                model=make_model(settings),
+                max_moves=max_steps,
+                seed=seed,
+                trace=self.trace or new_trace_path(settings.trace_dir, game),
+                on_progress=terminal.show_progress,
+            )
+            await terminal.watch(run)
         except Exception as problem:  # whatever went wrong, points already won are a result
             error = describe(problem)
-            terminal.report(problem)
-        run = terminal.run
-        if run is None or run.summary is None:
+            terminal.show_error(problem)
+        self.summary = end = run.summary if run else None
+        self.trace_path = run.trace_path if run else None
+        if run is None or end is None:
             return RunResult(0, 0, 0, set(), game_completed=False, error=error)
-        self.summary = summary = run.summary
-        self.trace_path = run.trace.path if run.trace and not run.trace.problem else None
+        history = [(s.thought, s.move.action, s.move.text) for s in run.steps if s.move]
         return RunResult(
-            final_score=summary.score or 0,
-            max_score=summary.max_score or 0,
-            moves=summary.moves,
-            locations_visited=set(summary.rooms),
-            game_completed=summary.stop_reason in ("won", "game_over"),
-            error=None if history else summary.error or error,
+            final_score=end.score or 0,
+            max_score=end.max_score or 0,
+            moves=end.moves,
+            locations_visited=set(end.rooms),
+            game_completed=end.stop_reason in ("won", "game_over"),
+            error=None if history else end.error or error,
             history=history,
         )
 
 
 def call_llm(prompt: str, system_prompt: str, seed: int, max_tokens: int = 300) -> str:
-    """One reply from the configured model, at temperature 0 unless a setting says otherwise."""
-    model = make_model(current_settings(LLM_MODEL))
+    """Only the course's helper: one untraced reply. The agent asks in `React.decide` instead."""
+    model = make_model(load_settings())
     if model is None:
         raise LanternError(f"No model is configured. {HOW_TO_ADD_A_MODEL}")
     request = Prompt(system=system_prompt, user=prompt, max_tokens=max_tokens)

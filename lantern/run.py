@@ -1,8 +1,9 @@
-"""One run of the agent: a policy on the loop, from its header to its summary."""
+"""One run of the agent in `agent.py`, from its header to its summary."""
 
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +11,20 @@ from fastmcp import Client
 from pydantic import JsonValue
 
 from lantern import __version__
-from lantern.agent.loop import Loop, loop
-from lantern.agent.policy import Context, Policy
+from lantern.agent.episode import Builder, Episode, Steps, Stopped
+from lantern.agent.memory import RoomMemory
+from lantern.agent.policy import Context
 from lantern.agent.records import Event, Header, Step, StopReason, Summary
-from lantern.agent.stopping import Stoppable, Stopped
 from lantern.agent.tools import Progress, Tools
 from lantern.agent.trace import TraceWriter
 from lantern.common.game_map import RoomMap
+from lantern.common.graded_files import agent_module
 from lantern.common.repeats import repeated_points
 from lantern.common.text import count
 from lantern.errors import LanternError
 from lantern.llm.advisor import Advisor
-from lantern.llm.model import Model
-from lantern.policies.table import POLICIES, build_policy, caps, choose_policy
+from lantern.llm.model import Model, ModelUnavailable
+from lantern.policies.table import POLICIES, caps, choose_policy
 from lantern.protocol import Move, Status
 from lantern.settings import Settings
 
@@ -32,7 +34,7 @@ class Run:
 
     To take over a game under way, give its opening and its moves as `history`; `max_moves`
     counts only this run's. `policy` builds one that is not in the table, and is used as it is.
-    `loop` and `system_prompt` are those of `agent.py`, unless others are given.
+    `agent` is `play` of `agent.py`, unless another is given.
     """
 
     def __init__(
@@ -46,19 +48,22 @@ class Run:
         trace: Path | None = None,
         history: Sequence[Move] = (),
         on_progress: Callable[[Progress], None] | None = None,
-        policy: Callable[[Context], Policy] | None = None,
-        loop: Loop = loop,
-        system_prompt: str = "",
+        policy: Builder | None = None,
+        agent: Callable[[Episode], Steps] | None = None,
     ) -> None:
+        self.settings, self.model, self.max_moves = settings, model, max_moves
+        self.steps: list[Step] = []
         self.summary: Summary | None = None
         self.trace = TraceWriter(trace) if trace else None
         self._tools = Tools(client, on_progress)
-        self._settings, self._model, self._build = settings, model, policy
-        self._max_moves, self._seed, self._history = max_moves, seed, tuple(history)
-        self._loop, self._system_prompt = loop, system_prompt
+        self._seed, self._history, self._build = seed, tuple(history), policy
+        self._agent = agent or agent_module().play
         self._stop = asyncio.Event()
-        self._model_moves, self._timed_out = 0, False
-        self._played = list(history)
+
+    @property
+    def trace_path(self) -> Path | None:
+        """Where the whole trace is, if it could be written."""
+        return self.trace.path if self.summary and self.trace and not self.trace.problem else None
 
     def stop(self) -> None:
         """End the run at once. A move already sent to the game is still recorded."""
@@ -67,95 +72,106 @@ class Run:
     async def events(self) -> AsyncGenerator[Event, None]:
         """A header, the steps and a summary. Raises `LanternError` only if it cannot start."""
         started = time.monotonic()
-        status = await self._tools.status()
-        header = self._header(status)
-        context, policy = self._prepare(header, status)
-        last_move = status.moves + self._max_moves
+        header, game = self._begin(await self._tools.status())
         reason: StopReason = "stopped"
         error = ""
         try:
             yield self._record(header)
-            suggest = self._wants_suggestions(header)
-            stoppable = Stoppable(policy, self._stop)
-            steps = self._loop(stoppable, context, status, self._max_moves, suggest)
-            async for step, status in steps:  # noqa: B007 - the last status is the result
-                self._model_moves += step.move is not None and step.by == "model"
-                self._played += [step.move] if step.move else []
-                self._timed_out |= any(rehearsal.timed_out for rehearsal in step.rehearsals)
-                yield self._record(step)
-            reason = _why_ended(status, last_move)
+            async with aclosing(self._agent(game)) as steps:
+                while step := await self._next(steps, game):
+                    if step.move and step.move.practice:  # `move` is for real moves alone
+                        step = step.model_copy(update={"move": None, "practice_move": step.move})
+                    self.steps.append(step)
+                    yield self._record(step)
+            reason = _why_ended(game)
         except Stopped:
             pass
+        except ModelUnavailable:
+            reason = "no_model"
         except LanternError as problem:
             reason, error = "error", str(problem)
         except Exception as bug:
             reason, error = "error", repr(bug)
             raise
         finally:
-            report, repeated = policy.report(), repeated_points(self._played)
-            failures = _failed_rehearsals(report)
-            self.summary = Summary(
-                stop_reason=reason,
-                error=error,
-                score=status.score,
-                max_score=status.max_score,
-                moves=status.moves,
-                rooms=tuple(context.atlas.names().values()),
-                policy=header.policy,
-                lookahead=status.lookahead,
-                simulated_commands=status.simulated_commands,
-                rehearsal_timed_out=self._timed_out,
-                failed_rehearsals=failures,
-                repeated_points=repeated,
-                warnings=_warnings(status, failures, repeated),
-                read_code=status.read_code,
-                model=header.model,
-                model_state=context.advisor.state,
-                model_problem=context.advisor.problem,
-                model_moves=self._model_moves,
-                usage=context.advisor.usage,
-                seconds=round(time.monotonic() - started, 2),
-                report=report,
-            )
+            self.summary = self._summary(header, game, reason, error, time.monotonic() - started)
             self._record(self.summary)
         yield self.summary
 
-    def _wants_suggestions(self, header: Header) -> bool:
-        if self._build or header.lookahead != "search":
-            return True
-        entry = POLICIES[header.policy]
-        return entry.wants_suggestions and entry.model != "required"
-
-    def _header(self, status: Status) -> Header:
-        model = self._model
+    def _begin(self, status: Status) -> tuple[Header, Episode]:
+        settings, model, rehearses = self.settings, self.model, False
         if self._build:
             policy = getattr(self._build, "__name__", "custom")
         else:
-            policy = choose_policy(self._settings.agent_policy, bool(model), status.lookahead)
+            policy = choose_policy(settings.agent_policy, bool(model), status.lookahead)
             model = None if POLICIES[policy].model == "never" else model
+            may_search = status.lookahead == "search" and not settings.model_alone
+            rehearses = may_search and POLICIES[policy].rehearses
         name = model.name if model else None
-        return header_of(
-            status, self._settings, policy, self._seed, self._max_moves, name, self._history
+        header = header_of(
+            status, settings, policy, self._seed, self.max_moves, name, self._history
         )
-
-    def _prepare(self, header: Header, status: Status) -> tuple[Context, Policy]:
-        advisor = Advisor(
-            self._model if header.model else None,
-            self._seed,
-            *caps(self._settings, header.policy, header.lookahead, self._max_moves),
-        )
+        calls, tokens = caps(settings, policy, status.lookahead, self.max_moves)
+        if model:
+            header = header.model_copy(update={"max_calls": calls, "max_tokens": tokens})
         atlas = RoomMap.of(header.opening)
-        context = Context(self._tools, advisor, atlas, self._seed, self._system_prompt)
-        if self._build:
-            policy = self._build(context)
-        else:
-            policy = build_policy(header.policy, context, header.lookahead)
-        for move in header.earlier:
-            atlas.record(move)
-            played: dict[str, Any] = {"action": move.action}
-            step = Step(thought="", arguments=played, by="player", observation=move.text, move=move)
-            policy.observe(step, status)
-        return context, policy
+        context = Context(
+            self._tools,
+            Advisor(model, self._seed, calls, tokens),
+            atlas,
+            RoomMemory(atlas),
+            self._seed,
+            rehearses,
+            settings.model_alone,
+        )
+        chosen = self._build or policy
+        return header, Episode(context, status, self.max_moves, chosen, self._stop, header.earlier)
+
+    async def _next(self, steps: Steps, game: Episode) -> Step | None:
+        """The agent's next step. A stop cancels thinking and searching, and never a move."""
+        working = asyncio.ensure_future(anext(steps, None))
+        stopping = asyncio.create_task(self._stop.wait())
+        try:
+            await asyncio.wait([working, stopping], return_when=asyncio.FIRST_COMPLETED)
+            if not (working.done() or game.is_acting):
+                raise Stopped
+            return await working
+        finally:
+            stopping.cancel()
+            working.cancel()
+            await asyncio.gather(working, return_exceptions=True)
+
+    def _summary(
+        self, header: Header, game: Episode, reason: StopReason, error: str, seconds: float
+    ) -> Summary:
+        status, advisor = game.status, game.context.advisor
+        report = {key: value for player in game.players for key, value in player.report().items()}
+        repeated = repeated_points([*self._history, *(s.move for s in self.steps if s.move)])
+        failures = _failed_rehearsals(report)
+        return Summary(
+            stop_reason=reason,
+            error=error,
+            score=status.score,
+            max_score=status.max_score,
+            moves=status.moves,
+            rooms=tuple(game.context.atlas.names().values()),
+            policy=header.policy,
+            lookahead=status.lookahead,
+            simulated_commands=status.simulated_commands,
+            rehearsal_timed_out=any(r.timed_out for s in self.steps for r in s.rehearsals),
+            failed_rehearsals=failures,
+            repeated_points=repeated,
+            warnings=_warnings(status, failures, repeated),
+            read_code=status.read_code,
+            model=header.model,
+            model_alone=header.model_alone,
+            model_state=advisor.verdict,
+            model_problem=advisor.explanation,
+            model_moves=sum(step.by == "model" for step in self.steps if step.move),
+            usage=advisor.usage,
+            seconds=round(seconds, 2),
+            report=report,
+        )
 
     def _record(self, event: Event) -> Event:
         if self.trace:
@@ -184,6 +200,7 @@ def header_of(
         lookahead=status.lookahead,
         effort=settings.search_effort,
         model=model,
+        model_alone=settings.model_alone,
         max_moves=max_moves,
         max_score=status.max_score,
         read_code=status.read_code,
@@ -207,10 +224,11 @@ def opening_of(status: Status) -> Move:
     )
 
 
-def _why_ended(status: Status, last_move: int) -> StopReason:
+def _why_ended(game: Episode) -> StopReason:
+    status = game.status
     if status.game_over:
         return "won" if status.won else "game_over"
-    return "out_of_moves" if status.moves >= last_move else "stalled"
+    return "out_of_moves" if game.moves_left <= 0 else "stalled"
 
 
 def _warnings(status: Status, failed_rehearsals: int, repeated: int) -> tuple[str, ...]:

@@ -1,1 +1,1 @@
-"""The agent's side of MCP: the loop, its tool client, and the trace that it leaves."""
+"""The agent's side of MCP: the episode, its tool client, and the trace that it leaves."""

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from pydantic import JsonValue
 
+from lantern.agent.memory import RoomMemory
 from lantern.agent.records import Decision, Step
 from lantern.agent.tools import Tools
 from lantern.common.game_map import RoomMap
@@ -19,10 +20,13 @@ class Context:
     tools: Tools
     advisor: Advisor
     atlas: RoomMap
-    """The map so far. The loop keeps it up to date."""
+    memory: RoomMemory
+    """The map, and what was tried in each room. Both are kept up to date for the policy."""
     seed: int
-    system_prompt: str = ""
-    """For the ReAct model. Empty means the one in `agent.py`."""
+    rehearses: bool = False
+    """A planner searches ahead for this run, so the policy need not."""
+    is_alone: bool = False
+    """The policy is to have no help from the explorer or the search."""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,32 @@
-"""Fair play: one command a move, no second chances, and no commands to the program itself."""
+"""Fair play: one command a move, no second chances, no commands to the program, no farming."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import chain
+
+from lantern.agent.memory import Attempt
+from lantern.agent.policy import Context
 from lantern.agent.records import Decision
-from lantern.common.game_commands import clean, is_chained, is_fair, is_surely_obscene
+from lantern.common.game_commands import (
+    DIRECTIONS,
+    clean,
+    is_chained,
+    is_fair,
+    is_surely_obscene,
+    normalise,
+)
+from lantern.common.repeats import repeated_points
 from lantern.errors import LanternError
-from lantern.protocol import Status
+from lantern.protocol import Effect, Status
 
 NOT_FOR_AGENTS = frozenset({"new_game", "list_games", "save_game", "restore_game", "undo", "hint"})
 """The tools that are there for people. A scored run is one unbroken game, played unaided."""
 
+NOT_FOR_POLICIES = frozenset({"begin_practice", "end_practice"})
+"""The agent opens and closes the practice copy, so that it knows which moves are real."""
+
+_ANYTHING = frozenset({"all", "everything", "it", "them"})
 _TYPISTS = ("model", "player")
 """Their empty command is a slip. Anyone else's has been seen to work, as at "Press RETURN"."""
 
@@ -18,8 +37,69 @@ def vet(decision: Decision, status: Status) -> Decision:
     return decision.model_copy(update={"refusal": refusal})
 
 
+async def objection_to(decision: Decision, status: Status, context: Context) -> str:
+    """Why a decision is not to be carried out, if there is a reason. A route is checked already."""
+    decision = vet(decision, status)
+    action = None if decision.by == "rehearsal" else decision.action
+    if action and await pays_again(action, status, context):
+        return f'"{action}" has already scored here, and a reward is taken once. Do something else.'
+    return decision.refusal
+
+
+async def fair(effects: Iterable[Effect], status: Status, context: Context) -> list[Effect]:
+    """Those of the valid actions that would take no reward again."""
+    return [
+        effect
+        for effect in effects
+        if effect.score_change <= 0 or not await pays_again(effect.action, status, context)
+    ]
+
+
+async def pays_again(action: str, status: Status, context: Context) -> bool:
+    """Whether a move would take a reward that has been taken, and not lost since.
+
+    With no peek to tell, a command that has scored is not played again in that room, unless it
+    now means another thing. Walking and waiting are allowed until they have paid twice.
+    """
+    attempts = context.memory.attempts
+    verb, _, things = _spelling(action, attempts).partition(" ")
+    losses = [n for n, attempt in enumerate(attempts) if attempt.move.score_change < 0]
+    paid = [a for a in attempts[max(losses, default=0) :] if a.move.score_change > 0]
+    is_vague = not _ANYTHING.isdisjoint(things.split())
+    can_peek = status.lookahead != "none"
+    alike = []
+    for attempt in paid:
+        its_verb, _, its_things = _spelling(attempt.move.action, attempts).partition(" ")
+        is_same = its_things == things and (its_verb == verb or bool(can_peek and things))
+        is_other = _meant(things, attempt.carried) != _meant(things, status.inventory)
+        if is_same and (not is_other or (is_vague and can_peek)):
+            alike.append(attempt)
+    if alike and can_peek:
+        move, played = await context.tools.try_peek(action), [a.move for a in attempts]
+        as_before = [move.model_copy(update={"action": a.move.action}) for a in alike if move]
+        return any(repeated_points([*played, m]) > repeated_points(played) for m in as_before)
+    here = [attempt for attempt in alike if attempt.room is context.memory.here]
+    is_needed_again = verb in (*DIRECTIONS, "wait") or any(attempt.move.moved for attempt in here)
+    return len(here) > is_needed_again
+
+
+def _spelling(action: str, attempts: list[Attempt]) -> str:
+    """The command, or the one that `again` stands for."""
+    commands = map(normalise, chain([action], (a.move.action for a in reversed(attempts))))
+    command = next((c for c in commands if c not in ("again", "g")), "")
+    return re.sub(r"^get (?!(up|out|off|in|on)\b)", "take ", command)
+
+
+def _meant(things: str, inventory: tuple[str, ...]) -> Counter[str]:
+    """The carried things that these words of a command may mean."""
+    words, items = things.split(), (item.partition(" (")[0].lower() for item in inventory)
+    names = [word for word in words if len(word) > 2]
+    is_vague = not _ANYTHING.isdisjoint(words)
+    return Counter(item for item in items if is_vague or any(name in item for name in names))
+
+
 def _objection(decision: Decision, status: Status) -> str:
-    if decision.tool in NOT_FOR_AGENTS:
+    if decision.tool in NOT_FOR_AGENTS | NOT_FOR_POLICIES:
         return f"{decision.tool} is not allowed. Play on from where you are."
     if decision.tool not in ("play_action", "peek_action"):
         return ""

@@ -1,7 +1,6 @@
 """The server's tools as typed methods, each with a time limit."""
 
 from collections.abc import Callable, Mapping, Sequence
-from copy import copy
 from typing import Any, NamedTuple, TypeVar
 
 import anyio
@@ -43,7 +42,7 @@ class ToolSpec(NamedTuple):
     schema: Mapping[str, Any]
 
 
-class Answer(NamedTuple):
+class ToolAnswer(NamedTuple):
     """A tool's result: text for a model, and the same facts as data."""
 
     text: str
@@ -71,13 +70,6 @@ class Tools:
         self._on_progress = on_progress
         self._silence_limit = silence_limit
         self._rehearsals: list[Rehearsal] = []
-        self._where: dict[str, object] = {}
-
-    def in_experiment(self) -> "Tools":
-        """The same tools, but with `valid_actions` for where the last experiment ended."""
-        tools = copy(self)
-        tools._where = {"resume": True}
-        return tools
 
     async def listed(self) -> list[ToolSpec]:
         try:
@@ -87,7 +79,7 @@ class Tools:
             raise ServerLost(f"The game server did not list its tools: {error!r}.") from error
         return [ToolSpec(t["name"], t["description"] or "", t["inputSchema"]) for t in tools]
 
-    async def call(self, tool: str, arguments: Mapping[str, object] | None = None) -> Answer:
+    async def call(self, tool: str, arguments: Mapping[str, object] | None = None) -> ToolAnswer:
         """Call any tool by name."""
 
         async def progressed(progress: float, total: float | None, message: str | None) -> None:
@@ -108,7 +100,7 @@ class Tools:
         except Exception as error:  # each FastMCP version has its own class for a dead server
             raise ServerLost(f"The game server stopped during {tool}: {error!r}.") from error
         text = "\n".join(getattr(block, "text", "") for block in result.content)
-        return Answer(text, result.structured_content)
+        return ToolAnswer(text, result.structured_content)
 
     async def status(self, suggest: bool = True) -> Status:
         return (await self.call("status", {} if suggest else {"suggest": False})).read(Status)
@@ -128,7 +120,7 @@ class Tools:
             return None
 
     async def valid_actions(self) -> ValidActions:
-        return (await self.call("valid_actions", self._where)).read(ValidActions)
+        return (await self.call("valid_actions")).read(ValidActions)
 
     async def inventory(self) -> Inventory:
         return (await self.call("inventory")).read(Inventory)

@@ -7,10 +7,10 @@ from typing import Any
 
 from lantern.agent.connect import connect
 from lantern.common.graded_files import AGENT, ENTRY_POINTS, load
+from lantern.common.text import plain
 from lantern.engine.library import BUNDLED_NAME
 from lantern.errors import LanternError
 from lantern.settings import Settings
-from lantern.views.terminal import plain
 
 
 def find_agents(folder: Path) -> list[str]:

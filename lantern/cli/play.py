@@ -8,12 +8,12 @@ from lantern.agent.connect import connect
 from lantern.agent.trace import new_trace_path
 from lantern.cli.other_agents import find_agents, play_other_agent
 from lantern.common.graded_files import agent_module
+from lantern.common.text import plain
 from lantern.engine.library import list_stories
 from lantern.errors import LanternError
 from lantern.policies.table import POLICIES, choose_policy
 from lantern.settings import PROJECT_DIR, Settings, game_seed_from, load_settings
-from lantern.views.terminal import plain
-from lantern.views.terminal_run import COMMAND_LINE, CommandLine
+from lantern.views.terminal_run import Terminal
 
 COURSE_SEED = 42
 EXIT_STATUS = {"error": 1, "stalled": 1, "stopped": 130}
@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--lookahead", help="none, peek or search (default)")
     add("--effort", help="multiplies the search's budget (default: 1)")
     add("--read-code", action="store_true", default=None, help="let the search read story code")
+    add("--model-alone", action="store_true", default=None, help="no help from explorer or search")
     add("--seed", type=int, help="seeds agent and dice (default: 42, and the story's usual dice)")
     add("--model", help="the model's id, or manual to answer its prompts yourself")
     add("--manual-dir", metavar="DIR", help="with --model manual: prompts and replies as files")
@@ -48,6 +49,7 @@ def main(arguments: argparse.Namespace) -> int:
         lookahead=arguments.lookahead,
         search_effort=arguments.effort,
         read_code=arguments.read_code,
+        model_alone=arguments.model_alone,
         llm_model=arguments.model,
         llm_base_url=arguments.base_url,
         llm_manual_dir=arguments.manual_dir,
@@ -78,8 +80,8 @@ def main(arguments: argparse.Namespace) -> int:
 async def _play(settings: Settings, moves: int, seed: int, trace: Path, verbose: bool) -> int:
     """Run `agent.py` against `mcp_server.py`, as the course's grader does."""
     choose_policy(settings.agent_policy, settings.has_model, settings.lookahead)  # refuse early
-    COMMAND_LINE.set(CommandLine(settings, trace))
     agent = agent_module().StudentAgent()
+    agent.settings, agent.trace, agent.terminal = settings, trace, Terminal(verbose, True)
     async with connect(settings) as client:
         result = await agent.run(
             client=client, game=settings.game, max_steps=moves, seed=seed, verbose=verbose

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from lantern.agent.trace import Trace, read_trace
+from lantern.common.text import plain
 from lantern.engine.library import find_story, find_story_by_name
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
@@ -15,7 +16,7 @@ from lantern.engine.turn import Turn
 from lantern.errors import LanternError
 from lantern.protocol import Move
 from lantern.settings import Settings, load_settings
-from lantern.views.terminal import Transcript, plain
+from lantern.views.terminal import Transcript
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import math
 import time
 from typing import Literal
 
-from lantern.llm.model import CHARACTERS_PER_TOKEN as CHARACTERS_PER_TOKEN
-from lantern.llm.model import Model, ModelUnavailable, NoAnswer, Prompt, Reply
+from lantern.common.text import count
+from lantern.llm.model import CHARACTERS_PER_TOKEN, Model, ModelUnavailable, NoAnswer, Prompt, Reply
 from lantern.protocol import Record
 from lantern.settings import game_seed_from
 
@@ -39,13 +39,7 @@ class Usage(Record):
 class Advisor:
     """Every policy of a run asks the model through the same advisor."""
 
-    def __init__(
-        self,
-        model: Model | None,
-        seed: int,
-        max_calls: int | None = None,
-        max_tokens: int | None = None,
-    ) -> None:
+    def __init__(self, model: Model | None, seed: int, max_calls: int, max_tokens: int) -> None:
         self.state: ModelState = "none" if model is None else "ok"
         self.problem = ""
         self.usage = Usage()
@@ -53,7 +47,7 @@ class Advisor:
         self._seed = game_seed_from(seed)
         self._max_calls, self._max_tokens = max_calls, max_tokens
         self._calls: list[ModelCall] = []
-        self._notice = ""
+        self._notice = self._refusal = ""
         self._adapted: set[str] = set()
         self._tokens_per_byte = 1 / DENSE_BYTES_PER_TOKEN
 
@@ -63,15 +57,27 @@ class Advisor:
         return self.state == "ok"
 
     @property
-    def calls_left(self) -> int | None:
-        """How many more calls the cap allows; None without a cap."""
-        return None if self._max_calls is None else max(0, self._max_calls - self.usage.calls)
+    def calls_left(self) -> int:
+        return max(0, self._max_calls - self.usage.calls)
 
     @property
-    def tokens_left(self) -> int | None:
-        """How many more tokens the cap allows, prompts and replies together; None without one."""
-        spent = self.usage.prompt_tokens + self.usage.completion_tokens
-        return None if self._max_tokens is None else max(0, self._max_tokens - spent)
+    def tokens_left(self) -> int:
+        """Prompts and replies count together."""
+        return max(0, self._max_tokens - self.usage.prompt_tokens - self.usage.completion_tokens)
+
+    @property
+    def verdict(self) -> ModelState:
+        """The state to report: a model that never gave a usable reply is not "ok"."""
+        is_useless = 0 < self.usage.calls <= self.usage.unusable_replies
+        return "unusable" if is_useless and self.state != "lost" else self.state
+
+    @property
+    def explanation(self) -> str:
+        """Why the verdict is not "ok"."""
+        if self.verdict != "unusable":
+            return self.problem
+        cause = self._refusal or "See its replies with `lantern replay --prompts`."
+        return f"None of its {count(self.usage.calls, 'call')} gave a usable reply. {cause}"
 
     def cost_of(self, prompt: Prompt) -> int:
         """The most tokens that asking this is expected to take. `ask` needs so many left."""
@@ -80,7 +86,7 @@ class Advisor:
 
     async def ask(self, role: str, prompt: Prompt) -> str:
         """The text of the model's reply, or `ModelUnavailable`. `role` labels it in the trace."""
-        spare = None if self.tokens_left is None else self.tokens_left - self.cost_of(prompt)
+        spare = self.tokens_left - self.cost_of(prompt)
         if self.available and (cap := self._cap_reached(spare)):
             self._give_up("capped", f"The run reached its cap of {cap}.")
         if self._model is None or not self.available:
@@ -109,7 +115,7 @@ class Advisor:
         return calls
 
     def take_notice(self) -> str:
-        """Once, the line that says that the model is lost or capped, or its requests changed."""
+        """Once, what the user should hear of the model: a wait, a refusal, a change, its loss."""
         notice, self._notice = self._notice, ""
         return notice
 
@@ -123,14 +129,22 @@ class Advisor:
             completion_tokens=_tokens(reply.completion_tokens, reply.text),
         )
         self._learn_density(prompt, reply)
+        if reply.waited:
+            self._tell(f"Waited {reply.waited:.0f} s for the model's rate limit.")
+        if reply.refusal and reply.refusal != self._refusal:
+            self._refusal = reply.refusal
+            self._tell(f"{reply.refusal} The model gets the next prompt.")
         if news := [change for change in reply.adapted if change not in self._adapted]:
             self._adapted.update(news)
-            self._notice = f"{self._notice} From now on {'; '.join(news)}.".strip()
+            self._tell(f"From now on {'; '.join(news)}.")
 
-    def _cap_reached(self, spare_tokens: int | None) -> str:
+    def _tell(self, news: str) -> None:
+        self._notice = f"{self._notice} {news}".strip()
+
+    def _cap_reached(self, spare_tokens: int) -> str:
         if self.calls_left == 0:
             return f"{self._max_calls} model calls (LLM_MAX_CALLS)"
-        if spare_tokens is not None and spare_tokens < 0:
+        if spare_tokens < 0:
             return f"{self._max_tokens} tokens (LLM_MAX_TOKENS)"
         return ""
 

@@ -1,4 +1,4 @@
-"""A tool's arguments, read from a reply by the tool's JSON schema."""
+"""A tool's arguments, found in a reply and given their names. The server coerces their types."""
 
 import json
 import re
@@ -17,18 +17,11 @@ COMMENTS = ("thought", "thinking", "reason", "reasoning", "explanation", "why", 
 """Keys that models add, which never stand for an argument of another name."""
 
 _NOTHING = ("", "none", "null", "n/a", "-", "no arguments", "no args")
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_NUMBER = re.compile(r"(-?\d{1,18}(?:\.\d{1,18})?)(?: [a-z]+)?\.?")
 _MISSING_COMMA = re.compile(r"""(?<=[\]"'\d])\s+(?=\w+ ?=)""")
-_MAX_DEPTH = 8
-
-
-class _Mismatch(Exception):
-    """The value is not of the schema's type."""
 
 
 def read_arguments(given: str, schema: Schema) -> Arguments | None:
-    """The arguments that the schema names, or None if one is missing or of the wrong type."""
+    """The arguments that the schema names, or None if a required one is missing."""
     properties: Schema = schema.get("properties") or {}
     required = list(schema.get("required") or ())
     order = list(dict.fromkeys([*required, *properties]))
@@ -51,15 +44,11 @@ def read_arguments(given: str, schema: Schema) -> Arguments | None:
         takes_lines = order and "array" in json.dumps(properties.get(order[0]))
         unnamed[0] = unnamed[0] if takes_lines else _unquoted(first_line(unnamed[0]))
     loose = dict(zip((name for name in order if name not in values), unnamed, strict=False))
-    arguments = strays if takes_any else {}
-    for name, value in (loose | values).items():
-        if value is None or (_is_nothing(value) and name not in required):
-            continue
-        try:
-            arguments[name] = _convert(value, properties.get(name, {}), schema)
-        except _Mismatch:
-            if name in values:
-                return None
+    arguments = (strays if takes_any else {}) | {
+        name: value
+        for name, value in (loose | values).items()
+        if value is not None and (name in required or not _is_nothing(value))
+    }
     return None if any(arguments.get(name) in (None, "") for name in required) else arguments
 
 
@@ -98,72 +87,6 @@ def _labelled(block: str, names: list[str]) -> Arguments:
         return pairs_in(first_line(block))
     pairs = zip(parts[::2], parts[1::2], strict=True)
     return {key.lower(): _unquoted(value) for key, value in reversed(list(pairs))}
-
-
-def _convert(value: JsonValue, schema: Any, root: Schema, depth: int = 0) -> JsonValue:
-    if not isinstance(schema, Mapping) or depth > _MAX_DEPTH:
-        return value
-    if "$ref" in schema:
-        target = root.get("$defs", {}).get(schema["$ref"].rpartition("/")[2])
-        return _convert(value, target, root, depth + 1)
-    kind = schema.get("type")
-    options = [{**schema, "type": one} for one in kind] if isinstance(kind, list) else []
-    if options := options or schema.get("anyOf") or schema.get("oneOf", []):
-        return _first_fit(value, options, root, depth + 1)
-    if isinstance(value, str) and kind in ("array", "object") and value.lstrip()[:1] in ("[", "{"):
-        parsed = literal_at(value.lstrip())
-        if parsed is None and '"' in value:
-            raise _Mismatch
-        value = value.strip("[] ").replace(",", ";") if parsed is None else parsed
-    if kind == "array":
-        items = split_items(value) if isinstance(value, str) else value
-        items = items if isinstance(items, list) else [items]
-        return [_convert(item, schema.get("items"), root, depth + 1) for item in items]
-    if kind == "object":
-        if not isinstance(value, dict):
-            raise _Mismatch
-        inner = schema.get("properties", {})
-        return {k: _convert(v, inner.get(k), root, depth + 1) for k, v in value.items()}
-    scalar = _scalar(value, kind) if kind else value
-    same = (c for c in schema.get("enum", ()) if str(c).lower() == str(scalar).lower())
-    return next(same, scalar)
-
-
-def _first_fit(value: JsonValue, options: list[Any], root: Schema, depth: int) -> JsonValue:
-    """A value that some option takes as it is stays as it is."""
-    fits = []
-    for option in options:
-        try:
-            fits.append(_convert(value, option, root, depth))
-        except _Mismatch:
-            continue
-    if not fits:
-        raise _Mismatch
-    return next((fit for fit in fits if type(fit) is type(value)), fits[0])
-
-
-def _scalar(value: JsonValue, kind: str) -> JsonValue:
-    if isinstance(value, list) and len(value) == 1:
-        value = value[0]
-    if value is None and kind == "null":
-        return None
-    if value is None or isinstance(value, list | dict):
-        raise _Mismatch
-    text = value.strip() if isinstance(value, str) else json.dumps(value)
-    word = first_line(text).lower()
-    if kind == "string":
-        return text
-    if kind == "boolean" and word in _TRUTH:
-        return _TRUTH[word]
-    if kind == "number" and type(value) in (int, float):
-        return value
-    if kind in ("integer", "number") and (found := _NUMBER.fullmatch(word)):
-        whole, _, fraction = found[1].partition(".")
-        if not fraction.strip("0"):
-            return int(whole)
-        if kind == "number":
-            return float(found[1])
-    raise _Mismatch
 
 
 def split_items(text: str) -> list[JsonValue]:

@@ -50,5 +50,7 @@ class CachedModel:
         if not answer_of(reply.text):
             return reply
         with suppress(OSError):  # a full disk must not cost the run
-            write_atomically(path, reply.model_dump_json(exclude={"cached"}).encode())
+            write_atomically(
+                path, reply.model_dump_json(exclude={"cached", "refusal", "waited"}).encode()
+            )
         return reply

@@ -6,9 +6,6 @@ or an order to the agent. Whether a command is fair play is for the agent's rule
 
 import re
 
-FOLLOW_ROUTE = "follow route"
-"""An order to the agent, which its policies take in place of a command."""
-
 _ROUTE = re.compile(
     r"(?:follow|accept|continue|resume)[ _](?:with |on |along )?"
     r"(?:the |this |that )?(?:route|leg)s?\b"
@@ -49,12 +46,11 @@ _SPEECH = re.compile(
 def as_command(text: str) -> str:
     """The text if it may be a game command, or else nothing."""
     line = " ".join(text.lower().split()).rstrip(".!")
-    if route := _ROUTE.match(line):
-        return FOLLOW_ROUTE if route.end() == len(line) else ""
     unquoted = re.sub(r'(?<= )"[^"]*"', "x", line)
     is_command = (
         re.match(r"""["'#$]?[^\W_]|-\d""", line)
         and not _MARKUP.search(unquoted)
+        and not _ROUTE.match(line)
         and not _PLACEHOLDER.fullmatch(line)
         and not is_remark(line)
         and (_SPEECH.match(line) or not _SENTENCE.search(unquoted))

@@ -20,6 +20,8 @@ class Completion(NamedTuple):
     completion_tokens: int | None = None
     hit_limit: bool = False
     reasoned: bool = False
+    reasoning: str = ""
+    """What the server set apart as thinking. Some put the whole answer there."""
 
 
 def read_completion(response: Response) -> Completion:
@@ -36,20 +38,25 @@ def read_completion(response: Response) -> Completion:
     if error or finish == "error" or _field(body, "object") == "error":
         raise refusal(_status_of(error or body), _reason(error or body), response.retry_after)
     if not isinstance(body, dict) or not body.keys() & {"choices", "usage"}:
-        raise Failure(_NOT_A_COMPLETION, "Check LLM_BASE_URL.", _reason(body), 200, may_pass=True)
+        raise Failure(
+            _NOT_A_COMPLETION, "Check LLM_BASE_URL.", _reason(body), 200, is_transient=True
+        )
     message, usage = _field(choice, "message"), body.get("usage")
     text = _text_of(message)
     sent, written, total = (_count(usage, f"{n}_tokens") for n in ("prompt", "completion", "total"))
     if sent is not None and total is not None:  # some count the thinking only in the total
         written = max(written or 0, total - sent)
+    thoughts = [_field(message, key) for key in ("reasoning", "reasoning_content", "thinking")]
     reasoned = bool(
-        any(_field(message, key) for key in ("reasoning", "reasoning_content", "thinking"))
+        any(thoughts)
         or _count(_field(usage, "completion_tokens_details"), "reasoning_tokens")
         or has_reasoning(text)
     )
     if reasoned and len(text) > MAX_REPLY_CHARACTERS:  # the answer comes last
         text = answer_of(text)
-    return Completion(reply_text(text), sent, written, finish in ("length", "max_tokens"), reasoned)
+    reasoning = next((thought for thought in thoughts if thought and isinstance(thought, str)), "")
+    hit_limit = finish in ("length", "max_tokens")
+    return Completion(reply_text(text), sent, written, hit_limit, reasoned, reply_text(reasoning))
 
 
 def _text_of(message: Any) -> str:
@@ -88,7 +95,9 @@ def _reason(error: Any, depth: int = 0) -> str:
             return error[:MAX_ERROR_CHARACTERS]
     if isinstance(error, list):
         return " ".join(filter(None, (_reason(item, depth + 1) for item in error[:10])))
-    keys = ("error", "message", "detail", "loc", "msg", "metadata", "raw")
+    keys = ("error", "message", "detail", "loc", "msg", "metadata", "raw", "details")
+    if isinstance(delay := _field(error, "retryDelay"), str):
+        return f"Retry in {delay}."
     words = _reason([_field(error, key) for key in keys], depth) if isinstance(error, dict) else ""
     named = (_field(error, key) for key in ("param", "code"))
     return words + "".join(f" ({n})" for n in named if isinstance(n, str) and n not in words)

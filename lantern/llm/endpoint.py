@@ -45,9 +45,11 @@ async def post(url: str, body: dict[str, Any], settings: Settings) -> Response:
         raise
     except (asyncio.TimeoutError, TimeoutError):
         what = f"gave no answer in {settings.llm_timeout:g} s"
-        raise Failure(what, "Raise LLM_TIMEOUT if it is only slow.", may_pass=True) from None
+        raise Failure(what, "Raise LLM_TIMEOUT if it is only slow.", is_transient=True) from None
     except OfflineModeIsEnabled:
-        raise Failure("was not called", "Unset HF_HUB_OFFLINE, or set LLM_BASE_URL.") from None
+        raise Failure(
+            "was not called", "Unset HF_HUB_OFFLINE, or set LLM_BASE_URL.", kind="setup"
+        ) from None
     except Exception as error:  # the HTTP library's own classes, which differ by version
         reason = f"{type(error).__name__}: {error}".rstrip(": ")
         if "SSL" in reason:
@@ -56,7 +58,7 @@ async def post(url: str, body: dict[str, Any], settings: Settings) -> Response:
             cure = "Check that it is up, at LLM_BASE_URL."
         else:
             cure = "Check the network."
-        raise Failure("could not be reached", cure, reason, may_pass=True) from None
+        raise Failure("could not be reached", cure, reason, is_transient=True) from None
 
 
 async def _exchange(url: str, body: dict[str, Any], settings: Settings) -> Response:
@@ -72,7 +74,8 @@ async def _exchange(url: str, body: dict[str, Any], settings: Settings) -> Respo
             sent = await client.send(request, stream=True, follow_redirects=False)
             async with aclosing(sent) as response:
                 if response.next_request is None:
-                    retry_after = response.headers.get("Retry-After", "")
+                    exact = response.headers.get("retry-after-ms")
+                    retry_after = f"{exact}ms" if exact else response.headers.get("Retry-After", "")
                     return Response(response.status_code, retry_after, await _body_of(response))
                 request = response.next_request  # less the key, if it is for another host
     raise Failure("redirects without end", "Check LLM_BASE_URL.")

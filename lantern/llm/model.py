@@ -34,6 +34,10 @@ class Reply(Record):
     """How many replies the server wrote to get this one. The token counts cover them all."""
     adapted: tuple[str, ...] = ()
     """Each way in which the request was changed to suit the server, and why."""
+    refusal: str = ""
+    """Why the server gave no reply to this prompt, though it may to the next."""
+    waited: float = 0.0
+    """Seconds spent waiting out a rate limit."""
 
 
 class ModelUnavailable(LanternError):

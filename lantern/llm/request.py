@@ -1,5 +1,6 @@
 """The body of a chat request, and how it changes to suit a server that will not take it."""
 
+import math
 import re
 from typing import Any
 
@@ -12,6 +13,9 @@ from lantern.settings import Settings
 THINKING_TOKENS = (2048, 8192)
 """What is added to the reply limit, step by step, for a model that thinks before it answers."""
 
+SHORTEST_REPLY = 50
+"""A limit is not lowered further than this to fit a server."""
+
 _OPTIONAL = ("temperature", "seed", "stop", "reasoning_effort", "stream")
 _LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
 _NO_SYSTEM_ROLE = re.compile(
@@ -19,6 +23,9 @@ _NO_SYSTEM_ROLE = re.compile(
     r"|role.{0,60}\bsystem|roles must alternate"
 )
 _TOO_SMALL = re.compile(r"(?i)output limit was reached|higher max_|below minimum")
+_CONTEXT_SIZE = re.compile(r"(?i)(?:context\D{0,30}|tokens. must be <= )(\d{3,7})")
+_NAMES_LIMIT = re.compile(r"(?i)max_?(?:\w+_?)?tokens")
+_AFFORDABLE = re.compile(r"(?i)afford (\d{1,7})")
 _TOO_LARGE = re.compile(r"(?i)too large|less than|at most|maximum|exceed|range|<=|\d > \d")
 
 
@@ -31,6 +38,8 @@ class RequestBuilder:
         self._dropped: set[str] = set()
         self._thinking_tokens = 0
         self._ceiling: int | None = None
+        self._context: int | None = None
+        self._tokens_per_character = 0.0
 
     @property
     def changes(self) -> tuple[str, ...]:
@@ -38,8 +47,15 @@ class RequestBuilder:
 
     def limit(self, prompt: Prompt) -> int:
         """The reply limit that this model should be given."""
-        limit = self._settings.llm_reply_tokens or prompt.max_tokens + self._thinking_tokens
+        limit = self._wanted(prompt)
+        if self._context:
+            room = self._context - math.ceil(_length(prompt) * self._tokens_per_character)
+            limit = min(limit, max(room, SHORTEST_REPLY))
         return min(limit, self._ceiling or limit)
+
+    def is_squeezed(self, prompt: Prompt) -> bool:
+        """Whether the server allows this prompt a shorter reply than is wanted."""
+        return self.limit(prompt) < self._wanted(prompt)
 
     def body(self, prompt: Prompt, seed: int, limit: int) -> dict[str, Any]:
         messages = [
@@ -62,17 +78,19 @@ class RequestBuilder:
 
     def adapt_to_refusal(self, failure: Failure, body: dict[str, Any], prompt: Prompt) -> bool:
         """Change what the server objects to, if it names that. No change is made twice."""
-        if failure.status not in (400, 422):
-            return False
         reason, before = failure.reason.replace(self._settings.llm_model, ""), self.changes
+        limit_name = next((name for name in _LIMIT_NAMES if name in body), None)
+        if limit_name and self._lower_limit(failure, reason, body[limit_name], prompt):
+            return True
+        if failure.status not in (400, 422) or failure.kind != "other":
+            return False
         for name in _OPTIONAL:
             if name in body and re.search(
                 rf"(?i)(?<![a-z]){name}(?:_?sequences)?(?![a-z])", reason
             ):
                 self._drop(name, f"{name} is left out, because the server refused it")
-        limit_name = next((name for name in _LIMIT_NAMES if name in body), None)
-        if limit_name and re.search(r"(?i)max_?(?:\w+_?)?tokens", reason):
-            self._adapt_limit(reason, limit_name, body[limit_name], prompt)
+        if limit_name and _NAMES_LIMIT.search(reason) and not _TOO_LARGE.search(reason):
+            self._adapt_limit(reason, limit_name, prompt)
         if _NO_SYSTEM_ROLE.search(reason):
             self._changes["system"] = (
                 "the system prompt is in the user's message, as the server asks"
@@ -89,15 +107,37 @@ class RequestBuilder:
             return True
         return False
 
-    def _adapt_limit(self, reason: str, name: str, limit: int, prompt: Prompt) -> None:
+    def _wanted(self, prompt: Prompt) -> int:
+        return self._settings.llm_reply_tokens or prompt.max_tokens + self._thinking_tokens
+
+    def _lower_limit(self, failure: Failure, reason: str, limit: int, prompt: Prompt) -> bool:
+        """Fit the reply to the credit, the context or the maximum that a refusal states."""
+        reason = re.sub(r"(?<=\d),(?=\d{3})", "", reason)
+        stated = [int(n) for n in re.findall(r"\b\d{2,7}\b", reason) if int(n) != limit]
+        size, is_about_length = _CONTEXT_SIZE.search(reason), failure.status in (400, 413, 422)
+        if affordable := _AFFORDABLE.search(reason):
+            self._set_ceiling(int(affordable[1]), limit, "what the credit affords")
+        elif is_about_length and size:
+            context = int(size[1])
+            sent = min((n for n in stated if n + limit > context and n != context), default=0)
+            sent = sent - limit if sent > context else sent  # only the sum is stated
+            known = self._tokens_per_character * _length(prompt)
+            sent = sent or math.ceil(max(known, context - limit) + limit / 3)
+            self._context, self._tokens_per_character = context, sent / _length(prompt)
+            self._changes["context"] = f"the reply limit fits the server's context of {context}"
+        elif is_about_length and _NAMES_LIMIT.search(reason) and _TOO_LARGE.search(reason):
+            most = max((n for n in stated if n < limit), default=limit // 2)
+            self._set_ceiling(most, limit, "the server's most")
+        return self.limit(prompt) < limit
+
+    def _set_ceiling(self, most: int, limit: int, what: str) -> None:
+        if SHORTEST_REPLY <= most < limit:
+            self._ceiling = most
+            self._changes["ceiling"] = f"the reply limit is at most {most}, {what}"
+
+    def _adapt_limit(self, reason: str, name: str, prompt: Prompt) -> None:
         if _TOO_SMALL.search(reason):
             self._allow_more_thinking(prompt)
-        elif _TOO_LARGE.search(reason):
-            stated = (int(number) for number in re.findall(r"\b\d{3,7}\b", reason))
-            allowed = [number for number in stated if prompt.max_tokens <= number < limit]
-            if allowed and self._ceiling is None:
-                self._ceiling = min(allowed)
-                self._changes["ceiling"] = f"the reply limit is at most the server's {min(allowed)}"
         elif name == _LIMIT_NAMES[0]:
             self._drop(name, f"{name} is sent as {_LIMIT_NAMES[1]}, because the server refused it")
         else:
@@ -105,7 +145,7 @@ class RequestBuilder:
 
     def _allow_more_thinking(self, prompt: Prompt) -> bool:
         more = next((step for step in THINKING_TOKENS if step > self._thinking_tokens), 0)
-        if not more or self._settings.llm_reply_tokens or self.limit(prompt) == self._ceiling:
+        if not more or self._settings.llm_reply_tokens or self.is_squeezed(prompt):
             return False
         self._thinking_tokens = more
         self._changes["thinking"] = (
@@ -117,6 +157,10 @@ class RequestBuilder:
     def _drop(self, name: str, change: str) -> None:
         self._dropped.add(name)
         self._changes[name] = change
+
+
+def _length(prompt: Prompt) -> int:
+    return len(prompt.system + prompt.user) or 1
 
 
 def is_starved(completion: Completion, prompt: Prompt) -> bool:

@@ -17,25 +17,10 @@ from lantern.llm.arguments import (
     split_items,
     written_arguments,
 )
-from lantern.llm.command_check import FOLLOW_ROUTE, as_command
+from lantern.llm.command_check import as_command
+from lantern.llm.literals import literal_at
 from lantern.llm.parsing import answer_of, bare_command, parse_fields, parse_object
 
-ARGUMENT_OF = {
-    "play_action": "action",
-    "peek_action": "action",
-    "add_knowledge": "fact",
-    "valid_actions": None,
-    "get_map": None,
-    "inventory": None,
-    "memory": None,
-    "status": None,
-    "rehearse": None,
-    "new_game": None,
-}
-_BUILT_IN: Mapping[str, Schema] = {
-    tool: {"properties": {key: {"type": "string"}}, "required": [key]} if key else {}
-    for tool, key in ARGUMENT_OF.items()
-}
 _TAKE_A_COMMAND = ("play_action", "peek_action")
 _TAKE_COMMANDS = ("experiment", "queue")
 _ALIASES = {
@@ -80,13 +65,13 @@ class _Written(NamedTuple):
     names_tool: bool
 
 
-def parse_tool_call(reply: str, tools: Mapping[str, Schema] | None = None) -> ToolCall | None:
+def parse_tool_call(reply: str, tools: Mapping[str, Schema]) -> ToolCall | None:
     """The call that the model meant, or None if that is in doubt.
 
-    `tools` gives the input schema of each tool on offer; by default, the built-in ones.
+    `tools` gives the input schema of each tool on offer.
     """
     fields = parse_fields(reply, _LABELS)
-    call = _call(_written(reply, fields), _BUILT_IN if tools is None else tools)
+    call = _call(_written(reply, fields), tools)
     return ToolCall(fields.get("THOUGHT", ""), *call) if call else None
 
 
@@ -144,13 +129,7 @@ def _call(written: _Written, tools: Mapping[str, Schema]) -> tuple[str, Argument
         meant, rest = _tool_in(_Written(command, "", False), tools)
         if meant and meant not in _TAKE_A_COMMAND and command.lower() not in _ALSO_COMMANDS:
             return _with_arguments(meant, "", rest, tools[meant])
-    if tools is _BUILT_IN and re.fullmatch(r"<[\w ]+>", command):
-        return tool, {"action": command}  # the agent's rules refuse it, in words of their own
     command = as_command(command)
-    if command == FOLLOW_ROUTE and tool != "play_action":
-        return None
-    if command == FOLLOW_ROUTE and "follow_route" in tools:
-        return "follow_route", {}
     return (tool, {"action": command}) if command and tool in tools else None
 
 
@@ -181,23 +160,24 @@ def _with_arguments(
 ) -> tuple[str, Arguments] | None:
     if not schema.get("required") and re.match(r""" +(?:\([^"'=]*\)|[-\u2013\u2014#] )""", rest):
         rest = ""  # an explanation
-    if tool == "follow_route" and re.match(r" \w", rest) and not schema.get("properties"):
-        return None  # "follow route until ..." asks for something else
     rest = _unbracketed(rest)
     arguments = read_arguments(rest if rest and given in ("", "{}") else given, schema)
     if arguments is not None and tool in _TAKE_COMMANDS:
-        listed = arguments.get("commands")
-        if isinstance(listed, list):
-            items = [str(c) for item in listed for c in _separate(str(item)) or [""]]
-            commands = [_listed_command(item) for item in items]  # a blank one is a key press
-            if (
-                not any(commands)
-                or commands.count("") > items.count("")
-                or FOLLOW_ROUTE in commands
-            ):
-                return None
-            arguments["commands"] = [*commands]
+        commands = _commands_in(arguments.get("commands"))
+        arguments = {**arguments, "commands": [*commands]} if commands else None
     return None if arguments is None else (tool, arguments)
+
+
+def _commands_in(listed: JsonValue) -> list[str]:
+    """Each command of a list, or none if any is not one. A blank one is a key press."""
+    if isinstance(listed, str) and listed.lstrip().startswith("["):
+        listed = literal_at(listed.lstrip()) or ("" if '"' in listed else listed.strip("[] "))
+    given = listed if isinstance(listed, list) else [listed]
+    if not all(type(item) in (str, int) for item in given):
+        return []
+    items = [str(command) for item in given for command in _separate(str(item)) or [""]]
+    commands = [_listed_command(item) for item in items]
+    return commands if any(commands) and commands.count("") == items.count("") else []
 
 
 def _separate(item: str) -> list[JsonValue]:

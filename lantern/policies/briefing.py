@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from lantern.agent.policy import Turn
 from lantern.agent.records import Decision
 from lantern.common.game_commands import directions_in, normalise
-from lantern.common.text import clip as clip
-from lantern.common.text import shorten
+from lantern.common.text import clip, shorten
 from lantern.llm.advisor import Advisor
 from lantern.protocol import Status
 

@@ -1,12 +1,12 @@
 """The agent's own tools, made of ordinary moves: `go_to`, `explore` and `queue`."""
 
+import re
 from difflib import get_close_matches
 
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.common.game_commands import OPPOSITE, normalise
 from lantern.common.text import count
-from lantern.policies.explorer.agenda import Ways
 from lantern.policies.explorer.habits import spelled
 from lantern.policies.toolbox import EXPLORE, GO_TO, QUEUE
 from lantern.protocol import Move, Status
@@ -18,9 +18,9 @@ TOOLS = (GO_TO.name, EXPLORE.name, QUEUE.name)
 class Delegation:
     """Holds the moves that one reply of the model has asked for."""
 
-    def __init__(self, context: Context, explorer: Policy, ways: Ways) -> None:
+    def __init__(self, context: Context, explorer: Policy) -> None:
         self._atlas, self._tools = context.atlas, context.tools
-        self._explorer, self._ways = explorer, ways
+        self._explorer, self._ways = explorer, context.memory.ways
         self._commands: list[str] = []
         self._goal: int | None = None
         self._expected: int | None = None
@@ -32,7 +32,8 @@ class Delegation:
         """Take on a call of one of the tools. The result is its answer, or its refusal."""
         self._asked, value = asked, next(iter(asked.arguments.values()), None)
         if asked.tool == EXPLORE.name:
-            self.exploring = min(max(value, 1), MAX_EXPLORING) if isinstance(value, int) else 5
+            number = re.match(r"\d{1,9}", str(value))
+            self.exploring = min(max(int(number[0]), 1), MAX_EXPLORING) if number else 5
             answer = f"The explorer has {count(self.exploring, 'move')}."
         elif asked.tool == QUEUE.name and isinstance(value, list) and 0 < len(value) <= MAX_QUEUED:
             self._commands = [str(command) for command in value]
@@ -61,16 +62,21 @@ class Delegation:
             self._goal = None
 
     def _as_asked(self, command: str) -> Decision:
-        move = play(command, self._asked.thought, "model", tool=self._asked.tool)
+        tool = self._asked.tool
+        move = play(
+            command, self._asked.thought, tool if tool == GO_TO.name else "model", tool=tool
+        )
         return move.model_copy(update={"goal": self._asked.goal})
 
     def _plan_walk(self, name: str) -> str:
         """Make for the room of this name, or say why not."""
-        names, here = {room: n.lower() for room, n in self._atlas.names().items()}, self._atlas.here
-        nearest = get_close_matches(name.lower().strip(), names.values(), 1, 0.7)
-        goal = next((room for room, title in names.items() if title in nearest), None)
+        names, here = self._atlas.names(), self._atlas.here
+        rooms = {normalise(title): room for room, title in names.items()}
+        goal = rooms.get(normalise(name))
         if goal is None:
-            return f'You have seen no room called "{name[:60]}". Give one of those under ROOMS.'
+            near = [names[rooms[n]] for n in get_close_matches(normalise(name[:60]), rooms, 3, 0.5)]
+            cure = f"Near names: {', '.join(near)}." if near else "Give one of those under ROOMS."
+            return f'You have seen no room called "{name[:60]}". {cure}'
         if goal == here:
             return "You are in that room."
         if goal not in self._ways.walks(here):

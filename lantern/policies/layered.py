@@ -10,7 +10,6 @@ from lantern.llm.model import Prompt
 from lantern.llm.parsing import parse_command, parse_commands, parse_fields, parse_object
 from lantern.policies import briefing
 from lantern.policies.briefing import bullets, listing, section
-from lantern.policies.room_memory import RoomMemory
 from lantern.protocol import Record, Status
 
 MAX_PROPOSALS = 5
@@ -38,7 +37,7 @@ You may take a proposal or think of something better. Reply with one JSON object
 CORRECTION = 'Your reply had no action. Reply with {"thinking": "...", "action": "<one command>"}'
 
 
-class Scene(Record):
+class Extraction(Record):
     """The extractor's reading, merged with what the tools verified."""
 
     exits: tuple[str, ...]
@@ -60,9 +59,9 @@ class Scene(Record):
 class Layered(Policy):
     def __init__(self, context: Context) -> None:
         self._advisor = context.advisor
-        self._memory = RoomMemory(context.atlas)
+        self._memory = context.memory
         self._objective = briefing.FIRST_GOAL
-        self._groundwork: tuple[Scene, list[str]] | None = None  # kept until a move is played
+        self._groundwork: tuple[Extraction, list[str]] | None = None  # kept until a move is played
         self._correction = ""
 
     async def decide(self, turn: Turn) -> Decision:
@@ -75,10 +74,9 @@ class Layered(Policy):
     def observe(self, step: Step, status: Status) -> None:
         self._correction = shorten(step.refusal, 300)
         if step.move:
-            self._memory.record(step.move)
             self._groundwork = None
 
-    async def _extract(self, turn: Turn) -> Scene:
+    async def _extract(self, turn: Turn) -> Extraction:
         """An unusable reply leaves the verified data alone."""
         status = turn.status
         user = (
@@ -92,12 +90,12 @@ class Layered(Policy):
         )
         prompt = Prompt(system=EXTRACTOR, user=user, max_tokens=150)
         found = parse_object(await self._advisor.ask("extractor", prompt)) or {}
-        if not found.keys() & Scene.model_fields.keys():
+        if not found.keys() & Extraction.model_fields.keys():
             self._advisor.count_unusable()
         blocked = {command for command, outcome in status.outcomes_here.items() if outcome.failed}
         named = [*directions_in(status.description), *map(normalise, _names(found.get("exits")))]
         exits = [*status.edges_here, *(way for way in named if way not in blocked)]
-        return Scene(
+        return Extraction(
             exits=tuple(dict.fromkeys(exits)),
             objects=tuple(dict.fromkeys([*status.visible_objects, *_names(found.get("objects"))])),
             characters=tuple(_names(found.get("characters"))),
@@ -105,7 +103,7 @@ class Layered(Policy):
             is_room_description=_is_true(found.get("is_room_description")),
         )
 
-    async def _propose(self, turn: Turn, scene: Scene) -> list[str]:
+    async def _propose(self, turn: Turn, scene: Extraction) -> list[str]:
         """An unusable reply gives way to what the server suggests, and the untried exits."""
         user = (
             self._layers(turn, scene)
@@ -123,7 +121,7 @@ class Layered(Policy):
             proposals = [*turn.status.suggested_interactions[:3], *turn.status.untried_directions]
         return proposals[:MAX_PROPOSALS]
 
-    async def _choose(self, turn: Turn, scene: Scene, proposals: list[str]) -> Decision:
+    async def _choose(self, turn: Turn, scene: Extraction, proposals: list[str]) -> Decision:
         user = (
             self._layers(turn, scene)
             + section("PROPOSALS", bullets(proposals))
@@ -145,7 +143,7 @@ class Layered(Policy):
         decision = play(action, thought, "model")
         return decision.model_copy(update={"details": workings, "refusal": self._objection(action)})
 
-    def _layers(self, turn: Turn, scene: Scene) -> str:
+    def _layers(self, turn: Turn, scene: Extraction) -> str:
         history = self._memory.here.attempts[-MAX_HISTORY_SHOWN:]
         return (
             section("STATE", briefing.situation(turn))

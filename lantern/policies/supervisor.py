@@ -9,13 +9,9 @@ from lantern.agent.records import Decision, Step
 from lantern.agent.rules import vet
 from lantern.common.game_commands import normalise
 from lantern.common.replies import not_understood
-from lantern.llm.command_check import FOLLOW_ROUTE, as_command
 from lantern.llm.model import ModelUnavailable
-from lantern.policies import delegation
-from lantern.policies.explorer import Explorer
-from lantern.policies.explorer.agenda import Ways
-from lantern.policies.played import Played
-from lantern.policies.toolbox import EXPLORE, QUEUE
+from lantern.policies import delegation, recap
+from lantern.policies.toolbox import EXPLORE, GO_TO, QUEUE
 from lantern.protocol import Status
 
 MAX_REFUSALS = 3
@@ -37,18 +33,15 @@ class Supervisor(Policy):
     def __init__(self, context: Context, policy: Policy, stand_in: Policy) -> None:
         self._advisor, self._tools = context.advisor, context.tools
         self._policy, self._stand_in = policy, stand_in
-        self._ways = stand_in.ways if isinstance(stand_in, Explorer) else Ways()
-        self._delegation = delegation.Delegation(context, stand_in, self._ways)
-        self._played = Played(context.atlas, self._ways)
-        self._here, self._held_back = context.atlas.here, ""
+        self._atlas, self._memory = context.atlas, context.memory
+        self._delegation = delegation.Delegation(context, stand_in)
+        self._moves_told, self._held_back = 0, ""
         self._refusals = self._non_moves = self._fruitless = 0
         self._relief = FIRST_RELIEF
-        self._heard: set[tuple[int | None, str]] = set()
         self._had: set[str] = set()
         self._has_lent = False
 
     async def decide(self, turn: Turn) -> Decision:
-        self._played.look(turn.status)
         self._had.update(turn.status.inventory)
         if delegated := await self._delegation.next_move(turn):
             is_queued = delegated.details.get("tool") == QUEUE.name
@@ -69,12 +62,8 @@ class Supervisor(Policy):
         self._refusals = 0 if step.move else self._refusals + bool(step.refusal)
         self._delegation.observe(step)
         self._judge(step, status)
-        if move := step.move:
-            if not isinstance(self._stand_in, Explorer):  # which keeps the ways itself
-                self._ways.record(self._here, move)
-            self._played.record(move, status)
-            self._heard.add((move.loc_id, move.text))
-            self._here, self._held_back = move.loc_id, ""
+        if step.move:
+            self._held_back = ""
         self._policy.observe(step, status)
         self._stand_in.observe(step, status)
 
@@ -83,7 +72,7 @@ class Supervisor(Policy):
 
     def _judge(self, step: Step, status: Status) -> None:
         """Count how long the model has got nowhere. What lent moves find is to its credit."""
-        move, is_own = step.move, step.by == "model"
+        move, is_own = step.move, step.by in ("model", GO_TO.name)
         self._has_lent = step.tool == EXPLORE.name if is_own else self._has_lent
         if move is None:
             self._fruitless += WASTED_REPLY * bool(is_own and step.refusal)
@@ -93,13 +82,14 @@ class Supervisor(Policy):
             elif self._has_lent:
                 self._fruitless = max(0, self._fruitless - WASTED_REPLY)
         elif is_own:
-            is_old = (move.loc_id, move.text) in self._heard and len(move.text) > 20
+            is_old = not self._memory.attempts[-1].is_news and len(move.text) > 20
             is_in_vain = move.failed or (is_old and not move.moved)
             is_waiting = normalise(move.action) == "wait"
             self._fruitless += WASTED_MOVE if is_in_vain and not is_waiting else 1
 
     async def _ask_model(self, turn: Turn) -> Decision:
-        hints, played = list(turn.hints), self._played
+        hints, memory = list(turn.hints), self._memory
+        untold, self._moves_told = memory.attempts[self._moves_told :], len(memory.attempts)
         if turn.status.awaiting_key:
             hints.append("The game is waiting for a key. Any one letter will do as the action.")
         if self._non_moves == MAX_NON_MOVES - 1:
@@ -108,9 +98,9 @@ class Supervisor(Policy):
             replace(
                 turn,
                 hints=tuple(hints),
-                digest=played.take_digest(),
-                rooms=played.rooms(),
-                obstacles=played.obstacles(),
+                digest=recap.digest(untold, memory),
+                rooms=recap.rooms(self._atlas, memory),
+                obstacles=recap.obstacles(self._atlas, memory),
             )
         )
         if decision.tool in delegation.TOOLS and not decision.refusal:
@@ -122,8 +112,6 @@ class Supervisor(Policy):
         decision = vet(decision, status)
         if decision.action is None:
             return decision
-        if as_command(decision.action) == FOLLOW_ROUTE:
-            return decision.model_copy(update={"refusal": "No route is on offer. Give a command."})
         move = None if status.lookahead == "none" else await self._tools.try_peek(decision.action)
         if move is None or move.won or move.score_change > 0:
             return decision

@@ -1,16 +1,15 @@
 """Every policy by name, and how each is joined to the explorer and to rehearsal."""
 
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from lantern.agent.policy import Context, Policy
+from lantern.agent.episode import Builder, Episode
+from lantern.agent.policy import Policy
 from lantern.errors import LanternError
 from lantern.policies.bayes import Bayes
 from lantern.policies.explorer import Explorer
 from lantern.policies.layered import Layered
+from lantern.policies.planner import Planner
 from lantern.policies.random import Random
-from lantern.policies.react import React
-from lantern.policies.rehearsed import Rehearsed
 from lantern.policies.study import Study
 from lantern.policies.supervisor import Supervisor
 from lantern.policies.two_phase import TwoPhase
@@ -18,14 +17,15 @@ from lantern.protocol import Lookahead
 from lantern.settings import DEFAULT_MAX_CALLS, Settings
 
 TOKENS_PER_CALL = 2000
-HOW_TO_ADD_A_MODEL = "To add one, set HF_TOKEN or LLM_BASE_URL (docs/models.md)."
+HOW_TO_ADD_A_MODEL = "To add one, set HF_TOKEN or LLM_BASE_URL (docs/settings.md)."
 NO_MODEL = f"No model is configured, so the explorer is playing. {HOW_TO_ADD_A_MODEL}"
 
 
 class Entry(NamedTuple):
     """How to build a policy, and what it needs."""
 
-    build: Callable[[Context], Policy]
+    build: Builder | None
+    """None for the one in `agent.py`."""
     model: Literal["never", "optional", "required"]
     needs_valid_actions: bool = False
     rehearses: bool = True
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 
 
 POLICIES = {
-    "react": Entry(React, model="required", calls_per_move=2),
+    "react": Entry(None, model="required", calls_per_move=2),
     "explorer": Entry(Explorer, model="optional", wants_suggestions=False),
     "bayes": Entry(Bayes, model="optional", needs_valid_actions=True),
     "two-phase": Entry(TwoPhase, model="required", needs_valid_actions=True, calls_per_move=3),
@@ -71,13 +71,24 @@ def caps(settings: Settings, policy: str, lookahead: Lookahead, moves: int) -> t
     return calls, TOKENS_PER_CALL * max(calls, DEFAULT_MAX_CALLS) if tokens is None else tokens
 
 
-def build_policy(name: str, context: Context, lookahead: Lookahead) -> Policy:
-    """The named policy, rehearsed if that is allowed. A model studies, or else is supervised."""
-    entry = POLICIES[name]
-    rehearses = entry.rehearses and lookahead == "search"
-    if entry.model == "required" and rehearses:
-        return Rehearsed(context, Explorer(context), Study(context, entry.build), fills=True)
-    policy = entry.build(context)
-    if entry.model == "required":
-        return Supervisor(context, policy, stand_in=Explorer(context))
-    return Rehearsed(context, policy, fills=isinstance(policy, Explorer)) if rehearses else policy
+def assemble(game: Episode, react: Builder) -> tuple[Policy, Planner | None, Study | None]:
+    """Who plays the real game and, where they are allowed, its planner and its study."""
+    context, planner, study = game.context, None, None
+    if not isinstance(game.policy, str):
+        player = game.policy(context)
+    else:
+        entry = POLICIES[game.policy]
+        build, needs_model = entry.build or react, entry.model == "required"
+        if context.rehearses:
+            policy = Explorer(context) if needs_model else build(context)
+            player = planner = Planner(game, policy, asks_for_ideas=not needs_model)
+            study = Study(game, planner, build) if needs_model else None
+            game.suggests = entry.wants_suggestions and not needs_model
+        elif needs_model and not context.is_alone:
+            player = Supervisor(context, build(context), stand_in=Explorer(context))
+        else:
+            player = build(context)
+            game.suggests &= not needs_model
+    game.join(player)
+    game.players += [study] if study else []
+    return player, planner, study

@@ -4,10 +4,9 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from lantern.agent.rules import NOT_FOR_AGENTS
+from lantern.agent.rules import NOT_FOR_AGENTS, NOT_FOR_POLICIES
 from lantern.agent.tools import ToolSpec
-from lantern.common.text import shorten
-from lantern.protocol import Lookahead
+from lantern.protocol import Status
 
 
 def _own(name: str, description: str, **properties: Mapping[str, object]) -> ToolSpec:
@@ -27,26 +26,28 @@ QUEUE = _own(
 )
 FINISH_STUDY = _own("finish_study", "End the study. The best route found is then played.")
 
-_NEVER = NOT_FOR_AGENTS | {"status", "rehearse", "begin_practice", "end_practice"}
-_STUDY_TOOLS = {"findings", "experiment"}
-_NOT_OFFERED: dict[Lookahead, set[str]] = {
-    "none": {*_STUDY_TOOLS, "peek_action", "valid_actions"},
-    "peek": _STUDY_TOOLS,
-    "search": {"peek_action", "valid_actions", "get_map", "inventory", "memory"},
-}
-"""At `search`, those that would read the real game while the model is in a copy."""
+_NEVER = NOT_FOR_AGENTS | NOT_FOR_POLICIES | {"status", "rehearse"}
+STUDY_TOOLS = {"findings", "experiment", "try_each"}
+_PEEKS = {"peek_action", "valid_actions"}
+_NOT_FOR_A_STUDY = {*_PEEKS, "get_map", "inventory", "memory"}
+"""The findings say more than these do, and each would cost a call."""
 _LEFT_UNSAID = {"valid_actions": "resume"}
 
 
 class Toolbox:
     """What is listed in the system prompt, and what a reply may name."""
 
-    def __init__(self, served: Iterable[ToolSpec], lookahead: Lookahead) -> None:
-        own = [FINISH_STUDY] if lookahead == "search" else [GO_TO, EXPLORE, QUEUE]
+    def __init__(self, served: Iterable[ToolSpec], status: Status, is_alone: bool) -> None:
+        if status.practice:
+            own, hidden = [FINISH_STUDY], _NOT_FOR_A_STUDY
+        else:
+            own = [] if is_alone else [GO_TO, EXPLORE, QUEUE]
+            hidden = STUDY_TOOLS | _PEEKS if status.lookahead == "none" else STUDY_TOOLS
         tools = {tool.name: tool for tool in [*own, *served]}
         self.schemas = {name: tool.schema for name, tool in tools.items()}
-        hidden = _NEVER | _NOT_OFFERED[lookahead]
-        offered = (tool for tool in tools.values() if tool.name not in hidden)
+        self.withheld = {"rehearse", *(STUDY_TOOLS if is_alone else ())}
+        """Tools that the server would run, and that are not the model's to call."""
+        offered = (tool for tool in tools.values() if tool.name not in _NEVER | hidden)
         self.listing = "\n".join(map(_line, sorted(offered, key=lambda tool: tool in own)))
 
 
@@ -55,11 +56,9 @@ def _line(tool: ToolSpec) -> str:
     properties = tool.schema.get("properties", {})
     shown = {k: v for k, v in properties.items() if k != _LEFT_UNSAID.get(tool.name)}
     arguments = json.dumps({name: _example(name, schema) for name, schema in shown.items()})
-    optional = [name for name in shown if name not in tool.schema.get("required", ())]
-    summary = shorten(tool.description.partition("\n\n")[0].partition(" Off ")[0], 400)
-    return f"- {tool.name} {arguments}: {summary}" + f" Optional: {', '.join(optional)}." * bool(
-        optional
-    )
+    optional = ", ".join(name for name in shown if name not in tool.schema.get("required", ()))
+    summary = " ".join(tool.description.partition("\n\n")[0].split())
+    return f"- {tool.name} {arguments}: {summary}" + f" Optional: {optional}." * bool(optional)
 
 
 def _example(name: str, schema: Mapping[str, Any]) -> object:

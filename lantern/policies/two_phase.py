@@ -2,15 +2,15 @@
 
 import re
 
+from lantern.agent.memory import Attempt
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.common.game_commands import directions_in
-from lantern.common.text import shorten
+from lantern.common.text import clip, shorten
 from lantern.llm.model import Prompt
 from lantern.llm.parsing import parse_command, parse_commands, parse_fields
 from lantern.policies import briefing
-from lantern.policies.briefing import bullets, clip, listing, section
-from lantern.policies.room_memory import Attempt, RoomMemory
+from lantern.policies.briefing import bullets, listing, section
 from lantern.protocol import Status
 
 MAX_PROMISING = 10
@@ -48,7 +48,7 @@ _LEAVES = re.compile(
 class TwoPhase(Policy):
     def __init__(self, context: Context) -> None:
         self._tools, self._advisor = context.tools, context.advisor
-        self._memory = RoomMemory(context.atlas)
+        self._memory = context.memory
         self._undigested: Attempt | None = None
         self._correction = ""
 
@@ -72,7 +72,7 @@ class TwoPhase(Policy):
     def observe(self, step: Step, status: Status) -> None:
         self._correction = shorten(step.refusal, 300)
         if step.move:
-            attempt = self._memory.record(step.move)
+            attempt = self._memory.attempts[-1]
             attempt.success = "not at all" if step.move.failed else ""
             if step.by == "model":
                 self._undigested = attempt

@@ -10,8 +10,7 @@ from rich.text import Text
 from lantern.agent import tools
 from lantern.agent.records import Event, Header, Rehearsal, Step, Summary
 from lantern.agent.trace import TraceWriter
-from lantern.common.text import count
-from lantern.common.text import plain as plain
+from lantern.common.text import count, plain
 from lantern.policies.table import NO_MODEL
 from lantern.settings import Settings
 
@@ -24,6 +23,7 @@ _STOP_REASONS = {
     "stopped": "stopped on request",
     "cornered": "every move would cost points or a life",
     "stalled": "the policy stopped making moves",
+    "no_model": "the model was playing alone, and could not go on",
     "error": "error",
 }
 

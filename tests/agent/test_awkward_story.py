@@ -7,7 +7,7 @@ import pytest
 from evaluation.scoring.stats import normalised
 from lantern.engine.library import read_story
 from lantern.engine.process import Engine
-from lantern.policies.rehearsed import BLIND_BUDGET
+from lantern.policies.planner import BLIND_BUDGET
 from lantern.settings import PROJECT_DIR
 from tests.agent.runs import run
 
@@ -48,6 +48,6 @@ def test_passing_the_maximum_is_no_ending_and_counts_as_the_maximum(played):
     assert normalised(summary.score, summary.max_score) == 1 < summary.score / 5
 
 
-def test_the_explorer_stops_playing_for_points_once_the_score_is_full(arcade):
+def test_the_explorer_takes_a_reward_once(arcade):
     summary = run({"game": str(arcade), "lookahead": "peek"}, max_moves=12).summary
-    assert (summary.score, summary.max_score) == (6, 5)  # two pulls of the lever
+    assert (summary.score, summary.max_score) == (3, 5)

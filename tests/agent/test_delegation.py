@@ -13,7 +13,7 @@ def test_a_queue_and_a_walk_each_cost_one_call_and_are_followed_by_a_digest(solu
     replies = [call("queue", commands=solution[:6]), call("go_to", room="boathouse")]
     played = play([*replies, call(action="wait")], 9)
     assert played.actions == [*solution[:6], "west", "west", "wait"]
-    assert (played.summary.usage.calls, played.summary.model_moves) == (3, 9)
+    assert (played.summary.usage.calls, played.summary.model_moves) == (3, 7)
     prompt = played.prompts("react")[1]
     told = section(prompt, "CURRENT LOCATION")
     assert "north -> new room: Shingle Beach" in told and "You open the sea chest" in told

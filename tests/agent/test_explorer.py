@@ -6,12 +6,13 @@ from types import SimpleNamespace
 import pytest
 from fastmcp import Client
 
+from lantern.agent.memory import Ways
 from lantern.agent.policy import Context
 from lantern.agent.tools import Tools
 from lantern.common.game_map import RoomMap
 from lantern.errors import LanternError
 from lantern.policies.explorer import cues, habits, nouns
-from lantern.policies.explorer.agenda import Ways, best_plan
+from lantern.policies.explorer.agenda import best_plan
 from lantern.policies.explorer.peeking import Peeking
 from lantern.policies.explorer.reading import MOST_BLOWS, Reading
 from lantern.policies.explorer.recovery import PATIENCE
@@ -136,7 +137,9 @@ def test_a_way_into_the_dark_is_not_tried_again_once_a_light_has_shown_the_room(
             tools, ways = Tools(client), Ways()
             opening = opening_of(await tools.status())
             atlas = RoomMap.of(opening, [await tools.play_action(c) for c in solution[:17]])
-            peeking = Peeking(Context(tools, SimpleNamespace(available=False), atlas, 0), ways)
+            peeking = Peeking(
+                Context(tools, SimpleNamespace(available=False), atlas, None, 0), ways
+            )
             await peeking.update(await tools.status())
             kitchen = atlas.here
             before = [option.command for option in peeking.options(kitchen)]

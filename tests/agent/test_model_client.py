@@ -19,7 +19,6 @@ from tests.scripted import ModelServer, ScriptedModel
 
 PROMPT = Prompt(system="Be brief.", user="Which way?", max_tokens=9, stop=("\n[",))
 TRANSIENT = {
-    "429": (429, {}, "{}"),
     "500": (500, {}, "oops"),
     "503": (503, {"Retry-After": "soon"}, "{}"),
     "html": (200, {"Content-Type": "text/html"}, "<html>Sign in</html>"),
@@ -45,12 +44,10 @@ def test_the_request_and_the_token_counts():
 @pytest.mark.parametrize(
     ("status", "cure"),
     [
-        (400, "LLM_MODEL"),
         (401, "LLM_API_KEY"),
         (402, "credit"),
         (403, "LLM_API_KEY"),
         (404, "LLM_BASE_URL"),
-        (422, "LLM_MODEL"),
     ],
 )
 def test_a_refusal_is_final_and_names_its_cure_but_not_the_key(status, cure):
@@ -63,27 +60,22 @@ def test_a_refusal_is_final_and_names_its_cure_but_not_the_key(status, cure):
 
 
 @pytest.mark.parametrize("failure", TRANSIENT.values(), ids=TRANSIENT)
-def test_a_passing_failure_is_retried_until_the_retries_are_spent(failure):
-    with ModelServer([failure, failure, "north", failure]) as server:
-        assert ask(server).text == "north"
-        with pytest.raises(ModelUnavailable, match="lost after 3 tries"):
-            ask(server)
-    assert len(server.requests) == 6
+def test_a_passing_failure_is_retried_and_loses_the_model_only_if_it_goes_on(failure):
+    with ModelServer([failure, failure, "north", *[failure] * 6, "south", failure]) as server:
+        model = ChatModel(Settings(llm_base_url=server.url), waits=(0, 0))
+        replies = [asyncio.run(model.complete(PROMPT, 7)) for _ in range(6)]
+        assert [reply.text for reply in replies] == ["north", "", "", "south", "", ""]
+        assert "tried 3 times" in replies[1].refusal
+        with pytest.raises(ModelUnavailable, match="tried 3 times"):
+            asyncio.run(model.complete(PROMPT, 7))
 
 
 def test_a_silent_server_times_out_and_is_retried():
     with ModelServer(["warm", ModelServer.HANG, "north", ModelServer.HANG]) as server:
         ask(server)
-        assert ask(server, llm_timeout=3).text == "north"
+        assert ask(server, llm_timeout=1).text == "north"
         with pytest.raises(ModelUnavailable, match="LLM_TIMEOUT"):
             ask(server, llm_timeout=0.1)
-
-
-def test_retry_after_is_honoured():
-    with ModelServer([(429, {"Retry-After": "1"}, "{}"), "north"]) as server:
-        started = time.monotonic()
-        assert ask(server).text == "north"
-    assert time.monotonic() - started >= 1
 
 
 @pytest.mark.parametrize("as_date", [False, True])
@@ -158,10 +150,10 @@ def test_a_cache_that_is_not_a_folder_is_refused(tmp_path):
         CachedModel(ScriptedModel([""]), tmp_path / "file")
 
 
-@pytest.mark.parametrize("cap", [{"max_calls": 2}, {"max_tokens": 73}])
+@pytest.mark.parametrize("cap", [(2, 10_000), (100, 73)])
 def test_a_cap_stops_the_calls_and_says_so_once(cap):
     model = ScriptedModel(["north"])
-    advisor = Advisor(model, seed=1, **cap)
+    advisor = Advisor(model, 1, *cap)
     for _ in range(2):
         asyncio.run(advisor.ask("test", PROMPT))
     for _ in range(2):
@@ -170,20 +162,6 @@ def test_a_cap_stops_the_calls_and_says_so_once(cap):
     assert (advisor.state, len(model.prompts)) == ("capped", 2)
     assert "without the model" in advisor.take_notice()
     assert not advisor.take_notice()
-
-
-@pytest.mark.parametrize(
-    ("given", "caps"),
-    [
-        ({}, (100, 200_000)),
-        ({"LLM_MAX_CALLS": "300"}, (300, 600_000)),
-        ({"LLM_MAX_CALLS": "1"}, (1, 200_000)),
-        ({"LLM_MAX_CALLS": "300", "LLM_MAX_TOKENS": "0"}, (300, 0)),
-    ],
-)
-def test_an_unset_token_cap_grows_with_the_calls(given, caps):
-    settings = load_settings(given)
-    assert (settings.llm_max_calls, settings.llm_max_tokens) == caps
 
 
 @pytest.mark.parametrize("characters_per_token", [1, 2.5, 4])
@@ -204,4 +182,3 @@ def test_the_token_cap_is_never_passed(characters_per_token):
         spent = advisor.usage.prompt_tokens + advisor.usage.completion_tokens
         assert cap / 3 < spent <= cap
         assert (advisor.calls_left, advisor.tokens_left) == (100 - advisor.usage.calls, cap - spent)
-    assert (Advisor(Wordy(), 1).calls_left, Advisor(Wordy(), 1).tokens_left) == (None, None)

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import re
 import sys
+from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
@@ -12,7 +14,6 @@ from lantern.agent.trace import read_trace
 from lantern.llm.advisor import Advisor
 from lantern.llm.client import ChatModel, make_model
 from lantern.llm.model import ModelUnavailable, Prompt
-from lantern.llm.tool_calls import parse_tool_call
 from lantern.settings import COURSE_MODEL, Settings
 from tests.agent.runs import run
 from tests.scripted import ModelServer, call
@@ -150,7 +151,7 @@ def test_endless_thinking_is_named_counted_and_kept_within_the_cap(
     settings, cap, limits, state, cure
 ):
     with ModelServer(lambda request: ollama(request, needs=10**6)) as server:
-        advisor = Advisor(model_at(server.url, **settings), 1, max_tokens=cap)
+        advisor = Advisor(model_at(server.url, **settings), 1, 100, cap or 10**6)
         with pytest.raises(ModelUnavailable, match=f"thinking.*{cure}"):
             asyncio.run(advisor.ask("test", PROMPT))
     assert [request["max_tokens"] for request in server.requests] == limits
@@ -201,14 +202,17 @@ FUNCTION = {"name": "play_action", "arguments": '{"action": "north"}'}
             "Onward.", tool_calls=[{"function": FUNCTION | {"arguments": {"action": "north"}}}]
         ),
         completion(None, function_call=FUNCTION),
+        completion("", reasoning_content=NORTH),
         completion([{"type": "thinking", "thinking": "west?"}, {"type": "text", "text": NORTH}]),
         completion(f"<think>{'Hm. ' * 6000}</think>{NORTH}"),
     ],
-    ids=["tool_calls", "with words", "function_call", "parts", "long thinking"],
+    ids=["tool_calls", "with words", "function_call", "reasoning", "parts", "long thinking"],
 )
 def test_the_call_is_found_wherever_a_server_puts_it(answer):
     with ModelServer([answer]) as server:
-        assert parse_tool_call(ask(model_at(server.url)).text).arguments == {"action": "north"}
+        assert [(s.by, s.action) for s in run(model=model_at(server.url), max_moves=1).steps] == [
+            ("model", "north")
+        ]
 
 
 IN_CHOICE = {"choices": [{"error": {"code": 502, "message": "Provider is down"}}]}
@@ -224,11 +228,7 @@ IN_CHOICE = {"choices": [{"error": {"code": 502, "message": "Provider is down"}}
         (error(429, "Over quota. Please retry in 900.5s."), 1, "wait of 900 s.*rate limit"),
         (error(404, 'model "q" not found, try pulling it first'), 1, "ollama pull"),
         (error(500, "model requires more system memory"), 1, "smaller LLM_MODEL"),
-        (error(400, "maximum context length is 4096; lower max_tokens"), 1, "longer context"),
-        (error(400, "seed is not allowed"), 2, "seed is not allowed"),
-        (error(200, "Flagged by moderation", code=403), 1, "HTTP 403.*game's text"),
-        (error(529, "Overloaded"), 2, "Overloaded.*try later"),
-        ((200, {}, json.dumps(IN_CHOICE)), 2, "HTTP 502.*Provider is down"),
+        (error(400, "The model `q` does not exist"), 1, "offers LLM_MODEL"),
         ((200, {}, '{"detail": "Sign in"}'), 2, "Sign in.*LLM_BASE_URL"),
         (ModelServer.ENDLESS, 1, "4 MiB"),
     ],
@@ -238,6 +238,121 @@ def test_a_failure_gives_the_servers_reason_and_the_cure(answer, requests, messa
         ask(model_at(server.url, llm_api_key=KEY))
     assert len(server.requests) == requests
     assert KEY[:8] not in str(lost.value) and str(lost.value).isprintable()
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (
+            error(400, "Tool choice is none, but model called a tool", code="tool_use_failed"),
+            "read",
+        ),
+        (error(400, "The response was filtered", code="content_filter"), "game's text"),
+        (error(200, "Flagged by moderation", code=403), "HTTP 403.*game's text"),
+        (error(500, "error parsing tool call: raw='x'"), "could not read"),
+        (error(400, "the request exceeds the available context size"), "longer context"),
+        (error(400, "Something is amiss"), "amiss"),
+        (error(529, "Overloaded"), "Overloaded.*later"),
+        ((200, {}, json.dumps(IN_CHOICE)), "HTTP 502.*Provider is down"),
+    ],
+)
+def test_one_refused_prompt_is_an_unusable_reply_and_the_next_is_tried(answer, said):
+    with ModelServer(lambda r: NORTH if "[WARNING]" in str(r) else answer) as server:
+        played = run(model=model_at(server.url), max_moves=2)
+    summary = played.summary
+    assert (summary.model_state, summary.model_moves, summary.usage.unusable_replies) == (
+        "ok",
+        2,
+        2,
+    )
+    assert re.search(said, played.steps[0].notice)
+
+
+def test_a_model_whose_every_prompt_is_refused_is_called_unusable_with_the_cause():
+    with ModelServer([error(400, "Filtered", code="content_filter")]) as server:
+        summary = run(model=model_at(server.url), max_moves=2).summary
+    assert (summary.model_state, summary.moves) == ("unusable", 2)
+    assert "game's text" in summary.model_problem
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "This model's maximum context length is 4096 tokens. However, you requested {both} tokens "
+        "({sent} in the messages, {limit} in the completion).",
+        "'max_tokens' is too large: {limit}. This model's maximum context length is 4096 tokens "
+        "and your request has {sent} input tokens ({limit} > 4096 - {sent}).",
+        "`inputs` tokens + `max_new_tokens` must be <= 4096. Given: {sent} `inputs` tokens and "
+        "{limit} `max_new_tokens`",
+        "Requested {both} tokens, over the context window of 4096.",
+        "The context length is 4,096 tokens.",
+    ],
+)
+@pytest.mark.parametrize("sent", [2000, 3000])
+def test_the_reply_limit_is_fitted_to_the_context(wording, sent):
+    def service(request):
+        limit = request["max_tokens"]
+        if sent + limit > 4096:
+            return error(400, wording.format(sent=sent, limit=limit, both=sent + limit))
+        return ollama(request, needs=900)
+
+    with ModelServer(service) as server:
+        model = model_at(server.url)
+        assert ask(model).text == NORTH
+        learning = len(server.requests)
+        assert (ask(model).text, len(server.requests)) == (NORTH, learning + 1)
+
+
+def test_the_reply_limit_is_lowered_to_what_the_credit_affords():
+    affordable = 250
+
+    def service(request):
+        words = (
+            f"You requested up to {request['max_tokens']} tokens, but can only afford {affordable}."
+        )
+        return NORTH if request["max_tokens"] <= affordable else error(402, words)
+
+    with ModelServer(service) as server:
+        model = model_at(server.url)
+        assert (ask(model).text, server.requests[-1]["max_tokens"]) == (NORTH, 250)
+        affordable = 3
+        with pytest.raises(ModelUnavailable, match="credit is used up"):
+            ask(model)
+
+
+@pytest.mark.parametrize(
+    ("answer", "waits"),
+    [
+        ((429, {}, ""), [1, 4, 15, 30]),
+        (error(503, "Too many tokens, please wait"), [1, 4, 15, 30]),
+        ((429, {"Retry-After": "30"}, ""), [30]),
+        ((429, {"retry-after-ms": "30500"}, ""), [30.5]),
+        (error(429, "Quota", details=[{"@type": "RetryInfo", "retryDelay": "31s"}]), [31]),
+        (error(429, "Please retry after 30 seconds."), [30]),
+        (error(429, "Please try again in 1m12.5s."), [72.5]),
+    ],
+)
+def test_a_rate_limit_is_waited_out_and_told(answer, waits, monkeypatch, caplog):
+    slept = []
+
+    async def sleep(seconds):
+        slept.append(seconds)
+
+    monkeypatch.setattr("lantern.llm.client.asyncio", SimpleNamespace(sleep=sleep))
+    with ModelServer(lambda _: NORTH if sum(slept) >= 30 else answer) as server:
+        played = run(model=make_model(Settings(llm_base_url=server.url)), max_moves=1)
+    assert (slept, played.summary.model_moves) == (waits, 1)
+    assert "rate limit" in played.steps[0].notice and "waiting" in caplog.text
+
+
+@pytest.mark.parametrize(("status", "cure"), [(401, "Sign in again."), (402, "Top up.")])
+def test_a_caller_may_word_the_cure(status, cure):
+    with ModelServer([error(status, "No")]) as server:
+        cures = {"key": "Sign in again.", "credit": "Top up."}
+        summary = run(
+            model=make_model(Settings(llm_base_url=server.url), cures), max_moves=1
+        ).summary
+    assert summary.model_state == "lost" and summary.model_problem.endswith(cure)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from lantern.agent.policy import Turn
 from lantern.engine.library import read_story
 from lantern.llm.client import ChatModel
-from lantern.policies import briefing, react, react_prompts, supervisor
+from lantern.policies import briefing, react_prompts, scratchpad, supervisor
 from lantern.protocol import Status
 from lantern.server.playthrough import Playthrough
 from lantern.settings import Settings
@@ -79,7 +79,9 @@ def test_only_allowed_tools_are_offered_and_others_are_explained():
     played = play([call("peek_action", action="north"), call("rehearse"), *moves("north")], 1)
     assert "peek_action" not in played.steps[0].model_calls[0].prompt.system
     assert "none" in section(played.prompts("react")[1], "WARNING")
-    assert section(played.prompts("react")[2], "WARNING") == react_prompts.NO_REHEARSING
+    assert section(played.prompts("react")[2], "WARNING") == react_prompts.WITHHELD.format(
+        tool="rehearse"
+    )
 
 
 def test_every_fifth_action_in_a_room_is_folded_into_its_summary():
@@ -213,14 +215,14 @@ def test_a_bad_reply_is_corrected_and_nothing_is_played(solution):
         call(action="purloin key"): "not allowed",
         call(action="<command>"): "no tool call",
         call(action="north\x00"): "cannot contain",
-        call(action="follow route"): "No route",
+        call(action="follow route"): "no tool call",
     }
     good = [*solution[:7], "take moon", "wait"]
     played = play([*itertools.chain(*zip(corrections, moves(*good), strict=True))], 9)
     assert (played.actions, played.summary.moves) == (good, 9)
     for prompt, correction in zip(played.prompts("react")[1::2], corrections.values(), strict=True):
         assert correction in section(prompt, "WARNING")
-    assert played.summary.usage.unusable_replies == 3
+    assert played.summary.usage.unusable_replies == 4
 
 
 @pytest.mark.parametrize(
@@ -232,6 +234,7 @@ def test_the_explorer_makes_one_move_for_a_model_that_makes_none(idling):
     assert played.summary.model_moves == 1
 
 
+@pytest.mark.slow
 def test_the_prompt_at_move_300_is_within_its_bound(solution):
     """The model fills every section: long goals, notes, summaries, commands and look-ups."""
     count = itertools.count()
@@ -249,8 +252,8 @@ def test_the_prompt_at_move_300_is_within_its_bound(solution):
         return call(action=action, thought="hm " * 999) + f"\n[GOAL] {n} " + "win " * 999
 
     model = ScriptedModel(script)
-    played = run({"llm_max_calls": None}, model=model, max_moves=300)
+    played = run(model=model, max_moves=300)
     assert played.summary.model_moves == 300
     sizes = [len(prompt.system + prompt.user) for prompt in model.prompts]
-    assert max(sizes) <= react.MAX_PROMPT_CHARACTERS
+    assert max(sizes) <= scratchpad.MAX_PROMPT_CHARACTERS
     assert max(sizes[-100:]) <= 1.05 * max(sizes[-200:-100])

@@ -89,8 +89,8 @@ def test_the_explorer_finishes_for_a_lost_model(failure, tmp_path, monkeypatch):
     with ModelServer([call(action="north"), failure]) as server:
         model = ChatModel(Settings(llm_base_url=server.url, **secrets), waits=[0])
         played = run(secrets, model=model, max_moves=4, trace=tmp_path / "run.jsonl")
-    assert [step.by for step in played.steps] == ["model", *["explorer"] * 3]
-    assert [bool(step.notice) for step in played.steps] == [0, 1, 0, 0]
+    assert [step.by for step in played.steps if step.move] == ["model", *["explorer"] * 3]
+    assert ["without the model" in s.notice for s in played.steps if s.move] == [0, 1, 0, 0]
     summary = read_trace(tmp_path / "run.jsonl").summary
     assert (summary.stop_reason, summary.model_state, summary.error) == ("out_of_moves", "lost", "")
     assert "private" not in (tmp_path / "run.jsonl").read_text()
@@ -167,7 +167,7 @@ def test_losing_the_server_ends_the_run_with_what_was_won(solution):
     ("moves", "budget", "reason", "score"),
     [(4, 100, "error", 5), (4, 4, "out_of_moves", 5), (36, 100, "won", 100)],
 )
-def test_a_move_counts_though_the_status_after_it_fails(
+def test_a_move_counts_though_the_call_after_it_fails(
     solution, tmp_path, moves, budget, reason, score
 ):
     class Failing(Client):
@@ -187,7 +187,7 @@ def test_a_move_counts_though_the_status_after_it_fails(
     played = asyncio.run(main())
     summary = played.summary
     assert (summary.stop_reason, summary.score, summary.moves) == (reason, score, moves)
-    assert ("stopped during status" in summary.error) == (reason == "error")
+    assert ("stopped during play_action" in summary.error) == (reason == "error")
     assert played.actions == solution[:moves]
     assert len(read_trace(tmp_path / "run.jsonl").moves) == moves
 

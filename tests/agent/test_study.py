@@ -9,7 +9,7 @@ from rich.console import Console
 from lantern.agent.trace import read_trace
 from lantern.llm.model import ModelUnavailable
 from lantern.policies import layered, two_phase
-from lantern.policies.rehearsed import ROUTING_BUDGET
+from lantern.policies.planner import ROUTING_BUDGET
 from lantern.policies.study import Study
 from lantern.views.terminal import Transcript
 from tests.agent.runs import run, section
@@ -49,7 +49,7 @@ def test_a_model_that_has_finished_is_asked_again_once_if_routing_finds_rooms(ri
     async def rooms_found(self):
         return next(found)
 
-    monkeypatch.setattr(Study, "rooms_found", rooms_found)
+    monkeypatch.setattr(Study, "_rooms_found", rooms_found)
     news, finish = call("experiment", commands=["say doom"], room="Hall"), call("finish_study")
     played = run(riddle, model=ScriptedModel([news, finish, finish]), max_moves=MOVES)
     _, before, again = played.prompts("react")

@@ -13,7 +13,7 @@ from tests.evaluator.entrants import FIVE_POINTS
 
 # Lantern's own agent, with a policy that makes the given calls and then does as `then` says.
 AGENT = """
-import lantern.run
+from lantern.policies import table
 from lantern import Decision, LanternError
 from lantern.common.graded_files import agent_module
 from lantern.policies.explorer import Explorer
@@ -30,7 +30,7 @@ class Scripted(Explorer):
     def report(self):
         return {report!r}
 
-lantern.run.build_policy = lambda name, context, lookahead: Scripted(context)
+table.POLICIES["explorer"] = table.Entry(Scripted, model="never", rehearses=False)
 StudentAgent = agent_module().StudentAgent
 """
 TOOL = """

@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
+from lantern.agent.rules import fair
 from lantern.common.game_commands import normalise
 from lantern.policies.bayes.belief import Stakes, uniform, updated, value_of_information
 from lantern.policies.bayes.progress import Progress
@@ -47,7 +48,11 @@ class Bayes(Policy):
         self._progress.visit(status)
         effects = (await self._context.tools.valid_actions()).effects
         self._facts = {effect.action: effect.changes for effect in effects}
-        actions = [effect.action for effect in effects if not effect.died]
+        actions = [
+            effect.action
+            for effect in await fair(effects, status, self._context)
+            if not effect.died
+        ]
         if not actions:
             return play("wait", "No safe action changes anything here.", "bayes")
         tried = [self._tried[status.loc_id, normalise(action)] for action in actions]

@@ -3,15 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
-from lantern.common.game_commands import OPPOSITE, normalise
-from lantern.common.paths import shortest_paths
+from lantern.agent.memory import RoomId, Ways
 from lantern.protocol import Move, Status
 
 DISCOUNT = 0.82
 """What is left of an option's value after each move spent walking to it."""
-
-RoomId = int | None
-"""None is the dark."""
 
 
 class Option(NamedTuple):
@@ -53,46 +49,6 @@ class Plan(NamedTuple):
     def command(self) -> str:
         """What to play now."""
         return self.walk[0] if self.walk else self.option.command
-
-
-def way_back(command: str) -> str:
-    """The command that usually undoes a move from one room to another."""
-    return OPPOSITE.get(command) or ("down" if command.startswith("climb") else "out")
-
-
-class Ways:
-    """Exits to plan with. Unlike the atlas, it holds ways only foreseen, and forgets shut ones."""
-
-    def __init__(self) -> None:
-        self._exits: dict[RoomId, dict[str, int]] = {}
-        self._into_dark: tuple[RoomId, str] = (None, "")
-
-    def out_of(self, room: RoomId) -> dict[str, int]:
-        return self._exits.setdefault(room, {})
-
-    def add(self, room: RoomId, command: str, to: RoomId) -> None:
-        if room is not None and to is not None and room != to:
-            self.out_of(room)[command] = to
-
-    def forget(self, room: RoomId, command: str) -> None:
-        self.out_of(room).pop(command, None)
-
-    def record(self, origin: RoomId, move: Move) -> None:
-        """Take in a move. The way back from a new room is assumed until it is tried."""
-        command = normalise(move.action)
-        self.forget(origin, command)
-        if move.moved and move.loc_id is None:
-            self._into_dark = origin, command
-        if origin is None and not move.moved:  # a light shows where the last exit led
-            origin, command = self._into_dark
-        if not move.died and (move.moved or command in OPPOSITE):
-            self.add(origin, command, move.loc_id)
-            if move.new_room:
-                self.add(move.loc_id, way_back(command), origin)
-
-    def walks(self, here: RoomId) -> dict[RoomId, tuple[str, ...]]:
-        """The shortest way to every room in reach, nearest first."""
-        return shortest_paths(here, lambda room: self.out_of(room).items())
 
 
 def best_plan(agenda: Agenda, ways: Ways, here: RoomId, moves_left: int) -> Plan | None:

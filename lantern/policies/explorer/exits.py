@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from lantern.agent.memory import RoomId, Ways
 from lantern.common.game_commands import DIRECTIONS, OPPOSITE
 from lantern.policies.explorer import cues
-from lantern.policies.explorer.agenda import Option, RoomId, Ways
+from lantern.policies.explorer.agenda import Option
 from lantern.policies.explorer.notes import NAMED_EXIT, URGENT, Notes
 from lantern.protocol import Move
 

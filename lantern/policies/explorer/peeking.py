@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from lantern.agent.memory import RoomId, Ways
 from lantern.agent.policy import Context
 from lantern.common.game_commands import DIRECTIONS, normalise
 from lantern.common.replies import not_understood
-from lantern.policies.explorer.agenda import Option, RoomId, Ways
+from lantern.policies.explorer.agenda import Option
 from lantern.policies.explorer.cues import shuts_behind
 from lantern.policies.explorer.habits import LIGHTS, held, spelled
 from lantern.policies.explorer.notes import TAKING

@@ -2,10 +2,10 @@
 
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
-from lantern.agent.rules import vet
+from lantern.agent.rules import objection_to
 from lantern.common.game_commands import DIRECTIONS, normalise
 from lantern.common.verbs import PLACING
-from lantern.policies.explorer.agenda import Agenda, Plan, Ways, best_plan
+from lantern.policies.explorer.agenda import Agenda, Plan, best_plan
 from lantern.policies.explorer.cues import answer_to
 from lantern.policies.explorer.habits import spelled
 from lantern.policies.explorer.peeking import Peeking
@@ -23,8 +23,8 @@ class Explorer(Policy):
     def __init__(self, context: Context) -> None:
         self._tools, self._atlas = context.tools, context.atlas
         self._here = context.atlas.here
-        self.ways = Ways()
-        self._peeking, self._reading = Peeking(context, self.ways), Reading(context, self.ways)
+        self._context, self._ways = context, context.memory.ways
+        self._peeking, self._reading = Peeking(context, self._ways), Reading(context, self._ways)
         self._recovery = Recovery(context.advisor)
         self._keys_pressed = 0
         self._last_command = ""
@@ -45,7 +45,7 @@ class Explorer(Policy):
 
     def observe(self, step: Step, status: Status) -> None:
         if move := step.move:
-            for memory in (self.ways, self._peeking, self._reading):
+            for memory in (self._peeking, self._reading):
                 memory.record(self._here, move)
             self._recovery.record(move, is_own=step.by != "model")
             carried = {item.partition(" (")[0] for item in status.inventory}
@@ -64,15 +64,16 @@ class Explorer(Policy):
     async def _pursue(self, turn: Turn) -> Decision | None:
         """The first move of the best plan that holds up."""
         status, here = turn.status, turn.status.loc_id
-        # At `search` it plays after a rehearsal, which has tried what valid_actions would list.
-        agenda: Agenda = self._peeking if status.lookahead == "peek" else self._reading
+        # A rehearsal has already tried what valid_actions would list.
+        reads = status.lookahead == "none" or self._context.rehearses
+        agenda: Agenda = self._reading if reads else self._peeking
         await agenda.update(status)
-        while plan := best_plan(agenda, self.ways, here, turn.moves_left):
+        while plan := best_plan(agenda, self._ways, here, turn.moves_left):
             decision = play(spelled(plan.command), self._thought(plan), "explorer")
             if await self._is_safe(decision, status, plan):
                 return decision
             agenda.cross_off(here, plan.command)
-            self.ways.forget(here, plan.command)
+            self._ways.forget(here, plan.command)
         return None
 
     async def _pass_time(self, status: Status) -> Decision:
@@ -85,19 +86,20 @@ class Explorer(Policy):
 
     async def _is_safe(self, decision: Decision, status: Status, plan: Plan | None = None) -> bool:
         """Whether a move is fair and, as far as a peek may tell, harmless and true to its plan."""
-        action = vet(decision, status).action
-        if action is None or status.lookahead == "none":
-            return action is not None
-        move = await self._tools.try_peek(action)
+        if await objection_to(decision, status, self._context):
+            return False
+        if status.lookahead == "none":
+            return True
+        move = await self._tools.try_peek(decision.action or "")
         if move is None:
             return False
         if move.is_costly:
             return move.won
-        return plan is None or status.lookahead == "search" or self._serves(plan, move)
+        return plan is None or self._context.rehearses or self._serves(plan, move)
 
     def _serves(self, plan: Plan, move: Move) -> bool:
         if plan.walk:
-            return move.loc_id == self.ways.out_of(self._here).get(plan.command)
+            return move.loc_id == self._ways.out_of(self._here).get(plan.command)
         return not move.failed or move.loc_id != self._here or plan.command == "take all"
 
     def _thought(self, plan: Plan) -> str:

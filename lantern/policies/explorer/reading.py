@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from lantern.agent.memory import RoomId, Ways, way_back
 from lantern.agent.policy import Context
 from lantern.common.game_commands import DIRECTIONS, OPPOSITE, normalise
 from lantern.common.replies import asks_for_more
 from lantern.policies.explorer import cues, habits, nouns
-from lantern.policies.explorer.agenda import Option, RoomId, Ways, way_back
+from lantern.policies.explorer.agenda import Option
 from lantern.policies.explorer.exits import Exits
 from lantern.policies.explorer.notes import NAMED_EXIT, TAKING, URGENT, Notes
 from lantern.policies.explorer.things import Things

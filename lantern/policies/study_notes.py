@@ -3,7 +3,7 @@
 from lantern.agent.records import Step
 from lantern.agent.tools import ToolRefused, Tools
 from lantern.common.text import shorten
-from lantern.policies.briefing import bullets, section
+from lantern.policies.briefing import bullets
 from lantern.study_protocol import Experiment, StudyFindings
 
 MAX_HISTORY = 2200
@@ -33,17 +33,14 @@ class StudyNotes:
                 *self._opened,
             ]
 
-    async def sections(self) -> str:
+    async def fetch(self) -> tuple[str, str]:
+        """The overview of the findings, and the next room in full."""
         try:
             overview = await self._tools.call("findings")
         except ToolRefused as error:
-            return section("FINDINGS", str(error))
+            return str(error), ""
         room = None if self._asked_for_room else self._next_room(overview.read(StudyFindings))
-        return (
-            section("FINDINGS", overview.text)
-            + section("EXPERIMENTS SO FAR", self._experiments())
-            + section("LOCATION SUMMARY", await self._room(room) if room else "")
-        )
+        return overview.text, await self._room(room) if room else ""
 
     def _next_room(self, found: StudyFindings) -> str | None:
         """Each room in turn: one just opened or tried, then by obstacles, then by things."""
@@ -60,7 +57,7 @@ class StudyNotes:
         except ToolRefused:
             return ""
 
-    def _experiments(self) -> str:
+    def experiments(self) -> str:
         """The latest few, and before them as many as fit of those that did something."""
         numbered = list(enumerate(self._history))
         ranked = sorted(numbered, key=lambda n: (n[0] >= len(numbered) - 5, n[1][0], n[0]))

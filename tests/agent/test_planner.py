@@ -13,7 +13,7 @@ from lantern.common.repeats import repeated_points
 from lantern.common.replies import not_understood
 from lantern.policies.explorer import Explorer
 from lantern.policies.ideas import is_playable
-from lantern.policies.rehearsed import IDEA_BUDGET, IDEA_ROUNDS
+from lantern.policies.planner import IDEA_BUDGET, IDEA_ROUNDS
 from lantern.protocol import Move
 from lantern.run import Run, opening_of
 from lantern.server.tools import create_server

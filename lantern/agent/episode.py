@@ -1,0 +1,165 @@
+"""A game as the agent plays it: the position, the moves left, and acting on a decision."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Sequence
+from copy import deepcopy
+from dataclasses import replace
+
+from lantern.agent.memory import RoomMemory
+from lantern.agent.policy import Context, Policy, Turn, play
+from lantern.agent.records import Decision, Step
+from lantern.agent.rules import objection_to
+from lantern.agent.tools import ToolAnswer, ToolRefused
+from lantern.protocol import Move, PlayedMove, Status
+from lantern.study_protocol import Experiment
+
+STALL_LIMIT = 25
+"""Steps in a row that neither move nor study, after which a policy is taken to be broken."""
+
+Steps = AsyncGenerator[Step, None]
+Builder = Callable[[Context], Policy]
+
+
+class Stopped(Exception):
+    """The run is to end here, with moves left."""
+
+
+class Episode:
+    """The real game, or the practice copy. It keeps the context's map and memory up to date."""
+
+    def __init__(
+        self,
+        context: Context,
+        status: Status,
+        max_moves: int,
+        policy: str | Builder,
+        stop: asyncio.Event,
+        history: Sequence[Move] = (),
+    ) -> None:
+        self.context, self.status = context, status
+        self.policy = policy
+        """Who is to play: a name in the table, or a caller's own builder."""
+        self.players: list[Policy] = []
+        self.suggests = status.lookahead != "none" and not status.practice
+        """Whether a turn's status has the server's suggestions, which cost simulation."""
+        self.is_acting = False
+        """A call is under way that may be a move, and so must not be cancelled."""
+        self._last_move, self._idle = status.moves + max_moves, 0
+        self._stop, self._history = stop, history
+
+    @property
+    def moves_left(self) -> int:
+        return self._last_move - self.status.moves
+
+    @property
+    def is_over(self) -> bool:
+        return self.moves_left <= 0 or self.status.game_over or self._idle >= STALL_LIMIT
+
+    def join(self, player: Policy) -> None:
+        """Tell the player of the moves that were made before the agent took the game over."""
+        self.players.append(player)
+        for move in self._history:
+            self._remember(move)
+            played = play(move.action, "", "player")
+            player.observe(Step(**dict(played), observation=move.text, move=move), self.status)
+        self.context.memory.look(self.status)
+
+    def for_practice(self, status: Status) -> "Episode":
+        """The practice copy that the server has opened, with a map and a memory of its own."""
+        atlas = deepcopy(self.context.atlas)
+        atlas.arrive(status.loc_id, status.location, status.description)
+        context = replace(self.context, atlas=atlas, memory=RoomMemory(atlas))
+        context.memory.look(status)
+        return Episode(context, status, self.moves_left, self.policy, self._stop)
+
+    async def turn(self) -> Turn:
+        """The position to decide on."""
+        self._raise_if_stopped()
+        if self.suggests:
+            self.status = await self.context.tools.status()
+        return Turn(self.status, moves_left=max(1, self.moves_left))
+
+    async def act(self, decision: Decision) -> Steps:
+        """Call the decision's tool, unless the rules refuse it.
+
+        That is one step, and one more for each move made by a tool other than `play_action`.
+        """
+        self._raise_if_stopped()
+        self.is_acting = True
+        try:
+            results = await self._call(decision)
+        finally:
+            self.is_acting = False
+        for step, self.status in results:
+            if step.move:
+                self._remember(step.move)
+            elif self.status.practice:  # an experiment leaves the copy where it ended
+                here = self.status
+                self.context.atlas.arrive(here.loc_id, here.location, here.description)
+                self.context.memory.arrive(here)
+            self.context.memory.look(self.status)
+            self._idle = 0 if step.move or step.phase == "study" else self._idle + 1
+            yield step
+
+    async def _call(self, decision: Decision) -> list[tuple[Step, Status]]:
+        tools, before = self.context.tools, self.status
+        refusal = await objection_to(decision, before, self.context)
+        answer = ToolAnswer(refusal or decision.answer, None)
+        if not answer.text:
+            try:
+                answer = await tools.call(decision.tool, decision.arguments)
+            except ToolRefused as error:
+                refusal, answer = str(error), ToolAnswer(str(error), None)
+        decision = decision.model_copy(update={"refusal": refusal})
+        if decision.action is not None:
+            after = answer.read(PlayedMove).status
+            return [self._step(decision, answer.text, answer.read(Move), after)]
+        after = await tools.status(suggest=False)
+        if decision.tool == "experiment" and not refusal:
+            return [self._step(decision, answer.text, None, after, answer.read(Experiment))]
+        if after.moves <= before.moves:
+            return [self._step(decision, answer.text, None, after)]
+        results = [self._step(decision, answer.text, None, before)]
+        for move in await tools.latest_moves(after.moves - before.moves):
+            if move.moves <= self._last_move or move.practice:  # past the limit earns nothing
+                by_tool = play(move.action, f"Played by {decision.tool}.", by=decision.tool)
+                then = after if move.moves == after.moves else _as_of(move, after)
+                results.append(self._step(by_tool, move.text, move, then))
+        return results
+
+    def _step(
+        self,
+        decision: Decision,
+        observation: str,
+        move: Move | None,
+        status: Status,
+        experiment: Experiment | None = None,
+    ) -> tuple[Step, Status]:
+        advisor = self.context.advisor
+        step = Step(
+            **{**dict(decision), "phase": "study" if status.practice else decision.phase},
+            observation=observation,
+            move=move,
+            experiment=experiment,
+            inventory=status.inventory,
+            notes=status.notes,
+            simulated_commands=status.simulated_commands,
+            model_calls=advisor.take_calls(),
+            rehearsals=self.context.tools.take_rehearsals(),
+            notice=advisor.take_notice(),
+        )
+        return step, status
+
+    def _remember(self, move: Move) -> None:
+        self.context.atlas.record(move)
+        self.context.memory.record(move)
+
+    def _raise_if_stopped(self) -> None:
+        if self._stop.is_set():
+            raise Stopped
+
+
+def _as_of(move: Move, status: Status) -> Status:
+    """A later status, put back as far as the move's own answer allows."""
+    shared = move.model_dump(include=set(Status.model_fields))
+    return status.model_copy(update={**shared, "last_observation": move.text})
