@@ -15,22 +15,24 @@ from fastmcp import Context, FastMCP
 from pydantic import Field
 
 from lantern import __version__
-from lantern.protocol import Knowledge
 from lantern.server import study_wording, wording
 from lantern.server.answers import READS, REPLACES, WRITES, ToolResult, answer
-from lantern.server.arguments import LenientArguments
-from lantern.server.crashes import Tracebacks
 from lantern.server.host import Host
-from lantern.server.tools import Command
 
 host = Host()
-"""`await host.use(job)` calls `job` with the caller's game, a `Playthrough`."""
+"""`await host.use(job)` calls `job` with the game, a `Playthrough`: the practice copy while
+that is open, else the real one. `host.search` is for a long job on the real game's search, and
+`host.manage` for one on the `Session`, which holds the saves and may replace the game."""
 
 mcp = FastMCP(
-    "Lantern", instructions=wording.INSTRUCTIONS, version=__version__, lifespan=host.lifespan
+    "Lantern",
+    instructions=wording.INSTRUCTIONS,
+    version=__version__,
+    lifespan=host.lifespan,
+    middleware=host.middleware,
 )
-mcp.add_middleware(LenientArguments(mcp))
-mcp.add_middleware(Tracebacks())
+
+Command = Annotated[str, Field(description='One command, such as "north" or "take lamp".')]
 
 
 @mcp.tool(annotations=WRITES)
@@ -95,9 +97,7 @@ async def add_knowledge(
     fact: Annotated[str, Field(description="One short fact worth remembering.")],
 ) -> ToolResult:
     """Keep a note for the rest of the game."""
-    kept = await host.use(
-        lambda game: Knowledge(added=game.notebook.add(fact), notes=game.notebook.notes)
-    )
+    kept = await host.use(lambda game: game.notebook.add(fact))
     return answer(wording.knowledge(kept), kept)
 
 
@@ -190,7 +190,7 @@ async def new_game(
     seed: Annotated[int | None, Field(description="Seeds the game's dice.")] = None,
 ) -> ToolResult:
     """Abandon this game and start a story from its beginning."""
-    opening = (await host.start(game, seed)).latest
+    opening = await host.manage(lambda session: session.start(game, seed))
     return answer(wording.move(opening), opening)
 
 
@@ -213,10 +213,11 @@ async def save_game(
 @mcp.tool(annotations=REPLACES)
 async def restore_game(
     name: Annotated[str | None, Field(description="A save's name; default: the latest.")] = None,
+    game: Annotated[str | None, Field(description="Its story, if several have one.")] = None,
 ) -> ToolResult:
     """Leave this game for a saved one. Off below look-ahead search, except for an autosave."""
-    now = await host.manage(lambda session: session.restore(name))
-    return answer(wording.position(now), now)
+    now = await host.manage(lambda session: session.restore(name, game))
+    return answer(wording.resumed(now), now)
 
 
 @mcp.tool(annotations=REPLACES)
@@ -225,7 +226,7 @@ async def undo(
 ) -> ToolResult:
     """Take back moves, after a death too. The notes are kept. Off below look-ahead search."""
     now = await host.manage(lambda session: session.undo(moves))
-    return answer(wording.position(now), now)
+    return answer(wording.resumed(now), now)
 
 
 @mcp.tool(annotations=READS)

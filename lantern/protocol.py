@@ -149,7 +149,7 @@ class Exit(Record):
     command: str
     to: int
     one_way: bool = False
-    """The way back was tried, and did not lead back."""
+    """Each likely way back has been tried, and none led back."""
 
 
 class Room(Record):
@@ -191,6 +191,8 @@ class Knowledge(Record):
 
     added: bool
     notes: tuple[str, ...]
+    dropped: str | None = None
+    """The oldest note, if it gave way to this one."""
 
 
 class RouteStep(Record):

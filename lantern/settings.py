@@ -136,6 +136,7 @@ class Settings(BaseModel):
     web_max_games: Count = Field(default=4, ge=1)  # running at once, over all visitors
     web_max_moves: Count = Field(default=300, ge=1, le=1000)
     web_idle_seconds: float = Field(default=600.0, gt=0)
+    web_allow_uploads: bool = False  # even where a story cannot be confined
     web_share_model: bool = False  # lets the public spend HF_TOKEN, or use LLM_BASE_URL
 
     @field_validator("lookahead", mode="before")

@@ -51,11 +51,11 @@ class App:
     """app.py on a free port, for use in a `with` block. Keywords are its environment."""
 
     def __init__(
-        self, python=sys.executable, folder=PROJECT_DIR, program=("app.py",), **environment
+        self, python=sys.executable, folder=PROJECT_DIR, program=("app.py",), port=0, **environment
     ):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+            self.port = port or probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
         self._scratch = tempfile.TemporaryDirectory()
         self._log = Path(self._scratch.name, "log")
@@ -84,6 +84,10 @@ class App:
         print(self.output())
         self._scratch.cleanup()
 
+    @property
+    def owners_url(self):
+        return re.search(r"Open (\S+)", self.output())[1]
+
     def output(self):
         return self._log.read_text()
 
@@ -107,7 +111,8 @@ class Visitor:
     """One page, with its own cookies. Its methods act on the tab that is showing."""
 
     def __init__(self, browser, url, width=1360, height=900, **options):
-        self.page = browser.new_page(viewport={"width": width, "height": height}, **options)
+        profile = browser.new_context(viewport={"width": width, "height": height}, **options)
+        self.page = profile.new_page()
         self.page.set_default_timeout(PATIENCE * 1000)
         self.page.goto(url)
         self.app = self.page.frame_locator("iframe") if url.endswith("/framed") else self.page

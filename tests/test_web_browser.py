@@ -1,5 +1,6 @@
 """The app as a visitor meets it."""
 
+import copy
 import json
 import re
 import threading
@@ -21,7 +22,7 @@ from tests.browsing import (
 from tests.proxy import Proxy
 from tests.scripted import ModelServer, call, in_turn
 
-pytestmark = needs_browser
+pytestmark = [needs_browser, pytest.mark.slow]
 
 MARKUP = "<img src=x onerror=window.hit=1><b id=bold>${1+1}{{x}}</b>"
 
@@ -33,8 +34,11 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def app(model):
-    with App(LLM_BASE_URL=model.url, AGENT_POLICY="explorer", LOOKAHEAD="peek") as app:
+def app(model, story, tmp_path_factory):
+    library = tmp_path_factory.mktemp("library")
+    (library / "twin.z5").write_bytes(story.data + bytes(512))
+    chosen = {"AGENT_POLICY": "explorer", "LOOKAHEAD": "peek", "GAMES_DIR": str(library)}
+    with App(LLM_BASE_URL=model.url, **chosen) as app:
         yield app
         assert "Traceback" not in app.output()
 
@@ -50,13 +54,13 @@ def arrive(browser, app):
     """Makes visitors, each with a browser profile of their own."""
     visitors = []
 
-    def arrive(url=app.url, **options):
+    def arrive(url=app.owners_url, **options):
         visitors.append(Visitor(browser, url, **options))
         return visitors[-1]
 
     yield arrive
     for visitor in visitors:
-        visitor.page.close()
+        visitor.page.context.close()
 
 
 def start_playing(visitor, **choices):
@@ -117,6 +121,15 @@ def test_watch_a_run_to_its_end_then_replay_its_trace(arrive, app, tmp_path):
     file.write_text("".join(file.read_text().splitlines(keepends=True)[:4]))
     visitor.upload("Open a trace", file)
     visitor.sees_in_view(".note", "cut short after 3 moves")
+    (tmp_path / "other.txt").write_text("Not a trace")
+    visitor.upload("Open a trace", tmp_path / "other.txt")
+    visitor.sees_in_view(".problem")
+    visitor.press("Next")
+    visitor.waits_for("moves", 1)
+    file.write_text(file.read_text().splitlines()[0] + "\n")
+    visitor.upload("Open a trace", file)
+    visitor.sees(".note", "cut short after 0 moves")
+    assert visitor.button("Next").is_disabled()
 
 
 def test_stop_ends_a_rehearsal_and_all_its_processes(arrive, app):
@@ -128,7 +141,8 @@ def test_stop_ends_a_rehearsal_and_all_its_processes(arrive, app):
     processes = set(app.descendants()) - others
     visitor.press("Stop")
     visitor.sees(".ending", "Stopped")
-    assert len(processes) >= 2
+    assert processes
+    assert ", 0 commands" not in visitor.text(".method")[0]
     wait_until(lambda: not alive(processes) and set(app.descendants()) <= others, seconds=15)
 
 
@@ -159,6 +173,8 @@ def test_play_by_hand_with_help_then_hand_over_and_take_back(arrive, solution, t
     visitor.choose(look_ahead="search")
     visitor.press("Hand over")
     visitor.sees(".step .number", "6")
+    visitor.type("examine lantern")
+    assert visitor.find(".prompt input").input_value() == "examine lantern"
     visitor.press("Take back")
     wait_until(visitor.button("Hand over").is_enabled)
     visitor.play("look")
@@ -173,9 +189,9 @@ def test_play_by_hand_with_help_then_hand_over_and_take_back(arrive, solution, t
 
 def test_hints_saves_undo_and_the_transcript_on_a_phone(arrive, solution, tmp_path):
     visitor = start_playing(arrive(**PHONE), look_ahead="search")
-    visitor.type("help")
+    visitor.type("restart")
     visitor.page.keyboard.type("examine letter")
-    visitor.sees_in_view(".problem", "Type one thing to do at a time")
+    visitor.sees_in_view(".problem", "Press New game")
     assert visitor.find(".prompt input").input_value() == "examine letter"
 
     visitor.play(*solution[:2])
@@ -351,6 +367,7 @@ def test_an_uploaded_story_plays_and_bad_input_is_explained(arrive, story, tmp_p
     visitor.press("Start")
     visitor.sees_in_view(".problem", "web page")
     visitor.press("Clear")
+    visitor.find(".problem").wait_for(state="hidden")
     wait_until(lambda: visitor.field("Game").input_value().startswith("skerry"))
 
     visitor.upload("upload", tmp_path / "My Tale.z5")
@@ -366,14 +383,72 @@ def test_an_uploaded_story_plays_and_bad_input_is_explained(arrive, story, tmp_p
     assert visitor.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
+def test_the_owners_model_is_not_spent_through_a_tunnel(arrive, app, model):
+    with Proxy(app.port, prefix="") as tunnel:
+        visitor, asked = arrive(tunnel.url), len(model.requests)
+        visitor.choose(policy="react")
+        visitor.press("Start")
+        visitor.sees_in_view(".problem", "plays for the owner")
+    assert len(model.requests) == asked
+    assert "key" not in arrive().page.url
+
+
+def test_a_duplicated_tab_has_its_own_game_and_the_menu_follows_a_restored_story(arrive):
+    visitor = start_playing(arrive(), game="twin")
+    visitor.play("north")
+    twin = copy.copy(visitor)
+    with visitor.page.expect_popup() as opened:  # which is given a copy of the tab's storage
+        visitor.page.evaluate("window.open(location.href)")
+    twin.page = twin.app = opened.value
+    twin.sees(".advice", "Your saved games")
+    twin.choose(game="skerry")
+    twin.press("autosave-1")
+    twin.waits_for("moves", 1)
+    wait_until(lambda: twin.field("Game").input_value() == "twin")
+    twin.play("west")
+    visitor.play("east")
+    assert [page.text(".command")[1:] for page in (twin, visitor)] == [["> west"], ["> east"]]
+
+
+def test_a_storys_own_help_and_the_keys_of_its_menu_work(arrive, games_dir):
+    visitor = arrive()
+    visitor.go_to("Play")
+    visitor.unfold()
+    visitor.upload("upload", games_dir / "lostpig.z8")
+    wait_until(lambda: "uploaded" in visitor.field("Game").input_value())
+    start_playing(visitor).play("help", "n", "2")
+    assert "A menu is open" in visitor.text(".step .story")[0]
+    assert visitor.text(".command") == ["> help", "> menu n", "> menu 2"]
+    visitor.play("q", "")
+    assert not visitor.find(".problem").count()
+
+
+def test_after_a_restart_the_notice_is_above_the_saves(browser, tmp_path):
+    with App(SAVES_DIR=str(tmp_path), LOOKAHEAD="none") as first:
+        visitor = start_playing(Visitor(browser, first.url, **PHONE))
+        visitor.play("north")
+    (file,) = tmp_path.rglob("*.json")
+    for number in range(2, 9):
+        file.with_name(f"autosave-{number}.json").write_text(file.read_text())
+    with App(SAVES_DIR=str(tmp_path), LOOKAHEAD="none", port=first.port):
+        visitor.sees(".advice", "autosave-8")
+        visitor.find("#play-board .status").scroll_into_view_if_needed()
+        visitor.sees_in_view(".problem", "the app was restarted")
+        visitor.page.close()
+
+
 def test_the_results_are_legible_on_a_phone(arrive):
     visitor = arrive(**PHONE)
     visitor.go_to("Results")
     visitor.sees(".results svg")
     assert visitor.find(".results svg text").last.bounding_box()["height"] >= 11
-    table = visitor.find(".results table").filter(has_text="Max").last
-    assert table.evaluate("table => (table.scrollLeft = 999, table.scrollLeft)") > 0
-    assert table.locator("td").first.bounding_box()["x"] >= 0
+    edges = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
+    assert max(visitor.find(".results td").evaluate_all(edges)) <= PHONE["width"]
+    label = "cell => getComputedStyle(cell, '::before').content"
+    assert "Code read" in visitor.find('[data-label="Code read"]').first.evaluate(label)
+    link = visitor.find('.results a[href^="#page-1"]').first
+    link.click()
+    visitor.sees_in_view(link.get_attribute("href"))
     assert visitor.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
@@ -387,7 +462,7 @@ def test_a_file_cannot_be_named_by_its_address(app, model):
         events = json.load(reply)["dependencies"]
     index = next(event["id"] for event in events if event["api_name"] == "open_file")
     file = {"path": f"{model.url}/trace.jsonl", "meta": {"_type": "gradio.FileData"}}
-    join = {"data": [file], "fn_index": index, "session_hash": "test"}
+    join = {"data": [file, 0], "fn_index": index, "session_hash": "test"}
     request("/gradio_api/queue/join", join).close()
     with request("/gradio_api/queue/data?session_hash=test") as stream:
         outcome = next(line for line in stream if b"process_completed" in line)
@@ -415,3 +490,24 @@ def test_four_visitors_have_their_own_games_and_a_fifth_is_asked_to_wait(arrive,
     assert visitors[1].text(".advice .chip") == ["autosave-1"]
     assert "move 1," in visitors[1].text(".advice")[0]
     assert "off at look-ahead" not in visitors[1].text(".advice")[0]
+
+
+def test_a_long_experiment_leaves_the_models_thought_in_view(arrive, model, solution, monkeypatch):
+    asked, answering = [], threading.Event()
+
+    def script(request):
+        asked.append(request)
+        if len(asked) > 1:
+            answering.wait()
+        return call("experiment", thought="A long shot", commands=solution[:20])
+
+    monkeypatch.setattr(model, "script", script)
+    visitor = arrive(**DESKTOP)
+    visitor.choose(policy="react", look_ahead="search", effort=0.02, moves=25)
+    visitor.press("Start")
+    try:
+        visitor.sees(".activity", "Waiting for the model")
+        visitor.sees_in_view(".thought", "A long shot")
+        visitor.press("Stop")
+    finally:
+        answering.set()

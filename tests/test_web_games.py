@@ -1,37 +1,149 @@
-"""The web app behind its page: whose model, which choices, and the life of a game."""
+"""The web app's tabs without a browser: whose model, which choices, and the life of a game."""
 
 import asyncio
-from functools import partial
+import json
+import os
+import signal
+import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from lantern.cli.replay import first_difference
-from lantern.errors import LanternError
-from lantern.settings import Settings
-from lantern.web.game import Game
-from lantern.web.host import Host
-from lantern.web.lobby import Lobby, Seat
-from lantern.web.saved_games import SavedGames
-from lantern.web.wording import SERVER_LOST
-from tests.browsing import alive
+from lantern import LanternError, Settings
+from lantern.server import lobby
+from lantern.web.site import Site, owner_key
+from tests.scripted import ModelServer, call
 
-OWNER = {"hf_token": "hf_owner", "llm_base_url": "http://127.0.0.1:1/v1", "llm_api_key": "owner"}
+gr = pytest.importorskip("gradio", reason="needs Gradio")
+
+KEY = "0123456789abcdef" * 2
+
+
+class WebApp:
+    """The Watch and Play tabs of one app, whose handlers are called as Gradio calls them."""
+
+    def __init__(self, runner, **settings):
+        from lantern.web.play_tab import PlayTab
+        from lantern.web.watch_tab import WatchTab
+
+        chosen = Settings(**{"lookahead": "peek", "search_effort": 0.03, **settings})
+        self.run, site = runner, Site(chosen, KEY)
+        self.lobby = lobby.Lobby(chosen.web_max_games, chosen.web_idle_seconds, "WEB_MAX_GAMES")
+        with gr.Blocks():
+            self.watch, self.play = WatchTab(site, self.lobby), PlayTab(site, self.lobby)
+
+
+class Guest:
+    """One page. Each method returns the words that the page then shows beside the transcript."""
+
+    def __init__(self, app, page="a", browser="b", key="", token=None, **form):
+        self.app, self.form = app, {"pace": 0, **form}
+        self.token = token and gr.OAuthToken(token, "inference-api", 0)
+        keys = f"{browser * 32} {page * 32} {key}"
+        self.request = SimpleNamespace(headers={"x-lantern-visitor": keys})
+
+    def values(self, tab):
+        named = {**tab._form._fields, "pace": tab._form.pace, "signed_in": tab._form._was_signed_in}
+        return {field: self.form.get(name, field.value) for name, field in named.items()}
+
+    async def shown(self, stream):
+        last = [updates async for updates in stream][-1]
+        return " ".join(
+            v["slots"].get("status", "") for v in last.values() if "slots" in str(v)[:12]
+        )
+
+    def watching(self):
+        tab = self.app.watch
+        return self.shown(tab.start(self.values(tab), self.request, self.token))
+
+    def watch(self):
+        return self.app.run(self.watching())
+
+    def press(self, handler, *arguments):
+        return self.app.run(self.shown(getattr(self.app.play, handler)(*arguments, self.request)))
+
+    def choose(self, do, value=""):
+        return self.press("choose", self.values(self.app.play), SimpleNamespace(do=do, value=value))
+
+    def type(self, *commands):
+        return [self.press("play", command) for command in commands][-1]
+
+    def hand_over(self):
+        tab = self.app.play
+        return self.app.run(self.shown(tab.hand_over(self.values(tab), self.request, self.token)))
+
+    def records(self, tab="play"):
+        file = self.app.run(getattr(self.app, tab).trace_file(self.request))
+        return [json.loads(line) for line in file["text"].splitlines()]
+
+
+@pytest.fixture
+def start(tmp_path):
+    loop, apps = asyncio.new_event_loop(), []
+
+    def start(**settings):
+        apps.append(WebApp(loop.run_until_complete, saves_dir=tmp_path, **settings))
+        return apps[-1]
+
+    yield start
+    for app in apps:
+        app.lobby.close()
+    for task in asyncio.all_tasks(loop):
+        task.cancel()
+    loop.run_until_complete(asyncio.sleep(0))
+    loop.close()
 
 
 @pytest.mark.parametrize(
-    ("public", "shared", "lent"), [(False, False, True), (True, False, False), (True, True, True)]
+    ("key", "shared", "lent"),
+    [(KEY, False, True), ("", False, False), ("f" * 32, False, False), ("", True, True)],
 )
-def test_the_public_use_the_owners_model_only_if_it_is_shared(public, shared, lent):
-    host = Host(Settings(**OWNER, web_share_model=shared), public)
-    assert (host.model("auto", "peek", visitor_token=None) is not None) == lent
+def test_the_owners_model_plays_only_for_the_owner_unless_shared(start, key, shared, lent):
+    with ModelServer([call(action="look")]) as model:
+        app = start(llm_base_url=model.url, web_share_model=shared, lookahead="none")
+        shown = Guest(app, key=key, policy="react", moves=1).watch()
+    assert (bool(model.requests), "address that the app printed" in shown) == (lent, not lent)
 
 
-def test_a_visitors_token_replaces_the_owners_and_never_goes_to_the_owners_server(tmp_path):
-    host = Host(Settings(**OWNER, llm_cache=tmp_path, web_share_model=True), public=True)
-    settings = host.model_settings("hf_visitor")
-    assert settings.hf_token.get_secret_value() == "hf_visitor"
-    assert (settings.llm_base_url, settings.llm_api_key, settings.llm_cache) == (None, None, None)
+def test_the_owners_key_outlasts_a_restart_and_a_space_has_none(tmp_path, monkeypatch):
+    settings = Settings(saves_dir=tmp_path)
+    assert owner_key(settings) == owner_key(settings) != owner_key(Settings())
+    assert (tmp_path / ".owner-key").stat().st_mode & 0o077 == 0
+    monkeypatch.setenv("SPACE_ID", "someone/lantern")
+    assert not Site(settings, owner_key(settings)).is_owner("")
+
+
+def test_each_visitors_token_reaches_only_their_own_run(start, monkeypatch):
+    with ModelServer(lambda _: call(action="say hi")) as hub, ModelServer([""]) as owners:
+        monkeypatch.setattr("lantern.llm.client.HUGGING_FACE_URL", hub.url)
+        app = start(hf_token="hf_owner", llm_base_url=owners.url, lookahead="none", web_max_moves=2)
+        tokens = ["hf_first", "hf_second", None]
+        guests = [Guest(app, str(n), token=token, seed=n) for n, token in enumerate(tokens)]
+
+        async def at_once():
+            await asyncio.gather(*(guest.watching() for guest in guests))
+
+        app.run(at_once())
+    sent = [{k.lower(): v for k, v in headers.items()}["authorization"] for headers in hub.headers]
+    seeds = [request["seed"] for request in hub.requests]
+    assert set(zip(seeds, sent, strict=True)) == {(0, "Bearer hf_first"), (1, "Bearer hf_second")}
+    traces = [json.dumps(guest.records("watch")) for guest in guests]
+    assert ["say hi" in trace for trace in traces] == [True, True, False]
+    assert "hf_" not in "".join(traces)
+    assert owners.requests == []
+
+
+@pytest.mark.parametrize(("status", "cure"), [(401, "sign in again"), (402, "Your own")])
+def test_a_visitor_is_told_of_their_own_token(start, monkeypatch, status, cure):
+    with ModelServer([(status, {}, "{}")]) as hub:
+        monkeypatch.setattr("lantern.llm.client.HUGGING_FACE_URL", hub.url)
+        app = start(lookahead="none", web_max_moves=1)
+        guest = Guest(app, token="hf_visitor")
+        guest.watch()
+    problem = guest.records("watch")[-1]["model_problem"]
+    assert (cure in problem, "HF_TOKEN" in problem) == (True, False)
+    assert "sign in again" in Guest(app, signed_in=True).watch()
 
 
 @pytest.mark.parametrize(
@@ -40,142 +152,139 @@ def test_a_visitors_token_replaces_the_owners_and_never_goes_to_the_owners_serve
         ({"moves": 301}, "Moves should be at most 300"),
         ({"moves": 0}, "Moves should be greater"),
         ({"moves": None}, "Moves should be a whole number"),
-        ({"effort": 1.5}, "Effort should be at most 1"),
+        ({"effort": 1.5}, "Effort should be at most 0.03"),
         ({"effort": float("nan")}, "Effort should be greater"),
         ({"seed": -1}, "Seed should be greater"),
         ({"policy": "cheat"}, "Policy should be"),
+        ({"game": "../skerry.z5"}, "not a path"),
     ],
 )
-def test_choices_past_the_caps_are_refused(form, message):
-    with pytest.raises(LanternError, match=message):
-        Host(Settings(), public=True).check(**{"effort": 1, **form})
+def test_choices_past_the_caps_are_refused(start, form, message):
+    assert message in Guest(start(), **form).watch()
 
 
-def test_a_visitor_cannot_name_a_story_by_its_path(story_file):
-    host = Host(Settings(), public=True)
-    with pytest.raises(LanternError, match="not a path"):
-        host.story(host.check(game=str(story_file), effort=1))
+def test_an_upload_that_cannot_be_confined_runs_only_where_it_can_steal_nothing(
+    start, story, tmp_path, monkeypatch
+):
+    (tmp_path / "zork1.z5").write_bytes(story.data)
+    upload = {"game": "/uploaded", "upload": str(tmp_path / "zork1.z5"), "moves": 1}
+    monkeypatch.setattr("lantern.engine.confinement.is_available", lambda: False)
+    monkeypatch.setenv("SPACE_ID", "someone/lantern")
+    monkeypatch.setenv("HF_TOKEN", "hf_owner")
+    assert "WEB_ALLOW_UPLOADS" in Guest(start(), **upload).watch()
+    guest = Guest(start(web_allow_uploads=True, lookahead="none"), **upload)
+    guest.watch()
+    assert guest.records("watch")[0]["game"] == "zork1 (uploaded)"
 
 
-async def finish(lobby, game, job, *arguments):
-    lobby.begin(game, "Working", partial(job, *arguments))
-    async for _ in game.changes():
-        pass
-    return game.problem
+def test_an_idle_game_frees_its_place_and_can_be_taken_up_again(start, solution, monkeypatch):
+    app, others = start(web_max_games=1), set(psutil.Process().children())
+    first, second = Guest(app, "1"), Guest(app, "2")
+    first.choose("new game")
+    first.type(*solution[:3])
+    assert "Please try again" in second.choose("new game")
+
+    def after_a_long_while():
+        with monkeypatch.context() as patch:
+            patch.setattr(lobby, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 999))
+            while set(psutil.Process().children()) - others:
+                app.run(asyncio.sleep(0.1))
+        app.run(asyncio.sleep(0.1))
+
+    after_a_long_while()
+    second.choose("new game")
+    assert "Your game is kept" in first.type(solution[3])
+    after_a_long_while()
+    first.type(solution[3])
+    assert (first.records()[-1]["moves"], first.records()[-1]["score"]) == (4, 5)
 
 
-async def sit(lobby, visitor, story, moves=100, lookahead="peek"):
-    game = Game(story, Settings(lookahead=lookahead, game_seed=7), seed=7, max_moves=moves)
-    await lobby.start(Seat(visitor, "play"), game, "Opening", game.open)
-    async for _ in game.changes():
-        pass
-    return game
+def test_a_person_plays_by_the_agents_rules_and_survives_a_lost_process(start):
+    others = set(psutil.Process().children())
+    guest = Guest(start(), moves=2)
+    guest.choose("new game")
+    for typed, advice in [
+        ("north. south", "several commands"),
+        ("restart", "not allowed"),
+        ("purloin lantern", "not allowed"),
+        ("undo", "press Undo"),
+        ("\U0001f600", "Latin letters"),
+    ]:
+        assert advice in guest.type(typed)
+    assert "Type one at a time" in guest.press("peek", "n. n")
+    guest.type("north")
+    assert "peek turns off Hint, Undo" in guest.press("hint") == guest.press("undo")
+    (worker,) = set(psutil.Process().children()) - others
+    os.kill(worker.pid, signal.SIGKILL)
+    assert "used its 2 moves" in guest.type("look")
+    _, first, second, end = guest.records()
+    assert first["move"]["location"] == second["move"]["location"] == "Shingle Beach"
+    assert end["stop_reason"] == "out_of_moves"
 
 
-def test_an_idle_game_ends_its_processes_frees_its_place_and_can_be_taken_up_again(story, solution):
-    async def scenario():
-        others = set(psutil.Process().children(recursive=True))
-        lobby = Lobby(max_games=1, idle_seconds=3)
-        game = await sit(lobby, "first", story)
-        for command in solution[:3]:
-            await finish(lobby, game, game.play, command)
-        processes = set(psutil.Process().children(recursive=True)) - others
-        assert len(alive(processes)) >= 2
-        with pytest.raises(LanternError, match="Please try again"):
-            await sit(lobby, "second", story)
+def test_a_finished_game_is_saved_as_such_and_can_be_undone(start, solution):
+    guest = Guest(start(lookahead="search"))
+    guest.choose("new game")
+    assert "Press Undo, Restore or New game" in guest.type(*solution)
+    assert "game over" in guest.choose("save", "The end")
+    assert "The game is over" in guest.press("hint")
+    guest.choose("undo", "2")
+    end = guest.records()[-1]
+    assert (end["stop_reason"], end["moves"], end["simulated_commands"]) == ("stopped", 34, 2)
+    assert "It replaces the one at" in guest.choose("save", "the end")
+    guest.form["lookahead"] = "peek"
+    assert "turns off named saves" in guest.choose("restore", "skerry/the-end")
 
-        while game.running or alive(processes):
+
+def test_a_restored_game_says_who_played_it_and_with_what_lookahead(start):
+    guest = Guest(start(lookahead="search"), moves=4)
+    guest.choose("new game")
+    guest.hand_over()
+    guest.press("undo")
+    before = guest.records()
+    guest.form["lookahead"] = "none"
+    assert "at look-ahead search" in guest.choose("restore", "skerry/autosave-1")
+    guest.type("look")
+    header, *steps, end = guest.records()
+    for record in (header, end):
+        assert (record["policy"], record["lookahead"]) == ("player+explorer", "search")
+    played = [step for step in before[1:-1] if step["move"]]
+    assert [step["by"] for step in steps] == [*(step["by"] for step in played), "player"]
+    assert "player" not in [step["by"] for step in played]
+    assert end["simulated_commands"] >= before[-1]["simulated_commands"] > 100
+
+
+def test_two_tabs_that_go_on_from_one_autosave_both_keep_their_game(start, tmp_path):
+    app = start()
+    first, second = Guest(app, "1"), Guest(app, "2")
+    first.choose("new game")
+    first.type("north")
+    second.choose("restore", "skerry/autosave-1")
+    first.type("west")
+    assert "autosave-2" in second.type("east")
+    kept = [json.loads(file.read_text())["commands"] for file in sorted(tmp_path.rglob("*.json"))]
+    assert kept == [["north", "west"], ["north", "east"]]
+
+
+def test_a_run_goes_on_while_its_page_is_away_until_its_place_is_wanted(start, monkeypatch):
+    monkeypatch.setattr(lobby, "AWAY_SECONDS", 0.1)
+    app = start(web_max_games=1, lookahead="none")
+    away = Guest(app, "1", pace=0.3)
+
+    async def leave_it_running():
+        watching = asyncio.create_task(away.watching())
+        while not ((game := app.watch.find(away.request)) and game.trace and game.trace.moves):
             await asyncio.sleep(0.1)
-        await sit(lobby, "second", story)
-        with pytest.raises(LanternError, match="Your game is kept"):
-            await finish(lobby, game, game.play, solution[3])
+        await asyncio.sleep(0.2)
+        watching.cancel()
+        return game
 
-        await lobby.leave("second")
-        assert await finish(lobby, game, game.play, solution[3]) == ""
-        assert (game.trace.moves[-1].moves, game.trace.moves[-1].score) == (4, 5)
-        await lobby.leave("first")
-
-    asyncio.run(asyncio.wait_for(scenario(), 120))
-
-
-def test_a_person_plays_by_the_agents_rules_and_survives_a_lost_server(story):
-    async def scenario():
-        others = set(psutil.Process().children())
-        lobby = Lobby(max_games=1, idle_seconds=600)
-        game = await sit(lobby, "first", story, moves=2)
-        assert "several commands" in await finish(lobby, game, game.play, "north. south")
-        assert "not allowed" in await finish(lobby, game, game.play, "restart")
-        assert "press Undo" in await finish(lobby, game, game.play, "undo")
-        assert "Latin letters" in await finish(lobby, game, game.play, "\U0001f600")
-        assert "Type one at a time" in await finish(lobby, game, game.peek, "n. n")
-        assert "peek turns off Hint" in await finish(lobby, game, game.hint)
-        assert await finish(lobby, game, game.play, "north") == ""
-        assert "peek turns off Hint, Undo" in await finish(lobby, game, game.undo)
-
-        (server,) = set(psutil.Process().children()) - others
-        server.kill()
-        assert await finish(lobby, game, game.play, "look") == f"{SERVER_LOST} Try again."
-        assert await finish(lobby, game, game.play, "look") == ""
-        first, second = game.trace.moves
-        assert second.loc_id == first.loc_id != game.trace.header.opening.loc_id
-
-        assert game.trace.summary.stop_reason == "out_of_moves"
-        assert "used its 2 moves" in await finish(lobby, game, game.play, "look")
-        await lobby.leave("first")
-
-    asyncio.run(asyncio.wait_for(scenario(), 120))
-
-
-def test_an_ending_is_recorded_can_be_undone_and_is_autosaved(story, solution, tmp_path):
-    async def scenario():
-        lobby, saves = Lobby(max_games=1, idle_seconds=600), SavedGames(tmp_path)
-        first = await sit(lobby, "first", story, lookahead="search")
-        first.saves = saves
-        for command in solution:
-            assert await finish(lobby, first, first.play, command) == ""
-        assert (first.trace.summary.stop_reason, first.trace.summary.score) == ("won", 100)
-        assert first_difference(first.trace, story) is None
-        assert "Press Undo, Restore or New game" in await finish(lobby, first, first.peek, "look")
-
-        simulated = first.trace.summary.simulated_commands
-        await first.rest()
-        assert await finish(lobby, first, first.undo, 2) == ""
-        assert first.trace.summary is None
-        assert first.whole_trace.summary.simulated_commands >= simulated + 2
-        saves.save("Nearly", first.trace)
-        with pytest.raises(LanternError, match="turns off named saves"):
-            saves.read(story.name, "nearly", "peek")
-
-        again = Game(story, Settings(lookahead="none", game_seed=7), seed=7, max_moves=100)
-        job = partial(again.restore, saves.read(story.name, "autosave-1", "none"), "autosave-1")
-        await lobby.start(Seat("first", "play"), again, "Restoring", job)
-        await again.turn()
-        assert again.trace.moves == first.trace.moves
-        assert len(again.trace.moves) == len(solution) - 2
-        await lobby.leave("first")
-
-    asyncio.run(asyncio.wait_for(scenario(), 120))
-
-
-def test_a_run_goes_on_while_its_page_is_away_until_its_place_is_wanted(story, monkeypatch):
-    async def scenario():
-        monkeypatch.setattr("lantern.web.lobby.AWAY_SECONDS", 0.1)
-        lobby, seat = Lobby(max_games=1, idle_seconds=600), Seat("away", "watch")
-        game = Game(story, Settings(lookahead="none"), seed=7, max_moves=300)
-        game.pause = 0.5
-        await lobby.start(seat, game, "Opening", partial(game.watch, None))
-        lobby.attend(seat)
-        while not (game.trace and len(game.trace.moves) > 3):
-            assert game.busy
-            await asyncio.sleep(0.1)
-        await sit(lobby, "second", story)
-        assert lobby.find(seat).trace.summary.stop_reason == "stopped"
-        assert "had been away" in game.problem
-        await lobby.leave("second")
-
-    asyncio.run(asyncio.wait_for(scenario(), 120))
+    game = app.run(leave_it_running())
+    assert game.busy
+    Guest(app, "2").choose("new game")
+    assert (game.trace.summary.stop_reason, "had been away" in game.problem) == ("stopped", True)
 
 
 def test_the_manual_model_is_refused():
     with pytest.raises(LanternError, match="manual"):
-        Host(Settings(llm_model="manual"), public=False)
+        Site(Settings(llm_model="manual"), KEY)

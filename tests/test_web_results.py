@@ -1,7 +1,9 @@
+"""The Results tab."""
+
+import re
+
 import pytest
 
-from evaluation.benchmarks.score_records import RESULTS, read_scores
-from evaluation.benchmarks.score_tables import blocks, chart, rewrite
 from lantern.settings import PROJECT_DIR
 
 gr = pytest.importorskip("gradio", reason="needs Gradio")
@@ -15,21 +17,22 @@ def results_tab(project):
     return "\n".join(getattr(block, "value", "") for block in page.blocks.values())
 
 
-def test_the_tab_shows_the_chart_and_every_table_that_the_benchmark_writes(tmp_path):
-    tables, picture = blocks([]), chart([])
+def test_the_tab_shows_the_chart_and_every_row_of_the_results_page():
+    shown, page = results_tab(PROJECT_DIR), (PROJECT_DIR / "docs" / "results.md").read_text()
+    main = shown.partition("<details")[0]
+    assert main.count("<tr>") == len(re.findall(r"(?m)^\|(?![ :|-]+$)", page)) > 0
+    assert main.count("<svg") == 2
+    assert 'data-label="Code read"' in main
+
+
+def test_a_link_leads_to_its_place_on_the_tab(tmp_path):
     (tmp_path / "docs").mkdir()
-    (tmp_path / "docs" / "results.md").write_text(rewrite("# Results", tables), "utf-8")
-    (tmp_path / "evaluation" / "results").mkdir(parents=True)
-    (tmp_path / "evaluation" / "results" / "scores.svg").write_text(picture, "utf-8")
+    (tmp_path / "docs" / "results.md").write_text("# R\n[caveats](../notes.md#the-small-print)")
+    (tmp_path / "notes.md").write_text("# Notes\n## The small print\n<b>Landmarks</b>.")
     shown = results_tab(tmp_path)
-    assert all(part in shown for part in [picture, *tables.values()])
-
-
-def test_the_tab_follows_the_stored_results_with_their_conditions():
-    shown = results_tab(PROJECT_DIR)
-    assert all(table in shown for table in blocks(read_scores(RESULTS / "scores.jsonl")).values())
-    assert all(words in shown for words in ("sees the dice", "used in tuning", "Code read"))
-    assert ".md" not in shown
+    anchor = re.search(r'href="#(.*?)">caveats', shown)[1]
+    assert f'id="{anchor}">The small print' in shown
+    assert "&lt;b&gt;Landmarks" in shown
 
 
 def test_an_installed_package_says_that_it_has_no_results(tmp_path):

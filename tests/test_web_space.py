@@ -1,16 +1,15 @@
 """app.py with a Space's variables. `.ci/space` runs this against a Space's installation too."""
 
-import asyncio
 import os
-from types import SimpleNamespace
 
 import pytest
 
 from lantern.agent.trace import read_trace
-from lantern.settings import Settings
 from tests.browsing import PHONE, App, Visitor, needs_browser, open_browser
 from tests.proxy import Proxy, SignIn
 from tests.scripted import ModelServer, call
+
+pytestmark = pytest.mark.slow
 
 INSTALLED = os.environ.get("SPACE_UNDER_TEST")
 PREFIX = "/spaces/someone/lantern"
@@ -95,39 +94,6 @@ def test_a_signed_out_visitor_plays_in_a_frame_behind_a_prefix(browser, solution
         assert set(proxy.outside_prefix) <= {"/favicon.ico"}
         assert owners_model.requests == []
         visitor.page.close()
-
-
-def test_each_visitors_token_reaches_only_their_own_run(monkeypatch):
-    gr = pytest.importorskip("gradio", reason="needs Gradio")
-    from lantern.web.host import Host
-    from lantern.web.lobby import Lobby
-    from lantern.web.watch_tab import WatchTab
-
-    def as_its_visitor_asks(request):
-        return call(action=f"say {request['seed']}")
-
-    async def watch(seed, token):
-        request = SimpleNamespace(headers={}, session_hash=f"visitor{seed}")
-        values = {f: seed if f.label == "Seed" else f.value for f in tab._form.inputs}
-        token = token and gr.OAuthToken(token, "inference-api", 0)
-        async for _ in tab.start(values | {tab._form.pace: 0}, request, token):
-            pass
-        return (await tab.trace_file(request))["text"]
-
-    async def at_once():
-        return await asyncio.gather(watch(1, "hf_first"), watch(2, "hf_second"), watch(3, None))
-
-    with ModelServer(as_its_visitor_asks) as hugging_face, ModelServer([""]) as owners_model:
-        monkeypatch.setattr("lantern.llm.client.HUGGING_FACE_URL", hugging_face.url)
-        owner = {"hf_token": "hf_owner", "llm_base_url": owners_model.url}
-        with gr.Blocks():
-            host = Host(Settings(**owner, lookahead="none", web_max_moves=2), public=True)
-            tab = WatchTab(host, Lobby(max_games=3, idle_seconds=600))
-        traces = asyncio.run(at_once())
-    assert tokens_by_seed(hugging_face) == {(1, "Bearer hf_first"), (2, "Bearer hf_second")}
-    assert ['"say ' in trace for trace in traces] == [True, True, False]
-    assert "hf_" not in "".join(traces)
-    assert owners_model.requests == []
 
 
 def tokens_by_seed(server):

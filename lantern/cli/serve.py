@@ -11,7 +11,7 @@ from fastmcp import FastMCP
 
 from lantern.engine.library import find_story
 from lantern.errors import LanternError
-from lantern.server.chat import ShortResults
+from lantern.server.middleware import ShortResults
 from lantern.server.origins import guarded
 from lantern.server.tools import create_server
 from lantern.settings import load_settings

@@ -15,6 +15,9 @@ from lantern.common.paths import shortest_paths
 from lantern.common.text import numbered
 from lantern.protocol import Exit, GameMap, Move, Outcome, Room
 
+_COMPASS = DIRECTIONS[:8]
+_ANSWERS = ("y", "yes", "no")
+
 
 @dataclass
 class Place:
@@ -61,7 +64,8 @@ class RoomMap:
         origin.outcomes[command] = Outcome(
             count=count + 1, moved=move.moved, score_change=move.score_change, failed=move.failed
         )
-        walked = move.moved and not (move.died or is_chained(move.action) or is_meta(command))
+        is_way = not (is_chained(move.action) or is_meta(command) or command in _ANSWERS)
+        walked = move.moved and is_way and not move.died
         if walked and move.loc_id is not None:
             origin.edges[command] = move.loc_id
         if move.moved:
@@ -111,4 +115,5 @@ class RoomMap:
 
     def _one_way(self, origin: int, command: str, to: int) -> bool:
         there = self.places[to]
-        return OPPOSITE.get(command) in there.outcomes and origin not in there.edges.values()
+        back = _COMPASS if command in _COMPASS else [OPPOSITE.get(command)]  # a path may bend
+        return all(way in there.outcomes for way in back) and origin not in there.edges.values()

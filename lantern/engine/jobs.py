@@ -55,3 +55,25 @@ def peek(command: str, game: "Game", _: Report) -> Turn | None:
 
 def scene(game: "Game", _: Report) -> Scene:
     return game.scene()
+
+
+def peek_line(commands: Sequence[str], game: "Game", _: Report) -> list[Turn]:
+    """What some commands would do, as far as the game's end; nothing if they would break it."""
+
+    def attempt() -> list[Turn]:
+        try:
+            return [game.play(command) for command in commands if not game.turn.game_over]
+        except HaltedError:
+            return []
+
+    return in_fork(attempt, [])
+
+
+def final_scene(game: "Game", _: Report) -> Scene:
+    """A story that has ended answers no `inventory`, so that is read from its objects."""
+    story, player = game.emulator.story, game.reader.player()
+    if not player:
+        return Scene("", "")
+    names = [name for obj in story.descendants(player) if (name := story.name(obj).strip())]
+    listed = "".join(f"\n  {name}" for name in names if not name.startswith("("))
+    return Scene("", f"You are carrying:{listed}" if listed else "You are empty-handed.")

@@ -187,6 +187,10 @@ class Engine:
             timer.daemon = True
             timer.start()
 
+    def pause(self) -> None:
+        """End the worker. The next job rebuilds it."""
+        self._stop()
+
     def close(self) -> None:
         self._closed = True
         self._stop()

@@ -19,7 +19,7 @@ __all__ = ["READS", "REPLACES", "WRITES", "ToolResult", "answer", "reporting", "
 
 READS = {"readOnlyHint": True, "openWorldHint": False}
 WRITES = {"readOnlyHint": False, "destructiveHint": False, "openWorldHint": False}
-REPLACES = {"readOnlyHint": False, "destructiveHint": True}
+REPLACES = {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": False}
 
 
 def answer(text: str, record: Record) -> ToolResult:

@@ -1,47 +1,72 @@
-"""The games of a server process: the shared one, and over HTTP one for each named player."""
+"""Takes each tool call to its caller's game: the shared one, or over HTTP a named player's."""
 
-import asyncio
 import re
 import time
-from collections import Counter
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from functools import cached_property
 from typing import TypeVar
 
 from fastmcp import Context
 from fastmcp.exceptions import ToolError
 from fastmcp.server.dependencies import get_http_request
+from fastmcp.server.middleware import Middleware
 
-from lantern.engine.jobs import Report
 from lantern.errors import LanternError
 from lantern.server.answers import reporting
+from lantern.server.calls import CallQueue, SearchJob
+from lantern.server.lobby import Lobby
+from lantern.server.middleware import ClearErrors, LenientArguments, Notices
 from lantern.server.playthrough import Playthrough
 from lantern.server.records import Hint
-from lantern.server.session import Paused, Session
-from lantern.server.turns import Turns
+from lantern.server.session import Session
 from lantern.settings import Settings, load_settings
 
 T = TypeVar("T")
 
-SHARED = ""
 MAX_PLAYER_CHARACTERS = 64
-_MOST_PAUSED = 256
 
 
 class Host:
     """Opens the caller's game at the first call, and lets one call at a time reach it."""
 
-    def __init__(self, settings: Settings | None = None) -> None:
-        self._settings = settings
+    def __init__(self) -> None:
+        self._settings: Settings | None = None
         self._autosave = False
-        self._open: dict[str, Turns] = {}
-        self._paused: dict[str, Paused] = {}
-        self._calls: Counter[str] = Counter()
-        self._idle_timers: dict[str, asyncio.TimerHandle] = {}
+        self._shared: CallQueue | None = None
+        self._is_borrowed = False
+        self.middleware: list[Middleware] = [
+            ClearErrors(),
+            LenientArguments(),
+            Notices(self._take_notices),
+        ]
 
     def configure(self, settings: Settings | None, autosave: bool = False) -> None:
         """Before the first call: use these settings in place of the environment's."""
         self._settings, self._autosave = settings, autosave
+
+    def borrow(self, calls: CallQueue) -> None:
+        """Before the first call: serve a game that its owner closes, and tells the news of."""
+        self._shared, self._is_borrowed = calls, True
+
+    async def use(self, job: Callable[[Playthrough], T]) -> T:
+        """Run a job on the caller's game, or on its practice copy while that is open."""
+        return await self.manage(lambda session: job(session.current))
+
+    async def manage(self, job: Callable[[Session], T]) -> T:
+        """Run a job on the caller's session, which holds the saves and may replace the game."""
+        with _refusals():
+            return await (await self._calls()).run(job)
+
+    async def search(self, context: Context, key: object, job: SearchJob[T]) -> T:
+        """Run a long job that plays no move. If the caller gives up, an equal key collects it."""
+        async with reporting(context) as report:
+            with _refusals():
+                return await (await self._calls()).search(key, job, report)
+
+    async def hint(self, level: int) -> Hint:
+        asked_at = time.monotonic()
+        return await self.manage(lambda session: session.hint(level, asked_at))
 
     @asynccontextmanager
     async def lifespan(self, _: object) -> AsyncIterator[None]:
@@ -49,99 +74,62 @@ class Host:
         try:
             yield
         finally:
-            self.close()
-
-    async def use(self, job: Callable[[Playthrough], T]) -> T:
-        """Run a job on the caller's game, or on its practice copy while that is open."""
-        return await self.manage(lambda session: job(session.current))
-
-    async def search(
-        self, context: Context, key: object, job: Callable[[Playthrough, Report], T]
-    ) -> T:
-        """Run a long job that plays no move. If the caller gives up, an equal key collects it."""
-        async with self._turns() as turns, reporting(context) as report:
-            search = turns.session.search
-            return await turns.search(key, lambda tell: search(lambda g: job(g, tell)), report)
-
-    async def manage(self, job: Callable[[Session], T]) -> T:
-        """Run a job on the caller's session, which holds the saves and may replace the game."""
-        async with self._turns() as turns:
-            return await turns.run(lambda: job(turns.session))
-
-    async def start(self, name: str | None, seed: int | None) -> Playthrough:
-        """Replace the game. If the new one cannot be opened, the old one goes on."""
-        return await self.manage(lambda session: session.start(name, seed))
-
-    async def hint(self, level: int) -> Hint:
-        asked_at = time.monotonic()
-        return await self.manage(lambda session: session.hint(level, asked_at))
-
-    def take_notices(self) -> list[str]:
-        """What the caller should be told besides a tool's own answer."""
-        turns = self._open.get(player_name())
-        return turns.session.take_notices() if turns else []
-
-    def close(self) -> None:
-        for timer in self._idle_timers.values():
-            timer.cancel()
-        for turns in self._open.values():
-            turns.close()
-        self._open, self._paused, self._idle_timers = {}, {}, {}
+            if self._shared and not self._is_borrowed:
+                self._shared.close()
+                self._shared = None
+            if "_lobby" in vars(self):
+                self._lobby.close()
 
     @property
     def settings(self) -> Settings:
         self._settings = self._settings or load_settings()
         return self._settings
 
-    @asynccontextmanager
-    async def _turns(self) -> AsyncIterator[Turns]:
-        player = player_name()
-        if timer := self._idle_timers.pop(player, None):
-            timer.cancel()
-        self._calls[player] += 1
-        try:
-            yield self._open.get(player) or self._admit(player)
-        except LanternError as error:
-            raise ToolError(str(error)) from None
-        finally:
-            self._calls -= Counter([player])
-            if player != SHARED and player in self._open and player not in self._calls:
-                self._idle_timers[player] = asyncio.get_running_loop().call_later(
-                    self.settings.serve_idle_seconds, self._pause, player
-                )
+    @cached_property
+    def _lobby(self) -> Lobby[CallQueue]:
+        settings = self.settings
+        return Lobby(settings.serve_max_games, settings.serve_idle_seconds, "SERVE_MAX_GAMES")
 
-    def _admit(self, player: str) -> Turns:
-        settings, folder = self.settings, self.settings.saves_dir
-        if player != SHARED:
-            if not re.fullmatch(rf"[\w.@ -]{{1,{MAX_PLAYER_CHARACTERS}}}", player, re.ASCII):
-                raise LanternError(
-                    f"End the address with ?player= and a name of up to {MAX_PLAYER_CHARACTERS} "
-                    "plain letters, digits and hyphens."
-                )
-            if len(self._open.keys() - {SHARED}) >= settings.serve_max_games:
-                raise LanternError(
-                    f"All {settings.serve_max_games} of this server's games (SERVE_MAX_GAMES) are "
-                    "in use: call again later, and any game of yours will be as you left it."
-                )
-            folder /= f"@{player}"
-        session = Session(settings, folder, self._autosave, self._paused.pop(player, None))
-        self._open[player] = Turns(session)
-        return self._open[player]
+    async def _calls(self) -> CallQueue:
+        if (player := _player_name()) is None:
+            self._shared = self._shared or self._open("")
+            return self._shared
+        if calls := self._lobby.find(player):
+            await self._lobby.admit(calls)
+        else:
+            await self._lobby.add(player, calls := self._open(f"@{player}"))
+        return calls
 
-    def _pause(self, player: str) -> None:
-        """Free an idle player's place. Their next call goes on from the same position."""
-        del self._idle_timers[player]
-        turns = self._open.pop(player)
-        if paused := turns.session.pause():
-            self._paused[player] = paused
-        turns.close()
-        if len(self._paused) > _MOST_PAUSED:  # that player is offered their autosave instead
-            del self._paused[next(iter(self._paused))]
+    def _open(self, folder: str) -> CallQueue:
+        return CallQueue(Session(self.settings, self.settings.saves_dir / folder, self._autosave))
+
+    def _take_notices(self) -> list[str]:
+        calls = self._lobby.find(player) if (player := _player_name()) else self._shared
+        if calls is None or self._is_borrowed:
+            return []
+        return calls.session.take_notices() + calls.session.take_offer()
 
 
-def player_name() -> str:
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except LanternError as error:
+        raise ToolError(str(error)) from None
+
+
+def _player_name() -> str | None:
     """The `?player=` of the caller's address. The newest protocol has no sessions to go by."""
     try:
-        return get_http_request().query_params.get("player", SHARED).strip().lower()
+        query = get_http_request().query_params.multi_items()
     except RuntimeError:  # not over HTTP
-        return SHARED
+        return None
+    if not query:
+        return None
+    names = "/".join({name.strip().lower() for key, name in query if key.lower() == "player"})
+    if not re.fullmatch(rf"[\w.@ -]{{1,{MAX_PLAYER_CHARACTERS}}}", names, re.ASCII):
+        raise LanternError(
+            f"End the address with ?player= and a name of up to {MAX_PLAYER_CHARACTERS} plain "
+            "letters, digits and hyphens; or with /mcp, for the game that is shared."
+        )
+    return names

@@ -3,6 +3,7 @@
 import re
 
 from lantern.errors import LanternError
+from lantern.protocol import Knowledge
 
 MAX_NOTES = 30
 MAX_NOTE_CHARACTERS = 200
@@ -18,22 +19,19 @@ class Notebook:
     def notes(self) -> tuple[str, ...]:
         return tuple(self._notes.values())
 
-    def add(self, fact: str) -> bool:
-        """Keep a note, merged with any that it repeats. Returns whether it says anything new."""
+    def add(self, fact: str) -> Knowledge:
+        """Keep a note, merged with any that it repeats."""
         if len(fact) > MAX_NOTE_CHARACTERS:
             raise LanternError(
                 f"That note is too long. Keep it to {MAX_NOTE_CHARACTERS} characters."
             )
-        words = re.findall(r"\w+", fact.casefold())
-        if not words:
+        key = " ".join(word.strip(".,;:!?'\"") for word in fact.casefold().split()).strip()
+        if not re.search(r"\w", key):
             raise LanternError(
                 "That note is empty. Give a fact, such as 'The key is in the attic'."
             )
-        key = " ".join(words)
-        if key in self._notes:
-            self._notes[key] = self._notes.pop(key)
-            return False
-        self._notes[key] = " ".join(fact.split())
-        if len(self._notes) > MAX_NOTES:
-            del self._notes[next(iter(self._notes))]
-        return True
+        known = self._notes.pop(key, None)
+        self._notes[key] = known or " ".join(fact.split())
+        is_full = len(self._notes) > MAX_NOTES
+        dropped = self._notes.pop(next(iter(self._notes))) if is_full else None
+        return Knowledge(added=known is None, notes=self.notes, dropped=dropped)

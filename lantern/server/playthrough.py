@@ -1,18 +1,24 @@
 """One game from its opening: the engine, and everything that is kept track of beside it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
+from operator import eq
 
 from lantern.common.game_commands import MAX_CHARACTERS, tool_for
 from lantern.common.game_map import RoomMap
 from lantern.engine import replies
+from lantern.engine.jobs import final_scene
 from lantern.engine.moves import as_move
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
 from lantern.engine.turn import Scene, Turn
+from lantern.errors import LanternError
 from lantern.protocol import Inventory, Memory, Move, PlayedMove, Status
 from lantern.search import jobs
 from lantern.server.notebook import Notebook
+from lantern.server.records import Conditions
 from lantern.server.simulator import Simulator
 from lantern.settings import Settings
 
@@ -25,20 +31,32 @@ class Playthrough:
 
     is_practice = False
 
-    def __init__(self, story: Story, settings: Settings) -> None:
-        self.engine = Engine(story, settings.game_seed)
-        self.settings = settings
-        opening = self.engine.opening
-        self.atlas = RoomMap(opening.room, opening.room_name, opening.text)
+    def __init__(self, story: Story, settings: Settings, player: str = "client") -> None:
+        self.engine, self.settings = Engine(story, settings.game_seed), settings
+        self.opening = as_move(self.engine.opening, "", 0, None)
+        self.played: list[Move] = []
+        self.atlas = RoomMap.of(self.opening)
         self.notebook = Notebook()
         self.simulator = Simulator(self.engine, self.atlas, settings)
-        self.latest = self._move("", None, opening, 0)
-        self.played: list[Move] = []
+        self.player = player
+        self.chosen_by: list[str] = []
+        """For each move, who chose it: `player`, unless the caller knows better."""
+        self.conditions = Conditions(
+            players=(player,), lookahead=settings.lookahead, read_code=self.simulator.read_code
+        )
         self._scene: Scene | None = None
 
     @property
     def moves(self) -> int:
         return len(self.played)
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        return tuple(move.action for move in self.played)
+
+    @property
+    def latest(self) -> Move:
+        return self.played[-1] if self.played else self.opening
 
     def close(self) -> None:
         self.engine.close()
@@ -46,20 +64,38 @@ class Playthrough:
     def play(self, action: str) -> Move:
         if pointer := self._pointer_to_tool(action):
             return pointer
+        self.require_playable()
         before = self.engine.turn
         move = self._move(action, before, self.engine.play(action), self.moves + 1)
-        self.latest, self._scene = move, None
-        self.atlas.record(move)
         self.played.append(move)
+        self.chosen_by.append(self.player)
+        self.atlas.record(move)
+        self._scene = None
         return move
+
+    def rewind(self, line: Sequence[str]) -> None:
+        """Go back to the last position on this line. The notes stay, and what the search knows."""
+        moves = len(list(takewhile(bool, map(eq, line, self.commands))))
+        if moves == self.moves:
+            return
+        self.engine.rewind(moves)
+        del self.played[moves:], self.chosen_by[moves:]
+        self.atlas = self.simulator.atlas = RoomMap.of(self.opening, self.played)
+        self._scene = None
+
+    def require_playable(self) -> None:
+        if self.latest.game_over:
+            back = "undo to take back the last move, or " * (self.simulator.level == "search")
+            raise LanternError(f"GAME OVER: the game has ended. Call {back}new_game to play again.")
 
     def play_with_status(self, action: str) -> PlayedMove:
         return PlayedMove(**dict(self.play(action)), status=self.status(suggest=False))
 
     def peek(self, action: str) -> Move:
-        return self._pointer_to_tool(action) or self._move(
-            action, self.engine.turn, self.simulator.peek(action), self.moves + 1
-        )
+        if pointer := self._pointer_to_tool(action):
+            return pointer
+        self.require_playable()
+        return self._move(action, self.engine.turn, self.simulator.peek(action), self.moves + 1)
 
     def status(self, suggest: bool = True) -> Status:
         engine, place, scene = self.engine, self.atlas.place, self._look()
@@ -124,10 +160,11 @@ class Playthrough:
 
     def _look(self) -> Scene:
         if self._scene is None:
-            self._scene = Scene("", "") if self.engine.turn.game_over else self.engine.scene()
+            is_over = self.engine.turn.game_over
+            self._scene = self.engine.run(final_scene) if is_over else self.engine.scene()
         return self._scene
 
-    def _move(self, action: str, before: Turn | None, turn: Turn, number: int) -> Move:
+    def _move(self, action: str, before: Turn, turn: Turn, number: int) -> Move:
         is_new = turn.room is not None and turn.room not in self.atlas.places
         move = as_move(turn, action, number, before, new_room=is_new)
         return move.model_copy(update={"practice": self.is_practice})

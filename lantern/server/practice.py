@@ -1,10 +1,8 @@
 """The practice copy: a second playthrough from the real position, where moves are free."""
 
-from collections.abc import Sequence
 from copy import deepcopy
 
 from lantern.common.game_commands import is_fair
-from lantern.common.game_map import RoomMap
 from lantern.protocol import Move, Status
 from lantern.server.playthrough import Playthrough
 
@@ -14,20 +12,19 @@ class PracticeCopy(Playthrough):
 
     is_practice = True
 
-    def __init__(self, real: Playthrough, atlas: RoomMap | None = None) -> None:
+    def __init__(self, real: Playthrough) -> None:
         super().__init__(real.engine.story, real.settings)
-        for move in real.played:
-            self.engine.play(move.action)
+        for command in real.commands:
+            self.engine.play(command)
         self._real, self.notebook = real, real.notebook
-        self.played, self.latest = list(real.played), real.latest
-        self.atlas = atlas or deepcopy(real.atlas)
-        self.atlas.arrive(real.latest.loc_id, real.latest.location)
+        self.played, self.chosen_by = list(real.played), list(real.chosen_by)
+        self.atlas = self.simulator.atlas = deepcopy(real.atlas)
         self._shared: tuple[str, ...] = ()
 
     @property
     def line(self) -> tuple[str, ...]:
         """The commands from the real position to this one."""
-        return tuple(move.action for move in self.played[self._real.moves :])
+        return self.commands[self._real.moves :]
 
     def play(self, action: str) -> Move:
         """A move that would end the game is answered, and then taken back."""
@@ -54,16 +51,15 @@ class PracticeCopy(Playthrough):
         """Hand the line to the real game's search, as a route and as positions to go on from."""
         self._share(self.line)
 
-    def moved_to(self, line: Sequence[str]) -> "PracticeCopy":
-        """The copy at the end of an experiment's line: this one, unless it has to go back."""
-        is_onward = tuple(line[: len(self.line)]) == self.line
-        copy = self if is_onward else PracticeCopy(self._real, self.atlas)
-        if copy is not self:
-            self.close()
-        for command in line[len(copy.line) :]:
-            Playthrough.play(copy, command)
-        copy._shared = copy.line
-        return copy
+    def follow(self, line: tuple[str, ...]) -> None:
+        """Go to the end of an experiment's line. The map keeps the rooms that it has."""
+        atlas = self.atlas
+        self.rewind((*self._real.commands, *line))
+        self.atlas = self.simulator.atlas = atlas
+        atlas.arrive(self.latest.loc_id, self.latest.location)
+        for command in line[len(self.line) :]:
+            super().play(command)
+        self._shared = self.line
 
     def close(self) -> None:
         self._real.simulator.simulated += self.simulator.simulated

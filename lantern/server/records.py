@@ -1,8 +1,28 @@
 """What the tools for people answer: the library, saves, undo and hints."""
 
+from typing import get_args
+
 from pydantic import AwareDatetime
 
-from lantern.protocol import Move, Record
+from lantern.protocol import Lookahead, Move, Record
+
+
+class Conditions(Record):
+    """Who has played a game, and the most help that any of them had."""
+
+    players: tuple[str, ...]
+    """`player` for a person in the web app, `client` for one over MCP, or a policy's name."""
+    model: str | None = None
+    lookahead: Lookahead
+    read_code: bool = False
+
+    def joined(self, later: "Conditions") -> "Conditions":
+        return Conditions(
+            players=tuple(dict.fromkeys([*self.players, *later.players])),
+            model=later.model or self.model,
+            lookahead=max(self.lookahead, later.lookahead, key=get_args(Lookahead).index),
+            read_code=self.read_code or later.read_code,
+        )
 
 
 class SaveSummary(Record):
@@ -15,6 +35,9 @@ class SaveSummary(Record):
     location: str
     saved_at: AwareDatetime
     game_over: bool = False
+    conditions: Conditions | None = None
+    replaced: "SaveSummary | None" = None
+    """The save of that name which `save_game` wrote over."""
 
 
 class ListedGame(Record):
@@ -33,7 +56,7 @@ class GameList(Record):
     games: tuple[ListedGame, ...]
 
 
-class Position(Record):
+class Resumed(Record):
     """The result of `restore_game` and `undo`: where the game now stands."""
 
     game: str
@@ -44,6 +67,7 @@ class Position(Record):
     """The last move that still stands, or the opening."""
     undone: tuple[str, ...] = ()
     """The commands that `undo` took back."""
+    conditions: Conditions
 
 
 class Setback(Record):
@@ -61,6 +85,7 @@ class Hint(Record):
 
     level: int
     found: bool
+    game_over: bool = False
     searching: bool = False
     """The search goes on, so asking again may bring more."""
     points: int = 0

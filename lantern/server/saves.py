@@ -3,25 +3,30 @@
 import json
 import re
 import unicodedata
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
+from urllib.parse import unquote
 
+from filelock import FileLock
 from pydantic import AwareDatetime, Field
 
 from lantern.common.files import read_capped, write_atomically
 from lantern.errors import LanternError
 from lantern.protocol import Record
+from lantern.server import wording
 from lantern.server.playthrough import Playthrough
-from lantern.server.records import SaveSummary
+from lantern.server.records import Conditions, SaveSummary
 
 AUTOSAVE = "autosave"
-AUTOSAVES_KEPT = 5
 MAX_SAVES = 100
+"""For each story: so many with names, and as many autosaves."""
 MAX_NAME_CHARACTERS = 60
 MAX_SAVE_BYTES = 2**20
 _VERSION = 1
+_LOCK_SECONDS = 10
 
 
 class Save(Record):
@@ -38,6 +43,10 @@ class Save(Record):
     game_over: bool = False
     notes: tuple[str, ...]
     commands: tuple[str, ...]
+    conditions: Conditions | None = None
+    """None in a save by Lantern 0.2.0, which has neither of the next two."""
+    chosen_by: tuple[str, ...] = ()
+    simulated_commands: int = 0
 
     @classmethod
     def of(cls, game: Playthrough) -> "Save":
@@ -50,108 +59,165 @@ class Save(Record):
             location=game.latest.location,
             game_over=game.latest.game_over,
             notes=game.notebook.notes,
-            commands=tuple(move.action for move in game.played),
+            commands=game.commands,
+            conditions=game.conditions,
+            chosen_by=tuple(game.chosen_by),
+            simulated_commands=game.simulator.simulated,
         )
 
-    def summary(self, name: str) -> SaveSummary:
-        return SaveSummary(name=name, moves=len(self.commands), **dict(self))
+    def is_same_game(self, other: "Save") -> bool:
+        passing = {"saved_at", "simulated_commands"}
+        return self.model_dump(exclude=passing) == other.model_dump(exclude=passing)
+
+
+class SaveFile(NamedTuple):
+    path: Path
+    save: Save
+
+    @property
+    def name(self) -> str:
+        return unquote(self.path.stem)
+
+    @property
+    def summary(self) -> SaveSummary:
+        return SaveSummary(name=self.name, moves=len(self.save.commands), **dict(self.save))
 
 
 class Saves:
-    """One player's saves, as `FOLDER/STORY/NAME.json`."""
+    """One player's saves, as `FOLDER/STORY/NAME.json`. Several processes may share them."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def listing(self) -> list[SaveSummary]:
-        """Every save that can be read, newest first."""
+    def listing(self, game: str | None = None) -> list[SaveFile]:
+        """Every save that can be read, or those of one story, newest first."""
         found = []
         for path in self._files():
             with suppress(LanternError):
-                found.append(_read(path).summary(path.stem))
-        return sorted(found, key=lambda save: save.saved_at, reverse=True)
+                found.append(_read(path))
+        wanted = (file for file in found if game in (None, file.save.game))
+        return sorted(wanted, key=lambda file: file.save.saved_at, reverse=True)
 
-    def read(self, name: str, game: str) -> Save:
-        """The save of that name: this story's, or else the only one."""
-        named = [path for path in self._files() if slug(path.stem) == slug(name)]
-        paths = [path for path in named if path.parent.name == slug(game)] or named
-        if not paths:
-            known = ", ".join(f"{save.name!r} ({save.game})" for save in self.listing()[:5])
-            cure = f"send one such as {known}" if known else "save_game makes one"
-            raise LanternError(f"There is no save called {name[:MAX_NAME_CHARACTERS]!r}: {cure}.")
-        if len({path.parent for path in paths}) > 1:
-            stories = " and ".join(path.parent.name for path in paths)
-            raise LanternError(
-                f"{stories} each have a save of that name: open one with new_game, then restore it."
-            )
-        return _read(next((path for path in paths if path.stem == name), paths[0]))
+    def unreadable(self) -> list[str]:
+        """A sentence for each file that looks like a save and cannot be used."""
+        problems = []
+        for path in self._files():
+            try:
+                _read(path)
+            except LanternError as error:
+                problems.append(str(error))
+        return problems
+
+    def find(self, name: str) -> list[SaveFile]:
+        """Each story's save of that name, newest first."""
+        files = self.listing()
+        if named := [file for file in files if _key(file.name) == _key(name)]:
+            return named
+        for path in self._files():
+            if _key(unquote(path.stem)) == _key(name):
+                _read(path)  # which says what is wrong with it
+        old_key = "-".join(re.findall(r"\w+", unicodedata.normalize("NFKC", _key(name)).casefold()))
+        return [file for file in files if not file.save.conditions and file.name == old_key]
 
     def write(self, name: str, save: Save) -> SaveSummary:
-        path = self._path(save.game, name)
-        data = f"{save.model_dump_json(indent=1)}\n".encode()
-        if len(data) > MAX_SAVE_BYTES:
-            raise LanternError(f"This game is too long to save: the limit is {MAX_SAVE_BYTES:,} B.")
-        try:
-            is_new = not (is_autosave(name) or path.exists())
-            if is_new and sum(not is_autosave(p.stem) for p in path.parent.glob("*")) >= MAX_SAVES:
+        """The summary says which save, if any, this one has replaced."""
+        if not 0 < len(_key(name)) <= MAX_NAME_CHARACTERS or is_autosave(name):
+            raise LanternError(
+                f"Give the save a name of 1 to {MAX_NAME_CHARACTERS} characters, other than "
+                f"{AUTOSAVE!r}, such as 'before the bridge'."
+            )
+        with self._locked():
+            named = [file for file in self.listing(save.game) if not is_autosave(file.name)]
+            old = next((file for file in named if _key(file.name) == _key(name)), None)
+            if old is None and len(named) >= MAX_SAVES:
                 raise LanternError(
-                    f"This story has {MAX_SAVES} saves already: send the name of one to replace."
+                    f"This story has {MAX_SAVES} saves already: give the name of one to replace."
                 )
-            write_atomically(path, data)
+            path = old.path if old else self._path(save.game, name)
+            if old is None and path.exists():
+                raise LanternError(f"Another file is called {path.name!r}: give another name.")
+            written = _write(path, save)
+        return written.summary.model_copy(update={"replaced": old and old.summary})
+
+    def autosave(self, save: Save, own: SaveFile | None) -> tuple[SaveFile, list[str]]:
+        """Bring a game's autosave up to date. Returns it, and what the player should be told.
+
+        If another client has written to `own` meanwhile, both games are kept.
+        """
+        with self._locked():
+            with suppress(LanternError):
+                if own and _read(own.path) == own:
+                    return _write(own.path, save), []
+            numbers = (re.fullmatch(rf"{AUTOSAVE}-(\d+)", path.stem) for path in self._files())
+            name = f"{AUTOSAVE}-{1 + max((int(n[1]) for n in numbers if n), default=0)}"
+            older = [file for file in self.listing(save.game) if is_autosave(file.name)]
+            written = _write(self._path(save.game, name), save)
+            notices = [f"{own.name!r} has changed elsewhere; this game is {name!r}."] if own else []
+            if len(older) >= MAX_SAVES:
+                shortest = min(reversed(older), key=lambda file: len(file.save.commands))
+                shortest.path.unlink()
+                notices.append(
+                    f"A story keeps {MAX_SAVES} autosaves, so the shortest was deleted: "
+                    f"{wording.save(shortest.summary)}."
+                )
+            return written, notices
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._folder / ".lock", timeout=_LOCK_SECONDS):
+                for draft in self._folder.glob("*/.*.part"):  # left by a writer that was killed
+                    draft.unlink()
+                yield
         except OSError as error:
             raise LanternError(
-                f"The game could not be saved in {self._folder} ({error.strerror}): "
-                "set SAVES_DIR to a folder that can be written to."
+                f"The game goes on, but could not be saved ({error.strerror or 'locked'}): "
+                "SAVES_DIR must be a folder that can be written to, with space in it."
             ) from None
-        return save.summary(path.stem)
-
-    def new_autosave(self, game: str) -> str:
-        """A name that no game has. The story's older autosaves give way, but never its longest."""
-        numbers = [path.stem.rpartition("-")[2] for path in self._files() if is_autosave(path.stem)]
-        older = [save for save in self.listing() if save.game == game and is_autosave(save.name)]
-        for save in older[AUTOSAVES_KEPT - 1 :]:
-            if save is not max(older, key=lambda other: other.moves):
-                with suppress(OSError):
-                    self._path(game, save.name).unlink()
-        return f"{AUTOSAVE}-{1 + max((int(n) for n in numbers if n.isdecimal()), default=0)}"
 
     def _files(self) -> list[Path]:
         try:
-            return sorted(path for path in self._folder.glob("*/*.json") if path.is_file())
+            return sorted(p for p in self._folder.glob("*/[!.]*.[jJ][sS][oO][nN]") if p.is_file())
         except OSError:
             return []
 
     def _path(self, game: str, name: str) -> Path:
-        return self._folder / (slug(game) or "story") / f"{slug(name)}.json"
-
-
-def slug(name: str) -> str:
-    """One file name for `Before the troll`, `before-the-troll` and `before-the-troll.json`."""
-    plain = unicodedata.normalize("NFKC", name).casefold().strip().removesuffix(".json")
-    return "-".join(re.findall(r"\w+", plain))
+        return self._folder / _file_name(game[:MAX_NAME_CHARACTERS]) / f"{_file_name(name)}.json"
 
 
 def is_autosave(name: str) -> bool:
-    return bool(re.fullmatch(rf"{AUTOSAVE}(-\d+)?", slug(name)))
+    return bool(re.fullmatch(rf"{AUTOSAVE}(-\d+)?", _key(name)))
 
 
-def check_name(name: str) -> None:
-    """Refuse a name that a player may not save under."""
-    if not 0 < len(slug(name)) <= MAX_NAME_CHARACTERS or is_autosave(name):
-        raise LanternError(
-            f"Send a name of 1 to {MAX_NAME_CHARACTERS} letters or digits, other than "
-            f"{AUTOSAVE!r}, such as 'before the bridge'."
-        )
+def _key(name: str) -> str:
+    """One name for `Before the troll`, `before-the-troll` and `before-the-troll.json`."""
+    plain = unicodedata.normalize("NFC", name).lower().strip().removesuffix(".json")
+    return "-".join(plain.split())
 
 
-def _read(path: Path) -> Save:
+def _file_name(name: str) -> str:
+    """Names that differ have different files, whatever a file system will not take in one."""
+    unsafe = r'^[.@]|[\x00-\x1f/\\:*?"<>|%]'
+    return re.sub(unsafe, lambda found: f"%{ord(found[0]):02X}", _key(name)) or "story"
+
+
+def _write(path: Path, save: Save) -> SaveFile:
+    data = f"{save.model_dump_json(indent=1)}\n".encode()
+    if len(data) > MAX_SAVE_BYTES:
+        raise LanternError(f"This game is too long to save: the limit is {MAX_SAVE_BYTES:,} B.")
+    write_atomically(path, data)
+    return SaveFile(path, save)
+
+
+def _read(path: Path) -> SaveFile:
     try:
         fields = json.loads(read_capped(path, MAX_SAVE_BYTES))
         if fields["version"] <= _VERSION:
-            return Save.model_validate(fields)
-        cause = "was written by a newer Lantern: upgrade, or"
+            return SaveFile(path, Save.model_validate(fields))
+        cause = "was written by a newer Lantern: upgrade to open it"
     except OSError as error:
-        cause = f"cannot be read ({error.strerror}):"
+        cause = f"cannot be read ({error.strerror}): choose another save"
     except (ValueError, TypeError, KeyError, RecursionError):
-        cause = "is damaged, or is not a Lantern save:"
-    raise LanternError(f"The file {path.name!r} {cause} send the name of another save.")
+        cause = "is damaged, or is not a Lantern save: delete it, or choose another"
+    raise LanternError(f"The file {f'{path.parent.name}/{path.name}'!r} {cause}.")

@@ -31,6 +31,7 @@ _UNFAIR = (
     "{!r} was left out: give single commands that act in the story, with no restarts, saves, "
     "hints or debugging. "
 )
+_NOTHING_TO_RESUME = "No experiment has been made from this position, so none was resumed."
 _INTERRUPTED = "The search was interrupted. The game is unchanged."
 
 
@@ -38,13 +39,14 @@ class Simulator:
     """Peeks, valid actions, rehearsal and experiments for one game."""
 
     def __init__(self, engine: Engine, atlas: RoomMap, settings: Settings) -> None:
-        self._engine, self._atlas = engine, atlas
+        self._engine, self.atlas = engine, atlas
         self._effort = settings.search_effort
         self.level = settings.lookahead
         self.read_code = settings.read_code and self.level == "search"
         self.simulated = 0
         self.line: tuple[str, ...] | None = None
         """From the real position to where the last experiment ended."""
+        self._line_starts_at: Turn | None = None
         self._found: dict[bool, tuple[Turn, Findings]] = {}
 
     def peek(self, action: str) -> Turn:
@@ -96,7 +98,7 @@ class Simulator:
             moves=moves_left,
             effort=budget * self._effort,
             seed=seed,
-            visited=frozenset(self._atlas.places),
+            visited=frozenset(self.atlas.places),
             ideas=self._commands_of(ideas),
             read_code=self.read_code,
             first=None if first is None else self._playable(first),
@@ -166,19 +168,22 @@ class Simulator:
         if isinstance(outcome, str):
             raise LanternError(outcome)
         self.simulated += outcome.simulated
-        self.line = outcome.line
+        if resume and self._line_starts_at is not self._engine.turn:
+            skipped = f"{skipped} {_NOTHING_TO_RESUME}".strip()
+        self.line, self._line_starts_at = outcome.line, self._engine.turn
         outcome = replace(outcome, problem=f"{skipped} {outcome.problem}".strip())
-        return as_experiment(outcome, {*self._atlas.places})
+        return as_experiment(outcome, {*self.atlas.places})
 
     def take_line(self, commands: tuple[str, ...]) -> None:
         """Give the search a line that was played from the real position in the practice copy."""
         job = partial(jobs.experiment, Idea(commands), self._request())
         outcome = self._engine.run(job, _INTERRUPTED)
+        self._line_starts_at = self._engine.turn
         self.simulated += 0 if isinstance(outcome, str) else outcome.simulated
 
     def _request(self) -> Request:
         """For the study, which plans for as many moves as the latest rehearsal did."""
-        visited = frozenset(self._atlas.places)
+        visited = frozenset(self.atlas.places)
         return Request(USUAL_MOVES, self._effort, 0, visited, read_code=self.read_code)
 
     def _findings_in_experiment(self) -> Findings:
@@ -229,7 +234,7 @@ class Simulator:
             score_change=found.gain,
             moved=found.moved,
             loc_id=found.room,
-            new_room=found.room is not None and found.room not in self._atlas.places,
+            new_room=found.room is not None and found.room not in self.atlas.places,
             died=found.died,
             game_over=found.over,
             gained=found.gained,

@@ -1,16 +1,12 @@
 """A server of one's own, with the tools that `mcp_server.py` defines."""
 
-from typing import Annotated
+from types import ModuleType
 
 from fastmcp import FastMCP
-from pydantic import Field
 
 from lantern.common import graded_files
-from lantern.server.chat import Notices
-from lantern.server.wording import INSTRUCTIONS as INSTRUCTIONS
+from lantern.server.calls import CallQueue
 from lantern.settings import Settings
-
-Command = Annotated[str, Field(description='One command, such as "north" or "take lamp".')]
 
 
 def create_server(settings: Settings | None = None, *, companion: bool = False) -> FastMCP:
@@ -18,9 +14,19 @@ def create_server(settings: Settings | None = None, *, companion: bool = False) 
 
     A companion, as `lantern serve` makes, saves after every move and offers to go on.
     """
-    module = graded_files.load(graded_files.FOLDER / graded_files.SERVER, "lantern_mcp_server")
+    module = _load()
     module.host.configure(settings, autosave=companion)
     server: FastMCP = module.mcp
-    if companion:
-        server.add_middleware(Notices(module.host))
     return server
+
+
+def server_for(calls: CallQueue) -> FastMCP:
+    """A new server for a game that is already under way, and outlives it."""
+    module = _load()
+    module.host.borrow(calls)
+    server: FastMCP = module.mcp
+    return server
+
+
+def _load() -> ModuleType:
+    return graded_files.load(graded_files.FOLDER / graded_files.SERVER, "lantern_mcp_server")

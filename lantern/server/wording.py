@@ -12,7 +12,8 @@ from lantern.protocol import (
     Status,
     ValidActions,
 )
-from lantern.server.records import GameList, Hint, Position, SaveSummary
+from lantern.server.records import Conditions, GameList, Hint, Resumed, SaveSummary
+from lantern.settings import Settings
 
 MAX_MAP_ROOMS = 80
 _RECENT_CHARACTERS = 100
@@ -121,7 +122,8 @@ def memory(state: Memory) -> str:
 
 
 def knowledge(kept: Knowledge) -> str:
-    return f"{'Noted' if kept.added else 'Already noted'}. Notes kept: {len(kept.notes)}."
+    done = f"{'Noted' if kept.added else 'Already noted'}. Notes kept: {len(kept.notes)}."
+    return done + f" That is the most, so the oldest has gone: {kept.dropped}" * bool(kept.dropped)
 
 
 def route(found: Route) -> str:
@@ -158,22 +160,42 @@ def games(listed: GameList) -> str:
     ):
         names = (g.name if g.title == g.name else f"{g.name} ({g.title})" for g in group)
         lines += [f"{heading}: {', '.join(names)}."] if group else []
-    saves = [f"- {_save(save)}" for game in listed.games for save in game.saves]
+    saves = [f"- {save(one)}" for game in listed.games for one in game.saves]
     return "\n".join([*lines, "Saves:" if saves else "No saves.", *saves])
 
 
-def saved(save: SaveSummary) -> str:
-    return f"Saved {_save(save)}."
+def saved(new: SaveSummary) -> str:
+    return f"Saved {save(new)}." + (f" It replaces {save(new.replaced)}." if new.replaced else "")
+
+
+def on_restoring(
+    stated: int | None, conditions: Conditions | None, reached: Move, settings: Settings
+) -> list[str]:
+    """Where a save's score is not what it seems."""
+    lines = []
+    if stated != reached.score:
+        lines.append(f"The save states a score of {stated}, but its moves do not.")
+    if conditions is None:
+        lines.append("This save does not say who played it, so it counts as look-ahead search.")
+    elif conditions.lookahead not in ("none", settings.lookahead):
+        players = " and ".join(conditions.players)
+        lines.append(f"These moves were played by {players}, at look-ahead {conditions.lookahead}.")
+    return lines
+
+
+def notes_left(before: Sequence[str], now: Sequence[str]) -> list[str]:
+    left = "; ".join(repr(note) for note in before if note not in now)
+    return [f"These notes are not in the save, and were left behind: {left}."] if left else []
 
 
 def offer(saves: Sequence[SaveSummary]) -> str:
     return (
         "This is a fresh game, and an earlier one was kept. Ask the player whether to go on with "
-        f"it, and if so call restore_game with its name: {'; or '.join(map(_save, saves))}."
+        f"it, and if so call restore_game with its name: {'; or '.join(map(save, saves))}."
     )
 
 
-def position(now: Position) -> str:
+def resumed(now: Resumed) -> str:
     undone = ", ".join(map(repr, now.undone[:5])) + ", ..." * (len(now.undone) > 5)
     done = f"Took back {undone}" if now.undone else f"Restored {now.game}"
     last = f"The last move was:\n> {now.latest.action}" if now.moves else "The story opens:"
@@ -181,9 +203,12 @@ def position(now: Position) -> str:
 
 
 def hint(given: Hint) -> str:
-    if not given.found:
+    if given.game_over:
+        lines = ["No hint: the game is over. undo takes back the last move."]
+    elif not given.found and given.searching:
+        lines = ["No hint yet: still searching, so ask again."]
+    elif not given.found:
         lines = ["No hint: no verified route to more points or a new room is known from here."]
-        lines += ["The search goes on, so ask again."] * given.searching
     else:
         points = f"{given.points} point{'s' * (given.points != 1)}"
         prize = points if given.points else "a new room (no points found yet)"
@@ -202,11 +227,11 @@ def hint(given: Hint) -> str:
     return "\n".join(lines)
 
 
-def _save(save: SaveSummary) -> str:
+def save(one: SaveSummary) -> str:
     return (
-        f"{save.name!r} ({save.game}, {save.location}, move {save.moves}, "
-        f"score {_known(save.score)}, {'ended, ' * save.game_over}"
-        f"{save.saved_at:%Y-%m-%d %H:%M} UTC)"
+        f"{one.name!r} ({one.game}, {one.location}, move {one.moves}, "
+        f"score {_known(one.score)}, {'ended, ' * one.game_over}"
+        f"{one.saved_at:%Y-%m-%d %H:%M} UTC)"
     )
 
 

@@ -11,10 +11,12 @@ from gradio.components import Component
 from gradio.context import Context
 
 from lantern.agent.trace import Trace
+from lantern.protocol import Move, ValidActions
+from lantern.server.records import Hint
 from lantern.views.map import legend_html
-from lantern.web import panels, wording
-from lantern.web.game import Game
-from lantern.web.transcript import entries, tag
+from lantern.web import markup, wording
+from lantern.web.game import WebGame
+from lantern.web.markup import offers, panels
 
 Updates = dict[Component, Any]
 
@@ -44,33 +46,45 @@ class Board:
                 self.world = frame(asset("world.html").replace("LEGEND", legend_html()))
         self.outputs: list[Component] = [self.story, self.world]
 
-    def show(self, game: Game | None, problem: str = "", offer: str = "") -> Updates:
+    def show(self, game: WebGame | None, problem: str = "", offer: str = "") -> Updates:
         """The game as it stands, with a problem, or an offer in place of its own advice."""
         if game is None:
-            return self.show_trace(None, status=offer + panels.status(problem=problem))
-        status = (offer or panels.advice(game.advice)) + _status(game, problem or game.problem)
-        updates = self.show_trace(game.trace, status=status)
+            return self.show_trace(None, status=panels.problem(problem) + offer)
+        problem = problem or game.problem
+        status = panels.problem(problem) + (offer or _advice(game))
+        status += panels.notes(game.notices) + ("" if problem else _activity(game))
+        simulated = game.status.simulated_commands if game.status else 0
+        updates = self.show_trace(game.trace, None, status, simulated)
         updates[self.story]["version"] = game.version
         return updates
 
     def show_trace(
-        self, trace: Trace | None, after: int | None = None, status: str = ""
+        self, trace: Trace | None, after: int | None = None, status: str = "", simulated: int = 0
     ) -> Updates:
-        updates = self.seek(trace, after, status)
-        updates[self.story]["entries"] = entries(trace) if trace else []
+        updates = self.seek(trace, after, status, simulated)
+        updates[self.story]["entries"] = (
+            [str(entry) for entry in markup.entries(trace)] if trace else []
+        )
         return updates
 
-    def seek(self, trace: Trace | None, after: int | None, status: str = "") -> Updates:
+    def seek(
+        self, trace: Trace | None, after: int | None, status: str = "", simulated: int = 0
+    ) -> Updates:
         """Show the position after so many steps, in a transcript that the page already has."""
-        slots = panels.position(trace, after)
-        story = {"status": status, **{name: slots.pop(name, "") for name in ("figures", "method")}}
+        slots = markup.position(trace, after, simulated) if trace else {}
+        story = {
+            "status": status.strip(),
+            **{name: slots.pop(name, "") for name in ("figures", "method")},
+        }
         return {self.story: {"slots": story, "cursor": after}, self.world: {"slots": slots}}
 
     def in_view(self, updates: Updates) -> Updates:
         """The same updates, which also scroll the page to the status line."""
         return updates | {self.story: in_view(updates[self.story])}
 
-    async def follow(self, game: Game, controls: Callable[[], Updates]) -> AsyncIterator[Updates]:
+    async def follow(
+        self, game: WebGame, controls: Callable[[], Updates]
+    ) -> AsyncIterator[Updates]:
         """Show a job as it goes, sending the controls only when they change."""
         sent = None
         async for _ in game.changes():
@@ -96,11 +110,15 @@ def in_view(value: dict[str, Any]) -> dict[str, Any]:
     return value | {"reveal": secrets.token_hex(4)}
 
 
-def _status(game: Game, problem: str) -> str:
-    trace = game.trace
-    if game.waited and not problem:
-        return panels.status(f"Waiting for the model to answer, {game.waited} s so far")
-    if problem or game.busy or trace is None or game.saves is None:
-        return panels.status(game.activity, game.progress, problem)
-    way_on = wording.how_to_go_on(trace.summary) if trace.summary else ""
-    return tag("p", "note", way_on or ("" if game.running else wording.PAUSED))
+def _advice(game: WebGame) -> Any:
+    macros = {Move: offers.peek, ValidActions: offers.valid_actions, Hint: offers.hint}
+    return macros[type(game.advice)](game.advice) if game.advice else ""
+
+
+def _activity(game: WebGame) -> Any:
+    if game.waited:
+        return panels.activity(f"Waiting for the model to answer, {game.waited} s so far")
+    if game.busy or game.trace is None or not game.is_by_hand:
+        return panels.activity(game.activity, game.progress)
+    way_on = wording.how_to_go_on(game.trace.summary, game.settings.lookahead)
+    return panels.notes([way_on or ("" if game.running else wording.PAUSED)])

@@ -1,15 +1,12 @@
 """`lantern web`, which is also what app.py runs."""
 
 import argparse
-import os
 import sys
 from importlib.util import find_spec
 
 from lantern.errors import LanternError
 from lantern.settings import load_settings, notices
-from lantern.web.host import Host, on_a_space
-
-_THIS_MACHINE = ("127.0.0.1", "localhost", "[::1]")
+from lantern.web.site import Site, owner_key
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,10 +25,8 @@ def main(arguments: argparse.Namespace) -> int:
 
     for line in notices():
         print(line, file=sys.stderr)
-    address = arguments.host or os.environ.get("GRADIO_SERVER_NAME")
-    public = on_a_space() or (address or "127.0.0.1") not in _THIS_MACHINE
     try:
-        serve(Host(settings, public), address, arguments.port)
+        serve(Site(settings, owner_key(settings)), arguments.host, arguments.port)
     except OSError as error:
         cause = error.strerror or "the port is in use, or the address is not this machine's"
         raise LanternError(

@@ -12,10 +12,13 @@ from gradio.blocks import Block
 from gradio.components import Component
 
 from lantern.engine.story import Story
+from lantern.errors import LanternError
+from lantern.llm.model import Model
 from lantern.policies.table import POLICIES
 from lantern.web.board import Updates, current_page, frame, in_view
-from lantern.web.game import Game
-from lantern.web.host import MAX_UPLOAD_BYTES, Choices, Host
+from lantern.web.game import WebGame
+from lantern.web.site import MAX_UPLOAD_BYTES, SIGN_IN_AGAIN, Choices, Site
+from lantern.web.visitors import Visitor
 
 Values = Mapping[Component, Any]
 
@@ -31,9 +34,9 @@ _PACES = [("Readable", 1.2), ("Brisk", 0.3), ("Flat out", 0.0)]
 class Form:
     """A row of the main choices, with room for buttons at its end, and the rest folded away."""
 
-    def __init__(self, host: Host, moves: int) -> None:
-        self._host, settings = host, host.settings
-        games = host.games()
+    def __init__(self, site: Site, moves: int) -> None:
+        self._site, settings = site, site.settings
+        games = site.games()
         self._games = [(label, name) for name, label in games.items()]
         self._usual = settings.game.lower() if settings.game.lower() in games else next(iter(games))
         policies = [("auto", "auto")] + [
@@ -76,12 +79,16 @@ class Form:
             "moves": self._moves,
             "effort": self._effort,
         }
-        self.inputs: set[Block] = {*self._fields.values(), self.pace}
+        self._was_signed_in = gr.State(False)
+        self.inputs: set[Block] = {*self._fields.values(), self.pace, self._was_signed_in}
+        self.outputs: list[Component] = [self.message, self._game]
+        if site.offers_sign_in:
+            current_page().load(_is_signed_in, None, self._was_signed_in)
         gr.on(
             [self._upload.upload, self._upload.clear],
-            self._list_upload,
+            self._take_upload,
             self._upload,
-            self._game,
+            [self._game, self.message],
             show_progress="hidden",
         )
 
@@ -102,14 +109,30 @@ class Form:
     def policy(self, values: Values) -> Any:
         return values[self._policy]
 
+    def model(
+        self, values: Values, game: WebGame, visitor: Visitor, token: gr.OAuthToken | None
+    ) -> Model | None:
+        """Gradio drops a token that has expired, while the page still shows its visitor's name."""
+        if token is None and values[self._was_signed_in]:
+            raise LanternError(SIGN_IN_AGAIN)
+        policy, lookahead = values[self._policy], game.settings.lookahead
+        return self._site.model(
+            policy, lookahead, visitor.owner_key, token.token if token else None
+        )
+
+    def show_story(self, story: Story) -> Updates:
+        """Bring the Game menu to a story that was opened in another way."""
+        is_listed = story.name in [name for _, name in self._games]
+        return {self._game: story.name} if is_listed else {}
+
     def lookahead(self, values: Values) -> Any:
         return values[self._lookahead]
 
     def say(self, html: str = "") -> Updates:
         """Show a message beside the form's buttons, or clear it."""
-        return {self.message: in_view({"slots": {"status": html}})}
+        return {self.message: in_view({"slots": {"status": html.strip()}})}
 
-    def needs_new_game(self, values: Values, game: Game) -> str:
+    def needs_new_game(self, values: Values, game: WebGame) -> str:
         """What to say if the form asks for something that is fixed when a game begins."""
         for label, field, begun in (
             ("Look-ahead", self._lookahead, game.settings.lookahead),
@@ -125,15 +148,22 @@ class Form:
 
     def choices(self, values: Values) -> Choices:
         form = {name: values[field] for name, field in self._fields.items()}
-        return self._host.check(**form | ({} if form["game"] == _UPLOADED else {"upload": None}))
+        return self._site.check(**form | ({} if form["game"] == _UPLOADED else {"upload": None}))
 
-    async def new_game(self, values: Values, story: Story | None = None, **changes: Any) -> Game:
-        """The game that the form describes, but for `story` and `changes`, not yet begun."""
+    async def story(self, values: Values, visitor: Visitor) -> Story:
+        return await asyncio.to_thread(self._site.story, self.choices(values), visitor.owner_key)
+
+    def new_game(
+        self, values: Values, story: Story, saves: Path | None = None, **changes: Any
+    ) -> WebGame:
+        """The game that the form describes, but for `changes`, not yet begun."""
         choices = self.choices(values).model_copy(update=changes)
-        story = story or await asyncio.to_thread(self._host.story, choices)
-        game = Game(story, self._host.game_settings(choices), choices.seed, choices.moves)
-        game.pause = values[self.pace] or 0.0
+        game = WebGame(story, self._site.game_settings(choices), choices.seed, choices.moves, saves)
+        game.pace = values[self.pace] or 0.0
         return game
+
+    def _take_upload(self, upload: str | None) -> Updates:
+        return {self._game: self._list_upload(upload)} | self.say()
 
     def _list_upload(self, upload: str | None) -> Any:
         """An upload is one more entry of the Game menu, so the menu always says what will play."""
@@ -158,6 +188,10 @@ class Form:
             elif isinstance(value, int | float):
                 updates[field] = value
         return updates
+
+
+def _is_signed_in(token: gr.OAuthToken | None) -> bool:
+    return token is not None
 
 
 def _menu(label: str, choices: list[Any], value: str | float, width: int = 130) -> gr.Dropdown:

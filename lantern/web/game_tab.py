@@ -11,12 +11,14 @@ from gradio.components import Component
 from lantern.agent.records import Event
 from lantern.agent.trace import Trace, as_line
 from lantern.errors import LanternError
-from lantern.web import panels, wording
+from lantern.server.lobby import Lobby
+from lantern.web import wording
 from lantern.web.board import Board, Updates
 from lantern.web.form import Form
-from lantern.web.game import Game
-from lantern.web.host import Host
-from lantern.web.lobby import Lobby, Seat
+from lantern.web.game import WebGame
+from lantern.web.jobs import Job
+from lantern.web.markup import panels
+from lantern.web.site import Site
 from lantern.web.visitors import visitor_of
 
 _GONE = "That game is no longer open: the app was restarted, or it was left for too long."
@@ -25,19 +27,21 @@ _GONE = "That game is no longer open: the app was restarted, or it was left for 
 class GameTab:
     """Making one lays it out in the enclosing `gr.Tab`."""
 
-    def __init__(self, host: Host, lobby: Lobby, name: str, welcome: str, moves: int) -> None:
+    def __init__(
+        self, site: Site, lobby: Lobby[WebGame], name: str, welcome: str, moves: int
+    ) -> None:
         async def pulse(_: Any, request: gr.Request) -> str:
             game = self.find(request)
             lobby.attend(self._seat(request))
             return game.version if game else "none"
 
-        self._host, self._lobby, self._name = host, lobby, name
-        self._form = Form(host, moves)
+        self._site, self._lobby, self._name = site, lobby, name
+        self._form = Form(site, moves)
         self._form.keep_in_browser(name)
         self._board = Board(name, welcome, pulse)
         self._form.pace.input(self.set_pace, self._form.pace)
 
-    def find(self, request: gr.Request) -> Game | None:
+    def find(self, request: gr.Request) -> WebGame | None:
         return self._lobby.find(self._seat(request))
 
     async def resume(self, event: gr.EventData, request: gr.Request) -> AsyncIterator[Updates]:
@@ -56,12 +60,12 @@ class GameTab:
 
     async def set_pace(self, pause: float | None, request: gr.Request) -> None:
         if game := self.find(request):
-            game.pause = pause or 0.0
+            game.pace = pause or 0.0
 
     async def trace_file(self, request: gr.Request) -> dict[str, str] | None:
         return self._file(request, "jsonl", _as_lines)
 
-    def _controls(self, game: Game | None) -> Updates:
+    def _controls(self, game: WebGame | None) -> Updates:
         raise NotImplementedError
 
     def _offer_at_arrival(self, request: gr.Request) -> str:
@@ -69,11 +73,16 @@ class GameTab:
 
     def _outputs(self, *controls: Component) -> list[Component]:
         """All that a handler may update. From now on a page that falls behind is resumed."""
-        outputs = [*self._board.outputs, self._form.message, *controls]
+        outputs = [*self._board.outputs, *self._form.outputs, *controls]
         self._board.story.stale(self.resume, None, outputs, show_progress="hidden")
         return outputs
 
-    async def _follow(self, game: Game, request: gr.Request) -> AsyncIterator[Updates]:
+    async def _start(self, game: WebGame, activity: str, job: Job, request: gr.Request) -> None:
+        """Begin a new game in place of the visitor's old one."""
+        await self._lobby.add(self._seat(request), game)
+        game.begin(activity, job)
+
+    async def _follow(self, game: WebGame, request: gr.Request) -> AsyncIterator[Updates]:
         """Show a job that the visitor has just asked for, where they can see it."""
         if visitor_of(request).has_pulse:  # its page may close before the next one
             self._lobby.attend(self._seat(request))
@@ -85,7 +94,7 @@ class GameTab:
             is_first = False
 
     def _refuse_form(self, error: LanternError) -> Updates:
-        return self._form.say(panels.status(problem=wording.problem(str(error))))
+        return self._form.say(panels.problem(wording.problem(str(error))))
 
     def _file(
         self, request: gr.Request, suffix: str, write: Callable[[Trace], str]
@@ -103,8 +112,9 @@ class GameTab:
         save = "(file) => lantern.download(file)"
         button.click(file, outputs=carrier).success(None, inputs=carrier, js=save)
 
-    def _seat(self, request: gr.Request) -> Seat:
-        return Seat(visitor_of(request).page, self._name)
+    def _seat(self, request: gr.Request) -> tuple[str, str]:
+        """Whose game it is, and on which tab of their page."""
+        return visitor_of(request).page, self._name
 
 
 def _as_lines(trace: Trace) -> str:

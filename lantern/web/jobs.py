@@ -15,7 +15,7 @@ Job = Callable[[], Awaitable[None]]
 _FRAME_SECONDS = 0.1
 
 
-class Jobs:
+class JobRunner:
     """`begin` starts a job, and `changes` follows it to its end. It goes on if no one follows."""
 
     def __init__(self) -> None:
@@ -23,6 +23,7 @@ class Jobs:
         self.is_lent = False  # to the agent, for as long as it likes
         self.progress: Progress | None = None
         self.problem = ""
+        self.notices: list[str] = []
         self.last_active = time.monotonic()
         self.version = secrets.token_hex(8)  # another whenever there is news
         self._job: asyncio.Task[None] | None = None
@@ -34,9 +35,10 @@ class Jobs:
 
     def begin(self, activity: str, job: Job, lend: bool = False) -> None:
         if self.busy:
-            raise LanternError("It is not your turn. Press Take back first.")
+            raise LanternError(wording.NOT_YOUR_TURN)
         self._stop.clear()
-        self.is_lent, self.activity, self.problem = lend, activity, ""
+        self._on_new_job()
+        self.is_lent, self.activity, self.problem, self.notices = lend, activity, "", []
         self._job = asyncio.create_task(self._do(job))
         self._announce()
 
@@ -73,6 +75,9 @@ class Jobs:
             self.is_lent = False
             self.activity, self.progress, self._job = "", None, None
             self._announce()
+
+    def _on_new_job(self) -> None:
+        """Forget what the last job found."""
 
     def _progressed(self, progress: Progress) -> None:
         self.progress = progress

@@ -1,17 +1,19 @@
 """The whole page, and how it is served."""
 
+import logging
 from typing import Any
 
 import gradio as gr
 from gradio_client import utils as client_utils  # type: ignore[import-untyped]
 
+from lantern.server.lobby import Lobby
 from lantern.web.board import asset
-from lantern.web.host import MAX_UPLOAD_BYTES, Host
-from lantern.web.lobby import Lobby
+from lantern.web.game import WebGame
+from lantern.web.markup import transcript
 from lantern.web.play_tab import PlayTab
 from lantern.web.replay_tab import ReplayTab
 from lantern.web.results_tab import lay_out_results
-from lantern.web.transcript import tag
+from lantern.web.site import MAX_UPLOAD_BYTES, Site
 from lantern.web.watch_tab import WatchTab
 
 _UPLOAD_SECONDS = 3600
@@ -25,30 +27,29 @@ class Page(gr.Blocks):
         return await super().preprocess_data(block_fn, inputs, *args, **kwargs)
 
 
-def build_page(host: Host) -> Page:
-    lobby = Lobby(host.settings.web_max_games, host.settings.web_idle_seconds)
+def build_page(site: Site, lobby: Lobby[WebGame]) -> Page:
     page = Page(title="Lantern", analytics_enabled=False, delete_cache=(600, _UPLOAD_SECONDS))
     with page:
         with gr.Row(elem_classes="masthead"):
             gr.HTML(asset("masthead.html"), apply_default_css=False, js_on_load=None)
-            if host.offers_sign_in:
+            if site.offers_sign_in:
                 gr.LoginButton(size="md", scale=0, min_width=230)
         with gr.Tabs() as tabs:
             with _tab("Watch"):
-                watch = WatchTab(host, lobby)
+                watch = WatchTab(site, lobby)
             with _tab("Play"):
-                PlayTab(host, lobby)
+                PlayTab(site, lobby)
             with _tab("Replay"):
                 ReplayTab(watch.find)
             with _tab("Results"):
                 lay_out_results()
-        gr.HTML(tag("p", "small-print", _small_print(host)), js_on_load=None)
+        gr.HTML(str(transcript.line("small-print", _small_print(site))), js_on_load=None)
         page.load(None, outputs=tabs, js="() => lantern.keptTab()")
     page.queue(default_concurrency_limit=None, api_open=False)  # the lobby keeps the cap
     return page
 
 
-def serve(host: Host, address: str | None, port: int | None) -> None:
+def serve(site: Site, address: str | None, port: int | None) -> None:
     """Serve the page until interrupted. None leaves the choice to Gradio's own variables."""
     theme = gr.themes.Default(
         primary_hue="amber",
@@ -62,7 +63,12 @@ def serve(host: Host, address: str | None, port: int | None) -> None:
         button_primary_text_color="*neutral_950",
         button_primary_text_color_dark="*neutral_950",
     )
-    build_page(host).launch(
+    for library in ("fastmcp", "mcp"):  # they log a refusal or a stopped call with a traceback
+        logging.getLogger(library).setLevel(logging.CRITICAL)
+    settings = site.settings
+    lobby = Lobby[WebGame](settings.web_max_games, settings.web_idle_seconds, "WEB_MAX_GAMES")
+    page = build_page(site, lobby)
+    _, url, _ = page.launch(
         server_name=address,
         server_port=port,
         theme=theme,
@@ -75,7 +81,18 @@ def serve(host: Host, address: str | None, port: int | None) -> None:
         mcp_server=False,
         run_history=False,
         enable_monitoring=False,
+        quiet=True,
+        prevent_thread_lock=True,
     )
+    if site.owner_key:
+        print(f"Open {url}#key={site.owner_key}")
+        print(f"The key lets you use your model. Give other people just {url}", flush=True)
+    else:
+        print(f"Running on {url}", flush=True)
+    try:
+        page.block_thread()
+    finally:
+        lobby.close()
 
 
 def _tab(name: str) -> gr.Tab:
@@ -90,16 +107,10 @@ def _refuse_address(file: dict[str, Any]) -> None:
         raise gr.Error("Upload the file itself, not its address.", print_exception=False)
 
 
-def _small_print(host: Host) -> str:
-    settings = host.settings
-    if host.lends_model:
-        model = f"The model is {settings.llm_model}."
-    elif host.offers_sign_in:
-        model = f"Sign in to let {settings.llm_model} play, on your own inference credit."
-    else:
-        model = "No model is set up, so auto means the explorer policy."
+def _small_print(site: Site) -> str:
+    settings = site.settings
     return (
-        f"{model} Games at once: up to {settings.web_max_games}, each of up to "
+        f"{site.whose_model()} Games at once: up to {settings.web_max_games}, each of up to "
         f"{settings.web_max_moves} moves at effort {settings.search_effort:g} or less. "
         f"A game left for {settings.web_idle_seconds / 60:.3g} min is paused."
     )

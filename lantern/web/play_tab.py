@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -10,18 +12,18 @@ import gradio as gr
 from lantern.engine.library import find_story_by_name
 from lantern.engine.story import Story
 from lantern.errors import LanternError
+from lantern.server.lobby import Lobby
 from lantern.server.records import Hint
-from lantern.server.saves import Save
-from lantern.server.wording import transcript
-from lantern.web import offers, wording
+from lantern.server.saves import Save, Saves, is_autosave
+from lantern.server.wording import notes_left, transcript
+from lantern.web import markup, wording
 from lantern.web.board import Updates, current_page
 from lantern.web.form import Values
-from lantern.web.game import LAST_HINT, Game, Job
+from lantern.web.game import WebGame
 from lantern.web.game_tab import GameTab
-from lantern.web.host import Host
-from lantern.web.lobby import Lobby
-from lantern.web.saved_games import SavedGames
-from lantern.web.transcript import tag
+from lantern.web.jobs import Job
+from lantern.web.markup import offers
+from lantern.web.site import Site
 from lantern.web.visitors import visitor_of
 
 Stream = AsyncIterator[Updates]
@@ -34,12 +36,11 @@ _ROWS = (
     ("Peek", "Valid actions", "Hint", "Hand over", "Take back"),
     ("Undo", "Save", "Restore", "Download transcript", "Download trace"),
 )
-_NO_GAME = "There is no game yet. Press New game, or Restore."
 
 
 class PlayTab(GameTab):
-    def __init__(self, host: Host, lobby: Lobby) -> None:
-        super().__init__(host, lobby, "play", _WELCOME, moves=host.settings.web_max_moves)
+    def __init__(self, site: Site, lobby: Lobby[WebGame]) -> None:
+        super().__init__(site, lobby, "play", _WELCOME, moves=site.settings.web_max_moves)
         form, board = self._form, self._board
         self._buttons: dict[str, gr.Button] = {}
         buttons = self._buttons
@@ -58,7 +59,12 @@ class PlayTab(GameTab):
             for row in _ROWS:
                 with gr.Row(elem_classes="helpers"):
                     for name in row:
-                        buttons[name] = gr.Button(name, size="md", interactive=name == "Restore")
+                        buttons[name] = gr.Button(
+                            name,
+                            size="md",
+                            interactive=name == "Restore",
+                            elem_id=name.lower().replace(" ", "-"),
+                        )
             self._turned_off = gr.HTML(js_on_load=None, elem_classes="half turned-off")
 
         outputs = self._outputs(*buttons.values(), self._turned_off)
@@ -95,9 +101,9 @@ class PlayTab(GameTab):
 
     async def new_game(self, values: Values, request: gr.Request) -> Stream:
         try:
-            game = await self._form.new_game(values)
-            game.saves = self._saves(request)
-            await self._lobby.start(self._seat(request), game, "Opening the story", game.open)
+            story = await self._form.story(values, visitor_of(request))
+            game = self._form.new_game(values, story, self._folder(request))
+            await self._start(game, "Opening the story", game.open, request)
         except LanternError as error:
             yield self._refuse_form(error)
             return
@@ -107,7 +113,7 @@ class PlayTab(GameTab):
     async def choose(self, values: Values, event: gr.EventData, request: gr.Request) -> Stream:
         """A button of one of the `offers` was pressed."""
         value = str(event.value)
-        number = int(value) if value.isdecimal() else 1
+        number = max(1, int(value[:9])) if value.isdecimal() else 1
         streams: dict[str, Callable[[], Stream]] = {
             "new game": lambda: self.new_game(values, request),
             "restore": lambda: self._restore(value, values, request),
@@ -141,9 +147,9 @@ class PlayTab(GameTab):
     async def hint(self, request: gr.Request) -> Stream:
         """Each press tells a little more than the hint that is showing."""
 
-        def job(game: Game) -> Job:
+        def job(game: WebGame) -> Job:
             shown = game.advice.level if isinstance(game.advice, Hint) and game.advice.found else 0
-            return partial(game.hint, min(LAST_HINT, shown + 1))
+            return partial(game.hint, shown + 1)
 
         async for updates in self._do(request, "Finding a hint", job):
             yield updates
@@ -155,14 +161,11 @@ class PlayTab(GameTab):
     async def hand_over(
         self, values: Values, request: gr.Request, token: gr.OAuthToken | None
     ) -> Stream:
-        def job(game: Game) -> Job:
+        def job(game: WebGame) -> Job:
             if objection := self._form.needs_new_game(values, game):
                 raise LanternError(objection)
-            policy = self._form.policy(values)
-            model = self._host.model(
-                policy, game.settings.lookahead, token.token if token else None
-            )
-            return partial(game.hand_over, policy, model)
+            model = self._form.model(values, game, visitor_of(request), token)
+            return partial(game.hand_over, self._form.policy(values), model)
 
         async for updates in self._do(request, "Handing over", job, lend=True):
             yield updates
@@ -170,12 +173,11 @@ class PlayTab(GameTab):
     async def ask_save_name(self, request: gr.Request) -> Updates:
         game = self.find(request)
         if game is None or game.trace is None:
-            return self._tell(request, _NO_GAME)
+            return self._tell(request, wording.NO_GAME)
         return self._tell(request, offer=offers.save_form(f"move {len(game.trace.moves)}"))
 
     async def list_saves(self, values: Values, request: gr.Request) -> Updates:
-        saves = self._saves(request).listing()
-        return self._tell(request, offer=offers.save_list(saves, self._form.lookahead(values)))
+        return self._tell(request, offer=self._save_list(request, self._form.lookahead(values)))
 
     async def transcript_file(self, request: gr.Request) -> dict[str, str] | None:
         return self._file(request, "txt", lambda t: transcript(t.header.opening.text, t.moves))
@@ -184,57 +186,62 @@ class PlayTab(GameTab):
         game = self.find(request)
         try:
             if game is None or game.trace is None:
-                raise LanternError(_NO_GAME)
-            yield self._tell(
-                request, offer=offers.saved(self._saves(request).save(name, game.trace))
-            )
+                raise LanternError(wording.NO_GAME)
+            yield self._tell(request, offer=offers.saved(await game.save(name)))
         except LanternError as error:
             yield self._tell(request, str(error), offers.save_form(name) if game else "")
 
     async def _restore(self, chosen: str, values: Values, request: gr.Request) -> Stream:
         """A save is opened as a new game, by the form's look-ahead, effort and moves."""
-        story_name, _, name = chosen.rpartition("/")
-        saves = self._saves(request)
+        story_name, _, name = chosen.partition("/")
+        old, folder = self.find(request), self._folder(request)
         try:
-            if (old := self.find(request)) and old.is_lent:
-                raise LanternError("It is not your turn. Press Take back first.")
-            save = saves.read(story_name, name, self._form.lookahead(values))
-            story = old.story if old and old.story.md5 == save.story_md5 else None
-            story = story or await asyncio.to_thread(self._story_of, save)
-            game = await self._form.new_game(values, story, seed=save.game_seed)
+            if old and old.is_lent:
+                raise LanternError(wording.NOT_YOUR_TURN)
+            if (lookahead := self._form.lookahead(values)) != "search" and not is_autosave(name):
+                raise LanternError(f"Look-ahead {lookahead} turns off named saves. Choose search.")
+            files = [file for file in Saves(folder).listing(story_name) if file.name == name]
+            if not files:
+                raise LanternError("That save is gone or damaged. Press Restore for others.")
+            save = files[0].save
+            story = await self._story_of(save, values, request)
+            game = self._form.new_game(values, story, folder, seed=save.game_seed)
             if len(save.commands) > game.max_moves:
                 raise LanternError(f"That save needs Moves of {len(save.commands)} or more.")
-            game.saves = saves
-            job = partial(game.restore, save, name)
-            await self._lobby.start(self._seat(request), game, "Restoring", job)
+            await self._start(game, "Restoring", partial(game.open, files[0]), request)
+            game.notices += notes_left(old.status.notes if old and old.status else (), save.notes)
         except LanternError as error:
             yield self._tell(request, str(error))
             return
         async for updates in self._follow(game, request):
-            yield updates
+            yield updates | self._form.show_story(story)
 
-    def _story_of(self, save: Save) -> Story:
-        try:
-            story = find_story_by_name(save.game, self._host.settings)
-        except LanternError:
-            story = None
-        if story is None or story.md5 != save.story_md5:
-            raise LanternError(
-                f"The app does not have the file of {save.game} that this was saved from. "
-                "Upload it, press New game, then Restore."
-            )
-        return story
+    async def _story_of(self, save: Save, values: Values, request: gr.Request) -> Story:
+        """That of the open game, of the library or of the form, whichever the save is from."""
+        if (old := self.find(request)) and old.story.md5 == save.story_md5:
+            return old.story
+        for find in (
+            partial(asyncio.to_thread, find_story_by_name, save.game, self._site.settings),
+            partial(self._form.story, values, visitor_of(request)),
+        ):
+            with suppress(LanternError):
+                if (story := await find()).md5 == save.story_md5:
+                    return story
+        raise LanternError(
+            f"The app does not have the file of {save.game} that this was saved from. "
+            "Upload it, then press Restore."
+        )
 
     async def _do(
-        self, request: gr.Request, activity: str, job: Callable[[Game], Job], lend: bool = False
+        self, request: gr.Request, activity: str, job: Callable[[WebGame], Job], lend: bool = False
     ) -> Stream:
         game = self.find(request)
         try:
-            if game is None:
-                raise LanternError(_NO_GAME)
-            await self._lobby.make_room(game)
+            if game is None or not (game.trace or game.busy):
+                raise LanternError(wording.NO_GAME)
+            await self._lobby.admit(game)
             await game.turn()
-            self._lobby.begin(game, activity, job(game), lend)
+            game.begin(activity, job(game), lend)
         except LanternError as error:
             yield self._tell(request, str(error))
             return
@@ -244,14 +251,19 @@ class PlayTab(GameTab):
     def _tell(self, request: gr.Request, problem: str = "", offer: str = "") -> Updates:
         return self._board.in_view(self._board.show(self.find(request), problem, offer))
 
-    def _saves(self, request: gr.Request) -> SavedGames:
-        return SavedGames(self._host.settings.saves_dir / visitor_of(request).folder)
+    def _folder(self, request: gr.Request) -> Path:
+        return self._site.settings.saves_dir / visitor_of(request).folder
 
-    def _offer_at_arrival(self, request: gr.Request) -> str:
-        saves = self._saves(request).listing()
-        return offers.save_list(saves, self._host.settings.lookahead) if saves else ""
+    def _save_list(self, request: gr.Request, lookahead: str, even_if_empty: bool = True) -> Any:
+        saves = Saves(self._folder(request))
+        listed, unreadable = [file.summary for file in saves.listing()], saves.unreadable()
+        is_shown = listed or unreadable or even_if_empty
+        return offers.save_list(listed, unreadable, lookahead) if is_shown else ""
 
-    def _controls(self, game: Game | None) -> Updates:
+    def _offer_at_arrival(self, request: gr.Request) -> Any:
+        return self._save_list(request, self._site.settings.lookahead, even_if_empty=False)
+
+    def _controls(self, game: WebGame | None) -> Updates:
         """Only the long jobs lock the buttons, so that they do not flicker at every move."""
         trace, lent = game and game.trace, bool(game and game.is_lent)
         yours, lookahead = bool(trace) and not lent, game.settings.lookahead if game else "search"
@@ -265,5 +277,7 @@ class PlayTab(GameTab):
             "Download transcript": bool(trace),
             "Download trace": bool(trace),
         }
-        updates: Updates = {self._turned_off: tag("p", "quiet", wording.turned_off(lookahead))}
+        updates: Updates = {
+            self._turned_off: str(markup.transcript.line("quiet", wording.turned_off(lookahead)))
+        }
         return updates | {self._buttons[n]: gr.update(interactive=on) for n, on in enabled.items()}

@@ -9,11 +9,10 @@ import gradio as gr
 from lantern.agent.trace import Trace, read_trace
 from lantern.common.text import count
 from lantern.errors import LanternError
-from lantern.web import panels
 from lantern.web.board import Board, Updates, current_page
-from lantern.web.game import Game
-from lantern.web.host import MAX_UPLOAD_BYTES
-from lantern.web.transcript import steps_of, tag
+from lantern.web.game import WebGame
+from lantern.web.markup import panels, steps_of
+from lantern.web.site import MAX_UPLOAD_BYTES
 from lantern.web.visitors import visitor_of
 
 MAX_STEPS = 3000
@@ -29,7 +28,7 @@ _WELCOME = (
 class ReplayTab:
     """Making one lays it out in the enclosing `gr.Tab`."""
 
-    def __init__(self, last_watched: Callable[[gr.Request], Game | None]) -> None:
+    def __init__(self, last_watched: Callable[[gr.Request], WebGame | None]) -> None:
         self._last_watched = last_watched
         self._traces: dict[str, Trace] = {}
         """By visitor. The one left longest gives way first."""
@@ -46,8 +45,8 @@ class ReplayTab:
         self._board = board = Board("replay", _WELCOME)
 
         outputs = [*board.outputs, slider, *self._steppers]
-        upload.upload(self.open_file, upload, outputs, show_progress="hidden")
-        reuse.click(self.open_watched, None, outputs, show_progress="hidden")
+        upload.upload(self.open_file, [upload, slider], outputs, show_progress="hidden")
+        reuse.click(self.open_watched, slider, outputs, show_progress="hidden")
         for button, by in zip(self._steppers, (-1, 1), strict=True):
             button.click(None, js=f"() => lantern.stepReplay({by})")
         # Gradio would answer a step past the slider's ends with an error of its own.
@@ -56,17 +55,19 @@ class ReplayTab:
         slider.change(self._move, slider, outputs, js=keep, trigger_mode="always_last", **raw)
         current_page().load(self._reopen, slider, outputs, js="() => lantern.keptStep()", **raw)
 
-    def open_file(self, file: str, request: gr.Request | None = None) -> Updates:
+    def open_file(self, file: str, step: float | None, request: gr.Request) -> Updates:
         try:
-            return self._open(read_trace(Path(file)), request)
+            return self._open(read_trace(Path(file)), step, request)
         except LanternError as error:
-            return self._refuse(str(error), request)
+            return self._refuse(str(error), step, request)
 
-    def open_watched(self, request: gr.Request) -> Updates:
+    def open_watched(self, step: float | None, request: gr.Request) -> Updates:
         game = self._last_watched(request)
         if game is None or game.trace is None:
-            return self._refuse("You have not watched a run yet. Start one under Watch.", request)
-        return self._open(game.trace, request)
+            return self._refuse(
+                "You have not watched a run yet. Start one under Watch.", step, request
+            )
+        return self._open(game.trace, step, request)
 
     def seek(self, trace: Trace | None, step: float | None) -> Updates:
         if trace is None:
@@ -75,26 +76,26 @@ class ReplayTab:
         notes = [] if trace.summary else [_cut_short(trace)]
         if step is None or not 0 <= step <= last:
             notes.append(f"Step should be a number from 0 to {last}.")
-        status = "".join(tag("p", "note", note) for note in notes)
-        return self._board.seek(trace, int(min(max(0, step or 0), last)), status)
+        return self._board.seek(trace, int(min(max(0, step or 0), last)), panels.notes(notes))
 
     def _move(self, step: float | None, request: gr.Request) -> Updates:
-        if trace := self._traces.pop(visitor_of(request).page, None):
-            self._traces[visitor_of(request).page] = trace
+        if trace := self._traces.get(visitor_of(request).page):
+            self._keep(trace, request)
         elif step:  # a slider that is put back to 0 reports that too
-            return self._refuse("That trace is no longer open here. Open it again.", request)
+            return self._refuse("That trace is no longer open here. Open it again.", step, request)
         return self.seek(trace, step)
 
     def _reopen(self, step: float | None, request: gr.Request) -> Updates:
         trace = self._traces.get(visitor_of(request).page)
         return self._show(trace, int(step or 0)) if trace else self.seek(None, step)
 
-    def _open(self, trace: Trace, request: gr.Request | None) -> Updates:
+    def _open(self, trace: Trace, step: float | None, request: gr.Request) -> Updates:
         steps, rooms = len(steps_of(trace)), len({move.loc_id for move in trace.moves})
         if steps > MAX_STEPS or rooms > MAX_ROOMS:
             return self._refuse(
                 f"This page shows up to {MAX_STEPS:,} steps and {MAX_ROOMS} rooms. "
                 "Use `lantern replay` for a longer trace.",
+                step,
                 request,
             )
         self._keep(trace, request)
@@ -102,23 +103,21 @@ class ReplayTab:
 
     def _show(self, trace: Trace, step: int) -> Updates:
         last = len(steps_of(trace))
-        step, status = min(step, last), "" if trace.summary else tag("p", "note", _cut_short(trace))
-        slider = gr.update(maximum=max(1, last), value=step, interactive=True)
-        steppers: Updates = {button: gr.update(interactive=True) for button in self._steppers}
+        step, status = min(step, last), panels.notes([] if trace.summary else [_cut_short(trace)])
+        slider = gr.update(maximum=max(1, last), value=step, interactive=last > 0)
+        steppers: Updates = {button: gr.update(interactive=last > 0) for button in self._steppers}
         return self._board.show_trace(trace, step, status) | steppers | {self._slider: slider}
 
-    def _refuse(self, problem: str, request: gr.Request | None) -> Updates:
-        self._keep(None, request)
-        board = self._board.show_trace(None, status=panels.status(problem=problem))
-        steppers: Updates = {button: gr.update(interactive=False) for button in self._steppers}
-        slider = gr.update(value=0, interactive=False)
-        return self._board.in_view(board) | steppers | {self._slider: slider}
+    def _refuse(self, problem: str, step: float | None, request: gr.Request) -> Updates:
+        """Any trace that is open stays as it is."""
+        trace = self._traces.get(visitor_of(request).page)
+        board = self._board.show_trace(trace, int(step or 0), panels.problem(problem))
+        return self._board.in_view(board)
 
-    def _keep(self, trace: Trace | None, request: gr.Request | None) -> None:
-        visitor = visitor_of(request).page if request else ""
+    def _keep(self, trace: Trace, request: gr.Request) -> None:
+        visitor = visitor_of(request).page
         self._traces.pop(visitor, None)
-        if trace:
-            self._traces[visitor] = trace
+        self._traces[visitor] = trace
         for forgotten in list(self._traces)[:-MAX_OPEN_TRACES]:
             self._traces.pop(forgotten, None)
 

@@ -1,18 +1,12 @@
-"""The header and end record of a game in which a person played some or all of the moves."""
+"""The end record of a game in which a person played some or all of the moves."""
 
 from collections.abc import Sequence
 
-from lantern.agent.records import Header, StopReason, Summary
+from lantern.agent.records import StopReason, Summary
 from lantern.agent.trace import Trace
 from lantern.common.repeats import repeated_points
 from lantern.llm.advisor import Usage
 from lantern.protocol import Status
-
-
-def joined(game: Header, run: Header) -> Header:
-    """The header of a shared game names everyone who has had a turn."""
-    players = dict.fromkeys([*game.policy.split("+"), run.policy])
-    return game.model_copy(update={"policy": "+".join(players), "model": run.model or game.model})
 
 
 def summary_of(trace: Trace, status: Status, runs: Sequence[Summary], seconds: float) -> Summary:

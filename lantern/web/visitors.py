@@ -1,4 +1,4 @@
-"""Who a request is from. Gradio's own session ends at every reload, so page.js sends a key."""
+"""Who a request is from. Gradio's own session ends at every reload, so page.js sends keys."""
 
 import re
 from hashlib import sha256
@@ -14,6 +14,8 @@ class Visitor(NamedTuple):
 
     browser: str
     page: str
+    owner_key: str = ""
+    """What the browser was given as `#key=` in its address."""
 
     @property
     def has_pulse(self) -> bool:
@@ -28,8 +30,8 @@ class Visitor(NamedTuple):
 
 def visitor_of(request: gr.Request) -> Visitor:
     """A client that sends no key is known by its Gradio session."""
-    if key := re.fullmatch(r"(\w{32}) (\w{32})", request.headers.get(_HEADER, "")):
-        return Visitor(*key.groups())
+    if keys := re.fullmatch(r"(?a)(\w{32}) (\w{32}) ?(\w*)", request.headers.get(_HEADER, "")):
+        return Visitor(*keys.groups())
     if session := getattr(request, "session_hash", None):
         return Visitor(session, session)
     raise gr.Error("This app needs a browser session.", print_exception=False)

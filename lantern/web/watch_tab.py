@@ -6,12 +6,13 @@ from functools import partial
 import gradio as gr
 
 from lantern.errors import LanternError
+from lantern.server.lobby import Lobby
 from lantern.web.board import Updates
 from lantern.web.form import Values
-from lantern.web.game import Game
+from lantern.web.game import WebGame
 from lantern.web.game_tab import GameTab
-from lantern.web.host import Host
-from lantern.web.lobby import Lobby
+from lantern.web.site import Site
+from lantern.web.visitors import visitor_of
 
 _WELCOME = (
     "<b>It is pitch dark.</b> Press <b>Start</b> and the agent lights the way. "
@@ -20,39 +21,38 @@ _WELCOME = (
 
 
 class WatchTab(GameTab):
-    def __init__(self, host: Host, lobby: Lobby) -> None:
-        super().__init__(host, lobby, "watch", _WELCOME, moves=100)
+    def __init__(self, site: Site, lobby: Lobby[WebGame]) -> None:
+        super().__init__(site, lobby, "watch", _WELCOME, moves=100)
         form, board = self._form, self._board
         with form.row:
-            self._start = gr.Button("Start", variant="primary", scale=0, min_width=110)
-            self._stop = gr.Button("Stop", interactive=False, scale=0, min_width=110)
+            self._start_button = gr.Button("Start", variant="primary", scale=0, min_width=110)
+            self._stop_button = gr.Button("Stop", interactive=False, scale=0, min_width=110)
         with board.left:
             self._download = gr.Button("Download the trace", size="md", interactive=False)
 
-        outputs = self._outputs(self._start, self._stop, self._download)
-        self._start.click(self.start, form.inputs, outputs, show_progress="hidden")
-        self._stop.click(self.stop)
+        outputs = self._outputs(self._start_button, self._stop_button, self._download)
+        self._start_button.click(self.start, form.inputs, outputs, show_progress="hidden")
+        self._stop_button.click(self.stop)
         self._download_on(self._download, self.trace_file)
 
     async def start(
         self, values: Values, request: gr.Request, token: gr.OAuthToken | None
     ) -> AsyncIterator[Updates]:
         try:
-            game = await self._form.new_game(values)
-            policy, lookahead = game.settings.agent_policy, game.settings.lookahead
-            model = self._host.model(policy, lookahead, token.token if token else None)
-            job = partial(game.watch, model)
-            await self._lobby.start(self._seat(request), game, "Opening the story", job)
+            form, visitor = self._form, visitor_of(request)
+            game = form.new_game(values, await form.story(values, visitor))
+            job = partial(game.watch, form.model(values, game, visitor, token))
+            await self._start(game, "Opening the story", job, request)
         except LanternError as error:
             yield self._refuse_form(error)
             return
         async for updates in self._follow(game, request):
             yield updates
 
-    def _controls(self, game: Game | None) -> Updates:
+    def _controls(self, game: WebGame | None) -> Updates:
         is_busy = bool(game and game.busy)
         return {
-            self._start: gr.update(interactive=not is_busy),
-            self._stop: gr.update(interactive=is_busy),
+            self._start_button: gr.update(interactive=not is_busy),
+            self._stop_button: gr.update(interactive=is_busy),
             self._download: gr.update(interactive=bool(game and game.trace)),
         }

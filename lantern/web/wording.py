@@ -8,12 +8,25 @@ from lantern.errors import LanternError
 from lantern.protocol import Lookahead, Status
 
 PAUSED = "Paused; type to carry on. Nothing is lost."
-SERVER_LOST = "The game server stopped unexpectedly. The moves so far are kept."
-
-_HELP = (
+NO_GAME = "There is no game yet. Press New game, or Restore."
+NOT_YOUR_TURN = "It is not your turn. Press Take back first."
+HELP = (
     "Type one thing to do at a time, such as “look”, “north”, “take lamp” or “inventory”. "
     "If you are stuck, press Hint or Valid actions."
 )
+ENDINGS = {
+    "won": "The game is won",
+    "game_over": "The game is over",
+    "out_of_moves": "Out of moves",
+    "stopped": "Stopped",
+    "cornered": "Stopped to keep its points",
+    "stalled": "The agent stalled",
+    "no_model": "The model could not go on",
+    "error": "The run failed",
+}
+
+_STORYS_HELP = "help|instru.*|info|about|menu|hints?|clues?"
+_HARMLESS = f"{_STORYS_HELP}|credits|verbose|(super)?brief|normal|short|long|notify|version"
 _INSTEAD = {
     "save": "To save, press Save.",
     "restore|restor|load": "To go back to a save, press Restore.",
@@ -21,8 +34,7 @@ _INSTEAD = {
     "restart|restar": "Restarting is not allowed within a game. Press New game.",
     "quit|q": "To leave, close the page. The game is kept under Restore.",
     "(un|no|tran)?script": "To keep the text, press Download transcript.",
-    "hints?|clues?|walkth.*|solution|solve": "For a hint, press Hint.",
-    "help|instru.*|info|about|menu": _HELP,
+    "walkth.*|solution|solve": "For a hint, press Hint.",
 }
 _TURNED_OFF = {
     "peek": "Hint, Undo and restoring a named save",
@@ -30,31 +42,41 @@ _TURNED_OFF = {
 }
 
 
-def objection(command: str, status: Status) -> str:
-    """Why a person's command is not played, if so. Like the agent, they get one a move."""
-    if not command.strip():
-        return "" if status.awaiting_key else "Type a command first, such as “look” or “north”."
+def command_for(typed: str, status: Status) -> str:
+    """What to play for what a person typed. Like the agent, they get one command a move."""
     try:
-        command = clean(command)
+        command = clean(typed)
     except LanternError as error:
         if "too long" in str(error):
-            return str(error).replace("Send", "Type")
-        return "The story reads only Latin letters, digits and plain punctuation. Type it again."
-    if status.awaiting_key and len(command) == 1:
-        return ""
+            raise LanternError(str(error).replace("Send", "Type")) from None
+        raise LanternError(
+            "The story reads only Latin letters, digits and plain punctuation. Type it again."
+        ) from None
+    is_key = len(command) <= 1 or command.isdigit()
+    if status.in_menu and (is_key or command.lower() in ("return", "space", "escape", "esc")):
+        return f"menu {command or 'return'}"
+    if status.awaiting_key and is_key:
+        return command
+    if not command:
+        raise LanternError("Type a command first, such as “look” or “north”.")
     if is_chained(command):
-        return f"“{command}” is several commands. Type one at a time."
-    if is_meta(command) and not (status.in_menu and command.lower().startswith("menu ")):
-        verb = re.findall(r"\w+", command.lower())[0]
+        raise LanternError(f"“{command}” is several commands. Type one at a time.")
+    if is_meta(command) and not re.fullmatch(_HARMLESS, verb := _verb(command)):
         instead = (words for verbs, words in _INSTEAD.items() if re.fullmatch(verbs, verb))
-        return next(instead, f"“{command}” is not allowed here. {_HELP}")
-    return ""
+        raise LanternError(next(instead, f"“{command}” is not allowed here. {HELP}"))
+    return command
+
+
+def asks_for_help(command: str) -> bool:
+    return bool(re.fullmatch(_STORYS_HELP, command.lower()))
+
+
+def _verb(command: str) -> str:
+    return str(re.findall(r"[#$]?\w+", command.lower())[0])
 
 
 def problem(message: str) -> str:
     """An error from the server, less what only a program could act on."""
-    if message.startswith(("The game server", "The server sent no")) and SERVER_LOST not in message:
-        return SERVER_LOST
     sentences = re.split(r"(?<=\.) ", message)
     kept = [s for s in sentences if not re.search(r"\b(new_game|\w+_action|list_games)\b", s)]
     return " ".join(kept) or "The story cannot do that here."
@@ -69,9 +91,11 @@ def turned_off(lookahead: Lookahead) -> str:
     )
 
 
-def how_to_go_on(summary: Summary) -> str:
+def how_to_go_on(summary: Summary | None, lookahead: Lookahead) -> str:
     """For a game played by hand, once no move is left to it."""
-    back = "Undo, Restore" if summary.lookahead == "search" else "Restore"
+    if summary is None:
+        return ""
+    back = "Undo, Restore" if lookahead == "search" else "Restore"
     if summary.stop_reason == "out_of_moves":
         return f"This game has used its {summary.moves} moves. Press {back} or New game."
     if summary.stop_reason in ("won", "game_over"):

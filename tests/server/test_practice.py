@@ -63,7 +63,7 @@ def test_practice_needs_search(serve):
 
 
 def test_a_students_tool_plays_in_the_copy_and_its_crash_shows_a_traceback(serve):
-    server = create_server(Settings())
+    server = create_server(Settings(search_effort=0.01))
     host = sys.modules["lantern_mcp_server"].host
 
     @server.tool

@@ -11,6 +11,7 @@ const status = root.querySelector(".status");
 let following = true;
 let revealed;
 let updatedAt = 0;
+let lastTop = 0;
 
 function fill(node, html) {
   if (shown.get(node) === html) return false;
@@ -35,7 +36,11 @@ function scrollTranscript() {
     current.classList.add("current");
     transcript.scrollTop = current.offsetTop - transcript.clientHeight / 3;
   } else if (following) {
-    transcript.scrollTop = transcript.children.length > 1 ? transcript.scrollHeight : 0;
+    // A long step is shown from its beginning, where the model's thought is.
+    const last = transcript.lastChild;
+    const isRead = transcript.children.length < 2 || last.querySelector(".thought");
+    transcript.scrollTop = isRead ? (last?.offsetTop ?? 0) : transcript.scrollHeight;
+    lastTop = transcript.scrollTop;
   }
 }
 
@@ -66,6 +71,7 @@ function update() {
   for (const slot of root.querySelectorAll("[data-slot]")) {
     if (!fill(slot, slots[slot.dataset.slot] ?? "")) continue;
     if (slot === map) frameMap();
+    if (slot === status) slot.scrollTop = 0;
     slot.querySelector("form input")?.select();
   }
   if (transcript && entries) showEntries(entries);
@@ -109,7 +115,6 @@ root.addEventListener("click", ({ target }) => {
 });
 
 // A reader who has scrolled back is left in peace until they return to the end.
-let lastTop = 0;
 transcript?.addEventListener("scroll", () => {
   const { scrollTop, scrollHeight, clientHeight } = transcript;
   if (scrollHeight - scrollTop - clientHeight < 30) following = true;

@@ -23,15 +23,44 @@ window.lantern = (() => {
   }
 
   // Each open page has its own games. A new page takes up those of the one that was last closed.
+  // A duplicated tab is handed the storage of a page that is still open, and starts afresh.
   const browser = read("localStorage", "browser") ?? randomKey();
   const closed = read("localStorage", "closed");
   const kept = read("sessionStorage", "page") ?? closed ?? { key: randomKey() };
+  if (kept.isOpen && !document.wasDiscarded) kept.key = randomKey();
   const atArrival = { ...kept };
   const keep = (name, value) => write("sessionStorage", "page", Object.assign(kept, { [name]: value }));
+  const open = () => {
+    if (read("localStorage", "closed")?.key === kept.key) write("localStorage", "closed", null);
+    keep("isOpen", true);
+  };
   write("localStorage", "browser", browser);
-  if (closed?.key === kept.key) write("localStorage", "closed", null);
-  keep("key", kept.key);
-  addEventListener("pagehide", () => write("localStorage", "closed", kept));
+  open();
+  addEventListener("pageshow", open);
+  addEventListener("pagehide", () => {
+    keep("isOpen", false);
+    write("localStorage", "closed", kept);
+  });
+
+  // The owner's key is taken out of the address, so that it is not passed on with it.
+  function takeOwnerKey() {
+    const key = location.hash.match(/^#key=(\w+)/)?.[1];
+    if (!key) return;
+    write("localStorage", "owner", key);
+    window.history.replaceState(null, "", location.pathname + location.search);
+  }
+  takeOwnerKey();
+  addEventListener("hashchange", takeOwnerKey);
+
+  // A link among the results leads to a place on this page, which may be folded away.
+  addEventListener("click", (event) => {
+    const link = event.target.closest?.('.results a[href^="#"]');
+    const place = link && document.getElementById(decodeURIComponent(link.hash.slice(1)));
+    if (!place) return;
+    event.preventDefault();
+    place.closest("details")?.setAttribute("open", "");
+    place.scrollIntoView();
+  });
 
   // Every call to the app carries the keys. A command that could not be sent goes back in its box.
   const plainFetch = window.fetch;
@@ -42,7 +71,7 @@ window.lantern = (() => {
       return plainFetch(address, options);
     }
     const headers = new Headers(options.headers);
-    headers.set("X-Lantern-Visitor", `${browser} ${kept.key}`);
+    headers.set("X-Lantern-Visitor", `${browser} ${kept.key} ${read("localStorage", "owner") ?? ""}`.trim());
     const isEvent = url.pathname.endsWith("join");
     const command = isEvent && unsent;
     if (isEvent) unsent = null;
@@ -59,6 +88,7 @@ window.lantern = (() => {
   };
 
   const prompt = () => document.querySelector(".prompt input");
+  const isAgentsTurn = () => document.querySelector("#take-back:enabled");
   const history = [];
   let recalled = 0;
   let unsent = null;
@@ -83,7 +113,7 @@ window.lantern = (() => {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     if (target === prompt() && key === "Enter" && !event.shiftKey && !event.isComposing) {
       entered.push(target.value);
-      type("");
+      if (!isAgentsTurn()) type("");
     } else if (target === prompt() && (key === "ArrowUp" || key === "ArrowDown") && history.length) {
       recalled = Math.max(0, Math.min(history.length, recalled + (key === "ArrowUp" ? -1 : 1)));
       type(history[recalled] ?? "");
@@ -108,7 +138,7 @@ window.lantern = (() => {
       const isClicked = !entered.length;
       const command = isClicked ? shown : entered.shift();
       recalled = history.push((unsent = command));
-      if (isClicked && prompt().value.startsWith(command)) type(prompt().value.slice(command.length));
+      if (isClicked && !isAgentsTurn() && prompt().value.startsWith(command)) type(prompt().value.slice(command.length));
       return command;
     },
 

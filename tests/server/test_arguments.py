@@ -11,7 +11,7 @@ from fastmcp.exceptions import ToolError
 from mcp.types import Implementation
 
 from lantern.common import graded_files
-from lantern.server.chat import ShortResults
+from lantern.server.middleware import ShortResults
 from lantern.server.tools import create_server
 from lantern.settings import Settings
 
@@ -44,9 +44,9 @@ def server():
         loud: bool = False,
         side: Literal["left", "right"] = "left",
     ) -> str:
-        given = locals()
-        plain = ("", (), None, 1, False, "left")
-        return json.dumps({name: value for name, value in given.items() if value not in plain})
+        given = dict(locals())
+        pairs = zip(given.items(), ("", (), None, 1, False, "left"), strict=True)
+        return json.dumps({name: value for (name, value), usual in pairs if value != usual})
 
     return mcp
 
@@ -56,6 +56,12 @@ def server():
     [
         ({"word": "a", "toolCallId": "c1"}, {"word": "a"}),
         ({"words": '["north", "up"]'}, {"words": ["north", "up"]}),
+        ({"words": "['north', 'east']"}, {"words": ["north", "east"]}),
+        ({"words": "[\u201cnorth\u201d, \u201cup\u201d,]"}, {"words": ["north", "up"]}),
+        ({"words": "[north, take all]"}, {"words": ["north", "take all"]}),
+        ({"words": "1. north\n2. say 'hi'; up"}, {"words": ["north", "say 'hi'", "up"]}),
+        ({"how_many": "3 moves", "loud": "yes"}, {"how_many": 3, "loud": True}),
+        ({"side": "Right", "first": "N/A"}, {"side": "right"}),
         ({"words": "north"}, {"words": ["north"]}),
         ({"words": [905, None]}, {"words": ["905"]}),
         ({"words": None, "how_many": None, "loud": None}, {}),
@@ -75,7 +81,8 @@ def test_what_has_one_meaning_is_accepted_by_any_tool(server, sent, meant):
 @pytest.mark.parametrize(
     ("tool", "sent", "advice"),
     [
-        ("play_action", {"command": "north"}, "'action' as text"),
+        ("play_action", {"thought": "north"}, "'action' as text"),
+        ("experiment", {"commands": '["north", "ea'}, "'commands' as a list"),
         ("play_action", {"action": None}, "'action' as text"),
         ("play_action", {"action": ["north", "up"]}, "'action' as text"),
         ("rehearse", {"moves_left": 0}, "a whole number from 1 up to 1000"),
@@ -98,7 +105,7 @@ def test_the_rest_is_refused_in_one_sentence(server, tool, sent, advice):
 
 def test_an_ignored_argument_is_mentioned_only_if_it_may_have_mattered(server):
     assert "Ignored text" in call(server, "echo", {"text": "a"}).content[1].text
-    (move,) = call(server, "play_action", {"action": "north", "toolCallId": "c1"}).content
+    (move,) = call(server, "play_action", {"command": "north", "toolCallId": "c1"}).content
     assert move.text.endswith("Moves: 1]")
 
 

@@ -8,8 +8,11 @@ import signal
 import socket
 import subprocess
 import sys
+import time
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 import uvicorn
 from fastmcp import Client
@@ -76,6 +79,26 @@ def test_only_local_pages_are_answered(url, headers, refused):
     connection.close()
 
 
+def test_a_local_pages_preflight_is_answered_and_a_container_is_told_of_host(url):
+    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
+    page = {"Origin": "http://localhost:6274", "Access-Control-Request-Method": "POST"}
+    connection.request("OPTIONS", "/mcp", None, page)
+    with connection.getresponse() as answer:
+        assert (answer.status, answer.read()) == (200, b"OK")
+        assert answer.headers["Access-Control-Allow-Origin"] == page["Origin"]
+    connection.request("POST", "/mcp", "{}", {"Host": "host.docker.internal:8000"})
+    assert b"--host" in connection.getresponse().read()
+    connection.close()
+
+
+def test_an_address_that_names_a_player_never_reaches_the_shared_game(url):
+    asyncio.run(call(f"{url}?Player=Zed", "play_action", action="say zed"))
+    assert asyncio.run(call(f"{url}?player=zed", "memory"))["recent"][0]["action"] == "say zed"
+    for query in ("name=zed", "player=", "player=zed&player=ann"):
+        with pytest.raises(ToolError, match=r"\?player="):
+            asyncio.run(call(f"{url}?{query}", "status"))
+
+
 @pytest.mark.parametrize(
     ("origin", "status"),
     [(b"https://page.example", 403), (b"http://games.example:8000", 403), (None, 200)],
@@ -88,11 +111,15 @@ def test_a_server_open_to_a_network_refuses_other_sites_pages_too(origin, status
         sent.append(message)
 
     app = guarded(PlainTextResponse("played"), local_only=False)
-    asyncio.run(app({"type": "http", "headers": headers}, None, send))
+    asyncio.run(app({"type": "http", "method": "POST", "headers": headers}, None, send))
     assert sent[0]["status"] == status
 
 
-def test_each_named_player_has_a_game_within_the_cap_and_loses_nothing_when_idle(tmp_path):
+def test_each_named_player_has_a_game_within_the_cap_and_loses_nothing_when_idle(
+    tmp_path, monkeypatch
+):
+    clock = SimpleNamespace(monotonic=time.monotonic)
+    monkeypatch.setattr("lantern.server.lobby.time", clock)
     module = graded_files.load(graded_files.FOLDER / graded_files.SERVER, "own_server")
     settings = Settings(serve_max_games=2, saves_dir=tmp_path)
     module.host.configure(settings, autosave=True)
@@ -105,6 +132,8 @@ def test_each_named_player_has_a_game_within_the_cap_and_loses_nothing_when_idle
     async def test(url):
         ann, bob, cy = (f"{url}?player={name}" for name in ("Ann", "bob", "cy"))
         moves = {ann: "north", bob: "look", url: "wait"}
+        await call(url, "inventory")
+        shared = set(psutil.Process().children())
         await asyncio.gather(*(call(at, "play_action", action=a) for at, a in moves.items()))
         with pytest.raises(ToolError, match="SERVE_MAX_GAMES"):
             await call(cy, "status")
@@ -115,11 +144,11 @@ def test_each_named_player_has_a_game_within_the_cap_and_loses_nothing_when_idle
         with pytest.raises(ToolError, match="no save"):
             await call(bob, "restore_game", name="quick")
 
-        module.host.configure(settings.model_copy(update={"serve_idle_seconds": 0.01}), True)
-        await call(ann, "played")
-        await asyncio.sleep(0.1)
+        clock.monotonic = lambda: time.monotonic() + 2 * settings.serve_idle_seconds
+        while set(psutil.Process().children()) - shared:
+            await asyncio.sleep(0.1)
+        clock.monotonic = time.monotonic
         assert await call(cy, "played") == {"all": []}
-        await asyncio.sleep(0.1)
         assert await call(ann.lower(), "played") == {"all": ["north"]}
 
     async def serve():
@@ -136,6 +165,7 @@ def test_each_named_player_has_a_game_within_the_cap_and_loses_nothing_when_idle
     asyncio.run(serve())
 
 
+@pytest.mark.slow
 def test_a_game_goes_on_after_the_server_is_killed(tmp_path, solution):
     async def transcript(client):
         return (await client.read_resource("lantern://transcript"))[0].text

@@ -11,7 +11,7 @@ import pytest
 from fastmcp import Client
 
 from lantern.common import game_commands as commands
-from lantern.server import notebook, playthrough, saves, simulator, wording
+from lantern.server import notebook, saves, simulator, wording
 from lantern.server.tools import create_server
 from lantern.settings import PROJECT_DIR, Settings
 
@@ -42,7 +42,6 @@ def test_the_page_states_the_servers_limits():
         f"| {simulator.MAX_IDEAS}, of {simulator.MAX_IDEA_COMMANDS} commands each",
         f"| {simulator.MAX_ACTIONS} commands",
         f"| {wording.MAX_MAP_ROOMS} rooms",
-        f"| {playthrough.RECENT_MOVES} moves",
         f"| A save's name | {saves.MAX_NAME_CHARACTERS} characters",
         f"| Named saves | {saves.MAX_SAVES} ",
         f"| A save | {saves.MAX_SAVE_BYTES >> 20} MiB",
@@ -50,6 +49,7 @@ def test_the_page_states_the_servers_limits():
         assert limit in PAGE
 
 
+@pytest.mark.slow
 def test_fastmcp_inspect_finds_the_tools(tmp_path):
     inspect = [sys.executable, "-c", "from fastmcp.cli import app; app()", "inspect"]
     flags = [PROJECT_DIR / "mcp_server.py", "--format", "mcp", "-o", "report.json"]
@@ -58,6 +58,7 @@ def test_fastmcp_inspect_finds_the_tools(tmp_path):
     assert {tool["name"] for tool in report["tools"]} == set(DOCUMENTED)
 
 
+@pytest.mark.slow
 def test_the_inspector_plays_with_the_pages_configuration(tmp_path):
     if not shutil.which("mcp-inspector"):
         pytest.skip("needs mcp-inspector: npm install --global @modelcontextprotocol/inspector")

@@ -1,58 +1,45 @@
 """The calls to one player's game take turns in a thread, so that the server stays responsive."""
 
 import asyncio
-import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 from lantern.engine.jobs import Report
 from lantern.errors import LanternError
+from lantern.server.playthrough import Playthrough
 from lantern.server.session import Session
 
 T = TypeVar("T")
+SearchJob = Callable[[Playthrough, Report], T]
 
 
-class _Search(Generic[T]):
+class _SearchCall(Generic[T]):
     """A long job that leaves the game as it is, and so can be stopped at any time."""
 
     future: "Future[T]"
 
-    def __init__(self, session: Session, key: object, job: Callable[[Report], T]) -> None:
+    def __init__(self, session: Session, key: object, job: SearchJob[T]) -> None:
         self.key, self.listeners = key, list[Report]()
-        self._session, self._job = session, job
-        self._mark: object = None
-        self._lock = threading.Lock()
-        self._running = self._stopped = False
+        self._session, self._job, self._is_stopped = session, job, False
+        self._position: object = None
 
-    def run(self) -> T:
-        game = self._session.game
-        self._mark = self._session.mark
-        try:
-            with self._lock:
-                self._check()
-                self._running = True
-            return self._job(self._report)
-        finally:
-            with self._lock:
-                was_interrupted, self._running = self._running and self._stopped, False
-            if was_interrupted:  # a signal that came just too late must not fail the next call
-                with suppress(LanternError):
-                    game.engine.scene()
+    def run(self, session: Session) -> T:
+        self._check()
+        result = session.search(lambda game: self._job(game, self._report))
+        self._position = session.position
+        return result
 
     def stop(self) -> None:
-        with self._lock:
-            if self._running and not self._stopped:
-                self._session.interrupt()
-            self._stopped = True
+        """The search ends at its next report, and keeps what it has learned."""
+        self._is_stopped = True
 
     def answers(self, key: object) -> bool:
-        if key != self.key:
-            return False
         if self.future.done():
-            return not self.future.exception() and self._mark == self._session.mark
-        return not self._stopped
+            is_fresh = not self.future.exception() and self._position == self._session.position
+            return key == self.key and is_fresh
+        return key == self.key and not self._is_stopped
 
     def _report(self, fraction: float, message: str) -> None:
         self._check()
@@ -60,31 +47,40 @@ class _Search(Generic[T]):
             listener(fraction, message)
 
     def _check(self) -> None:
-        if self._stopped:
+        if self._is_stopped:
             raise LanternError("The call was cancelled.")
 
 
-class Turns:
-    """Its methods are called from the event loop."""
+class CallQueue:
+    """Its methods are called from the event loop. The game is autosaved after each call."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
+        self.last_active = time.monotonic()
         self._thread = ThreadPoolExecutor(1, "game")
-        self._searches: list[_Search[Any]] = []
+        self._searches: list[_SearchCall[Any]] = []
         """Those whose result no caller has been given."""
-        self._last: object = None
+        self._last: Future[Any] | None = None
 
-    async def run(self, job: Callable[[], T]) -> T:
+    @property
+    def busy(self) -> bool:
+        return self._last is not None and not self._last.done()
+
+    @property
+    def running(self) -> bool:
+        return self.busy or self.session.is_running
+
+    async def run(self, job: Callable[[Session], T]) -> T:
         return await asyncio.wrap_future(self._submit(job))
 
-    async def search(self, key: object, job: Callable[[Report], T], report: Report) -> T:
+    async def search(self, key: object, job: SearchJob[T], report: Report) -> T:
         """Run a job that outlives its caller, for a later one with an equal key to collect.
 
-        With no caller waiting it gives way to any other call. With no key it stops at once.
+        With no caller waiting, it gives way to any other call.
         """
-        search = next((s for s in self._searches if key is not None and s.answers(key)), None)
+        search = next((s for s in self._searches if s.answers(key)), None)
         if search is None:
-            search = _Search(self.session, key, job)
+            search = _SearchCall(self.session, key, job)
             search.future = self._submit(search.run)
             self._searches = [*(s for s in self._searches if s.listeners), search]
         search.listeners.append(report)
@@ -93,7 +89,7 @@ class Turns:
         try:
             result: T = await asyncio.shield(outcome)
         except asyncio.CancelledError:
-            if key is None or (len(search.listeners) == 1 and self._last is not search.future):
+            if len(search.listeners) == 1 and self._last is not search.future:
                 search.stop()
             raise
         finally:
@@ -101,20 +97,27 @@ class Turns:
         self._searches = [other for other in self._searches if other is not search]
         return result
 
+    def stop_searches(self) -> None:
+        for search in self._searches:
+            search.stop()
+
+    async def pause(self) -> None:
+        await self.run(Session.pause)
+
     def close(self) -> None:
         self.session.close()
         self._thread.shutdown(wait=False)
 
-    def _submit(self, job: Callable[[], T]) -> "Future[T]":
+    def _submit(self, job: Callable[[Session], T]) -> "Future[T]":
         def then_autosave() -> T:
             try:
-                return job()
+                return job(self.session)
             finally:
                 self.session.autosave()
+                self.last_active = time.monotonic()
 
         for search in self._searches:
             if not search.listeners:
                 search.stop()
-        future = self._thread.submit(then_autosave)
-        self._last = future
+        self._last = future = self._thread.submit(then_autosave)
         return future

@@ -1,0 +1,108 @@
+"""Many people's games, over HTTP or in the web app: capped in number, and paused when idle."""
+
+import asyncio
+import time
+from collections.abc import Hashable
+from typing import Generic, Protocol, TypeVar
+
+from lantern.common.text import count
+from lantern.errors import LanternError
+
+MAX_PAUSED_GAMES = 200
+"""Past this the one left longest is closed, and goes on from its autosave."""
+AWAY_SECONDS = 10.0
+"""A page not heard from for so long has been closed, or has lost its connection."""
+
+
+class Pausable(Protocol):
+    """A game that can give up its processes, and gets new ones when it is next played."""
+
+    last_active: float
+
+    @property
+    def busy(self) -> bool: ...
+    @property
+    def running(self) -> bool: ...
+    async def pause(self) -> None: ...
+    def close(self) -> None: ...
+
+
+G = TypeVar("G", bound=Pausable)
+
+
+class Lobby(Generic[G]):
+    """Only running games count towards the cap, which `setting` names.
+
+    A game whose page is away goes on until the idle limit, or until its place is wanted.
+    """
+
+    def __init__(self, max_games: int, idle_seconds: float, setting: str) -> None:
+        self._max_games, self._idle_seconds, self._setting = max_games, idle_seconds, setting
+        self._games: dict[Hashable, G] = {}
+        self._seen: dict[Hashable, float] = {}
+        self._idle_check: asyncio.Task[None] | None = None
+
+    def find(self, key: Hashable) -> G | None:
+        return self._games.get(key)
+
+    def attend(self, key: Hashable) -> None:
+        """Note that the game's page is still open. A client that never does so is never away."""
+        if key in self._games:
+            self._seen[key] = time.monotonic()
+
+    async def add(self, key: Hashable, game: G) -> None:
+        """Admit a new game in place of the key's old one, which a full lobby leaves alone."""
+        if old := self.find(key):
+            await self.admit(old)
+            await old.pause()
+        await self.admit(game)
+        self._remove(key)
+        paused = [other for other in self._games if not self._games[other].running]
+        paused.sort(key=lambda other: self._seen.get(other, self._games[other].last_active))
+        for oldest in paused[:-MAX_PAUSED_GAMES]:
+            self._remove(oldest)
+        self._games[key] = game
+
+    async def admit(self, game: G) -> None:
+        """Find the game a place, or refuse. It must then be given its job with no `await`."""
+        if self._lacks_room(game):
+            longest_away = max(self._running(), key=self._away_for)
+            if self._away_for(longest_away) > AWAY_SECONDS:
+                await self._games[longest_away].pause()
+        if self._lacks_room(game):
+            raise LanternError(
+                f"Sorry, this server is full: it runs {count(self._max_games, 'game')} at a time "
+                f"({self._setting}). Please try again in a minute or two. Your game is kept."
+            )
+        if self._idle_check is None or self._idle_check.done():
+            self._idle_check = asyncio.create_task(self._pause_idle_games())
+
+    def close(self) -> None:
+        for key in list(self._games):
+            self._remove(key)
+
+    def _remove(self, key: Hashable) -> None:
+        self._seen.pop(key, None)
+        if game := self._games.pop(key, None):
+            game.close()
+
+    def _running(self) -> list[Hashable]:
+        return [key for key, game in self._games.items() if game.running]
+
+    def _lacks_room(self, game: G) -> bool:
+        return not game.running and len(self._running()) >= self._max_games
+
+    def _away_for(self, key: Hashable) -> float:
+        return time.monotonic() - self._seen[key] if key in self._seen else 0
+
+    def _is_idle(self, key: Hashable) -> bool:
+        game, away = self._games[key], self._away_for(key)
+        if game.busy:
+            return away > max(AWAY_SECONDS, self._idle_seconds)
+        return away > AWAY_SECONDS or time.monotonic() - game.last_active > self._idle_seconds
+
+    async def _pause_idle_games(self) -> None:
+        while self._running():
+            await asyncio.sleep(min(1, self._idle_seconds / 4))
+            idle = [self._games[key] for key in self._running() if self._is_idle(key)]
+            await asyncio.gather(*(game.pause() for game in idle))

@@ -1,0 +1,225 @@
+"""Saves, autosaves and undo, through a real MCP client."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from fastmcp.exceptions import ToolError
+
+from lantern.server import saves
+
+TO_THE_CLIFF = ["north", "north", "east"]
+WRITTEN_BY_0_2_0 = Path(__file__).parents[1] / "data" / "saves-v1"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "saves" / "skerry"
+
+
+def everything(call):
+    return call.read("transcript"), call.read("map"), call("memory")
+
+
+def test_a_save_brings_back_the_game_map_and_notes_and_undo_a_life(serve, tmp_path):
+    call = serve(game_seed=7)
+    call.play(*TO_THE_CLIFF)
+    call("add_knowledge", fact="The cliff is east.")
+    call("save_game", name="../On the Cliff")
+    before = everything(call)
+    assert call.play("east")["died"]
+    assert call("undo")["undone"] == ["east"]
+    assert everything(call) == before
+    assert call("status", suggest=False)["simulated_commands"] == 1
+    with pytest.raises(ToolError, match="from 1 to 3"):
+        call("undo", moves=4)
+
+    later = serve()
+    skerry = later("list_games")["games"][0]
+    assert (skerry["title"], skerry["here"]) == ("The Light at Grumble Skerry", True)
+    assert later.saves() == {"../on-the-cliff": 3}
+    later("restore_game", name="../on the cliff")
+    assert everything(later) == before
+    (file,) = tmp_path.rglob("*.json")
+    written = json.loads(file.read_text())
+    assert file.parent.name == "skerry"
+    assert (written["version"], written["game_seed"], written["commands"]) == (1, 7, TO_THE_CLIFF)
+
+
+def test_saves_of_the_last_release_open_by_the_names_that_they_were_given(serve, tmp_path):
+    shutil.copytree(WRITTEN_BY_0_2_0, tmp_path / "saves")
+    call = serve(companion=True)
+    assert "'autosave-1' (skerry, Boathouse, move 4, score 5" in call("inventory")["said"]
+    now = call("restore_game")
+    assert (now["moves"], now["score"], now["conditions"]["players"][0]) == (4, 5, "unknown")
+    assert call("memory")["notes"] == ["The lantern is in the chest."]
+    for moves, name in enumerate(["Door +", "किला", "Before the troll!"], 1):
+        assert call("restore_game", name=name)["moves"] == moves
+    assert call("save_game", name="Door -")["replaced"] is None
+    assert call("restore_game", name="Door +")["moves"] == 1
+
+
+def test_names_that_differ_are_different_saves_and_replacing_one_is_said(serve):
+    call, names = serve(), ["door +", "door -", "किला", "कील", "ข้าว", "ข่าว", "a/b", "a%2Fb"]
+    for name in names:
+        call.play("wait")
+        assert call("save_game", name=name)["replaced"] is None
+    assert sorted(call.saves().values()) == list(range(1, 9))
+    with pytest.raises(ToolError, match="no save called 'door'"):
+        call("restore_game", name="door")
+    call("add_knowledge", fact="A later note.")
+    restored = call("restore_game", name="किला")
+    assert (restored["moves"], "'A later note.'" in restored["said"]) == (3, True)
+    assert (
+        "It replaces 'door--' (skerry, Jetty, move 2," in call("save_game", name="Door -")["said"]
+    )
+
+
+def test_a_save_that_cannot_be_used_is_refused_and_the_game_goes_on(serve, folder):
+    call = serve()
+    call.play("north")
+    call("save_game")
+    file = folder / "quick.json"
+    good = json.loads(file.read_text())
+    for text, cause in [
+        (json.dumps({**good, "story_md5": "0" * 32}), "another release"),
+        (json.dumps({**good, "version": 2}), "newer Lantern"),
+        (json.dumps({**good, "commands": ["north", "a\nb"]}), "past move 1"),
+        (json.dumps(good)[:50], "damaged"),
+        ("[]", "damaged"),
+        (" " * (saves.MAX_SAVE_BYTES + 1), "over the limit"),
+    ]:
+        file.write_text(text)
+        with pytest.raises(ToolError, match=cause):
+            call("restore_game", name="quick")
+    for tool, name in [
+        ("restore_game", "other"),
+        ("save_game", "autosave"),
+        ("save_game", "x" * 61),
+    ]:
+        with pytest.raises(ToolError, match=r"name|save_game"):
+            call(tool, name=name)
+    assert call.play("south")["moves"] == 2
+    (folder / "My Save.JSON").write_text(json.dumps(good), encoding="utf-16")
+    assert call("restore_game", name="my save")["moves"] == 1
+
+
+def test_only_saves_count_towards_the_limit_and_drafts_are_cleared(serve, folder, monkeypatch):
+    monkeypatch.setattr(saves, "MAX_SAVES", 2)
+    call = serve()
+    call("save_game", name="one")
+    for stray in ("Thumbs.db", "list.json", ".0123.part"):
+        (folder / stray).write_text("x")
+    call("save_game", name="two")
+    assert not (folder / ".0123.part").exists()
+    with pytest.raises(ToolError, match="2 saves already"):
+        call("save_game", name="three")
+
+
+def test_a_name_that_two_stories_have_opens_the_one_that_is_meant(serve, story, tmp_path):
+    (tmp_path / "twin.z5").write_bytes(story.data + bytes(512))
+    call = serve(games_dir=tmp_path)
+    call("save_game")
+    call("new_game", game="twin")
+    call("save_game")
+    call("new_game", game="skerry")
+    assert call("restore_game")["game"] == "twin"
+    assert call("restore_game", name="quick")["game"] == "twin"
+    assert call("restore_game", name="quick", game="Skerry")["game"] == "skerry"
+
+
+def test_no_game_is_pruned_until_the_limit_and_then_it_is_said(serve, monkeypatch):
+    monkeypatch.setattr(saves, "MAX_SAVES", 7)
+    call = serve(companion=True)
+    call.play("north")
+    call("save_game")
+    for _ in range(2):
+        call("restore_game", name="quick")
+    assert call.saves() == {"quick": 1, "autosave-1": 1}
+    for _ in range(6):
+        call.play("look")
+        call("restore_game", name="quick")
+    assert len(call.saves()) == 8
+    assert "the shortest was deleted: 'autosave-1'" in call.play("look")["said"]
+
+
+def test_the_game_on_offer_can_be_had_after_a_false_start(serve):
+    serve(companion=True).play(*TO_THE_CLIFF)
+    call = serve(companion=True)
+    assert "'autosave-1' (skerry, " in call.play("look")["notices"][0]
+    assert "notices" not in call.play("look")
+    assert call("restore_game")["moves"] == 3
+    assert call.saves() == {"autosave-1": 3, "autosave-2": 2}
+    call.play("east")
+    assert "ended, " in call("new_game")["said"]
+    with pytest.raises(ToolError, match=r"such as 'autosave-1' \(skerry\)"):
+        call("restore_game", name="other")
+
+
+def test_two_clients_that_go_on_from_one_autosave_both_keep_their_game(serve):
+    first, second = serve(companion=True), serve(companion=True)
+    first.play("north")
+    second("restore_game")
+    first.play("west")
+    assert "this game is 'autosave-2'" in second.play("north")["said"]
+    first.play("look", "look")
+    second.play("look")
+    assert first.saves() == {"autosave-1": 4, "autosave-2": 3}
+
+
+def test_a_damaged_autosave_is_mentioned(serve, folder):
+    serve(companion=True).play("north")
+    (folder / "autosave-2.json").write_text("{")
+    call = serve(companion=True)
+    assert "'skerry/autosave-2.json' is damaged" in call.play("look")["said"]
+    assert (folder / "autosave-2.json").read_text() == "{"
+
+
+@pytest.mark.parametrize("then", ["a call", "the exit"])
+def test_an_autosave_that_fails_costs_no_move_and_is_written_later(serve, folder, then):
+    folder.parent.write_text("a file")
+    call = serve(companion=True)
+    move = call.play("north")
+    assert (move["moves"], "SAVES_DIR" in move["said"]) == (1, True)
+    folder.parent.unlink()
+    call("inventory") if then == "a call" else call.close()
+    assert json.loads((folder / "autosave-1.json").read_text())["commands"] == ["north"]
+
+
+def test_a_graded_run_neither_saves_nor_resumes(serve, tmp_path):
+    serve(companion=True).play("north")
+    before = {file: file.read_bytes() for file in tmp_path.rglob("*.json")}
+    graded = serve()
+    assert "notices" not in graded.play("north")
+    for name in (None, "autosave", "autosave-1"):
+        with pytest.raises(ToolError):
+            graded("restore_game", name=name)
+    graded.close()
+    assert {file: file.read_bytes() for file in tmp_path.rglob("*.json")} == before != {}
+
+
+@pytest.mark.parametrize("level", ["none", "peek"])
+def test_below_search_no_move_can_be_taken_back(serve, level):
+    call = serve(companion=True, lookahead=level)
+    call.play("north")
+    call("save_game")
+    call.play("north")
+    for tool, given in [("undo", {}), ("hint", {}), ("restore_game", {"name": "quick"})]:
+        with pytest.raises(ToolError, match=f"not allowed at look-ahead {level}"):
+            call(tool, **given)
+    assert f"off at look-ahead {level}" in call.play("undo")["said"]
+    call("new_game")
+    assert call("restore_game")["moves"] == 2
+    call.play("south")
+    assert call("restore_game", name="autosave-1")["moves"] == 3
+
+
+def test_a_save_remembers_the_most_lookahead_that_its_game_had(serve):
+    helped = serve(companion=True)
+    helped("peek_action", action="north")
+    helped.play("north")
+    blind = serve(companion=True, lookahead="none")
+    assert "at look-ahead search" in blind("restore_game")["said"]
+    assert blind.play("west")["status"]["simulated_commands"] == 1
+    assert blind("save_game")["conditions"]["lookahead"] == "search"

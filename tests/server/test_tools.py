@@ -1,0 +1,146 @@
+"""The tools that play and look, through a real MCP client."""
+
+import asyncio
+import json
+
+import pytest
+from fastmcp.exceptions import ToolError
+
+
+def test_only_the_last_move_says_game_over_and_the_winner_still_has_things(serve, solution):
+    call = serve(lookahead="none")
+    moves = [call.play(command) for command in solution]
+    assert moves[3]["said"].endswith("[Score: 5 | Moves: 4]")
+    assert moves[-1]["said"].endswith(f"[Score: 100 | Moves: {len(solution)}]\nGAME OVER")
+    assert sum("GAME OVER" in move["said"] for move in moves) == 1
+    held = call("inventory")["items"]
+    assert len(held) == len(moves[-2]["status"]["inventory"])
+    assert any("lantern" in thing for thing in held)
+    with pytest.raises(ToolError, match="Call new_game"):
+        call.play("look")
+    assert call("new_game")["said"].endswith("[Score: 0 | Moves: 0]")
+
+
+@pytest.mark.parametrize(
+    ("level", "refused"),
+    [("none", ["peek_action", "valid_actions", "rehearse"]), ("peek", ["rehearse"])],
+)
+def test_the_lookahead_level_is_enforced_and_counted(serve, level, refused):
+    call = serve(lookahead=level)
+    for tool in refused:
+        with pytest.raises(ToolError, match=f"not allowed at look-ahead {level}"):
+            call(tool, action="north")
+    before = call("status")
+    assert json.loads(before["said"])["lookahead"] == level
+    if level == "none":
+        assert (before["simulated_commands"], before["suggested_interactions"]) == (0, [])
+        return
+    with pytest.raises(ToolError, match="one command"):
+        call("peek_action", action="north. north")
+    assert call("peek_action", action="north")["new_room"]
+    after = call("status")
+    assert after["simulated_commands"] == before["simulated_commands"] + 1
+    for key in ("moves", "loc_id", "outcomes_here", "rooms_visited", "untried_directions"):
+        assert after[key] == before[key]
+
+
+def test_valid_actions_do_what_they_say(serve, solution):
+    call = serve(lookahead="peek")
+    for command in solution[:8]:
+        valid = call("valid_actions")
+        assert len(set(valid["actions"])) == len(valid["actions"]) > 0
+        for effect in valid["effects"][:6]:
+            peeked = call("peek_action", action=effect["action"])
+            for key in ("score_change", "loc_id", "died", "moved"):
+                assert peeked[key] == effect[key], effect
+        move = call.play(command)
+        if move["score_change"]:
+            assert valid["effects"][0]["score_change"] >= move["score_change"]
+        if move["moved"]:
+            assert move["loc_id"] in [effect["loc_id"] for effect in valid["effects"]]
+
+
+def test_valid_actions_say_when_nothing_works(serve):
+    call = serve(lookahead="peek")
+    call.play("north", "north", "east")
+    assert "- east (fatal)" in call("valid_actions")["said"]
+    call.play("east")
+    valid = call("valid_actions")
+    assert (valid["actions"], valid["said"]) == ([], "No command tried changes anything here.")
+
+
+def test_the_map_marks_a_one_way_exit(serve, solution):
+    call = serve(lookahead="none")
+    call.play(*solution[:21], "up")
+    known = call("get_map")
+    one_way = [way for room in known["rooms"] for way in room["exits"] if way["one_way"]]
+    assert [(way["command"], way["to"]) for way in one_way] == [("down", known["here"])]
+    assert "(one way)" in known["said"]
+
+
+def test_a_path_that_bends_is_not_one_way_and_an_answer_is_no_exit(serve, games_dir):
+    call = serve(lookahead="none", game="zork1", games_dir=games_dir)
+    call.play("n", "s", "e", "open window", "w", "restart", "y")
+    known = call("get_map")
+    assert "one way" not in known["said"]
+    exits = [way["command"] for room in known["rooms"] for way in room["exits"]]
+    assert exits == ["north", "east", "west"]
+
+
+def test_notes_merge_and_the_one_that_gives_way_is_named(serve):
+    call = serve(lookahead="none")
+    for fact in ("The key is in the sock.", "the KEY is in the sock", "Dial +1", "Dial -1"):
+        call("add_knowledge", fact=fact)
+    assert call("memory")["notes"] == ["The key is in the sock.", "Dial +1", "Dial -1"]
+    answers = [call("add_knowledge", fact=f"Fact {number}") for number in range(28)]
+    assert [len(kept["notes"]) for kept in answers[-2:]] == [30, 30]
+    assert [kept["dropped"] for kept in answers[-2:]] == [None, "The key is in the sock."]
+    assert "The key is in the sock." in answers[-1]["said"]
+    with pytest.raises(ToolError, match="too long"):
+        call("add_knowledge", fact="x" * 1000)
+
+
+def test_overlapping_calls_give_the_transcript_of_the_same_moves_in_turn(serve):
+    call, commands = serve(lookahead="peek"), ["north", "south", "look", "west", "east"] * 3
+
+    async def at_once():
+        calls = [call.client.call_tool("play_action", {"action": it}) for it in commands]
+        calls += [call.client.call_tool(tool) for tool in ("status", "valid_actions")]
+        return (await asyncio.gather(*calls))[: len(commands)]
+
+    moves = [result.structured_content for result in call.portal.call(at_once)]
+    call("new_game")
+    for move in sorted(moves, key=lambda move: move["moves"]):
+        again = call.play(move["action"])
+        assert (again["text"], again["moves"]) == (move["text"], move["moves"])
+
+
+def test_a_game_that_cannot_be_opened_leaves_the_old_one(serve, story_file):
+    call = serve(lookahead="none")
+    call.play("north")
+    for name in ("no-such-story", str(story_file)):
+        with pytest.raises(ToolError):
+            call("new_game", game=name)
+    assert call("status")["moves"] == 1
+
+
+def test_the_search_is_kept_through_an_undo_and_resume_says_where_it_starts(serve):
+    call = serve()
+    call.play("north")
+    call("experiment", commands="['west', 'open chest', 'take lantern']")
+    rooms = {room["name"] for room in call("findings")["rooms"]}
+    before = call("status", suggest=False)["simulated_commands"]
+    call("undo")
+    assert {room["name"] for room in call("findings")["rooms"]} >= rooms
+    assert call("status", suggest=False)["simulated_commands"] - before < before / 2
+    assert "none was resumed" in call("experiment", commands=["north"], resume=True)["said"]
+    assert "resumed" not in call("experiment", commands=["north"], resume=True)["said"]
+
+
+def test_no_tool_reaches_outside_and_the_prompt_names_only_tools_that_exist(serve):
+    call = serve()
+    tools = [tool.model_dump(by_alias=True) for tool in call.portal.call(call.client.list_tools)]
+    assert {tool["annotations"]["openWorldHint"] for tool in tools} == {False}
+    text = call.portal.call(call.client.get_prompt, "fellow_player").messages[0].content.text
+    assert "Do not spoil" in text
+    assert {w.strip(".,") for w in text.split() if "_" in w} <= {tool["name"] for tool in tools}
