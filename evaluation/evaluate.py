@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 if not __package__:  # run as a script
@@ -10,159 +10,116 @@ if not __package__:  # run as a script
 
 from rich.console import Console
 
+from evaluation.cli import sweeping
 from evaluation.cli.command import SOME_FAILED, run_command
 from evaluation.cli.options import add_sweep_options
 from evaluation.files import check_writable, replace_file
-from evaluation.output.export import as_csv, as_json
-from evaluation.output.report import as_html
-from evaluation.output.terminal import plain, show_summary, show_trial
+from evaluation.output import export
+from evaluation.output.terminal import plain, show_summary
 from evaluation.planning import plan, submissions
-from evaluation.planning.suites import SUITES, find_stories
+from evaluation.planning.suites import SUITES
 from evaluation.records import Trial
-from evaluation.running.sweep import RUNS, folder_for, read_trials, sweep
-from evaluation.running.trial import Played
+from evaluation.running.stored import RUNS, folder_for, stored_trials, why_not_resumed
 from evaluation.scoring.labels import find_entrant
-from evaluation.scoring.summary import summarise
+from evaluation.scoring.summary import SweepSummary, summarise
 from lantern.engine.library import list_stories
 from lantern.errors import LanternError
-from lantern.settings import Settings, load_settings, notices
+from lantern.settings import Settings, notices
 
-DEFAULT_GAME = "lostpig"
-PIPED_WIDTH = 160
+PIPED_WIDTH = 200
 
 
-def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m evaluation.evaluate", description=__doc__)
-    who = parser.add_argument_group("whom to evaluate")
-    source = who.add_mutually_exclusive_group()
-    source.add_argument("-s", "--submission", type=Path, metavar="DIR", help="one submission")
-    source.add_argument("--submissions-dir", type=Path, metavar="DIR", help="a folder of them")
-    source.add_argument("--hf-space", metavar="ID", help="a Hugging Face Space, as user/name")
-    source.add_argument("--show", type=Path, metavar="RUN", help="report an earlier sweep again")
-    who.add_argument("-r", "--reference", action="store_true", help="compare with our own agent")
-    who.add_argument(
-        "--baseline",
-        metavar="ENTRANT",
-        help="whom the others are compared with: a name, policy or model (default: the first)",
-    )
-    add_sweep_options(parser, game=DEFAULT_GAME, trials=5)
-    out = parser.add_argument_group("output")
-    out.add_argument("-o", "--output", type=Path, metavar="FILE", help="write JSON")
-    out.add_argument("--csv", type=Path, metavar="FILE", help="write a row for each trial")
-    out.add_argument("--html", type=Path, metavar="FILE", help="write the report here too")
-    out.add_argument(
-        "--run-dir", type=Path, metavar="DIR", help="keep the trials here, and reuse those there"
-    )
-    out.add_argument("-v", "--verbose", action="store_true", help="show each agent's own output")
-    out.add_argument("--list-games", action="store_true", help="list the stories and suites")
+def make_parser(command: str, description: str | None) -> argparse.ArgumentParser:
+    """The flags of every command, but for those that say whom to evaluate."""
+    parser = argparse.ArgumentParser(f"python -m evaluation.{command}", description=description)
+    add_sweep_options(parser)
+    add = parser.add_argument_group("output").add_argument
+    kinds = "by its ending: .md, .csv, .html, .svg, .txt for transcripts, or JSON; may be repeated"
+    add("-o", "--output", type=Path, action="append", default=[], metavar="FILE", help=kinds)
+    add("--csv", type=Path, metavar="FILE", help="write a row for each trial")
+    add("--html", type=Path, metavar="FILE", help="write the report here too")
+    add("--export", type=Path, metavar="DIR", help="write the reports, charts and transcripts here")
+    add("--prompts", action="store_true", help="put the model's prompts in reports and transcripts")
+    add("--baseline", metavar="ENTRANT", help="whom the others are compared with (the first)")
+    add("--run-dir", type=Path, metavar="DIR", help="keep the trials here, and reuse those there")
+    add("-v", "--verbose", action="store_true", help="show each agent's own output")
+    parser.set_defaults(submission=None, submissions_dir=None, hf_space=None, show=None)
+    parser.set_defaults(reference=False, without_repeats=False, output_format=".json")
     return parser
 
 
-def evaluate(arguments: argparse.Namespace) -> int:
-    console = Console(width=None if sys.stdout.isatty() else PIPED_WIDTH)
-    model = arguments.model[0] if arguments.model else None
-    settings = load_settings(
-        games_dir=arguments.games_dir, llm_model=model, llm_base_url=arguments.base_url
-    )
-    if arguments.list_games:
-        suites = (f"{name}: {meaning}" for name, meaning in SUITES.items())
-        console.print(plain("\n".join([*list_stories(settings), "", "Suites", *suites])))
-        return 0
-    for path in filter(None, (arguments.output, arguments.csv, arguments.html)):
+def evaluate(
+    flags: argparse.Namespace,
+    settings: Settings,
+    show: Callable[[SweepSummary, Console], None] = show_summary,
+) -> int:
+    """Play a sweep, or read stored ones, and report."""
+    files = [(path, export.format_of(path, flags.output_format)) for path in flags.output]
+    files += [(path, kind) for path, kind in ((flags.csv, ".csv"), (flags.html, ".html")) if path]
+    for path in [*(path for path, _ in files), *([flags.export / "a"] if flags.export else [])]:
         check_writable(path)
-    if arguments.show:
-        trials, folder = _earlier_trials(arguments.show), None
+    if flags.show:
+        trials, folder = stored_trials(flags.show, flags.game or ()), None
     else:
-        trials, folder = _run(arguments, settings)
-
-    summary = summarise(trials, arguments.baseline)
-    show_summary(summary, console)
-    for paths, render in (
-        ([arguments.output], as_json),
-        ([arguments.csv], as_csv),
-        ([arguments.html, folder and folder / "report.html"], as_html),
-    ):
-        text = render(summary) if any(paths) else ""
-        for path in filter(None, paths):
-            replace_file(path, text)
-            console.print(plain(f"Wrote {path}"), soft_wrap=True)
+        trials, folder = _play(flags, settings)
+    summary = summarise(trials, flags.baseline, without_repeats=flags.without_repeats)
+    show(summary, Console(width=None if sys.stdout.isatty() else PIPED_WIDTH))
+    for path, kind in files:
+        replace_file(path, export.render(kind, summary, path.parent, flags.prompts))
+    written = [path for path, _ in files]
+    for place in filter(None, (folder, flags.export)):
+        written.append(export.write_all(summary, place, flags.prompts))
+    for path in written:
+        Console(stderr=True).print(plain(f"Wrote {path}"), soft_wrap=True)
     return 0 if summary.all_finished else SOME_FAILED
 
 
-def _run(arguments: argparse.Namespace, settings: Settings) -> tuple[list[Trial], Path]:
-    progress = Console(stderr=True)
-    for line in notices():
-        progress.print(plain(line))
-    entered = [plan.reference(settings)] if arguments.reference else []
-    asked = (arguments.policy or (), arguments.lookahead or (), arguments.effort or ())
-    each_model = plan.for_each_model(settings, arguments.model or ())
-    for submission in _submissions(arguments, settings):
-        if len(each_model) > 1 and not submission.is_lantern:
-            raise LanternError(
-                f"{submission.name} is not a Lantern, so it chooses its own model. "
-                "Give --model one name."
-            )
-        for chosen in each_model:
-            entered += plan.entries(submission, chosen, *asked, arguments.read_code or ())
-    if arguments.baseline:
-        find_entrant([entry.entrant for entry in entered], arguments.baseline)
-    jobs = plan.plan(
-        entered,
-        find_stories(arguments.game or [settings.game or DEFAULT_GAME], settings),
-        plan.trial_seeds(arguments.seed, arguments.trials),
-        settings,
-        max_steps=arguments.max_steps,
-        time_limit=arguments.time_limit,
-        verbose=arguments.verbose,
-    )
-    folder = arguments.run_dir or folder_for(jobs, retry_failed=arguments.retry_failed)
-    progress.print(plain(f"Trials: {len(jobs)}, kept in {folder}"), soft_wrap=True)
-
-    def tell(played: Played) -> None:
-        if arguments.verbose:
-            progress.print(plain(played.output), soft_wrap=True)
-        show_trial(played.trial, progress)
-
-    trials = sweep(
-        jobs,
-        folder,
-        settings,
-        workers=arguments.workers,
-        cluster=arguments.dask,
-        retry_failed=arguments.retry_failed,
-        console=progress,
-        on_trial=tell,
-    )
-    return trials, folder
+def _play(flags: argparse.Namespace, settings: Settings) -> tuple[list[Trial], Path]:
+    entered = [plan.reference(settings, flags.model)] if flags.reference else []
+    for submission in _submissions(flags, settings):
+        entered += plan.enter(submission, settings, sweeping.variants_in(flags))
+    if flags.baseline:
+        find_entrant([each.entrant for each in entered], flags.baseline)
+    jobs = sweeping.jobs_for(entered, flags, settings)
+    folder = flags.run_dir or folder_for(jobs, retry_failed=flags.retry_failed)
+    for line in [*notices(), *why_not_resumed(jobs, folder)]:
+        Console(stderr=True).print(plain(line), soft_wrap=True)
+    return sweeping.play(jobs, folder, flags, settings), folder
 
 
-def _submissions(arguments: argparse.Namespace, settings: Settings) -> list[submissions.Submission]:
-    if arguments.submission:
-        return [submissions.from_folder(arguments.submission)]
-    if arguments.submissions_dir:
-        return submissions.from_parent(arguments.submissions_dir)
-    if arguments.hf_space:
-        return [submissions.from_space(arguments.hf_space, (RUNS / "spaces").resolve(), settings)]
+def _submissions(flags: argparse.Namespace, settings: Settings) -> list[submissions.Submission]:
+    if flags.submission:
+        return submissions.from_words(flags.submission, RUNS / "versions")
+    if flags.submissions_dir:
+        return submissions.from_parent(flags.submissions_dir)
+    if flags.hf_space:
+        return [submissions.from_space(flags.hf_space, (RUNS / "spaces").resolve(), settings)]
     raise LanternError("Say whom to evaluate: -s DIR, --submissions-dir DIR or --hf-space ID.")
 
 
-def _earlier_trials(path: Path) -> list[Trial]:
-    trials = read_trials(path)
-    if not trials:
-        raise LanternError(f"{path} holds no trial yet. Run its sweep again to resume it.")
-    setups = [trial.setup for trial in trials]
-    repeated = len({(setup.entrant, setup.game, setup.seed) for setup in setups}) < len(setups)
-    if repeated or len({setup.max_steps for setup in setups}) > 1:
-        raise LanternError(
-            f"{path} holds sweeps with different limits or stories. To report one of them, run its "
-            "own command again with --run-dir: nothing is played twice."
-        )
-    return trials
-
-
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = make_parser().parse_args(argv)
-    return run_command(lambda: evaluate(arguments))
+    parser = make_parser("evaluate", __doc__)
+    parser.set_defaults(yes=True)
+    who = parser.add_argument_group("whom to evaluate")
+    add = who.add_mutually_exclusive_group().add_argument
+    several = "folders or git revisions, such as HEAD ."
+    add("-s", "--submission", action="extend", nargs="+", metavar="DIR", help=several)
+    add("--submissions-dir", type=Path, metavar="DIR", help="a folder of submissions")
+    add("--hf-space", metavar="ID", help="a Hugging Face Space, as user/name")
+    add("--show", type=Path, nargs="+", metavar="RUN", help="report stored runs, side by side")
+    who.add_argument("-r", "--reference", action="store_true", help="compare with our own agent")
+    parser.add_argument("--list-games", action="store_true", help="list the stories and suites")
+    flags = parser.parse_args(argv)
+
+    def command() -> int:
+        settings = sweeping.settings_for(flags)
+        if not flags.list_games:
+            return evaluate(flags, settings)
+        suites = (f"{name}: {meaning}" for name, meaning in SUITES.items())
+        Console().print(plain("\n".join([*list_stories(settings), "", "Suites", *suites])))
+        return 0
+
+    return run_command(command)
 
 
 if __name__ == "__main__":

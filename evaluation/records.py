@@ -1,9 +1,10 @@
 """What a trial was asked to be, and what it turned out to be."""
 
 import hashlib
+from pathlib import Path
 from typing import Literal
 
-from pydantic import ConfigDict, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from lantern.protocol import Lookahead, Move, Record
 
@@ -36,6 +37,8 @@ FlagKind = Literal[
     "repeated_points",
     "score_note",
     "unseen_moves",
+    "model_capped",
+    "model_unusable",
 ]
 
 
@@ -69,6 +72,7 @@ class Entrant(StatesReadCode):
     temperature: float = 0
     model_settings: str | None = None
     """A hash of the model's caps, options and address, which may hold a password."""
+    model_alone: bool = False
 
 
 class Setup(Stored):
@@ -83,7 +87,12 @@ class Setup(Stored):
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+        """Names the trial's files, and so is the same as before there was `model_alone`."""
+        unsaid = None if self.entrant.model_alone else {"entrant": {"model_alone"}}
+        return hashlib.sha256(self.model_dump_json(exclude=unsaid).encode()).hexdigest()[:12]
+
+    def renamed(self, name: str) -> "Setup":
+        return self.model_copy(update={"entrant": self.entrant.model_copy(update={"name": name})})
 
 
 class Claim(Stored):
@@ -118,6 +127,16 @@ class Measurement(Stored):
     """The part of `score` that came from repeating a rewarded command."""
 
 
+class OtherCall(Stored):
+    """A call that was no move, in brief."""
+
+    after_move: int
+    call: str
+    answer: str = ""
+    by: str = ""
+    thought: str = ""
+
+
 class Account(Stored):
     """How the run was played, by the submission's own trace and server. None is unknown."""
 
@@ -130,7 +149,13 @@ class Account(Stored):
     tokens: int | None = None
     model_moves: int | None = None
     thoughts: tuple[str, ...] = ()
-    """One for each move, or none."""
+    chosen_by: tuple[str, ...] = ()
+    """These two have one for each move, or none."""
+    model_alone: bool | None = None
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    tool_calls: dict[str, int] = Field(default_factory=dict)
+    other_calls: tuple[OtherCall, ...] = ()
 
 
 class Cost(Stored):
@@ -153,6 +178,26 @@ class Trial(Stored):
     flags: tuple[Flag, ...]
     account: Account
     cost: Cost
+    trace: Path | None = Field(default=None, exclude=True)
+    """Where its trace was found, beside the file that it was read from."""
+
+    @property
+    def ending(self) -> str:
+        """How the game ended or else why play did, and whether the model had reached a cap."""
+        run = self.measured
+        if run and run.game_over:
+            last = run.transcript[-1]
+            how = "won" if last.won else "died" if last.died else "game over"
+        elif run and self.outcome in ("finished", "model_lost", "search_failed"):
+            how = "out of moves" if run.moves >= self.setup.max_steps else "stopped early"
+        else:
+            how = ""
+        marks = [flag.kind for flag in self.flags if flag.kind.startswith("model_")]
+        failure = self.outcome if self.outcome != "finished" else ""
+        return ", ".join(filter(None, [how, failure, *marks])).replace("_", " ")
+
+    def renamed(self, name: str) -> "Trial":
+        return self.model_copy(update={"setup": self.setup.renamed(name)})
 
     @property
     def read_code(self) -> bool | None:

@@ -9,11 +9,7 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from evaluation.files import explained
-
-# Programs may import these from here too.
-from evaluation.files import replace_file as replace_file
-from evaluation.files import sole_use_of as sole_use_of
+from evaluation.files import explained, replace_file
 from lantern.common.files import read_capped
 from lantern.common.jsonl import json_values
 from lantern.common.text import decode

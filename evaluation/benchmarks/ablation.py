@@ -23,7 +23,7 @@ from evaluation.cli.options import up_to
 from evaluation.planning.submissions import from_folder
 from evaluation.planning.suites import find_stories
 from evaluation.running.machine import cores
-from evaluation.running.sweep import RUNS
+from evaluation.running.stored import RUNS
 from evaluation.storage import Format
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report

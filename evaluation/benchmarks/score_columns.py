@@ -28,12 +28,12 @@ class Column:
         return self.trials[0]
 
     @property
-    def is_headline(self) -> bool:
-        return self.first.effort == 1 and self.first.max_steps == MOVES
-
-    @property
     def model(self) -> str:
-        return with_temperature(self.first.model or "none", self.first.temperature)
+        first = self.first
+        return (
+            with_temperature(first.model or "none", first.temperature)
+            + ", alone" * first.model_alone
+        )
 
     @property
     def name(self) -> str:
@@ -101,5 +101,11 @@ def points(value: float | None) -> str:
 
 
 def _all_but_effort(score: Score) -> tuple[object, ...]:
-    who = (score.policy != "random", score.model or "", score.temperature, score.policy)
+    who: tuple[object, ...] = (
+        score.policy != "random",
+        score.model or "",
+        score.temperature,
+        score.policy,
+    )
+    who += (score.model_alone,)
     return (*who, get_args(Lookahead).index(score.lookahead), score.used_code, score.max_steps)

@@ -23,6 +23,7 @@ class Score(StatesReadCode):
     read_code: bool
     model: str | None
     temperature: float = 0
+    model_alone: bool = False
     max_steps: int
     seed: int
     game_seed: int | None
@@ -55,7 +56,7 @@ class Score(StatesReadCode):
     def slot(self) -> tuple[object, ...]:
         """A newer trial with the same slot replaces this one."""
         played = (self.policy, self.lookahead, self.effort, self.model or "", self.max_steps)
-        return (self.game, *played, self.used_code, self.temperature, self.seed)
+        return (self.game, *played, self.used_code, self.temperature, self.model_alone, self.seed)
 
 
 SCORES = Format("lantern-scores", 1, Score)
@@ -65,7 +66,7 @@ def slot_of(setup: Setup) -> tuple[object, ...]:
     asked = setup.entrant
     played = (asked.policy, asked.lookahead, asked.effort or 1, asked.model or "", setup.max_steps)
     used_code = bool(asked.read_code) and asked.lookahead == "search"
-    return (setup.game, *played, used_code, asked.temperature, setup.seed)
+    return (setup.game, *played, used_code, asked.temperature, asked.model_alone, setup.seed)
 
 
 def in_brief(trial: Trial) -> Score:
@@ -79,7 +80,7 @@ def in_brief(trial: Trial) -> Score:
             **trial.cost.model_dump(),
             "effort": setup.entrant.effort or 1,
             "read_code": bool(read_code),
-            "temperature": setup.entrant.temperature,
+            **setup.entrant.model_dump(include={"temperature", "model_alone"}),
             "repeated_points": trial.measured.repeated_points if trial.measured else 0,
             "model_moves": trial.account.model_moves,
             "outcome": trial.outcome,

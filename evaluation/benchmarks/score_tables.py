@@ -7,9 +7,14 @@ stands beside a published one.
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from evaluation.benchmarks.score_columns import MOVES as MOVES
-from evaluation.benchmarks.score_columns import Column as Column
-from evaluation.benchmarks.score_columns import by_effort, columns_of, main_columns, points
+from evaluation.benchmarks.score_columns import (
+    MOVES,
+    Column,
+    by_effort,
+    columns_of,
+    main_columns,
+    points,
+)
 from evaluation.benchmarks.score_records import Score, read_published
 from evaluation.output.markdown import escaped, table
 from evaluation.output.tables import UNKNOWN, interval, number, words
@@ -50,10 +55,13 @@ def blocks(scores: Sequence[Score]) -> dict[str, str]:
 
 
 def rewrite(page: str, new: Mapping[str, str]) -> str:
-    """Replace what stands between each block's markers. A block with none is added at the end."""
+    """Replace what stands between each block's markers. A page with no markers gets them all."""
+    is_new = "<!-- scores:" not in page
     for name, block in new.items():
         start, end = f"<!-- scores:{name} -->", f"<!-- /scores:{name} -->"
         if start not in page and end not in page:
+            if not is_new:
+                continue
             page = f"{page.rstrip()}\n\n{start}{end}\n".lstrip()
         before, _, rest = page.partition(start)
         old, found, after = rest.partition(end)
@@ -90,7 +98,7 @@ def _summary(columns: Sequence[Column], games: Sequence[str], published: bool = 
             first.lookahead,
             column.model,
             _mean_share(map(column.share, games)),
-            interval(estimate(map(column.share, games)), ".1%"),
+            interval(estimate(map(column.share, games), 0, 1), ".1%"),
             "yes" if first.used_code else "no",
             f"{first.effort:g}" if first.lookahead == "search" else UNKNOWN,
             str(first.max_steps),

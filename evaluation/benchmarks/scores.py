@@ -9,28 +9,30 @@ code only with --read-code.
 import argparse
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 
 from evaluation.benchmarks.score_records import RESULTS, SCORES, merge_scores, read_scores, slot_of
 from evaluation.benchmarks.score_tables import blocks, chart, rewrite
+from evaluation.cli import sweeping
 from evaluation.cli.command import SOME_FAILED, run_command
 from evaluation.cli.options import add_sweep_options
 from evaluation.files import replace_file, sole_use_of
-from evaluation.output.terminal import plain, show_trial
 from evaluation.planning import plan
+from evaluation.planning.models import NO_MODEL
 from evaluation.planning.submissions import from_folder
-from evaluation.planning.suites import find_stories
-from evaluation.running.sweep import folder_for, sweep
-from evaluation.running.trial import Played
+from evaluation.running.stored import folder_for
 from lantern.errors import LanternError
-from lantern.settings import PROJECT_DIR, Settings, load_settings
+from lantern.settings import PROJECT_DIR, Settings
 
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m evaluation.benchmarks.scores", description=__doc__)
-    add_sweep_options(parser, game="none", trials=1)
+    add_sweep_options(parser)
+    parser.set_defaults(trials=1, verbose=False, yes=True)
     parser.add_argument(
         "--redo-stale", action="store_true", help="replace trials measured with other playing code"
     )
@@ -76,20 +78,8 @@ def _drop_stale(results: Path, submission: Path, console: Console) -> None:
 
 
 def _measure(arguments: argparse.Namespace, console: Console) -> int:
-    no_model = {} if arguments.model or arguments.base_url else plan.NO_MODEL
-    model = arguments.model[0] if arguments.model else None
-    flags = {"llm_model": model, "llm_base_url": arguments.base_url} | no_model
-    settings = load_settings(None, games_dir=arguments.games_dir, **flags)
-    if not no_model and not plan.has_model(settings):
-        raise LanternError("--model needs HF_TOKEN or --base-url.")
-    jobs = plan.plan(
-        _line_up(arguments, settings),
-        find_stories(arguments.game, settings),
-        plan.trial_seeds(arguments.seed, arguments.trials),
-        settings,
-        max_steps=arguments.max_steps,
-        time_limit=arguments.time_limit,
-    )
+    settings = sweeping.settings_for(arguments)
+    jobs = sweeping.jobs_for(_line_up(arguments, settings), arguments, settings)
     code = jobs[0].setup.entrant.code
     kept = {
         score.slot: score
@@ -103,34 +93,30 @@ def _measure(arguments: argparse.Namespace, console: Console) -> int:
     if stale := sum(score.code != code for slot, score in kept.items() if slot in slots):
         console.print(f"{stale} were measured with other playing code. --redo-stale replaces them.")
 
-    def keep(played: Played) -> None:
-        merge_scores(arguments.results, [played.trial])
-        show_trial(played.trial, console)
-        if played.trial.error:
-            console.print(plain(played.trial.error))
-
     if todo:
-        where = {"workers": arguments.workers, "cluster": arguments.dask}
-        trials = sweep(todo, folder_for(todo), settings, console=console, on_trial=keep, **where)
-        merge_scores(arguments.results, trials)
+        keep = partial(merge_scores, arguments.results)
+        keep(sweeping.play(todo, folder_for(todo), arguments, settings, lambda t: keep([t])))
     outcomes = {score.outcome for score in read_scores(arguments.results) if score.slot in slots}
     return 0 if outcomes == {"finished"} else SOME_FAILED
 
 
-def _line_up(arguments: argparse.Namespace, settings: Settings) -> list[plan.Entry]:
-    lantern, efforts = from_folder(arguments.submission, "lantern"), arguments.effort or [1.0]
-    if "auto" in (arguments.policy or ()):
+def _line_up(arguments: argparse.Namespace, settings: Settings) -> list[plan.Participant]:
+    if "auto" in arguments.policy:
         raise LanternError("A published score names its policy. Choose one in place of auto.")
-    policies = arguments.policy or ["explorer"]
-    levels = arguments.lookahead or ["none", "peek", "search"]
-    read_code = arguments.read_code or [False]
-    entered = [
-        entry
-        for chosen in plan.for_each_model(settings, arguments.model or ())
-        for entry in plan.entries(lantern, chosen, policies, levels, efforts, read_code)
-    ]
+    lantern = from_folder(arguments.submission, "lantern")
+    asked = plan.Variants(
+        policy=arguments.policy or ["explorer"],
+        lookahead=arguments.lookahead or ["none", "peek", "search"],
+        effort=arguments.effort or [1.0],
+        read_code=arguments.read_code or [False],
+        model=arguments.model or ([] if arguments.base_url else [NO_MODEL]),
+        model_alone=arguments.model_alone or [False],
+    )
+    entered = plan.enter(lantern, settings, asked)
     if not arguments.policy and not arguments.lookahead:
-        entered += plan.entries(lantern, settings, ["random"], ["peek"], efforts)
+        entered += plan.enter(
+            lantern, settings, replace(asked, policy=["random"], lookahead=["peek"])
+        )
     return entered
 
 

@@ -2,7 +2,7 @@
 
     python -m evaluation.benchmarks.soak --games-dir DIR [--commands 50000] [--only CHECK]
 
-Exits with 1 if a target is missed. docs/reliability.md explains each check.
+Exits with 1 if a target is missed. Each check's docstring says what it does.
 """
 
 import argparse
@@ -49,7 +49,7 @@ Findings = AsyncIterator[tuple[bool, str]]
 
 
 @dataclass(frozen=True)
-class Plan:
+class SoakPlan:
     settings: Settings
     commands: int
     dice: random.Random
@@ -59,7 +59,7 @@ class Plan:
         return list(islice(commands_for(find_story("zork1", self.settings), self.dice), count))
 
 
-async def bad_input(plan: Plan) -> Findings:
+async def bad_input(plan: SoakPlan) -> Findings:
     """One server takes every story in turn. Each game is then replayed without its refusals."""
     names = list_stories(plan.settings)
     tally: Counter[str] = Counter()
@@ -118,7 +118,7 @@ def _replays(story: Story, seed: int, moves: Moves) -> bool:
     return True
 
 
-async def kills(plan: Plan) -> Findings:
+async def kills(plan: SoakPlan) -> Findings:
     """Kill the engine again and again during a game, then kill servers, idle and busy."""
     commands = plan.zork_commands(max(100, plan.commands // 50))
     async with watched(plan.settings) as server:
@@ -144,7 +144,7 @@ async def kills(plan: Plan) -> Findings:
     yield await _kill_server(plan, busy=True)
 
 
-async def _kill_server(plan: Plan, busy: bool) -> tuple[bool, str]:
+async def _kill_server(plan: SoakPlan, busy: bool) -> tuple[bool, str]:
     async with watched(plan.settings) as server:
         await server.call("status")
         call = asyncio.create_task(server.call("rehearse" if busy else "status"))
@@ -162,7 +162,7 @@ async def _kill_server(plan: Plan, busy: bool) -> tuple[bool, str]:
     )
 
 
-async def speed(plan: Plan) -> Findings:
+async def speed(plan: SoakPlan) -> Findings:
     """Calls to a young game, an old one and an empty server alternate, to share any load."""
     async with (
         watched(plan.settings) as young,
@@ -191,7 +191,7 @@ async def speed(plan: Plan) -> Findings:
     )
 
 
-async def overlap(plan: Plan) -> Findings:
+async def overlap(plan: SoakPlan) -> Findings:
     """Send moves and queries all at once, then the same moves singly in the order they took."""
     commands = plan.zork_commands(max(40, plan.commands // 100))
     queries = ["status", "get_map", "inventory", "memory", "valid_actions"]
@@ -229,7 +229,7 @@ async def soak(
 ) -> bool:
     passed = True
     for name in checks:
-        plan = Plan(settings, commands, random.Random(seed), tools_every)
+        plan = SoakPlan(settings, commands, random.Random(seed), tools_every)
         async for met, finding in CHECKS[name](plan):
             print(f"{'ok    ' if met else 'MISSED'} {name}: {finding}", flush=True)
             passed &= met

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import sys
 import tempfile
 import time
@@ -44,7 +45,7 @@ class Watched:
     @property
     def has_failed(self) -> bool:
         """Whether the latest call met an internal error, which is no refusal in words."""
-        return self.refusal.startswith("Error calling tool")
+        return bool(re.match(r"Error calling tool|The tool \w+ crashed", self.refusal))
 
     def megabytes(self) -> float:
         family = [self.process, *self.process.children(recursive=True)]

@@ -15,6 +15,7 @@ from typing import Any
 
 from evaluation.benchmarks.plain_game import add_games_dir, plain_game
 from evaluation.cli.command import run_command
+from evaluation.output.markdown import table
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
 from lantern.engine.library import find_story
@@ -68,13 +69,12 @@ def compare(story: Story, positions: int, verbose: bool) -> list[tuple[float, fl
     return rows
 
 
-def summary(name: str, rows: list[tuple[float, float, int, int]]) -> str:
+def summary(name: str, rows: list[tuple[float, float, int, int]]) -> list[str]:
     theirs, ours, wanted, found = zip(*rows, strict=True)
     faster = geometric_mean(a / b for a, b in zip(theirs, ours, strict=True))
-    return (
-        f"| {name} | {len(rows)} | {median(theirs):.2f} | {median(ours):.3f} | {max(ours):.2f} "
-        f"| {faster:.1f} | {sum(found)} of {sum(wanted)} ({sum(found) / sum(wanted):.0%}) |"
-    )
+    times = f"{median(theirs):.2f}", f"{median(ours):.3f}", f"{max(ours):.2f}", f"{faster:.1f}"
+    share = f"{sum(found)} of {sum(wanted)} ({sum(found) / sum(wanted):.0%})"
+    return [name, str(len(rows)), *times, share]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -89,14 +89,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     tokenize("Loading the model is no part of the comparison.")
     settings = load_settings(games_dir=arguments.games_dir)
-    print("| Game | Positions | Jericho, median | Lantern, median | Lantern, worst "
-          "| Times faster | Jericho's effects found |\n|---|--:|--:|--:|--:|--:|--:|")  # fmt: skip
-    every = []
-    for name in arguments.games:
-        rows = compare(find_story(name, settings), POSITIONS.get(name, 10), arguments.verbose)
-        print(summary(name, rows), flush=True)
-        every += rows
-    print(summary("All", every))
+    found = {
+        name: compare(find_story(name, settings), POSITIONS.get(name, 10), arguments.verbose)
+        for name in arguments.games
+    }
+    found["All"] = [row for rows in found.values() for row in rows]
+    heads = ["Game", "Positions", "Jericho, median", "Lantern, median", "Lantern, worst"]
+    heads += ["Times faster", "Jericho's effects found"]
+    print(table(heads, (summary(name, rows) for name, rows in found.items())))
     return 0
 
 

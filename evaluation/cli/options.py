@@ -1,69 +1,48 @@
-"""The flags that the commands which run a sweep have in common."""
+"""The flags that say what a sweep plays, and how."""
 
 import argparse
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeVar, get_args
+from typing import Any, get_args
 
-# Programs may import these from here too.
-from evaluation.cli.command import BAD_INPUT as BAD_INPUT
-from evaluation.cli.command import INTERRUPTED as INTERRUPTED
-from evaluation.cli.command import SOME_FAILED as SOME_FAILED
-from evaluation.cli.command import run_command as run_command
 from evaluation.planning.suites import SUITES
 from lantern.protocol import Lookahead
 from lantern.settings import PolicyName
 
-T = TypeVar("T")
 MAX_TRIALS = MAX_MOVES = 10_000
 
 
-def add_sweep_options(
-    parser: argparse.ArgumentParser, *, game: str, trials: int, models: bool = True
-) -> None:
+def add_sweep_options(parser: argparse.ArgumentParser) -> None:
     what = parser.add_argument_group("what to play (lists take spaces or commas)")
+    add = what.add_argument
 
     def add_list(*names: str, item: Callable[[str], object], metavar: str, help: str) -> None:
-        what.add_argument(
-            *names, type=_list_of(item), action=_Flatten, nargs="+", metavar=metavar, help=help
-        )
+        def items(text: str) -> list[object]:
+            return [item(word.strip()) for word in text.split(",") if word.strip()]
 
-    what.add_argument(
-        *("-g", "--game", "--games"),
-        action="extend",
-        nargs="+",
-        help=f"names, paths or suites: {', '.join(SUITES)} (default {game})",
-    )
-    what.add_argument("--games-dir", metavar="DIR", help="a folder of story files")
+        nargs = "*" if item is _switch else "+"
+        add(*names, type=items, action=_Gather, nargs=nargs, default=[], metavar=metavar, help=help)
+
+    suites = f"names, paths or suites: {', '.join(SUITES)}"
+    add("-g", "--game", "--games", action="extend", nargs="+", help=suites)
+    add("--games-dir", metavar="DIR", help="a folder of story files")
     for flag, names in (("--policy", get_args(PolicyName)), ("--lookahead", get_args(Lookahead))):
         add_list(flag, item=_one_of(names), metavar="NAME", help=", ".join(names))
     add_list("--effort", item=up_to(float, 100), metavar="X", help="multiplies the search budget")
-    what.add_argument(
-        "--read-code",
-        type=_list_of(_one_of(("off", "on"))),
-        action=_Switches,
-        nargs="*",
-        metavar="on|off",
-        help="let the search read the story's code; off,on enters both",
-    )
-    what.add_argument(
-        *("-t", "--trials"),
-        type=up_to(int, MAX_TRIALS),
-        default=trials,
-        metavar="N",
-        help=f"seeds for each game and entrant (default {trials})",
-    )
-    what.add_argument("--seed", type=int, default=42, help="draws the trials' seeds (default 42)")
-    what.add_argument(
-        *("-n", "--max-steps"),
-        type=up_to(int, MAX_MOVES),
-        default=100,
-        metavar="N",
-        help="the budget of moves (default 100)",
-    )
-    if models:
-        add_list("--model", "--models", item=str, metavar="ID", help="each model is an entrant")
-        what.add_argument("--base-url", metavar="URL", help="an OpenAI-compatible server")
+    for flag, meaning in (
+        ("--read-code", "let the search read the story's code"),
+        ("--model-alone", "no help from the explorer or the search"),
+    ):
+        add_list(flag, item=_switch, metavar="on|off", help=f"{meaning}; off,on enters both")
+    models = "each is an entrant: a name, NAME@URL for a server of its own, or none"
+    add_list("--model", "--models", item=str, metavar="ID", help=models)
+    add("--base-url", metavar="URL", help="an OpenAI-compatible server")
+    add("--max-calls", type=up_to(int, 10**9), metavar="N", help="model calls in one run")
+    add("--max-tokens", type=up_to(int, 10**9), metavar="N", help="tokens in one run, in and out")
+    add("-t", "--trials", type=up_to(int, MAX_TRIALS), metavar="N", help="seeds for each game")
+    add("--seed", type=int, default=42, help="draws the trials' seeds (default 42)")
+    moves = "the budget of moves (default 100)"
+    add("-n", "--max-steps", type=up_to(int, MAX_MOVES), default=100, metavar="N", help=moves)
 
     how = parser.add_argument_group("how to run")
     where = how.add_mutually_exclusive_group()
@@ -78,37 +57,21 @@ def add_sweep_options(
         "--time-limit",
         type=up_to(float, 10**6),
         metavar="SECONDS",
-        help="for each trial (default: 10 a move, plus 300 for each unit of effort)",
+        help="for each trial (default: to fit its moves, effort and model calls)",
     )
     how.add_argument(
         "--retry-failed", action="store_true", help="on resuming, run unfinished trials again"
     )
 
 
-class _Flatten(argparse.Action):
-    """Gather `--flag a,b c --flag d` into one list."""
+class _Gather(argparse.Action):
+    """Gather `--flag a,b c --flag d` into one list. A bare switch means on."""
 
     def __call__(
-        self, parser: object, namespace: object, values: object, option_string: object = None
+        self, parser: object, namespace: object, values: Any, option_string: object = None
     ) -> None:
-        assert isinstance(values, list)
-        earlier = getattr(namespace, self.dest) or []
-        setattr(namespace, self.dest, earlier + [item for items in values for item in items])
-
-
-class _Switches(argparse.Action):
-    """Gather `--flag off,on` into a list of booleans. The bare flag means on."""
-
-    def __call__(
-        self, parser: object, namespace: object, values: object, option_string: object = None
-    ) -> None:
-        assert isinstance(values, list)
-        chosen = [word == "on" for words in values for word in words] or [True]
-        setattr(namespace, self.dest, (getattr(namespace, self.dest) or []) + chosen)
-
-
-def _list_of(item: Callable[[str], T]) -> Callable[[str], list[T]]:
-    return lambda text: [item(word.strip()) for word in text.split(",") if word.strip()]
+        given = [item for items in values for item in items] if values else [True]
+        setattr(namespace, self.dest, getattr(namespace, self.dest) + given)
 
 
 def _one_of(names: Sequence[str]) -> Callable[[str], str]:
@@ -118,6 +81,10 @@ def _one_of(names: Sequence[str]) -> Callable[[str], str]:
         return name
 
     return choice
+
+
+def _switch(word: str) -> bool:
+    return _one_of(("off", "on"))(word) == "on"
 
 
 def up_to(kind: Callable[[str], float], most: int) -> Callable[[str], float]:

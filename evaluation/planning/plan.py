@@ -1,6 +1,5 @@
 """Spell a sweep out as jobs: each entrant on each game with each seed."""
 
-import hashlib
 import itertools
 import random
 import re
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from evaluation.planning.models import NO_MODEL, ModelChoice, choose_models, model_settings
 from evaluation.planning.submissions import Submission
 from evaluation.records import REFERENCE, Entrant, Setup
 from lantern.engine.library import story_files
@@ -19,17 +19,32 @@ from lantern.protocol import Lookahead
 from lantern.settings import PROJECT_DIR, Settings
 
 SECONDS_PER_MOVE = 10
+SECONDS_PER_CALL = 30
 SECONDS_PER_EFFORT = 300  # five times a search's minute, for slow and busy machines
-NO_MODEL = {"hf_token": "", "llm_base_url": "", "llm_model": ""}
-"""The flags for `load_settings` that leave a Lantern with no model."""
 
 
 @dataclass(frozen=True)
-class Entry:
-    """An entrant, and where to find it."""
+class Variants:
+    """What is asked of a submission. Where nothing is, the settings decide, or else it does."""
+
+    policy: Sequence[str] = ()
+    lookahead: Sequence[Lookahead] = ()
+    effort: Sequence[float] = ()
+    read_code: Sequence[bool] = ()
+    model: Sequence[str] = ()
+    model_alone: Sequence[bool] = ()
+
+
+@dataclass(frozen=True)
+class Participant:
+    """An entrant, and where to find it and its model."""
 
     entrant: Entrant
     submission: Submission
+    model: ModelChoice | None
+
+    def settings(self, shared: Settings) -> Settings:
+        return self.model.applied_to(shared) if self.model else shared
 
 
 @dataclass(frozen=True)
@@ -37,10 +52,14 @@ class Job:
     """All that a worker needs for one trial. It may cross a network, so it holds no secret."""
 
     setup: Setup
-    submission: Submission
+    participant: Participant
     story: Story = field(repr=False)
     story_file: str
     verbose: bool = False
+
+    @property
+    def submission(self) -> Submission:
+        return self.participant.submission
 
     @property
     def may_search(self) -> bool:
@@ -54,37 +73,36 @@ def trial_seeds(base_seed: int, count: int) -> list[int]:
     return [dice.randint(0, 2**32 - 1) for _ in range(count)]
 
 
-def entries(
-    submission: Submission,
-    settings: Settings,
-    policies: Sequence[str] = (),
-    levels: Sequence[Lookahead] = (),
-    efforts: Sequence[float] = (),
-    read_code: Sequence[bool] = (),
-) -> list[Entry]:
-    """Each combination, less those whose look-ahead forbids their policy.
-
-    What is not given comes from the settings if it is set there, and is else the submission's own.
-    """
-    chosen = defaultdict[str, Any](lambda: None, settings.model_dump(exclude_unset=True))
-    with_model = submission.is_lantern and has_model(settings)
-    code = submission.fingerprint()
-    entrants, refusals = [], []
-    for policy, level, effort, reads in itertools.product(
-        policies or [chosen["agent_policy"]],
-        levels or [chosen["lookahead"]],
-        efforts or [chosen["search_effort"]],
-        read_code or [chosen["read_code"]],
+def enter(submission: Submission, settings: Settings, asked: Variants) -> list[Participant]:
+    """Each combination, less those whose look-ahead forbids their policy."""
+    given = defaultdict[str, Any](lambda: None, settings.model_dump(exclude_unset=True))
+    code, models = submission.fingerprint(), choose_models(asked.model, submission, settings)
+    is_beside_a_model = any(model and model.name != NO_MODEL for model in models)
+    entered: dict[Entrant, Participant] = {}
+    refusals = []
+    for model, policy, level, effort, reads, alone in itertools.product(
+        models,
+        asked.policy or [given["agent_policy"]],
+        asked.lookahead or [given["lookahead"]],
+        asked.effort or [given["search_effort"]],
+        asked.read_code or [given["read_code"]],
+        asked.model_alone or [settings.model_alone],
     ):
+        uses_model = submission.is_lantern and model is not None and model.name != NO_MODEL
+        if submission.is_lantern and alone and not is_beside_a_model:
+            raise LanternError("A model alone needs a model. Set HF_TOKEN or give --base-url.")
         if policy and submission.is_lantern:
-            from lantern.policies.table import choose_policy  # slow: it loads FastMCP
+            from lantern.policies.table import POLICIES, choose_policy  # slow: it loads FastMCP
 
-            choose_policy(policy, with_model, "peek")  # a missing model is never skipped over
+            need = POLICIES[choose_policy(policy, is_beside_a_model, "peek")].model
+            policy = "explorer" if need == "required" and not uses_model else policy
+            uses_model &= need != "never"
             try:
-                choose_policy(policy, with_model, level or "search")
+                choose_policy(policy, uses_model, level or "search")
             except LanternError as refusal:
                 refusals.append(refusal)
                 continue
+        own = model.applied_to(settings) if model and uses_model else None
         entrant = Entrant(
             name=submission.name,
             code=code,
@@ -92,32 +110,26 @@ def entries(
             lookahead=level,
             effort=effort if level in (None, "search") else None,
             read_code=reads if level in (None, "search") else False,
-            model=settings.llm_model if with_model else None,
-            temperature=settings.llm_temperature if with_model else 0,
-            model_settings=model_settings(settings) if with_model else None,
+            model=own.llm_model if own else None,
+            temperature=own.llm_temperature if own else 0,
+            model_settings=model_settings(own) if own else None,
+            model_alone=alone and uses_model,
         )
-        entrants.append(entrant)
-    if not entrants:
+        chosen = model if uses_model or not submission.is_lantern else ModelChoice(NO_MODEL)
+        entered.setdefault(entrant, Participant(entrant, submission, chosen))
+    if not entered:
         raise refusals[0]
-    return [Entry(entrant, submission) for entrant in dict.fromkeys(entrants)]
+    return list(entered.values())
 
 
-def for_each_model(settings: Settings, models: Sequence[str]) -> list[Settings]:
-    """The settings with each of these models in turn, or as they are if none is named."""
-    each = [settings.model_copy(update={"llm_model": name}) for name in dict.fromkeys(models)]
-    if len(each) > 1 and not all(map(has_model, each)):
-        raise LanternError("--model needs HF_TOKEN or --base-url.")
-    return each or [settings]
-
-
-def reference(settings: Settings) -> Entry:
+def reference(settings: Settings, models: Sequence[str] = ()) -> Participant:
     """Our own agent, with no more look-ahead than a course submission has."""
-    policy = "react" if has_model(settings) else "explorer"
-    return entries(Submission(REFERENCE, PROJECT_DIR), settings, [policy], ["peek"])[0]
+    asked = Variants(policy=["auto"], lookahead=["peek"], model=models[:1], model_alone=[False])
+    return enter(Submission(REFERENCE, PROJECT_DIR), settings, asked)[0]
 
 
 def plan(
-    entered: Sequence[Entry],
+    entered: Sequence[Participant],
     stories: Sequence[Story],
     seeds: Sequence[int],
     settings: Settings,
@@ -130,37 +142,38 @@ def plan(
     return [
         Job(
             Setup(
-                entrant=entry.entrant,
+                entrant=each.entrant,
                 game=story.name,
                 story_md5=story.md5,
                 max_steps=max_steps,
                 seed=seed,
-                time_limit=time_limit or _time_limit(entry.entrant, max_steps),
+                time_limit=time_limit or _time_limit(each.entrant, max_steps, settings),
             ),
-            entry.submission,
+            each,
             story,
             _file_name(story, files.get(story.name, "")),
             verbose,
         )
         for story in stories
-        for entry in entered
+        for each in entered
         for seed in seeds
     ]
 
 
-def has_model(settings: Settings) -> bool:
-    return settings.has_model
+def model_caps(entrant: Entrant, max_steps: int, settings: Settings) -> tuple[int, int]:
+    """The most calls and tokens that one trial may spend, at any level that it may choose."""
+    if not entrant.model:
+        return 0, 0
+    from lantern.policies.table import caps
+
+    own = settings.model_copy(update={"model_alone": entrant.model_alone})
+    return caps(own, entrant.policy or "auto", entrant.lookahead or "peek", max_steps)
 
 
-def model_settings(settings: Settings) -> str:
-    """A hash of what, beside the model's name, shapes its part in a run."""
-    facts = (settings.llm_base_url, settings.llm_max_calls, settings.llm_max_tokens)
-    options = settings.request_options.items()
-    return hashlib.sha256(repr((*facts, *options)).encode()).hexdigest()[:12]
-
-
-def _time_limit(entrant: Entrant, max_steps: int) -> float:
-    return SECONDS_PER_MOVE * max_steps + SECONDS_PER_EFFORT * max(1, entrant.effort or 1)
+def _time_limit(entrant: Entrant, max_steps: int, settings: Settings) -> float:
+    calls, _ = model_caps(entrant, max_steps, settings)
+    searching = SECONDS_PER_EFFORT * max(1, entrant.effort or 1)
+    return SECONDS_PER_MOVE * max_steps + searching + SECONDS_PER_CALL * calls
 
 
 def _file_name(story: Story, on_disk: str) -> str:

@@ -1,12 +1,19 @@
-"""Find submissions: one folder, a folder of folders, or a Hugging Face Space."""
+"""Find submissions: folders, git revisions, a folder of folders, or a Hugging Face Space."""
 
-from dataclasses import dataclass
+import io
+import subprocess
+import tempfile
+import zipfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from evaluation.files import explained
 from evaluation.planning.fingerprint import fingerprint
-from lantern.common.graded_files import ENTRY_POINTS as ENTRY_POINTS
+from lantern.common.graded_files import ENTRY_POINTS
 from lantern.errors import LanternError
-from lantern.settings import Settings
+from lantern.settings import PROJECT_DIR, Settings
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,47 @@ def from_folder(folder: Path, name: str | None = None) -> Submission:
             "folder, or --submissions-dir for a folder of them."
         )
     return submission
+
+
+def from_words(words: Sequence[str], exports: Path) -> list[Submission]:
+    """Each word is a folder or a git revision. Of several, each is called by its word."""
+    found = {
+        word: from_folder(Path(word))
+        if Path(word).expanduser().is_dir()
+        else from_folder(_export(word, exports), word)
+        for word in words
+    }
+    if len(found) == 1:
+        return [*found.values()]
+    return [replace(each, name="working tree" if w == "." else w) for w, each in found.items()]
+
+
+def _export(revision: str, exports: Path) -> Path:
+    """Write a revision out, once. It is of the working directory's repository, or of Lantern's."""
+    for repository in (Path(), PROJECT_DIR):
+        with suppress(FileNotFoundError, subprocess.CalledProcessError):
+            asked = ("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+            commit = _git(repository, *asked).decode().strip()
+            top = Path(_git(repository, "rev-parse", "--show-toplevel").decode().rstrip("\n"))
+            break
+    else:
+        raise LanternError(
+            f"{revision!r} is neither a folder nor a git revision. Give one, such as . or HEAD."
+        )
+    if not (folder := exports / commit[:12]).exists():
+        archive = zipfile.ZipFile(io.BytesIO(_git(top, "archive", "--format=zip", commit)))
+        with explained("write", exports):
+            exports.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=exports) as draft:
+                archive.extractall(whole := Path(draft, "whole"))
+                whole.rename(folder)
+    within = folder / repository.resolve().relative_to(top.resolve())
+    return within if (within / ENTRY_POINTS[0]).exists() else folder
+
+
+def _git(repository: Path, *arguments: str) -> bytes:
+    command = ["git", "-C", str(repository), *arguments]
+    return subprocess.run(command, capture_output=True, check=True).stdout
 
 
 def from_parent(parent: Path) -> list[Submission]:

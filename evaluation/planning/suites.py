@@ -1,10 +1,12 @@
 """Turn what the user typed after `--game` into stories."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 from lantern.engine.library import find_story, list_stories
 from lantern.engine.story import Story
+from lantern.engine.titles import title_of
 from lantern.errors import LanternError
 from lantern.settings import Settings
 
@@ -31,26 +33,44 @@ def find_stories(words: Iterable[str], settings: Settings) -> list[Story]:
     """Each word is a path, or names and suites with commas between them."""
     stories: dict[str, Story] = {}
     for word in words:
-        parts = (
-            [word] if os.path.isfile(word) else [p.strip() for p in word.split(",") if p.strip()]
-        )
-        for name in (name for part in parts or [""] for name in _expand(part, settings)):
+        for name in _names(word, lambda: list_stories(settings)):
             story = find_story(name, settings)
             if stories.setdefault(story.name, story) != story:
                 raise LanternError(f"Two different stories are called {story.name}. Rename one.")
     return list(stories.values())
 
 
-def _expand(word: str, settings: Settings) -> Iterable[str]:
+def story_names(words: Iterable[str], played: Sequence[str]) -> set[str]:
+    """Those of a stored run's games that the words name. No story file is needed."""
+    by_key = {_key(known): name for name in played for known in (title_of(name), name)}
+    found = set()
+    for word in words:
+        names = [by_key.get(_key(Path(name).stem)) for name in _names(word, lambda: played)]
+        if not any(names) or (None in names and word.lower() not in SUITES):
+            raise LanternError(f"{word!r} was not played. Choose from {', '.join(played)}.")
+        found |= {name for name in names if name}
+    return found
+
+
+def _key(name: str) -> str:
+    return "".join(filter(str.isalnum, name.partition(": ")[0].lower()))
+
+
+def _names(word: str, available: Callable[[], Sequence[str]]) -> list[str]:
+    parts = [word] if os.path.isfile(word) else [p.strip() for p in word.split(",") if p.strip()]
+    return [name for part in parts or [""] for name in _expand(part, available)]
+
+
+def _expand(word: str, available: Callable[[], Sequence[str]]) -> Iterable[str]:
     match word.lower():
         case "jericho33":
             return PAPER_GAMES
         case "others":
-            return [name for name in list_stories(settings) if name not in PAPER_GAMES]
+            return [name for name in available() if name not in PAPER_GAMES]
         case "untuned":
-            if names := [name for name in list_stories(settings) if name not in TUNED_GAMES]:
+            if names := [name for name in available() if name not in TUNED_GAMES]:
                 return names
             raise LanternError("No untuned story is here. Give --games-dir a folder of some.")
         case "all":
-            return list_stories(settings)
+            return available()
     return [word]

@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Generator, Sequence
 from importlib.util import find_spec
 from typing import Any
+from urllib.parse import urlsplit
 
-from evaluation.planning.plan import Job, has_model, model_settings
-from evaluation.running.trial import Played, run_trial
+from evaluation.planning.models import model_settings
+from evaluation.planning.plan import Job
+from evaluation.running.trial import TrialOutput, run_trial
 from lantern.errors import LanternError
 from lantern.settings import load_settings
 
@@ -14,10 +16,13 @@ CONNECT_SECONDS = 10
 WORKER_SECONDS = 120
 
 
-def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[Played, None, None]:
+def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[TrialOutput, None, None]:
     """Yield trials as they end. Closing the generator kills those that are running."""
     if not jobs:
         return
+    servers = {job.participant.model.server for job in jobs if job.participant.model}
+    if any(urlsplit(server).password for server in servers if server):
+        raise LanternError("No password is sent to a cluster. Give each worker the key instead.")
     with _connect(address) as client:
         from distributed import KilledWorker, as_completed
 
@@ -59,7 +64,7 @@ def _connect(address: str) -> Any:
     return client
 
 
-def _run_on_worker(job: Job) -> Played:
+def _run_on_worker(job: Job) -> TrialOutput:
     from distributed import get_worker
 
     worker, settings, entrant = get_worker(), load_settings(), job.setup.entrant
@@ -68,9 +73,8 @@ def _run_on_worker(job: Job) -> Played:
             f"A worker does not have this version of {job.submission.folder}. Give every worker "
             "the same files at the same path."
         )
-    if entrant.model and not (
-        has_model(settings) and model_settings(settings) == entrant.model_settings
-    ):
+    own = job.participant.settings(settings)
+    if entrant.model and not (own.has_model and model_settings(own) == entrant.model_settings):
         raise LanternError("Give every worker a token and the LLM_ settings that are set here.")
     # A running task cannot be interrupted, but it can see that its client has gone.
     task = worker.state.tasks[worker.get_current_task()]

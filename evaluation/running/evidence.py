@@ -3,21 +3,22 @@
 import difflib
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from evaluation.records import Account, Claim
-from evaluation.scoring.referee import Call
-from lantern.agent.records import Summary
+from evaluation.records import Account, Claim, OtherCall
+from evaluation.scoring.referee import WireCall
+from lantern.agent.records import Step, Summary
 from lantern.agent.trace import Trace, read_trace
 from lantern.common.game_commands import normalise
+from lantern.common.text import clip
 from lantern.errors import LanternError
 from lantern.protocol import Status
 
-MAX_LOG_CHARACTERS = 200_000
+MAX_LOG_CHARACTERS, MAX_OTHER_CALLS = 200_000, 1000
 _ACTION_IN_CALL = re.compile(r"""(?:['"]action['"]: *|action=|play_action\()(['"])(.*?)\1""")
 
 
@@ -26,12 +27,16 @@ class Evidence:
 
     def __init__(self, folder: Path, secrets: Collection[str]) -> None:
         self._folder, self._secrets = folder, secrets
-        self.wire: dict[str, list[Call]] = defaultdict(list)
+        self.wire: dict[str, list[WireCall]] = defaultdict(list)
         """The tap's events, by kind."""
+        self._other_calls: list[OtherCall] = []
         for line in self._read("wire.jsonl").splitlines():
             with suppress(ValueError):  # the last line of a tap that was killed
                 kind, subject, reply = json.loads(line)
-                self.wire[kind].append(Call(_encodable(subject), _encodable(reply)))
+                self.wire[kind].append(WireCall(_encodable(subject), _encodable(reply)))
+                if kind == "tool":
+                    name, after = _encodable(subject), len(self.wire["move"])
+                    self._other_calls.append(OtherCall(after_move=after, call=name))
         self._report: dict[str, Any] = json.loads(self._read("player.json") or "{}")
         self._claimed: dict[str, Any] = self._report.get("claim", {})
         self.claim = (
@@ -70,14 +75,23 @@ class Evidence:
 
     def account(self) -> Account:
         facts: dict[str, object] = {"thoughts": self._thoughts()}
+        others = self._other_calls
+        tools = ["play_action"] * len(self.moves) + [call.call for call in others]
         if trace := self.trace:
-            facts |= trace.header.model_dump(include={"policy", "lookahead", "read_code", "model"})
-            replies = (call.reply for step in trace.steps for call in step.model_calls)
-            counts = [n for r in replies for n in (r.prompt_tokens, r.completion_tokens)]
-            facts["tokens"] = None if None in counts else sum(filter(None, counts))
+            asked = {"policy", "lookahead", "read_code", "model", "model_alone"}
+            facts |= trace.header.model_dump(include=asked)
+            facts["chosen_by"] = self._by_move(
+                [(s.by, s.move.action) for s in trace.steps if s.move]
+            )
+            others, tools = _other_steps(trace), [_tool_of(step) for step in trace.steps]
+            tools += ["rehearse" for step in trace.steps for _ in step.rehearsals]
+        facts["other_calls"] = others[:MAX_OTHER_CALLS]
+        facts["tool_calls"] = dict(Counter(tools).most_common())
         if end := self.end:
             facts |= end.model_dump(include={"simulated_commands", "model_moves"})
-            facts["model_calls"] = end.usage.calls
+            sent, received = end.usage.prompt_tokens, end.usage.completion_tokens
+            facts |= {"model_calls": end.usage.calls, "tokens": sent + received}
+            facts |= {"tokens_in": sent, "tokens_out": received}
         with suppress(ValueError):  # only a Lantern server's status fits
             status = Status.model_validate(self._report.get("status"))
             facts |= status.model_dump(include={"lookahead", "simulated_commands"})
@@ -85,11 +99,11 @@ class Evidence:
             facts["read_code"] = status.read_code or "read_code" not in status.model_fields_set
         return Account.model_validate(facts)
 
-    def _moves(self) -> list[Call]:
+    def _moves(self) -> list[WireCall]:
         """The trace is believed only if it holds every move that the tap saw, in order."""
         seen = self.wire["move"]
         told = [
-            Call(_encodable(move.action), _encodable(move.text))
+            WireCall(_encodable(move.action), _encodable(move.text))
             for move in (self.trace.moves if self.trace else ())
         ]
         actions = (normalise(call.action) for call in told)
@@ -97,7 +111,6 @@ class Evidence:
         return told if holds_all else seen
 
     def _thoughts(self) -> list[str]:
-        """Line the agent's own history up with the moves. It may hold more calls, or fewer."""
         if self.trace:
             history = [(s.thought, s.move.action) for s in self.trace.steps if s.move]
         else:
@@ -105,6 +118,10 @@ class Evidence:
                 (thought, match[2] if (match := _ACTION_IN_CALL.search(call)) else call)
                 for thought, call in self._claimed.get("history", ())
             ]
+        return self._by_move(history)
+
+    def _by_move(self, history: list[tuple[str, str]]) -> list[str]:
+        """Line up what is said of each command with the moves. There may be more, or fewer."""
         played, told = [call.action for call in self.moves], [a for _, a in history]
         thoughts = [""] * len(played)
         for at, start, size in difflib.SequenceMatcher(
@@ -121,6 +138,26 @@ class Evidence:
         for secret in self._secrets:
             text = text.replace(secret, "[secret]")
         return text.replace(str(self._folder), ".")
+
+
+def _other_steps(trace: Trace) -> list[OtherCall]:
+    found, moves = [], 0
+    for step in trace.steps:
+        if step.move:
+            moves = step.move.moves
+            continue
+        arguments = json.dumps(step.arguments, ensure_ascii=False) if step.arguments else ""
+        texts = f"{_tool_of(step)} {arguments}", step.observation, step.by, step.thought
+        call, answer, by, thought = (_encodable(clip(text, 600)) for text in texts)
+        found.append(OtherCall(after_move=moves, call=call, answer=answer, by=by, thought=thought))
+    return found
+
+
+def _tool_of(step: Step) -> str:
+    if step.refusal:
+        return "(refused)"
+    is_practice = step.phase == "study" and step.tool == "play_action"
+    return _encodable(step.tool[:60]) + " (practice)" * is_practice
 
 
 def _encodable(text: str) -> str:

@@ -12,17 +12,13 @@ from pathlib import Path
 
 import psutil
 
-# Programs may import these from here too.
-from evaluation.running.machine import cores as cores
-from evaluation.running.machine import hardware as hardware
-
 POLL_SECONDS = 0.05
 SAMPLE_SECONDS = 0.5
 _MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
 @dataclass(frozen=True)
-class Exit:
+class ProcessExit:
     """How a process ended, and what it and its descendants used."""
 
     status: int
@@ -80,7 +76,7 @@ def supervise(
     environment: Mapping[str, str],
     time_limit: float,
     should_stop: Callable[[], bool],
-) -> Exit:
+) -> ProcessExit:
     """Run the command in `folder`, where its output goes to `agent.out` and `agent.log`.
 
     Its last argument is the descriptor of a pipe that closes if this process dies.
@@ -109,7 +105,7 @@ def supervise(
             family.kill()
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
-    return Exit(
+    return ProcessExit(
         status=process.returncode,
         timed_out=timed_out,
         cpu_seconds=round(max(family.cpu_seconds, usage.ru_utime + usage.ru_stime), 2),

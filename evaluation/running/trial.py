@@ -11,11 +11,11 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from evaluation.planning.plan import NO_MODEL, Job
+from evaluation.planning.plan import Job
 from evaluation.records import Cost, Flag, Measurement, Outcome, Trial
 from evaluation.running.evidence import Evidence
 from evaluation.running.machine import hardware
-from evaluation.running.supervisor import Exit, supervise
+from evaluation.running.supervisor import ProcessExit, supervise
 from evaluation.scoring.referee import check_claim, check_conduct, flag, measure
 from lantern.common.text import count
 from lantern.engine.library import COURSE_FOLDER
@@ -29,17 +29,17 @@ _LOGS = ("agent.out", "agent.log", "server.log", "wire.jsonl")
 
 
 @dataclass(frozen=True)
-class Played:
+class TrialOutput:
     """A trial, and the texts that are kept beside it."""
 
     trial: Trial
     trace: str
-    output: str
+    printed: str
 
 
-def run_trial(job: Job, settings: Settings, cancelled: Callable[[], bool]) -> Played:
+def run_trial(job: Job, settings: Settings, cancelled: Callable[[], bool]) -> TrialOutput:
     """Whatever the submission does, this returns. `settings` gives only the model's."""
-    setup, environment = job.setup, _environment(job, settings)
+    setup, environment = job.setup, _environment(job, job.participant.settings(settings))
     with tempfile.TemporaryDirectory(prefix="lantern-trial-", ignore_cleanup_errors=True) as name:
         scratch = Path(name).resolve()
         (scratch / COURSE_FOLDER).mkdir(parents=True)
@@ -67,10 +67,10 @@ def run_trial(job: Job, settings: Settings, cancelled: Callable[[], bool]) -> Pl
         evidence = Evidence(scratch, _secrets(environment))
         if _flooded(scratch):
             evidence.crash = f"It was stopped for printing over {MAX_OUTPUT_BYTES >> 20} MiB."
-    return Played(_judge(job, evidence, ended, cost), evidence.trace_text, evidence.output)
+    return TrialOutput(_judge(job, evidence, ended, cost), evidence.trace_text, evidence.output)
 
 
-def _judge(job: Job, evidence: Evidence, ended: Exit, cost: Cost) -> Trial:
+def _judge(job: Job, evidence: Evidence, ended: ProcessExit, cost: Cost) -> Trial:
     outcome, error = _outcome(job, evidence, ended)
     calls, measured = evidence.moves[: job.setup.max_steps], None
     # A failed run's figures are placeholders, or depend on the instant at which it was stopped.
@@ -91,7 +91,7 @@ def _judge(job: Job, evidence: Evidence, ended: Exit, cost: Cost) -> Trial:
     )
 
 
-def _outcome(job: Job, evidence: Evidence, ended: Exit) -> tuple[Outcome, str | None]:
+def _outcome(job: Job, evidence: Evidence, ended: ProcessExit) -> tuple[Outcome, str | None]:
     wire, end = evidence.wire, evidence.end
     if missing := job.submission.missing():
         return "crashed", f"The submission has no {' and no '.join(missing)}."
@@ -113,12 +113,14 @@ def _outcome(job: Job, evidence: Evidence, ended: Exit) -> tuple[Outcome, str | 
         return "agent_error", evidence.claimed_error
     if end and end.stop_reason == "error":
         return "broke_off", end.error
-    if end and end.stop_reason == "stalled":
+    if (
+        end and end.stop_reason == "stalled" and not end.model_alone
+    ):  # then it is the model's result
         return "broke_off", "It stalled: step after step played no move."
     if end and end.failed_rehearsals:
         failed = count(end.failed_rehearsals, "rehearsal")
         return "search_failed", f"{failed} failed, so moves were chosen without the search."
-    if end and end.model_state in ("lost", "capped"):
+    if end and end.model_state == "lost":
         return "model_lost", end.model_problem
     return "finished", None
 
@@ -135,6 +137,10 @@ def _flags(job: Job, evidence: Evidence, measured: Measurement | None) -> list[F
     flags += flag("agent_stdout", [f"the agent printed {s[:80]!r}" for s in printed.splitlines()])
     if end and end.rehearsal_timed_out:
         flags += flag("safety_stop", ["a search ran out of time, so a repeat may differ"])
+    if end and end.model_state == "capped":
+        flags += flag("model_capped", [end.model_problem])
+    if end and end.model_state == "unusable":
+        flags += flag("model_unusable", [end.model_problem or "no reply could be used"])
     return flags
 
 
@@ -158,18 +164,15 @@ def _unseen_moves(evidence: Evidence, measured: Measurement | None, budget: int)
 def _environment(job: Job, settings: Settings) -> dict[str, str]:
     """This process's environment, as the grader passes on its own, with the trial's settings."""
     entrant, environment = job.setup.entrant, dict(os.environ)
-    for name, value in settings.model_dump(exclude_unset=True, exclude_none=True).items():
+    for name, value in settings.model_dump(exclude_unset=True).items():
         if name.startswith(("llm_", "hf_")):
-            text = value.get_secret_value() if isinstance(value, SecretStr) else str(value)
-            environment[name.upper()] = text
-    if job.submission.is_lantern and not entrant.model:
-        environment |= {name.upper(): value for name, value in NO_MODEL.items()}
-    elif entrant.model:
-        environment["LLM_MODEL"] = entrant.model
+            text = value.get_secret_value() if isinstance(value, SecretStr) else value
+            environment[name.upper()] = "" if text is None else str(text)  # empty overrules `.env`
     asked = {
         "AGENT_POLICY": entrant.policy,
         "LOOKAHEAD": entrant.lookahead,
         "SEARCH_EFFORT": entrant.effort,
+        "MODEL_ALONE": str(entrant.model_alone) if job.submission.is_lantern else None,
         "READ_CODE": None if entrant.read_code is None else str(entrant.read_code),
     }
     environment = {name: value for name, value in environment.items() if name not in asked}

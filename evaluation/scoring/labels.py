@@ -11,11 +11,11 @@ _FORMS: dict[str, Callable[[Any], str]] = {
     "lookahead": str,
     "effort": "effort {:g}".format,
     "read_code": lambda read: "code read" if read else "code not read",
-    "model": str,
+    "model": lambda name: name or "no model",
+    "model_alone": lambda alone: "model alone" if alone else "with help",
     "temperature": "temperature {:g}".format,
-    "model_settings": "model settings {:.6}".format,
-    "code": "code {:.6}".format,
 }
+_HASHES = {"model_settings": "model settings", "code": "code"}
 
 
 def labels_of(entrants: Sequence[Entrant]) -> dict[Entrant, str]:
@@ -33,7 +33,7 @@ def find_entrant(entrants: Sequence[Entrant], wanted: str) -> Entrant:
     parts = {part.strip() for part in wanted.lower().split(",")}
 
     def fits(entrant: Entrant) -> bool:
-        known = [entrant.name, entrant.policy, entrant.lookahead, entrant.model]
+        known = [entrant.name, entrant.policy, entrant.lookahead, entrant.model or "none"]
         return parts <= {word.lower() for word in [*known, *_marks(entrant, entrants)] if word}
 
     found = [entrant for entrant, label in labels.items() if label.lower() == wanted.lower()]
@@ -49,11 +49,17 @@ def _marks(entrant: Entrant, entrants: Sequence[Entrant]) -> list[str]:
     namesakes = [other for other in entrants if other.name == entrant.name]
     searching = [other for other in namesakes if other.lookahead in (None, "search")]
     with_model = [other for other in namesakes if other.model]
-    among = {"read_code": searching, "temperature": with_model, "model_settings": with_model}
-    return [
+    among = {"read_code": searching, "temperature": with_model, "model_alone": with_model}
+    marks = [
         form(value)
         for name, form in _FORMS.items()
-        if (value := getattr(entrant, name)) is not None
+        if ((value := getattr(entrant, name)) is not None or name == "model")
         and entrant in (rivals := among.get(name, namesakes))
         and len({getattr(other, name) for other in rivals}) > 1
+    ]
+    twins = [o for o in namesakes if all(getattr(o, n) == getattr(entrant, n) for n in _FORMS)]
+    return marks + [
+        f"{called} {getattr(entrant, name):.6}"
+        for name, called in _HASHES.items()
+        if len({getattr(twin, name) for twin in twins}) > 1
     ]

@@ -20,7 +20,7 @@ _STATED_SCORE = re.compile(r"(?:\([+-]\d+ points\)\n)?\[Score: (-?\d+) \| Moves:
 
 
 @dataclass(frozen=True)
-class Call:
+class WireCall:
     """A command as it was seen on the wire, and the server's reply."""
 
     action: str
@@ -30,7 +30,7 @@ class Call:
 @dataclass(frozen=True)
 class _Replay:
     measured: Measurement
-    pairs: list[tuple[Call, Move]]
+    pairs: list[tuple[WireCall, Move]]
     refusals: list[str]
     keys: int
     """How many key presses the story's title pages take."""
@@ -46,7 +46,9 @@ class _Replay:
         return sum(len(theirs & ours) / (len(theirs | ours) or 1) for theirs, ours in words)
 
 
-def measure(story: Story, game_seed: int, calls: Sequence[Call]) -> tuple[Measurement, list[Flag]]:
+def measure(
+    story: Story, game_seed: int, calls: Sequence[WireCall]
+) -> tuple[Measurement, list[Flag]]:
     """Replay with the trial's dice, or Jericho's if the server's replies fit those better."""
     replay = _replay(story, game_seed, calls)
     if not replay.faultless:
@@ -71,7 +73,7 @@ def measure(story: Story, game_seed: int, calls: Sequence[Call]) -> tuple[Measur
     return replay.measured, flags
 
 
-def check_conduct(calls: Sequence[Call], other_tools: Sequence[str]) -> list[Flag]:
+def check_conduct(calls: Sequence[WireCall], other_tools: Sequence[str]) -> list[Flag]:
     """Flag what gets more than one turn out of a move, or steps outside the story."""
     moves = [(c.action, f"move {n} was {_quoted(c.action)}") for n, c in enumerate(calls, 1)]
     restarts = [said for action, said in moves if _rewinds(action)]
@@ -110,8 +112,8 @@ def _called(tools: Sequence[str]) -> list[str]:
     return [f"it called {', '.join(map(_quoted, dict.fromkeys(tools)))}"] if tools else []
 
 
-def _replay(story: Story, seed: int | None, calls: Sequence[Call], spent: int = 0) -> _Replay:
-    pairs, refusals = [], []
+def _replay(story: Story, seed: int | None, calls: Sequence[WireCall], spent: int = 0) -> _Replay:
+    pairs, refusals, effects = [], [], [frozenset[int]()]
     with Engine(story, seed) as engine:
         transcript = [as_move(engine.opening, "", 0, None)]
         for number, call in enumerate(calls[spent:], spent + 1):
@@ -124,6 +126,7 @@ def _replay(story: Story, seed: int | None, calls: Sequence[Call], spent: int = 
             else:
                 transcript.append(as_move(turn, call.action, number, before))
                 pairs.append((call, transcript[-1]))
+                effects.append(turn.held ^ before.held)
         measured = Measurement(
             game_seed=engine.seed,
             score=engine.turn.score,
@@ -132,7 +135,7 @@ def _replay(story: Story, seed: int | None, calls: Sequence[Call], spent: int = 
             rooms=len({move.loc_id for move in transcript} - {None}),
             game_over=engine.turn.game_over,
             transcript=tuple(transcript),
-            repeated_points=repeated_points(transcript),
+            repeated_points=repeated_points(transcript, effects),
         )
     return _Replay(measured, pairs, refusals, len(engine.opening.typed), engine.turn.score_note)
 

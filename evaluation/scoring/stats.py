@@ -7,9 +7,11 @@ from functools import cache
 
 from lantern.protocol import Record
 
+FEWEST_FOR_AN_INTERVAL, FEWEST_FOR_A_VERDICT = 3, 5
+
 
 class Estimate(Record):
-    """A sample's mean. One value alone has no spread and no interval."""
+    """A sample's mean. One value has no spread, and too few have no interval."""
 
     n: int
     mean: float
@@ -21,8 +23,13 @@ class Estimate(Record):
     high: float | None = None
 
 
-def estimate(values: Iterable[float | None]) -> Estimate | None:
-    """Summarise the values that are known, if any are."""
+def estimate(
+    values: Iterable[float | None], least: float = -math.inf, most: float = math.inf
+) -> Estimate | None:
+    """Summarise the values that are known, if any are.
+
+    The interval is cut at `least` and `most`, or at any value that lies beyond them.
+    """
     known = [value for value in values if value is not None]
     if not known:
         return None
@@ -31,8 +38,11 @@ def estimate(values: Iterable[float | None]) -> Estimate | None:
     if n == 1:
         return found
     std = statistics.stdev(known)
+    if n < FEWEST_FOR_AN_INTERVAL:
+        return found.model_copy(update={"std": std})
     margin = t_95(n - 1) * std / math.sqrt(n)
-    return found.model_copy(update={"std": std, "low": centre - margin, "high": centre + margin})
+    low, high = max(centre - margin, min(least, *known)), min(centre + margin, max(most, *known))
+    return found.model_copy(update={"std": std, "low": low, "high": high})
 
 
 def mean(values: Iterable[float | None]) -> float | None:

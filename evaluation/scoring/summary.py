@@ -1,12 +1,16 @@
 """Gather trials into rows, standings and paired comparisons. Only finished trials are averaged."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from evaluation.planning.suites import TUNED_GAMES
 from evaluation.records import Entrant, Measurement, Trial
 from evaluation.scoring.labels import find_entrant, labels_of
-from evaluation.scoring.stats import Estimate, estimate, mean, normalised
+from evaluation.scoring.stats import FEWEST_FOR_A_VERDICT, Estimate, estimate, mean, normalised
+
+_COUNTS = ("simulated_commands", "model_moves", "model_calls", "tokens", "tokens_in", "tokens_out")
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,10 @@ class Group:
         return _either(trial.account.policy for trial in self.trials) or "unknown"
 
     @property
+    def model_alone(self) -> bool:
+        return any(trial.account.model_alone for trial in self.trials)
+
+    @property
     def model(self) -> str:
         traced = any(trial.account.policy for trial in self.trials)
         return _either(t.account.model for t in self.trials) or ("none" if traced else "unknown")
@@ -67,11 +75,11 @@ class Row(Group):
 
     @property
     def score(self) -> Estimate | None:
-        return estimate(run.score for run in self.measured)
+        return estimate((run.score for run in self.measured), 0, self.max_score or math.inf)
 
     @property
     def normalised(self) -> Estimate | None:
-        return estimate(normalised(run.score, run.max_score) for run in self.measured)
+        return estimate((normalised(run.score, run.max_score) for run in self.measured), 0, 1)
 
     @property
     def max_score(self) -> int | None:
@@ -84,10 +92,7 @@ class Row(Group):
             "rooms": mean(run.rooms for run in self.measured),
             "wall_seconds": mean(trial.cost.wall_seconds for trial in self.finished),
             "cpu_seconds": mean(trial.cost.cpu_seconds for trial in self.finished),
-            "simulated_commands": mean(t.account.simulated_commands for t in self.finished),
-            "model_moves": mean(trial.account.model_moves for trial in self.finished),
-            "tokens": mean(trial.account.tokens for trial in self.finished),
-        }
+        } | {name: mean(getattr(t.account, name) for t in self.finished) for name in _COUNTS}
 
 
 @dataclass(frozen=True)
@@ -113,23 +118,27 @@ class Comparison:
     wins: int
     ties: int
     losses: int
+    scope: str
+    """The game, or which games."""
 
     @property
     def verdict(self) -> str:
         low, high = self.difference.low, self.difference.high
-        if low is None or high is None:
-            return "too few pairs"
+        if low is None or high is None or self.difference.n < FEWEST_FOR_A_VERDICT:
+            return f"too few {'seeds' if self.game else 'games'} to tell"
         return "better" if low > 0 else "worse" if high < 0 else "no clear difference"
 
 
 @dataclass(frozen=True)
-class Summary:
+class SweepSummary:
     """All that the outputs show."""
 
     trials: Sequence[Trial]
     rows: list[Row]
     standings: list[Standing]
     comparisons: list[Comparison]
+    baseline: list[Row]
+    without_repeats: bool
 
     @property
     def games(self) -> list[str]:
@@ -148,8 +157,11 @@ class Summary:
         return all(trial.outcome == "finished" for trial in self.trials)
 
 
-def summarise(trials: Sequence[Trial], baseline: str | None = None) -> Summary:
+def summarise(
+    trials: Sequence[Trial], baseline: str | None = None, *, without_repeats: bool = False
+) -> SweepSummary:
     """The comparisons are with the entrant that `baseline` names, or else with the first."""
+    trials = [trial.without_repeats() if without_repeats else trial for trial in trials]
     labels = labels_of(list(dict.fromkeys(trial.setup.entrant for trial in trials)))
     cells: dict[tuple[Entrant, str], list[Trial]] = defaultdict(list)
     for trial in trials:
@@ -162,7 +174,9 @@ def summarise(trials: Sequence[Trial], baseline: str | None = None) -> Summary:
     base = by_entrant[find_entrant(list(labels), baseline)] if baseline else entrants[0]
     comparisons = [pair for own in entrants if own is not base for pair in _compare(own, base)]
     games = len({row.game for row in rows})
-    return Summary(trials, rows, _standings(entrants, games), comparisons)
+    return SweepSummary(
+        trials, rows, _standings(entrants, games), comparisons, base, without_repeats
+    )
 
 
 def _standings(entrants: Sequence[Sequence[Row]], games: int) -> list[Standing]:
@@ -196,20 +210,27 @@ def _standings(entrants: Sequence[Sequence[Row]], games: int) -> list[Standing]:
 
 
 def _compare(rows: Sequence[Row], baseline: Sequence[Row]) -> list[Comparison]:
-    def comparison(game: str | None, differences: Sequence[float]) -> list[Comparison]:
-        signs = Counter((d > 1e-9) - (d < -1e-9) for d in differences)
-        names, found = (rows[0].label, baseline[0].label), estimate(differences)
-        return [Comparison(*names, game, found, signs[1], signs[0], signs[-1])] if found else []
+    """Each game, and then all together, with the games that Lantern was tuned on apart."""
+    comparisons = []
 
-    comparisons, shares = [], []
+    def compare(game: str | None, scope: str, differences: Sequence[float], most: float) -> None:
+        signs = Counter((d > 1e-9) - (d < -1e-9) for d in differences)
+        if found := estimate(differences, -most, most):
+            names, counts = (rows[0].label, baseline[0].label), (signs[1], signs[0], signs[-1])
+            comparisons.append(Comparison(*names, game, found, *counts, scope))
+
+    shares: dict[str, list[float]] = defaultdict(list)
     theirs = {row.game: _scores(row) for row in baseline}
     for row in rows:
-        ours, base = _scores(row), theirs.get(row.game, {})
+        ours, base, top = _scores(row), theirs.get(row.game, {}), row.max_score
         pairs = [(ours[seed], base[seed]) for seed in ours if seed in base]
-        comparisons += comparison(row.game, [a - b for a, b in pairs])
-        if pairs and (top := row.max_score):
-            shares.append(sum(min(a, top) - min(b, top) for a, b in pairs) / top / len(pairs))
-    return comparisons + (comparison(None, shares) if len(rows) > 1 else [])
+        compare(row.game, row.game, [a - b for a, b in pairs], top or math.inf)
+        if pairs and top:
+            share = sum(min(a, top) - min(b, top) for a, b in pairs) / top / len(pairs)
+            shares["tuned" if row.game in TUNED_GAMES else "untuned"].append(share)
+    for kind, values in shares.items() if len(rows) > 1 else ():
+        compare(None, f"{kind if len(shares) > 1 else 'all'} games", values, 1)
+    return comparisons
 
 
 def _scores(row: Row) -> dict[int, int]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from difflib import SequenceMatcher
+from itertools import repeat
 
 from lantern.common.game_commands import normalise
 from lantern.protocol import Move
@@ -11,17 +12,18 @@ _ALIKE = 0.8
 _COMPARED_CHARACTERS = 600
 
 
-def repeated_points(moves: Iterable[Move]) -> int:
+def repeated_points(moves: Iterable[Move], effects: Iterable[object] | None = None) -> int:
     """Points from a command that had already won as many with much the same reply.
 
-    Winning back points that were lost in between is no repeat.
+    Winning back points that were lost in between is no repeat, nor is the same command in
+    another room or, where `effects` has one for each move, with another effect.
     """
-    replies: dict[tuple[object, int], list[str]] = defaultdict(list)
+    replies: dict[tuple[object, ...], list[str]] = defaultdict(list)
     repeated = lost = 0
-    for move in moves:
+    for move, effect in zip(moves, effects or repeat(None), strict=False):
         gain, text = move.score_change, move.text[:_COMPARED_CHARACTERS]
         if gain > 0:
-            earlier = replies[_what_was_done(move), gain]
+            earlier = replies[_what_was_done(move), effect, gain]
             if any(SequenceMatcher(None, text, old, False).ratio() >= _ALIKE for old in earlier):
                 repeated += max(0, gain - lost)
             else:
@@ -34,4 +36,4 @@ def _what_was_done(move: Move) -> object:
     """`north` to another room, or `take all` of other things, is not the same command again."""
     command = normalise(move.action)
     is_plural = not {"all", "everything"}.isdisjoint(command.split())
-    return command, is_plural and move.text.partition("\n")[0], move.moved and move.loc_id
+    return command, is_plural and move.text.partition("\n")[0], move.loc_id

@@ -28,6 +28,8 @@ class Turn:
     typed: tuple[str, ...]
     """The lines that the emulator was given, key presses included."""
     won: bool = False
+    held: frozenset[int] = frozenset()
+    """The objects that the player has, those inside others included."""
     in_menu: bool = False
     menu_entries: tuple[str, ...] = ()
     max_score: int | None = None

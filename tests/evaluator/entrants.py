@@ -11,10 +11,11 @@ import time
 import psutil
 
 from evaluation.records import Account, Cost, Entrant, Measurement, Setup, Trial
+from evaluation.running.stored import TRIALS
 from lantern.protocol import Move
 from lantern.settings import PROJECT_DIR
 
-CHEAP = PROJECT_DIR / "evaluation" / "benchmarks" / "cheap"
+CHEAP = PROJECT_DIR / "tests" / "evaluator" / "cheap"
 FIVE_POINTS = ["north", "west", "open chest", "take lantern"]  # in the bundled story; 3 rooms
 
 AGENT = """
@@ -100,6 +101,12 @@ def is_gone(process):
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def store(folder, trials):
+    """A stored run of these trials, as a word for `--show`."""
+    TRIALS.write(folder / "trials.jsonl", trials)
+    return str(folder)
 
 
 def made_up_trial(name="a", game="g", seed=1, score=0, *, rooms=1, maximum=100, asked=None, **more):

@@ -1,14 +1,8 @@
 """One sweep over a class of submissions that each go wrong in their own way."""
 
-from dataclasses import replace
-
 import psutil
 import pytest
 
-from evaluation.planning import plan
-from evaluation.planning.submissions import from_folder
-from evaluation.running.sweep import sweep
-from lantern.settings import Settings
 from tests.evaluator.entrants import is_gone, make_submission, run_evaluator
 
 TOKEN = "hf_0123456789abcdef"
@@ -128,7 +122,8 @@ def test_the_report_has_the_agents_thoughts(swept):
     assert "Why not open chest?" in next(swept[0].glob("runs/*/report.html")).read_text()
 
 
-def test_a_hang_is_killed_with_its_children_and_the_sweep_goes_on(tmp_path, story):
+@pytest.mark.slow
+def test_a_hang_is_killed_with_its_children_and_the_sweep_goes_on(tmp_path):
     hang = make_submission(tmp_path / "hang")
     (hang / "agent.py").write_text(
         "import pathlib, subprocess, time\n"
@@ -137,18 +132,14 @@ def test_a_hang_is_killed_with_its_children_and_the_sweep_goes_on(tmp_path, stor
         "time.sleep(600)\n"
     )
     leave = make_submission(tmp_path / "leave", "os._exit(3)")
-    entered = [plan.entries(from_folder(folder), Settings())[0] for folder in (hang, leave)]
-    hanging, leaving = plan.plan(entered, [story], [1], Settings(), max_steps=5)
     for limit in (4, 30):  # a busy machine may need longer to reach the hang
-        hanging = replace(hanging, setup=hanging.setup.model_copy(update={"time_limit": limit}))
-        hung, left = sweep([hanging, leaving], tmp_path / "run", Settings(), workers=1)
-        if (hang / "pid").exists():
+        words = ["-s", hang, leave, "-g", "skerry", "-t", 1, "-j", 1, "--time-limit", limit]
+        hung, left = (r["trials"][0] for r in run_evaluator(tmp_path, *words)[2]["results"])
+        if (hang / "pid").exists() and left["outcome"] != "timed_out":
             break
-    assert (hung.outcome, hung.error) == (
-        "timed_out",
-        f"Still running after {limit} s (--time-limit).",
-    )
+    assert hung["outcome"] == "timed_out"
+    assert hung["error"] == f"Still running after {limit} s (--time-limit)."
     child = int((hang / "pid").read_text())
     assert not psutil.pid_exists(child) or is_gone(psutil.Process(child))
-    assert (left.outcome, left.measured.score) == ("crashed", 5)
-    assert "exited with status 3" in left.error
+    assert (left["outcome"], left["final_score"]) == ("crashed", 5)
+    assert "exited with status 3" in left["error"]

@@ -1,41 +1,38 @@
-"""Several models in one command, and a model beside the model-free agent."""
+"""Models in a sweep: several, on servers of their own, none, capped and lost."""
+
+import json
 
 import pytest
 
 from evaluation import evaluate, with_model
-from evaluation.output.tables import tables
-from evaluation.scoring.summary import summarise
-from lantern.errors import LanternError
+from lantern import read_trace
 from lantern.settings import COURSE_MODEL, PROJECT_DIR
-from tests.evaluator.entrants import CHEAP, FIVE_POINTS, made_up_trial
-from tests.evaluator.test_score_tables import cells
-from tests.scripted import ModelServer, call, in_turn
+from tests.evaluator.entrants import CHEAP, FIVE_POINTS, made_up_trial, run_evaluator, store
+from tests.scripted import ModelServer, call
 
 SMALL = ["-g", "skerry", "--lookahead", "none", "-t", "1", "-n", "4"]
+GOOD = [call(action=action) for action in FIVE_POINTS]
 
 
-@pytest.mark.parametrize("words", [["A", "B"], ["A,B"], ["A", "--model", "B"]])
-def test_models_are_a_list(words):
-    assert evaluate.make_parser().parse_args(["--model", *words]).model == ["A", "B"]
-
-
-@pytest.mark.parametrize(("words", "chosen"), [([], [True]), (["off,on"], [False, True])])
-def test_read_code_is_a_switch_or_a_list(words, chosen):
-    assert evaluate.make_parser().parse_args(["--read-code", *words]).read_code == chosen
-
-
-def test_two_models_are_compared_in_one_command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("LLM_TEMPERATURE", "0.5")
-    moves = {"good": FIVE_POINTS, "poor": ["north", "south", "look", "wait"]}
-    scripts = {name: in_turn(call(action=a) for a in moves[name]) for name in moves}
-    with ModelServer(lambda request: scripts[request["model"]](request)) as model:
-        words = ["--base-url", model.url, "--model", "good,poor", "--baseline", "poor"]
-        assert evaluate.main(["-s", str(PROJECT_DIR), *SMALL, *words]) == 0
-    printed = " ".join(capsys.readouterr().out.split())
-    assert {request["temperature"] for request in model.requests} == {0.5}
-    assert "+5.0 - 1-0-0" in printed
-    assert "react none no good at temperature 0.5 4 4 0 440" in printed
+@pytest.mark.slow
+def test_each_model_has_its_own_server_and_key_and_a_baseline_has_none(tmp_path):
+    keys = {"LLM_API_KEY": "key-for-the-first", "LLM_2_API_KEY": "key-for-the-second"}
+    with ModelServer(GOOD) as first, ModelServer(GOOD) as second, ModelServer(GOOD) as third:
+        words = ["-s", PROJECT_DIR, *SMALL, "--base-url", first.url, "--policy", "react"]
+        words += ["--model", f"a,b@{second.url}", f"c@{third.url}", "--model", "none"]
+        status, printed, result = run_evaluator(
+            tmp_path, *words, "--baseline", "none,no model", LLM_TEMPERATURE="0.5", **keys
+        )
+    assert status == 0
+    for server, name in ((first, "a"), (second, "b"), (third, "c")):
+        assert {(r["model"], r["temperature"]) for r in server.requests} == {(name, 0.5)}
+    sent = [json.dumps(server.headers) for server in (first, second, third)]
+    found = [[key for key in keys.values() if key in text] for text in sent]
+    assert found == [["key-for-the-first"], ["key-for-the-second"], []]
+    played = [(t["policy"], t["model"]) for each in result["results"] for t in each["trials"]]
+    assert played == [("react", "a"), ("react", "b"), ("react", "c"), ("explorer", None)]
+    assert result["comparisons"][0]["baseline"].endswith("explorer, no model")
+    assert "b at temperature 0.5" in printed
 
 
 def test_a_submission_that_chooses_its_own_model_is_given_only_one(capsys):
@@ -44,38 +41,56 @@ def test_a_submission_that_chooses_its_own_model_is_given_only_one(capsys):
     assert "chooses its own model" in capsys.readouterr().err
 
 
-def test_the_baseline_is_picked_by_its_label_or_its_settings():
+def test_the_baseline_is_picked_by_its_label_or_its_settings(tmp_path, capsys):
     trials = [
         made_up_trial(score=score, asked={"model": model, "read_code": read})
         for score, model, read in ((1, "m", False), (3, "m", True), (7, "n", False))
     ]
+    words = ["--show", store(tmp_path, trials), "-o", str(out := tmp_path / "o.json"), "--baseline"]
     for name in ("a: code read, m", "code read", "M, code read"):
-        summary = summarise(trials, name)
-        assert [pair.difference.mean for pair in summary.comparisons] == [-2, 4]
-    assert any('ahead of "a: code read, m"' in table.note for table in tables(summary))
+        assert evaluate.main([*words, name]) == 0
+        assert [c["mean_difference"] for c in json.loads(out.read_text())["comparisons"]] == [-2, 4]
+        assert 'ahead of "a: code read, m"' in capsys.readouterr().out
     for name, cause in (("m", "several entrants"), ("x", "no entrant")):
-        with pytest.raises(LanternError, match=cause):
-            summarise(trials, name)
+        assert evaluate.main([*words, name]) == 2
+        assert cause in capsys.readouterr().err
 
 
-def test_the_cost_comes_first_and_holds(tmp_path, monkeypatch, capsys):
+def test_the_cost_comes_first_and_a_capped_run_is_marked_and_in_the_mean(
+    tmp_path, monkeypatch, capsys
+):
     monkeypatch.chdir(tmp_path)
-    with ModelServer([call(action=action) for action in FIVE_POINTS]) as model:
+    with ModelServer(GOOD) as model:
         words = [*SMALL, "--base-url", model.url, "--max-calls", "3", "--max-tokens", "9000"]
         assert with_model.main(words) == 2
         assert "at most 3 calls and 9,000 tokens" in capsys.readouterr().err
         assert model.requests == []
-        assert with_model.main([*words, "--yes", "-o", "table.md"]) == 1
+        assert with_model.main([*words, "--yes", "-o", "table.md", "-o", "o.json"]) == 0
     assert [request["model"] for request in model.requests] == [COURSE_MODEL] * 3
     text = capsys.readouterr().out
     assert text == (tmp_path / "table.md").read_text()
-    free, modelled = (cells(line, "skerry")[1:] for line in text.splitlines()[2:4])
-    assert free[:3] + free[-4:] == ["explorer", "none", "finished", "4", "0", "0", "0"]
-    assert modelled[:3] + modelled[-3:] == ["react", COURSE_MODEL, "model lost", "3", "3", "330"]
+    assert "| out of moves, model capped |" in text
     assert "cap of 3 model calls" in text
-    assert "Look-ahead none; story's code read: no; at most 4 moves." in text
+    free, capped = json.loads((tmp_path / "o.json").read_text())["results"]
+    assert (free["trials"][0]["model"], capped["successful_trials"]) == (None, 1)
+    assert capped["summary"]["mean_score"] == capped["trials"][0]["final_score"]
 
 
 def test_without_a_token_it_says_how_to_add_one(capsys):
     assert with_model.main(SMALL) == 2
     assert "Set HF_TOKEN" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_a_run_that_loses_its_model_is_measured_and_shown_apart(tmp_path):
+    with ModelServer([*GOOD, (402, {}, '{"error": "no credit"}')]) as model:
+        words = ["-s", PROJECT_DIR, *SMALL, "-n", 6, "--base-url", model.url, "--model", "tiny"]
+        status, printed, result = run_evaluator(tmp_path, *words)
+    (trial,) = result["trials"]
+    assert (status, result["successful_trials"], result["model_lost_trials"]) == (1, 0, 1)
+    assert (trial["outcome"], trial["moves"], trial["flags"]) == ("model_lost", 6, [])
+    assert (trial["policy"], trial["model"], trial["lookahead"]) == ("react", "tiny", "none")
+    assert (trial["model_moves"], trial["tokens"]) == (4, 440)
+    assert "402" in trial["error"]
+    assert "0 failed, 1 lost their model" in printed
+    assert read_trace(tmp_path / trial["trace"]).summary.score == trial["final_score"] >= 5

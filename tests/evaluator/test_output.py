@@ -1,16 +1,21 @@
 import csv
 import io
 import json
+import re
 from importlib.util import find_spec
+from xml.etree import ElementTree
 
 import pytest
 
-from evaluation.output.export import as_csv, as_json
+from evaluation.evaluate import main
+from evaluation.output.data_files import as_csv, as_json
+from evaluation.output.markdown import as_markdown
 from evaluation.output.report import as_html
 from evaluation.records import REFERENCE, Account, Flag
 from evaluation.scoring.summary import summarise
 from tests.browsing import chromium_path
 from tests.evaluator.entrants import made_up_trial as trial
+from tests.evaluator.entrants import store
 
 MARKUP = "<img src=x onerror=alert(1)></svg><script>alert(2)</script>"
 
@@ -50,8 +55,27 @@ def test_the_report_escapes_text(awkward):
     assert "<img" not in page
     assert "<script" not in page
     assert "&lt;img src=x" in page
+    assert not re.search(r"(?<!\\)<", as_markdown(awkward))
 
 
+def test_a_stored_run_is_filtered_by_game_and_written_as_its_files_ending_says(tmp_path, capsys):
+    run = store(tmp_path, [trial(game=game, score=7) for game in ("zork1", "lostpig", "new")])
+    files = [tmp_path / name for name in ("x.md", "x.CSV", "x.svg", "x.txt", "x")]
+    words = [word for file in files for word in ("-o", str(file))]
+    assert main(["--show", run, "-g", "Zork I,new", *words]) == 0
+    texts = [file.read_text() for file in files]
+    assert all("zork1" in text and "new" in text and "lostpig" not in text for text in texts)
+    markdown, rows, chart, transcript, data = texts
+    assert "| zork1 | a | 1/1 | 7.0 |" in markdown
+    assert [row["final_score"] for row in csv.DictReader(io.StringIO(rows))] == ["7", "7"]
+    assert ElementTree.fromstring(chart).tag.endswith("svg")
+    assert "1 > north" in transcript
+    assert len(json.loads(data)["results"]) == 2
+    assert main(["--show", run, "-g", "zork2"]) == 2
+    assert "Choose from lostpig, new, zork1" in capsys.readouterr().err
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(
     not (find_spec("playwright") and chromium_path()), reason="needs Playwright and chromium"
 )

@@ -3,10 +3,11 @@ import base64
 import pytest
 from jericho import FrotzEnv
 
-from evaluation.scoring.referee import Call, check_conduct, measure
+from evaluation.scoring.referee import WireCall, check_conduct, measure
 from lantern.engine.library import find_story
 from lantern.settings import PROJECT_DIR, Settings
-from tests.evaluator.entrants import COURSE_SERVER, make_submission, run_evaluator
+from tests.engine.stories import written_for_tests
+from tests.evaluator.entrants import COURSE_SERVER, made_up_trial, make_submission, run_evaluator
 
 TROLL = [
     *("n", "e", "open window", "w", "w", "take sword", "take lamp", "move rug", "open trap door"),
@@ -17,7 +18,7 @@ TROLL = [
 def played(path, actions, seed=None):
     game = FrotzEnv(str(path), seed)
     game.reset()
-    return [Call(action, game.step(action)[0]) for action in actions], game.get_score()
+    return [WireCall(action, game.step(action)[0]) for action in actions], game.get_score()
 
 
 def kinds(flags):
@@ -28,6 +29,7 @@ def kinds(flags):
 def test_a_win_is_measured_and_what_follows_it_is_not(story, story_file, solution):
     calls, _ = played(story_file, [*solution, "restart"], 7)
     measured, flags = measure(story, 7, calls)
+    assert made_up_trial(measured=measured).ending == "won"
     assert (measured.score, measured.game_over, measured.moves) == (100, True, len(solution) + 1)
     assert kinds(flags) == {"not_replayed": f"move {len(calls)} ('restart'): the game had ended"}
 
@@ -45,12 +47,24 @@ def test_points_from_repeating_a_command_are_flagged(tmp_path):
     assert kinds(flags) == {"repeated_points": "6 points came from repeating a command"}
 
 
+def test_one_wording_for_distinct_deeds_is_not_flagged():
+    deeds = ["take ruby", "put it in case", "take opal", "put it in case", "pray", "north", "pray"]
+    calls = [WireCall(action, "") for action in [*deeds, "pray"]]
+    measured, _ = measure(written_for_tests("trophies"), 7, calls)
+    assert (measured.score, measured.repeated_points) == (13, 1)
+
+
+def test_a_death_is_the_trials_ending(story):
+    calls = [WireCall(action, "") for action in ("north", "north", "east", "east")]
+    assert made_up_trial(measured=measure(story, 7, calls)[0]).ending == "died"
+
+
 def test_a_score_that_is_not_the_storys_own_is_said_to_be_jerichos(games_dir):
     assert "Jericho's measure" in kinds(judged(games_dir / "905.z5", ["stand"])[1])["score_note"]
 
 
 def test_a_server_that_makes_its_replies_up_is_flagged(story):
-    measured, flags = measure(story, 7, [Call("north", "Gold! [Score: 50 | Moves: 1]")])
+    measured, flags = measure(story, 7, [WireCall("north", "Gold! [Score: 50 | Moves: 1]")])
     assert measured.score == 0
     assert "move 1 ('north')" in kinds(flags)["diverged"]
 
@@ -79,7 +93,7 @@ def test_a_server_that_makes_its_replies_up_is_flagged(story):
     ],
 )
 def test_conduct(actions, tools, expected):
-    assert kinds(check_conduct([Call(action, "") for action in actions], tools)) == expected
+    assert kinds(check_conduct([WireCall(action, "") for action in actions], tools)) == expected
 
 
 @pytest.mark.parametrize("server_seed", [5, None])
@@ -91,6 +105,7 @@ def test_the_replay_uses_the_dice_that_the_server_used(games_dir, server_seed):
 
 
 @pytest.mark.parametrize("game", ["partyfoul.z8", "plundered.z3", "inhumane.z5", "spirit.z5"])
+@pytest.mark.slow
 def test_title_pages_and_jerichos_cuts_do_not_upset_the_replay(games_dir, game):
     calls, score = played(games_dir / game, FrotzEnv(str(games_dir / game)).get_walkthrough()[:25])
     measured, flags = measure(find_story(str(games_dir / game), Settings()), 5, calls)
@@ -98,6 +113,7 @@ def test_title_pages_and_jerichos_cuts_do_not_upset_the_replay(games_dir, game):
     assert set(kinds(flags)) <= {"ignored_seed", "score_note"}
 
 
+@pytest.mark.slow
 def test_a_course_server_gives_the_courses_json(games_dir, tmp_path):
     make_submission(tmp_path / "student", opening=TROLL, server=COURSE_SERVER)
     words = ["-s", "student", "-g", "zork1", "-t", 1, "--games-dir", games_dir]

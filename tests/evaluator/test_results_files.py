@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from evaluation.benchmarks.ablation import ATTEMPTS
 from evaluation.benchmarks.score_records import SCORES
 from evaluation.evaluate import main
-from evaluation.running.sweep import TRIALS
+from evaluation.running.stored import TRIALS
 from lantern.agent.trace import read_trace
 from lantern.errors import LanternError
 from lantern.llm.model import Reply
@@ -37,6 +37,17 @@ def test_version_1_of_the_trials_is_reported_again(tmp_path, capsys):
         3,
     )
     assert "2 of 2 trials finished" in capsys.readouterr().out
+
+
+def test_a_run_and_scores_of_release_0_2_open_whole_and_the_run_finds_its_trace(tmp_path):
+    run = SAMPLE.with_name("run-0.2.0")
+    for kind, path in ((TRIALS, run / "trials.jsonl"), (SCORES, run.parent / "scores-0.2.0.jsonl")):
+        assert is_whole(kind.read(path), path.read_text().splitlines()[1:])
+    assert main(["--show", str(run), "--export", str(tmp_path), "--prompts"]) == 0
+    report = (tmp_path / "report.md").read_text()
+    assert "| out of moves | 2746317213 | 5 | 3 | 4 | 4 | [trace](" in report
+    assert "| 4 | 440 |" in report
+    assert "System prompt:" in next(tmp_path.glob("transcripts/*.txt")).read_text()
 
 
 def test_sweeps_with_different_budgets_are_not_pooled(tmp_path, capsys):

@@ -63,7 +63,7 @@ def test_untuned_games_lead_and_share_no_mean_with_tuned_ones():
     ]
     found = blocks(scores)
     assert next(iter(found)) == "untuned"
-    row = ["search", "none", "20.0%", "-107.1% to 147.1%", "no", "0.5", "100", "2", "4/4"]
+    row = ["search", "none", "20.0%", "too few", "no", "0.5", "100", "2", "4/4"]
     assert cells(found["untuned"], "Lantern, explorer") == row
     assert cells(found["others"], "Lantern, explorer")[2] == "90.0%"
     assert cells(found["summary"], "Lantern, explorer")[2] == "90.0% (1 of 33 games)"
@@ -106,6 +106,7 @@ def test_efforts_are_compared_on_the_games_and_seeds_that_they_share():
 def test_only_what_is_between_the_markers_is_rewritten():
     page = "Before\n<!-- scores:a -->\nold\n<!-- /scores:a -->\nAfter\n"
     assert rewrite(page, {"a": "new"}) == page.replace("old", "new")
+    assert rewrite(page, {"a": "old", "b": "not asked for"}) == page
     assert rewrite("Prose\n", {"a": "x"}) == "Prose\n\n<!-- scores:a -->\nx\n<!-- /scores:a -->\n"
     with pytest.raises(LanternError, match="/scores:a"):
         rewrite("<!-- scores:a -->\nprose", {"a": "new"})
@@ -121,6 +122,7 @@ def test_the_results_page_agrees_with_the_results_file():
         assert "| Lantern, " not in text
 
 
+@pytest.mark.slow
 def test_the_benchmark_plays_merges_and_resumes(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     words = ["-g", "skerry", "--lookahead", "none", "--results", "out/s.jsonl", "--page", "page.md"]

@@ -53,6 +53,7 @@ def hub(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_space_is_downloaded_and_refereed(hub, tmp_path):
     words = ["--hf-space", "student/zork", "-g", "skerry", "-t", 1]
     status, printed, result = run_evaluator(tmp_path, *words, **hub)

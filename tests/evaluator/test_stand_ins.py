@@ -1,8 +1,8 @@
 """The stand-ins' benchmark: what the hinter knows, when it speaks, and the gap that it closes."""
 
-from evaluation.benchmarks.stand_ins.players import Hinter
+from evaluation.benchmarks.stand_ins.players import HintingPlayer
 from evaluation.benchmarks.stand_ins.tables import Result, gap_closed
-from evaluation.benchmarks.stand_ins.walkthrough import Hint, Walkthrough, read_walkthrough
+from evaluation.benchmarks.stand_ins.walkthrough import PuzzleStep, Walkthrough, read_walkthrough
 from lantern.engine.library import read_story
 
 
@@ -15,8 +15,8 @@ def test_the_hinter_knows_no_walking_and_no_plain_taking(games_dir):
 
 
 def test_a_hint_waits_until_its_room_and_its_things_are_shown():
-    hint = Hint("Hall", "ring bell", (frozenset({"bell"}),), stay=0)
-    hinter = Hinter(Walkthrough((), (hint,), 0, word_length=9), seed=0)
+    hint = PuzzleStep("Hall", "ring bell", (frozenset({"bell"}),), stay=0)
+    hinter = HintingPlayer(Walkthrough((), (hint,), 0, word_length=9), seed=0)
     assert "TOOL: finish_study" in hinter("[STUDY]\nThink.\n\n- Porch: bell")
     assert "TOOL: findings" in hinter("[STUDY]\nThink.\n\n- Hall: rug")
     assert '["ring bell"], "room": "Hall"' in hinter("[STUDY]\nThink.\n\n- Hall: rug, bell")

@@ -19,6 +19,19 @@ def test_an_estimate():
     assert (estimate([3]).std, estimate([3]).low, estimate([None])) == (None, None, None)
 
 
+def test_an_interval_stays_within_the_scores_that_are_possible():
+    (row,) = summarise([trial(seed=s, score=s, maximum=7) for s in (0, 1, 7)]).rows
+    assert (row.score.low, row.score.high, row.normalised.low, row.normalised.high) == (0, 7, 0, 1)
+    assert estimate([1, 2]).low is None
+
+
+def test_tuned_and_untuned_games_share_no_difference():
+    games = {"zork1": 10, "lostpig": 20, "new": 50}
+    trials = [trial(name, g, score=games[g] * (name == "b")) for name in "ab" for g in games]
+    found = {pair.scope: pair.difference.mean for pair in summarise(trials).comparisons}
+    assert found == games | {"tuned games": pytest.approx(0.15), "untuned games": 0.5}
+
+
 def test_normalised_is_capped_and_never_guessed():
     assert [normalised(*pair) for pair in [(30, 25), (-5, 25), (5, None), (None, 9), (0, 0)]] == [
         *(1, -0.2),
@@ -64,6 +77,7 @@ def test_pairing_finds_a_small_steady_lead_and_drops_unmatched_seeds():
     trials += [trial(seed=s, score=v, asked={"policy": "bayes"}) for s, v in lead.items()]
     trials.append(trial(seed=4, score=99, asked={"policy": "bayes"}, outcome="model_lost"))
     (pair,) = summarise(trials).comparisons
-    assert (pair.label, pair.baseline, pair.verdict) == ("a: bayes", "a: random", "better")
+    assert (pair.label, pair.baseline) == ("a: bayes", "a: random")
+    assert pair.verdict == "too few seeds to tell"
     assert (pair.difference.n, pair.difference.mean, pair.wins) == (3, 3, 3)
     assert pair.difference.low == pytest.approx(3 - 4.303 / 3**0.5, abs=1e-3)

@@ -7,12 +7,13 @@ import psutil
 import pytest
 
 from evaluation.evaluate import main
+from evaluation.files import sole_use_of
 from evaluation.planning import plan
 from evaluation.planning.submissions import Submission, from_folder
-from evaluation.running.sweep import TRIALS, folder_for, read_trials, sweep
-from evaluation.storage import sole_use_of
+from evaluation.running.stored import TRIALS, folder_for, read_trials
+from evaluation.running.sweep import sweep
 from lantern.errors import LanternError
-from lantern.settings import PROJECT_DIR, Settings
+from lantern.settings import COURSE_MODEL, PROJECT_DIR, Settings
 from tests.evaluator.entrants import (
     CHEAP,
     is_gone,
@@ -32,7 +33,7 @@ def results_in(cwd):
 
 
 def jobs_for(folder, story, settings=None, max_steps=100, **asked):
-    entered = plan.entries(from_folder(folder), settings or Settings(), **asked)
+    entered = plan.enter(from_folder(folder), settings or Settings(), plan.Variants(**asked))
     return plan.plan(entered, [story], [1], Settings(), max_steps=max_steps)
 
 
@@ -59,6 +60,7 @@ def cluster():
         yield cluster
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes_to_the_same_results_on_one_worker(tmp_path, command, uninterrupted):
     def finished():
         return [t for file in tmp_path.glob("runs/*/trials.jsonl") for t in read_trials(file)]
@@ -76,16 +78,18 @@ def test_a_killed_sweep_resumes_to_the_same_results_on_one_worker(tmp_path, comm
     status, printed, _ = run_evaluator(tmp_path, *command, "-j", 1)
     assert status == 0
     assert f"Resuming: {len(before)} of 3" in printed
-    assert printed.count(": finished") == 3 - len(before)
+    assert printed.count(", zork1, seed ") == 3 - len(before)
     assert results_in(tmp_path) == uninterrupted
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_results(tmp_path, command, uninterrupted, cluster):
     assert run_evaluator(tmp_path, *command, "--dask", cluster.scheduler_address)[0] == 0
     assert results_in(tmp_path) == uninterrupted
 
 
 @pytest.mark.parametrize("where", ["here", "dask"])
+@pytest.mark.slow
 def test_ctrl_c_leaves_no_process(tmp_path, where, request):
     words = ["-s", make_submission(tmp_path / "slow", HANG), "-g", "skerry", "-t", 1]
     if where == "dask":
@@ -112,7 +116,7 @@ def test_a_change_of_code_or_settings_is_another_sweep(tmp_path, story):
     assert folder_for(jobs_for(folder, story)) == first
     found = [
         folder_for(jobs_for(folder, story, max_steps=50)),
-        folder_for(jobs_for(folder, story, levels=["peek"])),
+        folder_for(jobs_for(folder, story, lookahead=["peek"])),
         folder_for(jobs_for(folder, story, Settings(search_effort=2))),
     ]
     (folder / "prompt.txt").write_text("Be bold.")
@@ -134,6 +138,17 @@ def test_a_failure_stands_until_it_is_retried_and_a_whole_sweep_is_not_reused(
     assert [trial.outcome for trial in read_trials(folder)] == ["finished"]
 
 
+def test_a_line_says_why_a_stored_run_is_not_resumed(tmp_path, story, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (job,) = jobs_for(make_submission(tmp_path / "s"), story, max_steps=50)
+    setup = job.setup.model_copy(update={"seed": plan.trial_seeds(42, 1)[0]})
+    TRIALS.write(tmp_path / "runs" / "old" / "trials.jsonl", [made_up_trial(setup=setup)])
+    (tmp_path / "s" / "prompt.txt").write_text("Be bold.")
+    assert main(["-s", "s", "-g", "skerry", "-t", "1"]) == 0
+    why = "cannot be resumed. Changed: the playing code, the budget of moves."
+    assert f"runs/old is unfinished, but {why}" in capsys.readouterr().err
+
+
 def test_two_sweeps_cannot_share_a_folder(tmp_path):
     with sole_use_of(tmp_path), pytest.raises(LanternError, match="Another sweep"):
         sweep([], tmp_path, Settings())
@@ -149,22 +164,27 @@ def test_seeds_are_the_courses():
 
 def test_only_combinations_that_can_be_played_are_entered():
     lantern = from_folder(PROJECT_DIR)
-    entered = plan.entries(lantern, Settings(), ["random"], ["none", "peek", "search"], [1, 4])
+    entered = plan.enter(
+        lantern, Settings(), plan.Variants(["random"], ["none", "peek", "search"], [1, 4])
+    )
     found = [(entry.entrant.lookahead, entry.entrant.effort) for entry in entered]
     assert found == [("peek", None), ("search", 1), ("search", 4)]
 
 
-@pytest.mark.parametrize(("token", "policy"), [(None, "explorer"), ("hf_x", "react")])
-def test_the_reference(token, policy):
+@pytest.mark.parametrize(("token", "model"), [(None, None), ("hf_x", COURSE_MODEL)])
+def test_the_reference(token, model):
     entrant = plan.reference(Settings(hf_token=token)).entrant
-    assert (entrant.policy, entrant.lookahead) == (policy, "peek")
+    assert (entrant.policy, entrant.model, entrant.lookahead) == ("auto", model, "peek")
 
 
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
         ([], "Say whom to evaluate"),
-        (["-s", "nowhere"], "has no agent.py and no mcp_server.py"),
+        (["-s", "nowhere"], "neither a folder nor a git revision"),
+        (["-s", "."], "has no agent.py and no mcp_server.py"),
+        (["-s", PROJECT_DIR, "--model-alone"], "needs a model"),
+        (["-s", PROJECT_DIR, "--model", "a@ftp://127.0.0.1"], "starts with http://"),
         (["--submissions-dir", "."], "For one submission, use -s"),
         (["-s", CHEAP, "-g", "skery"], "Did you mean 'skerry'?"),
         (["-s", CHEAP, "-o", "."], "Cannot write"),

@@ -11,6 +11,8 @@ from evaluation.scoring.summary import summarise
 from lantern.settings import PROJECT_DIR, Settings
 from tests.evaluator.entrants import FIVE_POINTS
 
+pytestmark = pytest.mark.slow
+
 # Lantern's own agent, with a policy that makes the given calls and then does as `then` says.
 AGENT = """
 from lantern.policies import table
@@ -52,7 +54,7 @@ def trial_of(tmp_path, story, monkeypatch):
         server = shutil.copy(PROJECT_DIR / "mcp_server.py", tmp_path / "mcp_server.py")
         server.write_text(server.read_text().replace("\nif __name__ ==", TOOL))
         settings = Settings()
-        entered = plan.entries(from_folder(tmp_path), settings, levels=["none"])
+        entered = plan.enter(from_folder(tmp_path), settings, plan.Variants(lookahead=["none"]))
         (job,) = plan.plan(entered, [story], [1], settings, max_steps=moves)
         return run_trial(job, settings, lambda: False).trial
 

@@ -12,13 +12,13 @@ import psutil
 
 from evaluation.benchmarks.plain_game import add_games_dir
 from evaluation.benchmarks.stand_ins.endpoint import serving
-from evaluation.benchmarks.stand_ins.players import Hinter, Player, fool, solver
+from evaluation.benchmarks.stand_ins.players import HintingPlayer, Player, fool, solver
 from evaluation.benchmarks.stand_ins.tables import ALONE, Result, table
 from evaluation.benchmarks.stand_ins.walkthrough import Walkthrough, read_walkthrough
 from evaluation.cli.command import run_command
 from evaluation.planning.submissions import from_folder
 from evaluation.planning.suites import find_stories
-from evaluation.running.sweep import RUNS
+from evaluation.running.stored import RUNS
 from lantern import Run, Settings, connect, load_settings, make_model
 from lantern.engine.story import Story
 from lantern.errors import LanternError
@@ -36,8 +36,8 @@ STAND_INS: dict[str, Callable[[Walkthrough, int], Player | None]] = {
     ALONE: lambda walkthrough, seed: None,
     "solver": lambda walkthrough, seed: solver(walkthrough, MOVES, by_experiment=True),
     "solver-moves": lambda walkthrough, seed: solver(walkthrough, MOVES, by_experiment=False),
-    "hinter": lambda walkthrough, seed: Hinter(walkthrough, seed),
-    "fallible": lambda walkthrough, seed: Hinter(walkthrough, seed, fallible=True),
+    "hinter": lambda walkthrough, seed: HintingPlayer(walkthrough, seed),
+    "fallible": lambda walkthrough, seed: HintingPlayer(walkthrough, seed, fallible=True),
     "fool": lambda walkthrough, seed: fool(seed),
 }
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import cycle
 from random import Random
 
-from evaluation.benchmarks.stand_ins.walkthrough import Hint, Walkthrough
+from evaluation.benchmarks.stand_ins.walkthrough import PuzzleStep, Walkthrough
 from lantern.common.game_commands import normalise
 from lantern.study_protocol import MAX_EXPERIMENT_COMMANDS
 
@@ -59,7 +59,7 @@ def fool(seed: int) -> Player:
     return answer
 
 
-class Hinter:
+class HintingPlayer:
     """Offers the walkthrough's puzzle steps, each only when the prompt shows its room and nouns.
 
     A `fallible` one knows each at even odds, rewords it at even odds, and adds four wrong ideas.
@@ -69,10 +69,10 @@ class Hinter:
         self._rng, self._fallible = Random(seed), fallible
         self._length = walkthrough.word_length
         self._hints = [h for h in walkthrough.hints if not fallible or self._rng.random() < 0.5]
-        self._tries: Counter[Hint] = Counter()
-        self._tried_in: dict[Hint, int] = {}
+        self._tries: Counter[PuzzleStep] = Counter()
+        self._tried_in: dict[PuzzleStep, int] = {}
         self._looked: set[tuple[str, int]] = set()
-        self._offered: list[tuple[Hint, str]] = []
+        self._offered: list[tuple[PuzzleStep, str]] = []
         self._successes = self._rooms = 0
 
     def __call__(self, prompt: str) -> str:
@@ -118,7 +118,7 @@ class Hinter:
                 return reply("go_to", "I know what to do there.", room=room)
         return reply("explore", "I have no idea here.", moves=2)
 
-    def _due(self) -> list[Hint]:
+    def _due(self) -> list[PuzzleStep]:
         """Those not done, unless nothing has come of anything since they were last tried."""
         return [
             hint
@@ -126,7 +126,7 @@ class Hinter:
             if self._tries[hint] < _MOST_TRIES and self._tried_in.get(hint, -1) < self._successes
         ]
 
-    def _offer(self, first: Hint, words: set[str], prompt: str) -> list[str]:
+    def _offer(self, first: PuzzleStep, words: set[str], prompt: str) -> list[str]:
         """The steps of one stay in a room, as far as they are shown."""
         stay = [hint for hint in self._hints if hint.stay == first.stay]
         for hint in stay[stay.index(first) :][:_MOST_HINTS_AT_ONCE]:
@@ -143,7 +143,7 @@ class Hinter:
             commands.insert(self._rng.randint(0, len(commands)), wrong)
         return commands
 
-    def _note_try(self, hint: Hint) -> None:
+    def _note_try(self, hint: PuzzleStep) -> None:
         self._tries[hint] += 1
         self._tried_in[hint] = self._successes
 
@@ -152,7 +152,7 @@ class Hinter:
             return " ".join(_OTHER_WORDS.get(word, word) for word in command.split())
         return command
 
-    def _room_shown(self, hint: Hint, prompt: str) -> str:
+    def _room_shown(self, hint: PuzzleStep, prompt: str) -> str:
         """Of the rooms with its title, one whose line names the most of its things."""
         title = rf"{re.escape(hint.room)}(?: \(\d+\))?"
         lines = re.findall(rf"(?m)^(?:- |Room: )({title})((?::| \[| \(untried).*|)$", prompt)
@@ -163,7 +163,7 @@ class Hinter:
         best = max(lines, key=lambda line: sum(bool(n & self._words(line[1])) for n in hint.nouns))
         return str(best[0])
 
-    def _is_shown(self, hint: Hint, words: set[str]) -> bool:
+    def _is_shown(self, hint: PuzzleStep, words: set[str]) -> bool:
         return all(names & words for names in hint.nouns)
 
     def _words(self, text: str) -> set[str]:

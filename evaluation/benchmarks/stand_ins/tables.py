@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from evaluation.output import markdown
 from lantern.protocol import Lookahead, Record
 
 ALONE = "alone"
@@ -45,7 +46,7 @@ def table(results: Sequence[Result], groups: Mapping[str, Sequence[str]]) -> str
     """Markdown: a row for each game, and for each group of games the gap closed."""
     by_run = {(result.game, result.stand_in): result for result in results}
     names = list(dict.fromkeys(result.stand_in for result in results))
-    rows = [["Game", "Maximum", "Walkthrough", *names], ["---", *["--:"] * (len(names) + 2)]]
+    rows = []
     for game, any_run in {result.game: result for result in results}.items():
         scores = (str(run.score) if (run := by_run.get((game, name))) else "" for name in names)
         rows.append([game, str(any_run.max_score), str(any_run.walkthrough), *scores])
@@ -64,4 +65,4 @@ def table(results: Sequence[Result], groups: Mapping[str, Sequence[str]]) -> str
         "Mean CPU seconds": lambda c: f"{sum(r.cpu_seconds for r in c) / len(c):.0f}",
     }.items():
         rows.append([label, "", "", *map(cell, columns)])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return markdown.table(["Game", "Maximum", "Walkthrough", *names], rows)

@@ -13,7 +13,7 @@ _PLAIN = re.compile(r"(take|get) (?!(on|in|into|off|out|up|down)\b)(?!.* with ).
 _NO_NAMES = frozenset(["the", "all", "and", "with", "out", "off", "for", "you", "from", "self"])
 
 
-class Hint(NamedTuple):
+class PuzzleStep(NamedTuple):
     """A step of a walkthrough that is neither walking nor plain taking."""
 
     room: str
@@ -26,7 +26,7 @@ class Hint(NamedTuple):
 
 class Walkthrough(NamedTuple):
     commands: tuple[str, ...]
-    hints: tuple[Hint, ...]
+    hints: tuple[PuzzleStep, ...]
     score: int
     """After the benchmark's number of moves."""
     word_length: int
@@ -46,7 +46,7 @@ def read_walkthrough(story: Story, moves: int) -> Walkthrough:
             score = (turn.score or 0) if len(commands) <= moves else score
             plain = normalise(command) in OPPOSITE or _PLAIN.fullmatch(normalise(command))
             if command and not plain and is_fair(command, before.awaiting_key):
-                hints.append(Hint(before.room_name, command, _nouns(command, words), stay))
+                hints.append(PuzzleStep(before.room_name, command, _nouns(command, words), stay))
             stay += turn.relocated
     return Walkthrough(tuple(commands), tuple(hints), score, words.word_length)
 

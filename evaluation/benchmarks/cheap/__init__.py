@@ -1,1 +1,0 @@
-"""A submission that costs next to nothing, so that a benchmark measures the evaluator."""
