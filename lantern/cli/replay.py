@@ -12,7 +12,7 @@ from lantern.common.text import plain
 from lantern.engine.library import find_story, find_story_by_name
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
-from lantern.engine.turn import Turn
+from lantern.engine.turn import GameTurn
 from lantern.errors import LanternError
 from lantern.protocol import Move
 from lantern.settings import Settings, load_settings
@@ -88,7 +88,7 @@ def _story_of(trace: Trace, game: str | None, settings: Settings) -> Story:
     return story
 
 
-def _differences(move: Move, turn: Turn) -> Iterator[str]:
+def _differences(move: Move, turn: GameTurn) -> Iterator[str]:
     for fact, said, found in (
         ("score", move.score, turn.score),
         ("room", move.loc_id, turn.room),

@@ -11,7 +11,7 @@ from lantern.engine import score_text
 from lantern.engine.library import SUFFIXES
 from lantern.engine.process import Engine
 from lantern.engine.story import read_story
-from lantern.engine.turn import UNKNOWN, Turn
+from lantern.engine.turn import UNKNOWN, GameTurn
 from lantern.errors import LanternError
 
 _OPENING_MOVES = 12
@@ -127,15 +127,15 @@ def _faults(engine: Engine) -> Iterator[str]:
         yield f"no score was found in {' '.join(reply.split())[:80]!r}"
 
 
-def _has_room(turn: Turn) -> bool:
+def _has_room(turn: GameTurn) -> bool:
     return turn.dark or (turn.room is not None and turn.room_name != UNKNOWN)
 
 
-def _peek(engine: Engine, command: str) -> Turn | None:
+def _peek(engine: Engine, command: str) -> GameTurn | None:
     with suppress(LanternError):
         return engine.peek(command)
     return None
 
 
-def _text(turn: Turn | None) -> str:
+def _text(turn: GameTurn | None) -> str:
     return turn.text if turn else ""

@@ -15,7 +15,7 @@ from lantern.engine.menu_choice import choice_in
 from lantern.engine.room_tracker import RoomTracker
 from lantern.engine.state_reader import StateReader
 from lantern.engine.story import Story
-from lantern.engine.turn import HaltedError, Scene, Turn
+from lantern.engine.turn import GameTurn, HaltedError, Scene
 
 
 class Game:
@@ -47,7 +47,7 @@ class Game:
     def grammar(self) -> Grammar:
         return read_grammar(self.emulator.story)
 
-    def play(self, command: str) -> Turn:
+    def play(self, command: str) -> GameTurn:
         """Play a command that `commands.clean` has passed."""
         emulator, keyboard = self.emulator, Keyboard(self.emulator, self._status_rows)
         was_opening = not self.reader.usual_prompt
@@ -158,7 +158,7 @@ class Game:
             keyboard.type(key)
         return bool(keys)
 
-    def _observe(self, keyboard: Keyboard, over: bool) -> Turn:
+    def _observe(self, keyboard: Keyboard, over: bool) -> GameTurn:
         text, menu, came_from = keyboard.text, self._menu, self._rooms.view.room
         if over:
             self._rooms.recall(self.reader.room())
@@ -168,7 +168,7 @@ class Game:
             self._status_rows = len(self.emulator.upper_window.lines())
         view, scoring = self._rooms.view, self.reader.scoring
         player = self.reader.player()
-        return Turn(
+        return GameTurn(
             text=text,
             score=scoring.latest,
             max_score=scoring.maximum,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from lantern.engine.forks import allow_cpu, in_fork
-from lantern.engine.turn import HaltedError, Scene, Turn
+from lantern.engine.turn import GameTurn, HaltedError, Scene
 
 if TYPE_CHECKING:
     from lantern.engine.game import Game
@@ -21,7 +21,7 @@ class GameFacts:
     seed: int
     max_score: int | None
     longest_command: int
-    opening: Turn
+    opening: GameTurn
 
 
 def facts(game: "Game", _: Report) -> GameFacts:
@@ -29,22 +29,22 @@ def facts(game: "Game", _: Report) -> GameFacts:
     return GameFacts(game.emulator.seed, reader.max_score, reader.longest_command, game.turn)
 
 
-def play(commands: Sequence[str], game: "Game", _: Report) -> Turn:
+def play(commands: Sequence[str], game: "Game", _: Report) -> GameTurn:
     for command in commands:
         allow_cpu()
         game.play(command)
     return game.turn
 
 
-def rewind(moves_kept: int, game: "Game", _: Report) -> Turn | None:
+def rewind(moves_kept: int, game: "Game", _: Report) -> GameTurn | None:
     """The turn after so many moves, or None if going back did not give the same position."""
     return game.turn if game.rewind(moves_kept) else None
 
 
-def peek(command: str, game: "Game", _: Report) -> Turn | None:
+def peek(command: str, game: "Game", _: Report) -> GameTurn | None:
     """What a command would do; None if it would break the emulator."""
 
-    def attempt() -> Turn | None:
+    def attempt() -> GameTurn | None:
         try:
             return game.play(command)
         except HaltedError:
@@ -57,10 +57,10 @@ def scene(game: "Game", _: Report) -> Scene:
     return game.scene()
 
 
-def peek_line(commands: Sequence[str], game: "Game", _: Report) -> list[Turn]:
+def peek_line(commands: Sequence[str], game: "Game", _: Report) -> list[GameTurn]:
     """What some commands would do, as far as the game's end; nothing if they would break it."""
 
-    def attempt() -> list[Turn]:
+    def attempt() -> list[GameTurn]:
         try:
             return [game.play(command) for command in commands if not game.turn.game_over]
         except HaltedError:

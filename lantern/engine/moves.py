@@ -1,12 +1,12 @@
 """From what the engine saw to what the tools report."""
 
 from lantern.common.replies import is_refusal
-from lantern.engine.turn import Turn
+from lantern.engine.turn import GameTurn
 from lantern.protocol import Move
 
 
 def as_move(
-    turn: Turn, action: str, number: int, before: Turn | None, *, new_room: bool = False
+    turn: GameTurn, action: str, number: int, before: GameTurn | None, *, new_room: bool = False
 ) -> Move:
     """The move that led from `before` to `turn`. The opening has no `before`."""
     scores = (turn.score, before.score if before else None)

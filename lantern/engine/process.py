@@ -21,7 +21,7 @@ from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report
 from lantern.engine.menu_choice import choice_in
 from lantern.engine.story import Story
-from lantern.engine.turn import Scene, Turn
+from lantern.engine.turn import GameTurn, Scene
 from lantern.errors import LanternError
 from lantern.settings import game_seed_from, is_secret
 
@@ -104,7 +104,7 @@ class Engine:
         """The worker's process id, while there is one."""
         return self._worker.pid if self._worker else None
 
-    def play(self, command: str) -> Turn:
+    def play(self, command: str) -> GameTurn:
         """Play one command. One that is refused leaves the game as it was."""
         line = self.checked(command)
         try:
@@ -118,7 +118,7 @@ class Engine:
         self.max_score = self.turn.max_score
         return self.turn
 
-    def peek(self, command: str) -> Turn:
+    def peek(self, command: str) -> GameTurn:
         """What `play` would return."""
         line = self.checked(command)
         turn = self.run(partial(jobs.peek, line), _breaks(line))
@@ -138,7 +138,7 @@ class Engine:
             choice_in(line, self.turn.menu_entries)  # which refuses a choice that is not on offer
         return line
 
-    def rewind(self, moves_kept: int) -> Turn:
+    def rewind(self, moves_kept: int) -> GameTurn:
         """Go back to after so many moves. The worker stays, with all that the search knows."""
         del self._moves[moves_kept:]
         if self._worker and self.run(partial(jobs.rewind, moves_kept)) is None:

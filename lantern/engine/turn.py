@@ -11,7 +11,7 @@ class HaltedError(Exception):
 
 
 @dataclass(frozen=True)
-class Turn:
+class GameTurn:
     """The game after one command, or at its opening."""
 
     text: str

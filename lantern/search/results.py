@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lantern.engine.turn import Scene, Turn
+from lantern.engine.turn import GameTurn, Scene
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class Outcome:
 
     moves_before: int
     """The real game's moves, and those on the way to the start."""
-    turns: tuple[Turn, ...]
+    turns: tuple[GameTurn, ...]
     attempts: tuple[Attempt, ...]
     survived: int
     """How many of the attempts lie before the position to resume from."""

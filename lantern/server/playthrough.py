@@ -13,7 +13,7 @@ from lantern.engine.jobs import final_scene
 from lantern.engine.moves import as_move
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
-from lantern.engine.turn import Scene, Turn
+from lantern.engine.turn import GameTurn, Scene
 from lantern.errors import LanternError
 from lantern.protocol import Inventory, Memory, Move, PlayedMove, Status
 from lantern.search import jobs
@@ -164,7 +164,7 @@ class Playthrough:
             self._scene = self.engine.run(final_scene) if is_over else self.engine.scene()
         return self._scene
 
-    def _move(self, action: str, before: Turn, turn: Turn, number: int) -> Move:
+    def _move(self, action: str, before: GameTurn, turn: GameTurn, number: int) -> Move:
         is_new = turn.room is not None and turn.room not in self.atlas.places
         move = as_move(turn, action, number, before, new_room=is_new)
         return move.model_copy(update={"practice": self.is_practice})

@@ -11,7 +11,7 @@ from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report
 from lantern.engine.process import Engine
 from lantern.engine.replies import items_in
-from lantern.engine.turn import Turn
+from lantern.engine.turn import GameTurn
 from lantern.errors import LanternError
 from lantern.protocol import Effect, Route, RouteStep, ValidActions
 from lantern.search import jobs
@@ -46,10 +46,10 @@ class Simulator:
         self.simulated = 0
         self.line: tuple[str, ...] | None = None
         """From the real position to where the last experiment ended."""
-        self._line_starts_at: Turn | None = None
-        self._found: dict[bool, tuple[Turn, Findings]] = {}
+        self._line_starts_at: GameTurn | None = None
+        self._found: dict[bool, tuple[GameTurn, Findings]] = {}
 
-    def peek(self, action: str) -> Turn:
+    def peek(self, action: str) -> GameTurn:
         self._require("peek_action", "peek", "search")
         if is_chained(action):
             raise LanternError("peek_action looks one command ahead. Send a single command.")

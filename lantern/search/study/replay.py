@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from lantern.common.game_commands import is_fair
 from lantern.engine.forks import Fork, ForkDiedError, Note, allow_cpu
 from lantern.engine.game import Game
-from lantern.engine.turn import HaltedError, Scene, Turn
+from lantern.engine.turn import GameTurn, HaltedError, Scene
 
 T = TypeVar("T")
 
@@ -34,7 +34,7 @@ def after(game: Game, commands: Sequence[str], work: Callable[[], T]) -> T | Non
 class Played(NamedTuple):
     """The position before some commands and after each, and the scene after the last survived."""
 
-    turns: list[Turn]
+    turns: list[GameTurn]
     scene: Scene
 
 

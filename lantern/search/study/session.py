@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
-from lantern.engine.turn import Turn
+from lantern.engine.turn import GameTurn
 from lantern.search.actions.objects import nouns_in
 from lantern.search.context import context_for
 from lantern.search.rehearsal import rehearsal_for
@@ -194,7 +194,9 @@ class Study:
         self._spent += work
         return tried
 
-    def _keep(self, line: _Line, attempts: list[Attempt], turns: list[Turn], tried: Tried) -> None:
+    def _keep(
+        self, line: _Line, attempts: list[Attempt], turns: list[GameTurn], tried: Tried
+    ) -> None:
         """Make this the line to resume, and offer it as a route. An ending is not gone past."""
         commands = (*line.commands, *(attempt.typed for attempt in attempts))
         best = max(turn.score or 0 for turn in turns)
