@@ -37,3 +37,10 @@ def _what_was_done(move: Move) -> object:
     command = normalise(move.action)
     is_plural = not {"all", "everything"}.isdisjoint(command.split())
     return command, is_plural and move.text.partition("\n")[0], move.loc_id
+
+
+def are_alike(reply: str, earlier: str) -> bool:
+    """Whether a reply says much the same as an earlier one, or less, as a room seen again does."""
+    texts = reply[:_COMPARED_CHARACTERS], earlier[:_COMPARED_CHARACTERS]
+    is_part = set(reply.splitlines()) <= set(earlier.splitlines())
+    return is_part or SequenceMatcher(None, *texts, autojunk=False).ratio() >= _ALIKE

@@ -27,6 +27,9 @@ META_UNLESS_TRANSITIVE = _words("""
 INTRANSITIVE = _words("look inventory wait restart restore save undo quit script")
 """Each is a whole command by itself."""
 
+READING = _words("examine x read look search smell listen ask tell talk consult")
+"""They are typed for what they show, and seldom change anything."""
+
 PLACING = _words("put place insert hang tie")
 
 CHANGING = PLACING | _words("""

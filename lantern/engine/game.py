@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from lantern.common.game_commands import is_meta
+from lantern.common.game_commands import is_meta, normalise
 from lantern.engine import menus, replies
 from lantern.engine.emulator import Emulator
 from lantern.engine.forks import allow_cpu, in_fork
@@ -33,6 +33,8 @@ class Game:
     def _open(self) -> None:
         self._menu: menus.Menu | None = None
         self._status_rows = 0
+        self.rewards: list[tuple[int, int, str, int, str]] = []
+        """For each move that scored: the gain, the score, the command, the room and the reply."""
         self._rooms = RoomTracker(self.emulator, self._ask)
         keyboard = Keyboard(self.emulator)
         keyboard.pages += [f"[{self._notice}]"] if self._notice else []
@@ -58,7 +60,11 @@ class Game:
         self.reader.update(keyboard.text if over else None)
         if was_opening and self.reader.usual_prompt:
             emulator.measure_status_line()
-        self.turn = turn = self._observe(keyboard, over)
+        before, turn = self.turn.score, self._observe(keyboard, over)
+        self.turn = turn
+        if before is not None and (score := turn.score or 0) > before:
+            room = self.reader.room()
+            self.rewards.append((score - before, score, normalise(command), room, turn.text))
         if over:
             full = turn.score is not None and turn.score == turn.max_score
             won = emulator.known_victory() or replies.announces_victory(turn.text)

@@ -7,7 +7,7 @@ from operator import attrgetter
 from random import Random
 from typing import NamedTuple
 
-from lantern.common.game_commands import DIRECTION_WORDS, normalise
+from lantern.common.game_commands import normalise
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
 from lantern.search.context import context_for
@@ -19,10 +19,11 @@ from lantern.search.routing.spare_moves import SpareMoves
 from lantern.search.routing.verification import verified
 from lantern.search.scheduler import WORK_PER_EFFORT, Scheduler
 from lantern.search.simulation.sandbox import OutOfWorkError
-from lantern.search.state.knowledge import COMMON, Knowledge
+from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.nodes import make_node
 from lantern.search.state.plans import Plan, Stop, visit, without_travel
-from lantern.search.state.progress import Progress, Tour
+from lantern.search.state.progress import SearchProgress, Tour
+from lantern.search.state.tally import Tally
 
 _ROUTES_KEPT = 4
 _REPAIR_WORK = 200_000
@@ -50,7 +51,7 @@ class Rehearsal:
 
     def __init__(self, game: Game) -> None:
         self._game, self._context = game, context_for(game)
-        self.knowledge, self.progress = Knowledge(), Progress()
+        self.knowledge, self.progress, self.tally = Knowledge(), SearchProgress(0), Tally()
         self._root: tuple[int, int] | None = None
         """The moves played, and the moves left, for which `progress` holds."""
         self._offered: list[tuple[int, Plan]] = []
@@ -72,7 +73,10 @@ class Rehearsal:
         if request.effort or request.ideas:
             scheduler = self.catch_up(request)
             scheduler.seed = f"{request.seed}/{self._calls}"
-            scheduler.run(request.effort, request.ideas, report)
+            for idea in request.ideas:
+                self.knowledge.ideas.put(0, idea, None)
+            self.knowledge.take_news()
+            scheduler.run(request.effort, report)
             timed_out, crashed = scheduler.timed_out, scheduler.crashed > 0 == scheduler.finished
             self.has_searched = True
         remainders = self._remainders()
@@ -110,9 +114,9 @@ class Rehearsal:
         root = self._root
         self._move_root(request, self._remainders())
         if self._scheduler is None or root != self._root:
-            self._scheduler = Scheduler(
-                self._context, self.knowledge, self.progress, request.moves, str(request.seed)
-            )
+            self._scheduler = Scheduler(self._context, self.knowledge, self.progress, self.tally)
+            self._scheduler.seed = str(request.seed)
+        self._scheduler.skills_off = request.skills_off
         return self._scheduler
 
     def moves_planned(self) -> int:
@@ -145,7 +149,7 @@ class Rehearsal:
         reader = self._game.reader
         sight = bool(reader.player()), reader.scoring.source
         if self._sight not in (None, sight):
-            self.knowledge, self.progress, self._scheduler = Knowledge(), Progress(), None
+            self.knowledge, self.progress, self._scheduler = Knowledge(), SearchProgress(0), None
         self._sight = sight
 
     def _remainders(self) -> list[Plan]:
@@ -164,7 +168,7 @@ class Rehearsal:
         """Positions and tours lapse when the real game moves. Recipes and knowledge carry over."""
         root = (len(self._game.history), request.moves)
         if self._root not in (None, root):
-            recipes, self.progress = self.progress.recipes, Progress()
+            recipes, self.progress = self.progress.recipes, SearchProgress(request.moves)
             self.progress.recipes.absorb(recipes)
 
             def replant() -> dict[str, object]:
@@ -173,7 +177,7 @@ class Rehearsal:
                 return self.progress.take_news()
 
             self.progress.absorb(self._context.run(replant) or {})
-        self._root = root
+        self._root, self.progress.moves = root, request.moves
 
     def _replant(self, request: Request, remainders: list[Plan]) -> None:
         executor = Executor(self._context, self.knowledge)
@@ -185,7 +189,8 @@ class Rehearsal:
             for moves, step in enumerate(run.steps, 1):
                 if not step.position.over:
                     node = make_node(step.position, base, run.trail[:moves], 0)
-                    self.progress.nodes.put((step.position.spot, step.position.score), node)
+                    key = step.position.spot, step.position.score
+                    self.progress.keep_find(key, 1, node, 0)
 
     def _finish(self, request: Request, plans: list[Plan], trails: list[Plan]) -> Plan:
         """In a fork: play any first command, repair the known routes, add rooms to the best."""
@@ -195,7 +200,7 @@ class Rehearsal:
             sandbox.start, moves = sandbox.keep(), moves - 1
             if sandbox.start.over or not moves:
                 return ()
-        executor, scratch = Executor(self._context, self.knowledge), Progress()
+        executor, scratch = Executor(self._context, self.knowledge), SearchProgress(moves)
         planner = Planner(executor, scratch, moves, Random(0))
         with suppress(OutOfWorkError):
             rests = [_after(trail, request.first) for trail in trails[:2]]
@@ -259,18 +264,14 @@ class Rehearsal:
         """The likeliest leads that never came to anything."""
         known, story = self.knowledge, self._game.emulator.story
         found: dict[int, tuple[float, str]] = {}
-        for place, row in known.leads.items():
+        for place in known.refusals:
             worked = {command for _, command in known.ways.row(place)}
-            worked |= {deed.stop.command for deed in known.deeds.row(place).values()}
-            for command, lead in row.items():
-                if (
-                    command not in worked
-                    and lead.weight > 1
-                    and len(known.heard[lead.signature]) < COMMON
-                ):
+            worked |= {action.stop.command for action in known.actions.row(place).values()}
+            for refusal in known.open_refusals(place):
+                if (command := refusal.candidate.command) not in worked and refusal.cost < 2:
                     where = "Carried" if place < 0 else story.name(place) or "A room"
-                    rank = lead.weight + (command in DIRECTION_WORDS)
-                    found.setdefault(lead.signature, (-rank, f"{where}: {command} -> {lead.reply}"))
+                    text = f"{where}: {command} -> {refusal.reply}"
+                    found.setdefault(refusal.signature, (refusal.cost, text))
         return tuple(text for _, text in sorted(found.values())[:_MOST_OBSTACLES])
 
 

@@ -48,6 +48,7 @@ class Request:
     ideas: tuple[tuple[str, ...], ...] = ()
     first: str | None = None
     read_code: bool = False
+    skills_off: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -23,10 +23,6 @@ class Candidate(NamedTuple):
     """The template's text; the command itself if it had none."""
     target: Thing = NOTHING
     tool: Thing = NOTHING
-    clued: bool = False
-    """The story's code has a branch for it."""
-    exhaustive: bool = False
-    """It is to be tried, however seldom its verb has paid."""
 
 
 def plain(command: str) -> Candidate:
@@ -37,10 +33,10 @@ def fill(template: Template, target: Thing, tool: Thing = NOTHING) -> Candidate:
     return Candidate(template.text.format(target.phrase, tool.phrase), template.text, target, tool)
 
 
-def again(command: str, verb: str, things: Sequence[Thing]) -> Candidate:
-    """A command that has been made before, from its target and its tool if it has them."""
-    target, tool, *_ = *things, NOTHING, NOTHING
-    return Candidate(command, verb, target, tool)
+def naming(command: str, things: Sequence[Thing]) -> Candidate:
+    """A caller's command, with the things that it names: what is carried is likelier the tool."""
+    target, tool, *_ = *sorted(things, key=lambda thing: thing.held), NOTHING, NOTHING
+    return Candidate(command, command.replace("{", "("), target, tool)
 
 
 def fit(template: Template, thing: Thing, is_creature: Callable[[Thing], bool]) -> float:
@@ -52,17 +48,16 @@ def fit(template: Template, thing: Thing, is_creature: Callable[[Thing], bool]) 
     return 0
 
 
-def pair_cost(target: Thing, tool: Thing) -> float:
-    """What it adds to a template's cost to use one thing on another."""
-    if tool.phrase == target.phrase:
-        return NEVER
-    return 1.0 + (0 if tool.held else 3) + (1 if target.held else 0) + (0 if target.obj else 0.5)
+def suits(template: Template, thing: Thing, is_creature: Callable[[Thing], bool]) -> bool:
+    """Whether it makes any sense to aim a template at this thing."""
+    is_had = thing.held and template.text == "take {0}"
+    return not is_had and fit(template, thing, is_creature) < NEVER
 
 
 def answers_to(text: str) -> list[str]:
     """Replies to a question or a numbered menu in the text."""
     numbers = _MENU_ITEM.findall(text)
-    return [*(["yes", "no"] if "?" in text[-200:] else ()), *(numbers if len(numbers) > 1 else ())]
+    return [*(["yes", "no"] if "?" in text[-120:] else ()), *(numbers if len(numbers) > 1 else ())]
 
 
 def numbers_in(text: str) -> list[str]:

@@ -109,8 +109,8 @@ class ObjectFinder:
         room, ram = room_of(here.place), here.snapshot.ram
         sandbox.settle()
         player, picture = sandbox.reader.player(), sandbox.world.picture()
-        held = story.descendants(player) if player else []
-        near = [obj for obj in story.descendants(room) if obj != player and obj not in held]
+        held = sandbox.held()
+        near = [obj for obj in sandbox.near() if obj != player and obj not in held]
         size, things, taken = story.attribute_bytes, [], set()
         named: set[tuple[str, bool]] = set()
         for obj, parent in [(obj, story.parent(obj)) for obj in (*sorted(held), *sorted(near))]:
@@ -145,6 +145,15 @@ class ObjectFinder:
             for thing in things
             if words & (self._keys_of(thing.obj) if thing.obj else {self._word_keys(thing.phrase)})
         ]
+
+    def is_a_name(self, word: str) -> bool:
+        """Whether some object is called so. A word that names nothing may be a password."""
+        return self._word_keys(word) in self._shared
+
+    def objects_of(self, command: str) -> list[str]:
+        """The words after a command's first that are names of objects."""
+        words = self.nouns(command.partition(" ")[2].encode())
+        return [word for word in words if self.is_a_name(word)]
 
     def is_creature(self, thing: Thing) -> bool:
         if thing.phrase not in self._stats.creatures:

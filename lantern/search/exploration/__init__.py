@@ -1,1 +1,1 @@
-"""Finding what exists and what opens what, with no regard to the move limit."""
+"""Finding what exists and what opens what: lines of play on which the skills' commands are tried."""

@@ -1,131 +1,169 @@
-"""Discovery: doing again the deeds that are known to work, so that their effects pile up."""
+"""Doing again the actions that are known to work, so that their effects hold at once."""
 
 from collections import Counter
 from random import Random
 
 from lantern.engine import replies
-from lantern.search.actions.candidates import Candidate, again
+from lantern.search.actions.candidates import Candidate
 from lantern.search.actions.objects import Thing
-from lantern.search.context import SearchContext
 from lantern.search.exploration.rollout import Rollout
-from lantern.search.simulation.memory_diff import cell_of, holds
-from lantern.search.state.knowledge import Deed, Kind, Knowledge
+from lantern.search.simulation.memory_diff import address_of, cell_of, holds
+from lantern.search.state.knowledge import Action, Kind, Knowledge
 
-APPETITE = {
+_APPETITE = {
     Kind.POINTS: 0.95,
-    Kind.TAKE: 0.9,
-    Kind.CHANGE: 0.4,
-    Kind.TRADE: 0.1,
-    Kind.UNDO: 0.05,
+    Kind.TAKE: 0.95,
+    Kind.CHANGE: 0.8,
+    Kind.TRADE: 0.25,
     Kind.HARM: 0.04,
-    Kind.PLACE: 0.02,
+    Kind.UNDO: 0.03,
 }
-"""The chance of doing a deed of each kind on coming to its place."""
-_MOST_PER_VISIT = {
-    Kind.CHANGE: 2.5,
-    Kind.TRADE: 0.4,
-    Kind.UNDO: 0.2,
-    Kind.HARM: 0.2,
-    Kind.PLACE: 0.15,
-}
+"""The chance that a line at its most thorough does an action of each kind."""
+_IF_USEFUL, _IF_USEFUL_BUT_COSTLY, _IF_MERE_FLAG = 0.92, 0.5, 0.35
+_VARIETY = {Kind.STOW: 0.7, Kind.UNDO: 0.7, Kind.POSTURE: 0.7, Kind.DROP: 0.1, Kind.HARM: 0.15}
+"""The weight of each kind when actions are mixed at random; the rest have 1."""
+_MOST_TRIES, _MOST_THROWS, _MOST_WAITS = 3, 6, 12
+_CHANGES_PER_PLACE = 6
 
 
 class KnownActions:
-    """The deeds chosen for one stay in one place."""
+    """One line's choice of actions. Each is left out by some lines, as it may spoil a puzzle."""
 
-    def __init__(
-        self, context: SearchContext, known: Knowledge, rollout: Rollout, rng: Random
-    ) -> None:
-        self._context, self._known, self._rollout, self._rng = context, known, rollout, rng
-        self._greed = rng.choice((0.2, 0.6, 1, 1) if context.has_read_code else (0.5, 1, 1, 1))
-        self._chosen: list[Deed] = []
-        self._weighed: set[int] = set()
+    def __init__(self, known: Knowledge, rollout: Rollout, rng: Random, zeal: float) -> None:
+        """`zeal`, up to 1, is how readily it does what is not known to be useful."""
+        self._known, self._rollout, self._rng, self._zeal = known, rollout, rng, zeal
+        self._sandbox = rollout.sandbox
+        self._done = {stop.identity for stop in rollout.trail}
+        self._wanted: dict[object, bool] = {}
+        self._list: list[Action] = []
+        self._listed = 0
+        self._tries: Counter[object] = Counter()
+        self._waiting: set[object] = set()
+        """What has failed, until something else is done."""
 
-    def start_afresh(self) -> None:
-        self._chosen, self._weighed = [], set()
+    def do_here(self) -> bool:
+        """Do all that is wanted here and works. Returns whether anything was."""
+        sandbox, place, length = self._sandbox, self._sandbox.here.place, len(self._rollout.trail)
+        while sandbox.here.place == place:
+            due = [action for action in self._at_hand() if self._is_due(action)]
+            due.sort(key=lambda action: action.kind is not Kind.TAKE)
+            if not [a for a in due if sandbox.here.place == place and self._do(a)]:
+                break
+        return len(self._rollout.trail) > length
 
-    def run_one(self) -> bool:
-        """Do the next chosen action that works, if there is one."""
-        rollout, sandbox = self._rollout, self._context.sandbox
-        self._choose()
-        by_phrase = {thing.phrase: thing for thing in rollout.things}
-        for deed in list(self._chosen):
-            if not all(phrase in by_phrase for phrase in deed.needs):
-                continue  # another action may yet bring it to light
-            self._chosen.remove(deed)
-            if not self._is_undone(deed):
-                continue
-            candidate = again(deed.stop.command, deed.verb, [by_phrase[p] for p in deed.needs])
-            if deed.stop.identity in self._known.gambles:
-                rollout.repeat(candidate, deed.stop.fact)
-                return True
-            if rollout.play(candidate):
-                return True
-            if replies.is_overloaded(sandbox.text) and (spare := self._spare()):
-                self._drop(self._rng.choice(spare[:3]))
-                return rollout.play(candidate)
+    def do_any(self) -> bool:
+        """Do one action at random, of whatever kind."""
+        actions = [action for action in self._at_hand() if self._is_undone(action)]
+        counts = Counter(action.kind for action in actions)
+        weights = [_VARIETY.get(a.kind, 1) / counts[a.kind] ** 0.5 for a in actions]
+        choices = self._rng.choices(actions, weights, k=_MOST_TRIES) if actions else []
+        return any(map(self._rollout.replay, choices))
+
+    def to_do(self) -> Counter[int]:
+        """For each place, how much is waiting to be done there."""
+        useful, rows = self._known.useful, self._known.actions.values()
+        if self._listed != (count := sum(map(len, rows))):
+            actions = (action for row in rows for action in row.values() if not action.stop.portable)
+            self._list, self._listed = [*filter(self._is_wanted, actions)], count
+            self._sandbox.work += count / 2
+        self._list = [action for action in self._list if action.stop.identity not in self._done]
+        self._sandbox.work += len(self._list)
+        waiting: Counter[int] = Counter()
+        for stop, *_ in filter(self._is_due, self._list):
+            waiting[stop.place] += 1 + (stop.gain > 0 or stop.identity in useful)
+        return waiting
+
+    def _at_hand(self) -> list[Action]:
+        sandbox, actions = self._sandbox, self._known.actions
+        near = {0, *sandbox.near()}
+        homes = (sandbox.here.place, *(-obj for obj in sorted(near) if obj))
+        found = [action for home in homes if home in actions for action in actions[home].values()]
+        sandbox.spend(15 + len(found))
+        return [a for a in found if a.candidate.target.obj in near and a.candidate.tool.obj in near]
+
+    def _is_undone(self, action: Action) -> bool:
+        fact, sandbox = action.stop.fact, self._sandbox
+        return not fact or not (
+            holds(fact, sandbox.here.snapshot.ram) or cell_of(fact) in sandbox.stats.noise
+        )
+
+    def _is_wanted(self, action: Action) -> bool:
+        identity = action.stop.identity
+        if identity not in self._wanted:
+            self._wanted[identity] = self._rng.random() < self._chance(action)
+        return self._wanted[identity] and identity not in self._done
+
+    def _is_due(self, action: Action) -> bool:
+        is_light = self._sandbox.here.dark and action.stop.fact in self._known.lights
+        if not (is_light or self._is_wanted(action)):
+            return False
+        identity = action.stop.identity
+        is_open = identity not in self._waiting and self._tries[identity] < _MOST_TRIES
+        return is_open and self._is_undone(action)
+
+    def _chance(self, action: Action) -> float:
+        known, stop, chance = self._known, action.stop, _APPETITE.get(action.kind, 0)
+        if stop.identity in known.useful:
+            return _IF_USEFUL if chance > 0.5 else _IF_USEFUL_BUT_COSTLY
+        if action.kind is Kind.TAKE:
+            return chance * self._zeal**0.25
+        if action.kind is Kind.POINTS:
+            return chance
+        if address_of(stop.fact) not in self._sandbox.world.owner or stop.command == "wait":
+            chance *= _IF_MERE_FLAG
+        crowding = len(known.actions[action.home]) / _CHANGES_PER_PLACE
+        return chance * self._zeal / max(1, crowding**0.5)
+
+    def _do(self, action: Action) -> bool:
+        identity = action.stop.identity
+        if not self._is_undone(action):
+            return False
+        self._tries[identity] += 1
+        if self._attempt(action):
+            self._done.add(identity)
+            self._waiting.clear()
+            return True
+        self._waiting.add(identity)
         return False
 
-    def try_unburdened(self, refused: list[Candidate]) -> None:
-        """Shed what is carried and worn, try commands that were refused over it, and come back."""
-        rollout = self._rollout
-        if refused and rollout.held:
-            everything = len(refused) > 1 and self._rng.random() < 0.5
-            with rollout.excursion():
-                for thing in rollout.held if everything else self._spare():
-                    self._drop(thing)
-                    if len(refused) == 1 and rollout.test(refused[0])[0]:
-                        return
-                for candidate in refused:
-                    rollout.test(candidate)
+    def _attempt(self, action: Action) -> bool:
+        rollout, sandbox, stop = self._rollout, self._sandbox, action.stop
+        if stop.command == "wait" or stop.identity in self._known.gambles:
+            return self._persist(action, _MOST_WAITS if stop.command == "wait" else _MOST_THROWS)
+        if rollout.replay(action):
+            return True
+        if stop.command.startswith("take") and replies.is_overloaded(sandbox.text):
+            for thing in self._spare()[:2]:
+                drop = Candidate(f"drop {thing.phrase}", "drop {0}", thing)
+                if rollout.play(drop) and rollout.replay(action):
+                    return True
+        return False
 
-    def _choose(self) -> None:
-        """Toss a coin for each deed of this place, and of each thing, once in a stay."""
-        sandbox = self._context.sandbox
-        homes = {sandbox.here.place, *(-t.obj for t in self._rollout.things if t.obj)}
-        rows = [self._known.deeds.row(home) for home in sorted(homes - self._weighed, reverse=True)]
-        self._weighed |= homes
-        by_command = {d.stop.command: d for row in rows for d in row.values() if self._is_undone(d)}
-        undone = list(by_command.values())
-        sandbox.spend(10 + 3 * len(undone))
-        counts = Counter(deed.kind for deed in undone)
-        self._chosen += (d for d in undone if self._rng.random() < self._chance(d, counts[d.kind]))
-
-    def _is_undone(self, deed: Deed) -> bool:
-        fact, ram = deed.stop.fact, self._context.sandbox.here.snapshot.ram
-        return not fact or not (holds(fact, ram) or cell_of(fact) in self._context.stats.noise)
-
-    def _chance(self, deed: Deed, of_its_kind: int) -> float:
-        here, stop = self._context.sandbox.here, deed.stop
-        chance = min(APPETITE[deed.kind], _MOST_PER_VISIT.get(deed.kind, 99) / of_its_kind)
-        variable = self._context.sandbox.world.variable_of(stop.fact)
-        wanted = variable in self._context.clues.wanted
-        if deed.kind is Kind.TAKE and not (wanted or self._context.catalog.uses_of(-deed.home)):
-            chance *= self._greed
-        if deed.kind is Kind.CHANGE:
-            chance *= 1.5 if wanted else 1 if variable > 0 else 0.2
-        asked_for = self._known.asked_for
-        if deed.kind in (Kind.TAKE, Kind.UNDO) and any(
-            w in asked_for for w in stop.command.split()[1:]
-        ):
-            chance = max(chance, 0.9 if deed.kind is Kind.TAKE else 0.3)
-        if stop.identity in self._known.milestones:
-            chance = max(chance, 0.6)
-        if stop.identity in self._known.useful:
-            chance = max(chance, 0.85 if APPETITE[deed.kind] > 0.3 else 0.3)
-        if stop.portable and stop.place != here.place and deed.kind is not Kind.POINTS:
-            return 0.9 if here.dark or stop.fact in self._known.lights else chance / 4
-        return chance
+    def _persist(self, action: Action, times: int) -> bool:
+        """Repeat a command until it has its effect. If it does not, the turns are taken back."""
+        rollout, sandbox = self._rollout, self._sandbox
+        start, length = sandbox.here, len(rollout.trail)
+        for _ in range(times):
+            if not rollout.play(action.candidate, force=True) or sandbox.rejected(sandbox.text):
+                break
+            here = sandbox.here
+            if here.score > start.score or here.place != start.place or not self._is_undone(action):
+                return True
+        sandbox.go(start)
+        del rollout.trail[length:]
+        return False
 
     def _spare(self) -> list[Thing]:
-        """What is carried and gives no light, beginning with what no recipe needs."""
-        known = self._known
-        rows = {thing: known.deeds.row(-thing.obj) for thing in self._rollout.held}
-        dim = [thing for thing, row in rows.items() if known.lights.keys().isdisjoint(row)]
-        self._rng.shuffle(dim)
-        return sorted(dim, key=lambda thing: not known.useful.keys().isdisjoint(rows[thing]))
+        """What is carried and gives no light, beginning with what has been about the most."""
+        known, sandbox = self._known, self._sandbox
+        self._rollout.look_around()
+        sandbox.settle()
+        player = sandbox.reader.player()
+        in_hand = [t for t in self._rollout.held if sandbox.story.parent(t.obj) == player]
+        dim = [t for t in in_hand if known.lights.keys().isdisjoint(known.actions.row(-t.obj))]
 
-    def _drop(self, thing: Thing) -> None:
-        play, drop = self._rollout.play, Candidate(f"drop {thing.phrase}", "drop {0}", thing)
-        if not play(drop) and play(Candidate(f"remove {thing.phrase}", "remove {0}", thing)):
-            play(drop)
+        def dispensability(thing: Thing) -> float:
+            is_useful = not known.useful.keys().isdisjoint(known.actions.row(-thing.obj))
+            return (1 + len(known.carried.row(thing.obj))) * self._rng.random() / (1 + is_useful)
+
+        return sorted(dim, key=dispensability, reverse=True)

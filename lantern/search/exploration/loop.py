@@ -1,248 +1,274 @@
-"""Discovery: finding what exists and what opens what, with no regard to the move limit.
+"""One batch of exploration: start a line, let the skills try things, do what works, walk on."""
 
-A rollout starts from a kept position. In each place it tries the proposed commands, repeats
-some known actions and walks on. Any position in which something is true for the first time is kept,
-so that a later rollout starts from it.
-"""
-
-import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from math import log2
 from random import Random
-from statistics import median
+from typing import NamedTuple
 
-from lantern.common.game_commands import DIRECTION_WORDS
-from lantern.engine import replies
-from lantern.search.actions.candidates import Candidate, plain
 from lantern.search.context import SearchContext
-from lantern.search.exploration.backoff import Backoff
+from lantern.search.exploration.archive import Archive
+from lantern.search.exploration.fact_sets import FactReader, held_bits, near_bits, place_bit
 from lantern.search.exploration.known_actions import KnownActions
 from lantern.search.exploration.navigation import Navigator
-from lantern.search.exploration.novelty import FAINT
-from lantern.search.exploration.obstacle_round import ObstacleRound
-from lantern.search.exploration.proposals.exhaustive import FIRST_VISIT
-from lantern.search.exploration.proposals.follow_ups import FollowUps
-from lantern.search.exploration.proposals.from_code import CodeProposals
 from lantern.search.exploration.rollout import Rollout
-from lantern.search.exploration.share import Share
+from lantern.search.simulation.memory_diff import holds
 from lantern.search.simulation.positions import is_question
-from lantern.search.state.knowledge import STOCK, Kind, Knowledge
+from lantern.search.skills import SKILLS
+from lantern.search.skills.base import Proposal, Situation
+from lantern.search.skills.tried import TriedCommands
+from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.nodes import Node
-from lantern.search.state.plans import THE_END
-from lantern.search.state.progress import Progress
+from lantern.search.state.plans import Stop
+from lantern.search.state.progress import SearchProgress
 
-_LONGEST_TRAIL = 400
-_STEP_WORK = 300
-_IDEAS_PER_VISIT, _IDEA_TRIES = 4, 8
-_WHIM = {Kind.CHANGE: 0.15, Kind.PLACE: 0.03}
-"""The chance of going on from a deed that is nothing new."""
-_ENCUMBERED = re.compile(
-    r"(?i)carrying|holding|wearing|hands|\bdrop|cloth|\bload|\bfit\b|take off|narrow|\bwet\b"
-)
+STARTS = {"follow": 0.25, "deepen": 0.35, "gather": 0.3, "vary": 0.1}
+"""The ways to begin a line, with their shares of the work before any has shown its worth."""
+_URGENT = 2.5
+"""A find with such a claim is followed up before anything else."""
+_FIRST_CEILING, _PER_VISIT, _STEADY_VISITS, _PER_DOUBLING = 0.9, 0.6, 6, 1.6
+_CEILING_AFTER_NEWS, _CEILINGS_IN_PASSING = 2.5, (3, 4, 5, 7)
+_IN_THE_DARK = 1.5
+_ZEALS = (1, 0.7, 0.35)
+_LONGEST_TRAIL = 300
+# The merit of a position.
+_PER_REWARD, _PER_THING, _PER_USEFUL, _PER_CHANGE, _LIGHT, _SEATED, _PER_MOVE = 3, 2, 1.5, 0.4, 8, -3, -0.08
 
 
-class Discovery:
-    """One batch of rollouts. Its methods run until the sandbox is out of work."""
+class Assignment(NamedTuple):
+    """What the scheduler asks of a batch."""
+
+    lineage: int
+    lane: int | None
+    """Two batches that run side by side have lanes 0 and 1, and share out the commands."""
+    favour: Mapping[str, float]
+    """For each start and each skill in use, how much more of the budget it has earned."""
+
+
+class Exploration:
+    """Its methods run until the sandbox is out of work. `tally` then says what paid."""
 
     def __init__(
         self,
         context: SearchContext,
         knowledge: Knowledge,
-        progress: Progress,
+        progress: SearchProgress,
+        assignment: Assignment,
         rng: Random,
-        share: Share | None = None,
     ) -> None:
-        self._share = share or Share(knowledge)
-        self._context, self._sandbox = context, context.sandbox
-        self._known, self._progress, self._rng = knowledge, progress, rng
-        self._follow_ups = FollowUps(context, knowledge, rng, self._share)
-        self._rollout = Rollout(context, knowledge, progress)
-        self._code_proposals = CodeProposals(context, knowledge, self._rollout.watch)
-        self._tried: set[tuple[int, tuple[str, ...]]] = set()
-        """The ideas that this rollout has repeated, with their places."""
-        self._backoff = Backoff(context, knowledge, rng)
+        self._sandbox, self._known, self._progress = context.sandbox, knowledge, progress
+        (self._lineage, self._lane, self._favour), self._rng = assignment, rng
+        self._archive = Archive(context.sandbox, progress, self._lineage, self._lane)
+        self._rollout = Rollout(context, knowledge, progress, self._archive)
+        self._facts = FactReader(context.sandbox, knowledge)
+        self._tried = TriedCommands(context, knowledge, self._lineage)
+        in_use = (skill for skill in SKILLS if skill.name in self._favour)
+        self._skills = [skill(context, knowledge, self._tried, rng) for skill in in_use]
+        self._longest = min(_LONGEST_TRAIL, 60 + 2 * progress.moves)
+        self.tally: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
 
     def explore(self, focus: Node | None = None) -> None:
-        """Start from the archive's choices, or at first from `focus`."""
+        """Begin line after line, each in the way that has had the least of its share."""
+        starts = {"follow": self._follow, "deepen": self._deepen, "gather": self._gather}
+        starts["vary"] = self._vary
+        shares = {name: share * 2 ** self._favour[name] for name, share in STARTS.items()}
         if focus:
-            self._rollout.start_from(focus)
-            self._follow_up()
+            self._roam_from(focus, 40)
         while True:
-            self._sandbox.spend(_STEP_WORK)
-            self._rollout.start_from(self._rollout.archive.choose(self._rng, self._share.has_place))
-            self._wander(self._rng.choice((2, 5, 12, 30)))
+            self._sandbox.spend(100)
+            claim = self._archive.best_claim()
+            names = [name for name in shares if claim or name != "follow"]
+            name = min(names, key=lambda n: (self.tally[n][1] + 500 * self._rng.random()) / shares[n])
+            name = "gather" if not self._archive.spots else "follow" if claim >= _URGENT else name
+            with self._accounting(name):
+                starts[name]()
 
-    def try_ideas(self, ideas: Sequence[Sequence[str]]) -> None:
-        """Play each idea from here and from the best position in each place, and follow it up."""
-        rollout = self._rollout
-        for start in (None, *rollout.archive.best_of_each_place()):
-            for idea in ideas:
-                self._sandbox.spend(_STEP_WORK)
-                rollout.start_from(start)
-                facts = len(self._known.facts)
-                alive = all(rollout.play(plain(command), force=True) for command in idea)
-                if alive and len(self._known.facts) > facts:
-                    self._follow_up()
+    def try_ideas(self) -> None:
+        """Visit the real position and the richest in each place, and follow up what is new."""
+        for spot in (None, *self._archive.spots):
+            self._rollout.start_from(None if spot is None else self._archive.richest(spot))
+            self._visit(0)
+            while self._archive.best_claim() >= _URGENT:
+                self._follow()
 
-    def _follow_up(self) -> None:
-        """See what an idea has opened, here or elsewhere, and explore on."""
-        for _ in ObstacleRound(self._context, self._known, self._rollout).openings():
-            self._wander(3)
-        self._wander(5)
+    # The ways to begin a line
 
-    def _wander(self, experiments: int) -> None:
-        """Experiment in so many positions, passing quickly through better known places."""
-        rollout, visits, rng = self._rollout, self._known.visits, self._rng
-        self._tried.clear()
-        known_actions = KnownActions(self._context, self._known, rollout, rng)
-        navigator = Navigator(
-            self._known, self._progress, rollout, rng, self._code_proposals, self._share
-        )
-        usual = 1 + median([count for spot, count in visits.items() if spot > 0] or [0])
-        due, stuck, moves = True, 0, len(rollout.trail) + 12 * experiments
-        on_a_scent = True  # something is new, so even a known way out may now lead to more
-        while experiments and stuck < 4 and len(rollout.trail) < min(moves, _LONGEST_TRAIL):
-            rollout.look_around()
-            if self._known.ideas and self._repeat_an_idea():
-                due = on_a_scent = True
-                continue
-            here, last = self._sandbox.here, rollout.trail[-1] if rollout.trail else None
-            candidates = self._from_code()
-            if not is_question(here.place):
-                candidates += self._follow_ups.after_news(
-                    here.spot, rollout.things, rollout.changes()
-                )
-            if on_a_scent:
-                ways = dict(self._known.ways.row(here.place).keys()).values()
-                candidates = [*map(plain, ways), *candidates]
-            due = due or self._follow_ups.has_newcomer(here.spot, rollout.things)
-            if due or (last and self._follow_ups.awaits_follow_up(last)):
-                experiments -= 1
-                candidates = self._experiment(known_actions) + candidates
-            else:
-                candidates[:0] = self._follow_ups.in_passing(here.spot, rollout.things, last)
-            found = self._best_of(candidates, known_actions)
-            if on_a_scent := found is not None and rng.random() < 0.8 and rollout.play(found):
-                known_actions.start_afresh()
-                due = self._sandbox.here.spot not in visits
-                continue
-            due = False
-            if known_actions.run_one() and self._sandbox.here.place == here.place:
-                continue
-            moved = self._sandbox.here.place != here.place or navigator.step()
-            stuck += not moved
-            known_actions.start_afresh()
-            at_goal = self._sandbox.here.place == navigator.goal or not moved
-            share = 0.1 if self._sandbox.here.dark else 2 if at_goal else 1
-            due = visits.get(self._sandbox.here.spot, 0) <= usual * share
-            due |= rollout.brings_news_to(self._sandbox.here.spot)
-            due &= not moved or self._share.has_place(self._sandbox.here.spot)
-            stuck += self._sandbox.here.dark and here.dark
+    def _follow(self) -> None:
+        """Go on from a find, and the further the more it was worth."""
+        claim = self._archive.best_claim()
+        self._roam_from(self._archive.next_find(), round(3 * claim))
 
-    def _repeat_an_idea(self) -> bool:
-        """Try an experiment's commands again in this position. Go on from there if they work."""
-        rollout, known, place = self._rollout, self._known, self._sandbox.here.place
-        if not (ideas := known.ideas.row(place)):
+    def _deepen(self) -> None:
+        """Try dearer commands in the place that has had the fewest."""
+        counts, lane, rng = self._known.counts, self._lane, self._rng
+        distances, moves = self._rollout.graph.distances(self._sandbox.start.place), self._progress.moves
+
+        def turn(spot: int) -> float:
+            visits = counts.get(("visits", spot, lane), 0) + 1 + rng.random()
+            is_lit_elsewhere = spot < 0 and -spot in self._known.lit
+            reluctance = 20 if is_lit_elsewhere else 3 if spot < 0 or is_question(spot) else 1
+            return visits * reluctance * (1 + 2 * distances.get(abs(spot), 0) / moves)
+
+        spot = min(self._archive.spots, key=turn)
+        self._sandbox.work += len(self._archive.spots)
+        counts.put(("visits", spot, lane), 1)
+        self._rollout.start_from(self._archive.at(spot, rng))
+        self._visit(_ceiling(counts["visits", spot, lane]), lane=lane)
+
+    def _gather(self) -> None:
+        """Build a position with everything done and carried, and take it round the obstacles."""
+        spots, rng = self._archive.spots, self._rng
+        if not spots or rng.random() < 0.3:
+            self._roam_from(None, self._longest)
+        else:
+            nodes = map(self._archive.richest, rng.choices(spots, k=rng.choice((1, 4, 16))))
+            self._roam_from(max(nodes, key=lambda node: node.merit), 50)
+
+    def _vary(self) -> None:
+        """Mix what can be done in one place, for a puzzle whose parts must all be right at once."""
+        known, rollout, rng = self._known, self._rollout, self._rng
+        spots = rng.choices(self._archive.spots, k=4)
+        spot = min(spots, key=lambda s: (1 + known.counts.get(("varied", s), 0)) / self._richness(s))
+        known.counts.put(("varied", spot), 1)
+        rollout.start_from(self._archive.at(spot, rng))
+        actions = KnownActions(known, rollout, rng, 1)
+        for _ in range(rng.choice((2, 4, 8))):
+            if not actions.do_any() or self._sandbox.here.spot != spot:
+                break
+            self._visit(min(self._level(), 4), rollout.trail[-1:], is_kept=False)
+
+    def _richness(self, spot: int) -> float:
+        things = [obj for obj, seen in self._known.sightings.items() if seen.place == spot]
+        return 0.1 + sum(len(self._known.actions.row(home)) for home in (spot, *(-o for o in things)))
+
+    # A line
+
+    def _roam_from(self, node: Node | None, steps: int) -> None:
+        """In each place: try what is due, do what is known to work, and walk on."""
+        rollout, sandbox, rng = self._rollout, self._sandbox, self._rng
+        rollout.start_from(node)
+        actions = KnownActions(self._known, rollout, rng, rng.choice(_ZEALS))
+        navigator = Navigator(self._known, rollout, actions, rng, self._lineage)
+        most, recent = rng.choice(_CEILINGS_IN_PASSING), rollout.trail[-1:]
+        while len(rollout.trail) < self._longest:
+            recent = [stop for stop in recent if not stop.moves]
+            met = self._known.met.get(("place", sandbox.here.spot, self._lineage), 0)
+            if recent or self._present_facts() & ~met:
+                found = rollout.found
+                if not self._visit(min(self._level(), most), recent):
+                    return
+                steps += 2 * (rollout.found > found)
+            length, steps = len(rollout.trail), steps - 1
+            if steps < 0 or not (actions.do_here() or navigator.step(self._carried_facts())):
+                return
+            recent = rollout.trail[length:]
+
+    def _level(self) -> float:
+        """The cost up to which both lanes have tried things here."""
+        spot, counts = self._sandbox.here.spot, self._known.counts
+        return _ceiling(min(counts.get(("visits", spot, lane), 0) for lane in (0, 1)))
+
+    def _carried_facts(self) -> int:
+        self._sandbox.work += 25
+        return self._facts.changes() | held_bits(self._sandbox.held())
+
+    def _present_facts(self) -> int:
+        sandbox = self._sandbox
+        return self._carried_facts() | near_bits(sandbox.near()) | place_bit(sandbox.here.spot)
+
+    # A visit
+
+    def _visit(
+        self,
+        ceiling: float,
+        recent: Sequence[Stop] = (),
+        lane: int | None = None,
+        is_kept: bool = True,
+    ) -> bool:
+        """Try what each skill proposes up to a cost. Returns False if the position is lost."""
+        rollout, sandbox, known = self._rollout, self._sandbox, self._known
+        sandbox.spend(60)
+        if sandbox.is_doomed():
             return False
-        typed = {
-            stop.command for stop in rollout.trail if stop.place == place and stop.is_effective
-        }
-        fresh = [
-            idea for idea in ideas if typed.isdisjoint(idea) and (place, idea) not in self._tried
-        ]
-        for idea in fresh[:_IDEAS_PER_VISIT]:
-            self._tried.add((place, idea))
-            if self._rng.random() * known.in_vain.get(idea, 0) > _IDEA_TRIES:
-                continue
-            worked = rollout.play_all([Candidate(c, c.replace("{", "("), clued=True) for c in idea])
-            known.in_vain.put(idea, -1 if worked else 1)
-            if worked:
-                return True
-        return False
+        rollout.look_around()
+        here, facts = sandbox.here, self._present_facts()
+        known.met.put(("place", here.spot, self._lineage), facts)
+        if is_kept or here.spot not in self._archive.spots:
+            known.counts.put("age", 1)
+            self._archive.keep_if_best(here, rollout.trail, self._merit(), known.counts["age"])
+        is_news = any([known.once(_news_key(stop)) for stop in recent])
+        ceiling = max(ceiling, _CEILING_AFTER_NEWS * is_news) - _IN_THE_DARK * here.dark
+        where = here.spot, sandbox.seat(), self._lineage, lane
+        due = [t for t in rollout.things if known.covered.get((where, t), -9) < ceiling]
+        for thing in due:
+            known.covered.put((where, thing), ceiling)
+        at = Situation(
+            here.place, here.dark, sandbox.seat(), rollout.things, rollout.held, due, facts,
+            tuple(recent), is_news, rollout.text, ceiling,
+        )  # fmt: skip
+        self._tried.begin_visit(at, lane)
+        for skill in self._skills:
+            own = Situation(*at[:-1], ceiling + self._favour[skill.name] * (ceiling > 2))
+            with self._accounting(skill.name):
+                sandbox.work += 3 + len(due)
+                for proposal in skill.propose(own):
+                    self._carry_out(proposal, own)
+        return True
 
-    def _from_code(self) -> list[Candidate]:
-        here = self._sandbox.here
-        if here.dark or is_question(here.place):
-            return []
-        candidates, news = self._code_proposals.here(self._rollout.things)
-        if news and self._known.visits.get(here.spot):
-            self._rollout.keep(news, 0.5)
-        return candidates
+    def _carry_out(self, proposal: Proposal, at: Situation, may_react: bool = True) -> None:
+        rollout, tried = self._rollout, self._tried
+        if proposal.steps:
+            with rollout.excursion():
+                for step in proposal.steps:
+                    if not rollout.play_unseen(step):
+                        return
+                    if self._sandbox.here.place != at.place and not proposal.may_move:
+                        return
+                for candidate in proposal.tries:
+                    rollout.test(candidate)
+            return
+        for candidate in filter(tried.is_fresh, proposal.tries):
+            result = rollout.test(candidate)
+            tried.note(result)
+            for skill in self._skills if may_react and result.is_telling else ():
+                for reaction in skill.react(at, result):
+                    self._carry_out(reaction, at, may_react=False)
 
-    def _experiment(self, known_actions: KnownActions) -> list[Candidate]:
-        """Make the trials that take several moves, and return the single commands to try."""
-        rollout, follow_ups, here = self._rollout, self._follow_ups, self._sandbox.here
-        self._sandbox.spend(_STEP_WORK + 40 * len(rollout.things))
-        visits = self._known.visits.get(here.spot, 0)
-        self._known.visits.put(here.spot, 1)
-        for thing in rollout.held if visits >= FIRST_VISIT else ():
-            self._known.brought.put(here.spot, thing.obj, None)
-        if is_question(here.place):
-            return follow_ups.at_prompt(here.place, visits)
-        last = rollout.trail[-1] if rollout.trail else None
-        if self._is_time("linger", visits, first=5, every=50):
-            rollout.linger(12)
-        elif last and follow_ups.awaits_follow_up(last):
-            rollout.linger(3)
-            rollout.insist(Candidate(last.command, "again"))
-        if visits % 3 == 0:
-            leads = sorted(
-                follow_ups.live_leads(here.place, rollout.things), key=lambda x: -x.weight
-            )
-            if visits % 6:
-                known_actions.try_unburdened(
-                    [x.candidate for x in leads if _ENCUMBERED.search(x.reply)][:8]
-                )
-            chancy = [lead.candidate for lead in leads if lead.chancy]
-            at_length = chancy and self._is_time("persist", visits, first=15, every=30)
-            self._persist(chancy, rounds=3 if at_length else 1)
-        if visits % 6 == 4:
-            self._gesture_repeatedly()
-        return follow_ups.commands(here.spot, visits, rollout.things, last, rollout.text)
+    @contextmanager
+    def _accounting(self, name: str) -> Iterator[None]:
+        found, spent = self._rollout.found, self._sandbox.work
+        try:
+            yield
+        finally:
+            entry = self.tally[name]
+            entry[0] += self._rollout.found - found
+            entry[1] += self._sandbox.work - spent
 
-    def _is_time(self, task: str, visits: int, first: int, every: int) -> bool:
-        """Batches add their visits up, so a place's count may never stand at a given number."""
-        return visits >= first and self._known.once(
-            (task, self._sandbox.here.spot, visits // every)
+    def _merit(self) -> float:
+        """Rewards, things held, lasting changes and a light, less a little for each move."""
+        known, trail, here = self._known, self._rollout.trail, self._sandbox.here
+        ram = here.snapshot.ram
+        lasting = {s.fact for s in trail if s.fact in known.changes and holds(s.fact, ram)}
+        self._sandbox.work += len(trail) / 8
+        return (
+            _PER_REWARD * sum((stop.gain > 0) - (stop.gain < 0) for stop in trail)
+            + _PER_THING * len(self._rollout.held)
+            + _PER_USEFUL * len(lasting & known.useful.keys())
+            + _PER_CHANGE * len(lasting)
+            + _LIGHT * (not lasting.isdisjoint(known.lights))
+            + _SEATED * bool(self._sandbox.seat())
+            + _PER_MOVE * len(trail)
         )
 
-    def _persist(self, chancy: list[Candidate], rounds: int) -> None:
-        """Give a few commands that depend on the dice several throws each."""
-        armed = [candidate for candidate in chancy if " with " in candidate.verb]
-        for choice in (armed, chancy):
-            if choice:
-                with self._rollout.excursion():
-                    self._rollout.repeat(self._rng.choice(choice), rounds=rounds)
 
-    def _gesture_repeatedly(self) -> None:
-        """Make a few gestures in a row, since a story may keep count where it cannot be seen."""
-        rollout, place, heard = self._rollout, self._sandbox.here.place, self._known.heard
-        gestures = self._known.gestures.row(place).items()
-        telling = [*{said: it for it, said in gestures if len(heard[said]) < STOCK}.values()]
-        with rollout.excursion():
-            for command in self._rng.sample(telling, min(len(telling), 10)):
-                if not rollout.play(plain(command), True) or self._sandbox.here.place != place:
-                    break
+def _ceiling(visits: int) -> float:
+    """The dearest command for a place that has been deepened so often."""
+    steady = _FIRST_CEILING + _PER_VISIT * min(visits, _STEADY_VISITS)
+    return steady + _PER_DOUBLING * log2(max(1, visits / _STEADY_VISITS))
 
-    def _best_of(
-        self, candidates: list[Candidate], known_actions: KnownActions
-    ) -> Candidate | None:
-        """Try them all. Returns the command to go on with, if one stands out."""
-        best, best_appeal = None, 0.0
-        place, patience, rng = self._sandbox.here.place, self._backoff, self._rng
-        for candidate in {candidate.command: candidate for candidate in candidates}.values():
-            if not patience.allows(place, candidate):
-                continue
-            deed, promise = self._rollout.test(candidate)
-            if not (deed and (deed.stop.moves or candidate.command in DIRECTION_WORDS)):
-                patience.note(place, candidate, promise > FAINT)
-            if deed is None:
-                if candidate.verb == "take {0}" and replies.is_overloaded(self._sandbox.text):
-                    known_actions.try_unburdened([candidate])
-            elif promise > FAINT and deed.stop.to != THE_END:
-                appeal = min(promise, 2 if deed.stop.moves else 8) * (1 + rng.random())
-                appeal *= 2 if deed.kind is Kind.TAKE else 1
-                if appeal > best_appeal:
-                    best, best_appeal = candidate, appeal
-            elif not (best or deed.stop.moves) and rng.random() < _WHIM.get(deed.kind, 0):
-                best = candidate
-        return best
+
+def _news_key(stop: Stop) -> tuple[object, ...]:
+    """Handling a thing is news once; any other change, once in each place."""
+    is_handling = stop.portable or stop.command.startswith(("take", "drop"))
+    return "after", 0 if is_handling else stop.place, stop.fact or stop.command

@@ -1,49 +1,41 @@
-"""Discovery: choosing where to walk next, and getting there."""
+"""Choosing where a line walks next, and getting there."""
 
+from math import fsum
 from random import Random
 
 from lantern.search.actions.candidates import Candidate, plain
-from lantern.search.exploration.proposals.from_code import CodeProposals
+from lantern.search.exploration.known_actions import KnownActions
 from lantern.search.exploration.rollout import Rollout
-from lantern.search.exploration.share import Share
 from lantern.search.simulation.memory_diff import holds
-from lantern.search.simulation.positions import is_question
 from lantern.search.state.knowledge import Knowledge
-from lantern.search.state.plans import Stop
-from lantern.search.state.progress import Progress
 from lantern.search.state.room_graph import Way
 
-_TRIES, _MOST_NEEDS, _FAILURES_FORGIVEN = 5, 4, 6
+_TRIES, _FAILURES_FORGIVEN = 4, 6
+# What draws a line to a place.
+_UNVISITED, _PER_ACTION, _PER_FACT, _MOST_FACTS, _SCORED_THERE = 10, 1.5, 0.6, 5, 1.5
+_UNLIT = 0.05
+_LEAST_APPEAL = 0.02
 
 
 class Navigator:
-    """One rollout's walk. A way that fails is not tried again by it for a while."""
+    """One line's walk, to where there is something to do or to bring facts that are new there."""
 
     def __init__(
-        self,
-        known: Knowledge,
-        progress: Progress,
-        rollout: Rollout,
-        rng: Random,
-        code_proposals: CodeProposals | None = None,
-        share: Share | None = None,
+        self, known: Knowledge, rollout: Rollout, actions: KnownActions, rng: Random, lineage: int
     ) -> None:
-        self._share = share or Share(known)
-        self._code_proposals = code_proposals
-        self._known, self._recipes, self._rng = known, progress.recipes, rng
-        self._rollout, self._sandbox = rollout, rollout.sandbox
+        self._known, self._rollout, self._actions, self._rng = known, rollout, actions, rng
+        self._sandbox, self._lineage = rollout.sandbox, lineage
         self._shut = self._likely_shut()
-        self.goal: int | None = None
+        self._goal: int | None = None
 
-    def step(self) -> bool:
+    def step(self, facts: int) -> bool:
         """Make one move towards the goal, choosing another if it is reached or out of reach."""
-        for _ in range(_TRIES):
-            place, path = self._sandbox.here.place, None
-            if self.goal is not None:
-                path = self._rollout.graph.path(place, self.goal, self._shut)
+        for _ in range(2 * _TRIES):
+            place, graph = self._sandbox.here.place, self._rollout.graph
+            path = None if self._goal is None else graph.path(place, self._goal, self._shut)
             if not path:
-                self.goal = self._choose_goal()
-                if self.goal is None:
+                self._goal = self._choose_goal(facts)
+                if self._goal is None:
                     break
                 continue
             moved = self._take(path[0])
@@ -51,87 +43,69 @@ class Navigator:
                 self._shut |= {path[0]}
             if moved:
                 return True
-        self.goal, self._shut = None, frozenset()
         return False
 
     def _take(self, way: Way) -> bool:
-        """Go one way, and learn from it what the way needs."""
-        (place, to, command), known, rollout = way, self._known, self._rollout
-        moved = rollout.walk(command, to) or self._open(way)
+        (place, to, command), barred = way, self._known.barred
+        moved = self._rollout.walk(command, to) or self._open(way)
         if self._sandbox.here.place != to:
-            known.barred.put((place, command), 1)
-        elif barred := known.barred.get((place, command), 0):
-            known.barred.put((place, command), -0.5 * (barred > 1))
-            known.needs.put((place, command), rollout.lasting())
+            barred.put((place, command), 1)
+        elif barred.get((place, command), 0) > 1:
+            barred.put((place, command), -1)
         return moved
 
     def _open(self, way: Way) -> bool:
-        """Do what was done before a way first opened, or what it has always needed."""
-        (place, _, command), known, play = way, self._known, self._rollout.play
-        needs = (s for s in known.needs.get((place, command), ()) if s.place == place or s.portable)
-        for stop in (*known.openers.get((place, command), ()), *[*needs][-_MOST_NEEDS:]):
-            if not stop.fact or not holds(stop.fact, self._sandbox.here.snapshot.ram):
-                done = play(Candidate(stop.command, "opener"), force=not stop.fact)
-                if self._sandbox.here.place != place or (done and play(plain(command))):
-                    return True
+        """Get up, or do what was done before the way first opened. If in vain, take it back."""
+        (place, _, command), rollout, sandbox = way, self._rollout, self._sandbox
+        start, length = sandbox.here, len(rollout.trail)
+        if sandbox.seat() and rollout.play(plain("exit")) and rollout.play(plain(command)):
+            return True
+        for stop in self._known.openers.get((place, command), ()):
+            if not stop.fact or not holds(stop.fact, sandbox.here.snapshot.ram):
+                done = rollout.play(Candidate(stop.command, "opener"), force=not stop.fact)
+                if sandbox.here.place != place or (done and rollout.play(plain(command))):
+                    if sandbox.here.place != place:
+                        return True
+        sandbox.go(start)
+        del rollout.trail[length:]
         return False
 
     def _likely_shut(self) -> frozenset[Way]:
-        """Some of the ways that have failed: the more often, the likelier, unless needs are met."""
-        known, ram, shut = self._known, self._sandbox.here.snapshot.ram, list[Way]()
-        for (place, command), failures in known.barred.items():
-            needs = known.needs.get((place, command), ())
-            elsewhere = [stop for stop in needs if stop.place != place]
-            is_met = bool(elsewhere) and all(holds(stop.fact, ram) for stop in elsewhere)
-            if not is_met and self._rng.random() * (failures + _FAILURES_FORGIVEN) < 0.9 * failures:
-                shut += ((place, to, c) for to, c in known.ways.row(place) if c == command)
-        self._sandbox.work += 3 * len(known.barred)
-        return frozenset(shut)
+        """Some of the ways that have failed: the more often, the likelier."""
+        known, walked = self._known, {(s.place, s.command) for s in self._rollout.trail if s.moves}
+        self._sandbox.work += len(known.barred) + len(walked) / 4
+        return frozenset(
+            (place, to, command)
+            for (place, command), failures in known.barred.items()
+            if self._rng.random() * (failures + _FAILURES_FORGIVEN) < 0.8 * failures
+            and (place, command) not in walked
+            for to, other in known.ways.row(place)
+            if other == command
+        )
 
-    def _choose_goal(self) -> int | None:
-        here = self._sandbox.here
+    def _choose_goal(self, facts: int) -> int | None:
+        known, here, rng = self._known, self._sandbox.here, self._rng
         distances = self._rollout.graph.reach(here.place, self._shut)
         del distances[here.place]
-        self._sandbox.spend(8 * len(distances))
-        been = {stop.to for stop in self._rollout.trail}
-        roll, places = self._rng.random(), []
-        if self._code_proposals and roll < 0.6:
-            places = self._code_proposals.places_with_news(distances)
-        if not places and roll < 0.3 and (changes := self._rollout.changes()):
-            places = [p for p in distances if self._rollout.has_done_news_for(p, changes)]
-        if not places and roll < 0.6:
-            places = [
-                *filter(self._rollout.brings_news_to, filter(self._share.has_place, distances))
-            ]
-        if not places and self._rng.random() < 0.35:
-            places = self._next_in_recipes(been, distances)
-        if places:
-            return self._rng.choices(places, [(2 + distances[p]) ** -2 for p in places])[0]
-        if not distances:
-            return None
-        has_light = any(holds(fact, here.snapshot.ram) for fact in self._known.lights)
-        weights = [self._appeal(p, p in been, has_light) / (2 + d) for p, d in distances.items()]
-        return self._rng.choices(list(distances), weights)[0]
+        self._sandbox.spend(20 + 4 * len(distances))
+        has_light = any(holds(fact, here.snapshot.ram) for fact in known.lights)
+        to_do, best, best_appeal = self._actions.to_do(), None, _LEAST_APPEAL
+        for place, distance in distances.items():
+            is_unlit = place in known.dark and not has_light
+            met = known.met.get(("place", place, self._lineage))
+            appeal = _PER_ACTION * to_do[place]
+            if met is None:
+                appeal += _UNVISITED / (1 + known.counts.get(("sought", place, self._lineage), 0))
+            elif unmet := (facts & ~met).bit_count():
+                appeal += _PER_FACT * min(unmet, _MOST_FACTS) * self._interest(place)
+            appeal *= (_UNLIT if is_unlit else 1) * (0.3 + rng.random()) / (1 + distance) ** 1.2
+            if appeal > best_appeal:
+                best, best_appeal = place, appeal
+        if best is not None and ("place", best, self._lineage) not in known.met:
+            known.counts.put(("sought", best, self._lineage), 1)
+        return best
 
-    def _appeal(self, place: int, been: bool, has_light: bool) -> float:
-        known, held = self._known, self._rollout.held
-        appeal = (1 if been else 3) / (4 + known.visits.get(place, 0))
-        if place not in known.lit and not is_question(place) and not has_light:
-            appeal *= 0.1
-        if place in known.sinks and any(("used", place, t.obj) not in known.swept for t in held):
-            appeal += 2
-        return appeal * (1 if self._share.has_place(place) else 0.3)
-
-    def _next_in_recipes(self, been: set[int], reach: dict[int, int]) -> list[int]:
-        """For each reward that this rollout has not had, the place of its next stop."""
-        ram = self._sandbox.here.snapshot.ram
-        had = {stop.reward for stop in self._rollout.trail if stop.gain > 0}
-
-        def is_to_do(stop: Stop) -> bool:
-            if stop.fact:
-                return bool(stop.place) and not holds(stop.fact, ram)
-            return stop.gain > 0 or stop.to not in been
-
-        wanted = (recipe for reward, recipe in self._recipes.items() if reward not in had)
-        stops = (next(filter(is_to_do, recipe), None) for recipe in wanted)
-        return [stop.place for stop in stops if stop and stop.place in reach]
+    def _interest(self, place: int) -> float:
+        """How much stands unsolved in a place."""
+        refusals = fsum(2**-refusal.cost for refusal in self._known.open_refusals(place))
+        return 0.2 + min(refusals, 2) + _SCORED_THERE * (place in self._known.scoring)

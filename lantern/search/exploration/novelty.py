@@ -1,140 +1,109 @@
-"""Discovery: whether a deed has led somewhere new, and how soon that should be followed up."""
+"""Whether an action has led somewhere new, and how much that is worth."""
 
-from lantern.search.context import SearchContext
-from lantern.search.exploration.watched_variables import WatchedVariables
 from lantern.search.simulation.memory_diff import address_of, cell_of, holds
-from lantern.search.state.knowledge import COMMON, Deed, Kind, Knowledge
+from lantern.search.simulation.positions import is_question
+from lantern.search.simulation.sandbox import Sandbox
+from lantern.search.state.knowledge import Action, Kind, Knowledge
 
-FAINT = 0.45
-"""A promise up to this is worth keeping, but not worth going on from at once."""
-_NEW_PLACE, _NEW_ON_THE_WAY, _FULLEST_SETTING, _OTHER_SETTING = 8, 3, 1.5, 0.4
-_NEW_REPLY, _MORE_CHANGES, _TALK, _MOST_CHANGES = 1.5, 0.6, 0.3, 8
-_PROMISE = {Kind.POINTS: 8, Kind.CHANGE: 1, Kind.TRADE: 1.5, Kind.TAKE: 1, Kind.PLACE: 0.2}
-"""Three times as much if some code asks about the effect."""
+VALUE = {
+    Kind.POINTS: 8,
+    Kind.TAKE: 1.5,
+    Kind.TRADE: 1.5,
+    Kind.CHANGE: 1,
+    Kind.POSTURE: 0.5,
+    Kind.STOW: 0.2,
+    Kind.DROP: 0.1,
+    Kind.UNDO: 0.1,
+    Kind.HARM: 0.1,
+}
+"""Of a first action of each kind. It pays the skill, and says how soon to go on from there."""
+NEW_ROOM, NEW_QUESTION, NEW_REPLY, NEW_EVENT = 6, 2, 1.5, 0.6
+_TALK = 0.3
+"""Most of it only marks a topic as spoken of."""
+_ONCE_REFUSED, _OWN_WORDS = 2, 1.5
+"""Factors: for an action that had been refused, and for one that the story remarks on."""
 _VALUES_PER_COMMAND, _VALUES_PER_CELL = 5, 16
+_LONG_REMARK = 70
 
 
 class Novelty:
-    """Judges the deed that the sandbox has just done, and remembers it."""
+    """Judges the action that the sandbox has just done, and remembers it."""
 
-    def __init__(
-        self, context: SearchContext, knowledge: Knowledge, watch: WatchedVariables
-    ) -> None:
-        self._sandbox, self._wanted = context.sandbox, context.clues.wanted
-        self._known, self._watch = knowledge, watch
+    def __init__(self, sandbox: Sandbox, knowledge: Knowledge) -> None:
+        self._sandbox, self._known = sandbox, knowledge
 
-    def judge(self, deed: Deed, facts: list[int]) -> tuple[object, float]:
-        """A key for what is new, and its promise: 0 if nothing is."""
-        known, stop = self._known, deed.stop
+    def judge(self, action: Action, facts: list[int], is_unheard: bool) -> tuple[object, float]:
+        """A key for what is new, and its value: 0 if nothing is."""
+        known, stop, kind = self._known, action.stop, action.kind
         news: list[object] = [stop.reward] if stop.gain > 0 else []
-        stowed = deed.kind is Kind.PLACE and stop.fact & 0xFF != stop.place & 0xFF
-        if stop.moves:
-            news += [("place", stop.to), *self._by_the_way(deed, facts)]
-        else:
-            news += self.news_in(deed, facts)
-            if news or stowed or deed.kind in (Kind.TAKE, Kind.UNDO) or stop.fact in known.facts:
-                known.deeds.put(deed.home, stop.fact or hash(stop.reward), deed)
-        news = [item for item in news if item not in known.facts]
+        news += [("place", stop.to)] if stop.moves else self._news_in(action, facts)
+        news = [item for item in news if item not in known.seen]
+        if not stop.moves:
+            is_kept = kind in (Kind.TAKE, Kind.UNDO, Kind.STOW, Kind.POSTURE)
+            if news or is_kept or stop.fact in known.seen:
+                known.actions.put(action.home, stop.fact or stop.remark, action)
+                if stop.fact and kind not in (Kind.TAKE, Kind.DROP, Kind.UNDO):
+                    known.changes.put(stop.fact, None)
+        if not news:
+            return self._judge_reply(action) if is_unheard and not stop.moves else (None, 0)
         for item in news:
-            known.facts.put(item, None)
-        changed = dict.fromkeys(map(self._sandbox.world.variable_of, facts))
-        wanted, setting = not self._wanted.isdisjoint(changed), None
-        if wanted and deed.kind is not Kind.HARM and (news or stowed or deed.kind != Kind.PLACE):
-            self._watch.look()
-            setting = self._watch.new_setting(changed, stop.to)
-        if news:
-            self._note_milestone(deed)
-            if " with " in deed.verb and self._sandbox.rolled_dice():
-                known.gambles.put(stop.identity, None)
-            return news[0], self._promise(deed, news, wanted)
-        if setting:
-            return setting[0], _FULLEST_SETTING if setting[1] else _OTHER_SETTING
-        return None, 0
+            known.seen.put(item, None)
+        if " with " in action.candidate.verb and self._sandbox.rolled_dice():
+            known.gambles.put(stop.identity, None)
+        return news[0], self._value(action)
 
-    def judge_context(
-        self, deed: Deed, changes: set[int], is_unheard: bool
-    ) -> tuple[object, float]:
-        """A known deed is new again with a new reply, or on top of more changes than before."""
-        known, stop = self._known, deed.stop
-        most, count = known.most_changes.get(stop.fact, 0), len(changes - {stop.fact})
-        if deed.kind is not Kind.UNDO:
-            known.changes.put(stop.fact, None)
-        if (
-            is_unheard
-            and len(known.values.row(replies := ("replies", stop.command))) < _VALUES_PER_COMMAND
-        ):
-            signature = self._sandbox.signature(self._sandbox.text)
-            known.values.put(replies, signature, None)
-            return ("reply", signature), _NEW_REPLY
-        if most < count <= _MOST_CHANGES and stop.fact in known.facts and not stop.portable:
-            known.most_changes.put(stop.fact, count)
-            return ("changes", stop.fact, count), _MORE_CHANGES
-        return None, 0
+    def _judge_reply(self, action: Action) -> tuple[object, float]:
+        """A known action is new again if the story answers it differently."""
+        key = "replies", action.stop.command
+        is_plain = action.kind in (Kind.DROP, Kind.STOW, Kind.TAKE, Kind.HARM)
+        if is_plain or len(self._known.values.row(key)) >= _VALUES_PER_COMMAND:
+            return None, 0
+        self._known.values.put(key, action.signature, None)
+        return ("reply", action.signature), NEW_EVENT
 
-    def _promise(self, deed: Deed, news: list[object], wanted: bool) -> float:
-        if deed.stop.moves and deed.stop.gain <= 0:
-            return _NEW_PLACE if ("place", deed.stop.to) in news else _NEW_ON_THE_WAY
-        if deed.kind is Kind.CHANGE and deed.verb.startswith(("ask", "tell")) and not wanted:
-            return _TALK  # most of it only marks a topic as spoken of
-        return _PROMISE.get(deed.kind, 0.1) * (3 if wanted else 1)
+    def _value(self, action: Action) -> float:
+        known, stop = self._known, action.stop
+        if stop.gain <= 0 and stop.moves:
+            return NEW_QUESTION if is_question(stop.to) else NEW_ROOM
+        if action.kind is Kind.CHANGE and action.candidate.verb.startswith(("ask", "tell", "wait")):
+            return _TALK if stop.command != "wait" else NEW_EVENT
+        value = VALUE[action.kind]
+        refusals = (known.refusals.row(home).get(stop.command) for home in (stop.place, action.home))
+        if value >= 1 and any(r and (r.firm or known.is_rare(r.signature)) for r in refusals):
+            known.useful.put(stop.identity, None)
+            value *= _ONCE_REFUSED
+        first_line = self._sandbox.text.strip().partition(b"\n")[0]
+        if len(first_line) >= _LONG_REMARK and len(known.heard.row(action.signature)) <= 1:
+            value = max(value * _OWN_WORDS, VALUE[Kind.CHANGE])
+        return value
 
-    def _note_milestone(self, deed: Deed) -> None:
-        """A milestone scores, or works after having been refused."""
-        known, stop = self._known, deed.stop
-        leads = (known.leads.row(home).get(stop.command) for home in (stop.place, deed.home))
-        was_refused = stop.command in known.refusals.row(stop.place) or (
-            deed.kind in (Kind.CHANGE, Kind.TAKE, Kind.TRADE)
-            and any(lead and len(known.heard[lead.signature]) < COMMON for lead in leads)
-        )
-        said = self._sandbox.signature(self._sandbox.text)
-        if (stop.gain > 0 or was_refused) and known.once(("milestone", stop.command, said)):
-            known.milestones.put(stop.identity, None)
-
-    def _by_the_way(self, deed: Deed, facts: list[int]) -> list[int]:
-        """What a walk has changed that some code asks about, such as the turns of a chain."""
-        world = self._sandbox.world
-        states = (
-            f for f in facts if address_of(f) not in world.parents and f not in self._known.facts
-        )
-        return [
-            fact
-            for fact in states
-            if world.variable_of(fact) in self._wanted
-            and fact & 0xFF != deed.stop.to & 0xFF
-            and self._is_news(fact, deed)
-        ]
-
-    def news_in(self, deed: Deed, facts: list[int]) -> list[object]:
-        """The facts of a deed that are worth a fresh start, and have never been true before."""
-        sandbox, known = self._sandbox, self._known
+    def _news_in(self, action: Action, facts: list[int]) -> list[object]:
+        """The facts that are worth a fresh start, and have never been true before."""
+        sandbox, known, kind = self._sandbox, self._known, action.kind
         base, parents = sandbox.start.snapshot.ram, sandbox.world.parents
-        fresh = [fact for fact in facts if fact not in known.facts and not holds(fact, base)]
-        said = (deed.stop.command, sandbox.signature(sandbox.text))
-        if deed.kind is Kind.TAKE and len(known.values.row(said)) >= _VALUES_PER_COMMAND:
-            return []  # the same thing again, to one more of a heap of things
-        if fresh:
-            known.values.put(said, deed.stop.fact, None)
-        if fresh and deed.kind in (Kind.PLACE, Kind.HARM):
-            # Anything can be dropped or thrown away. It matters if the game makes a remark.
-            remark = ("remark", sandbox.signature(sandbox.text))
-            if len(known.values.row(remark)) >= 2:
+        fresh = [fact for fact in facts if fact not in known.seen and not holds(fact, base)]
+        if not fresh:
+            return []
+        # Anything can be dropped or thrown away, and a heap has many of one thing.
+        is_disposal = kind in (Kind.DROP, Kind.STOW, Kind.HARM)
+        said = ("" if is_disposal else action.stop.command, action.signature)
+        most = 2 if is_disposal else _VALUES_PER_COMMAND if kind is Kind.TAKE else None
+        if most is not None:
+            if len(known.values.row(said)) >= most:
                 return []
-            known.values.put(remark, deed.stop.fact, None)
+            known.values.put(said, action.stop.fact, None)
         return [
             fact
             for fact in fresh
-            if (deed.kind is Kind.TAKE and address_of(fact) in parents) or self._is_news(fact, deed)
+            if (kind is Kind.TAKE and address_of(fact) in parents) or self._is_news(fact, action)
         ]
 
-    def _is_news(self, fact: int, deed: Deed) -> bool:
+    def _is_news(self, fact: int, action: Action) -> bool:
         """A dial may be set many ways, but a counter's later values are no news."""
         values, cell = self._known.values, cell_of(fact)
-        by_command = cell, "" if deed.stop.moves else deed.stop.command
-        most = (
-            _VALUES_PER_COMMAND
-            if address_of(fact) in self._sandbox.world.parents
-            else _VALUES_PER_CELL
-        )
+        by_command = cell, action.stop.command
+        is_move = address_of(fact) in self._sandbox.world.parents
+        most = _VALUES_PER_COMMAND if is_move and action.kind is not Kind.POSTURE else _VALUES_PER_CELL
         if len(values.row(cell)) >= most or len(values.row(by_command)) >= _VALUES_PER_COMMAND:
             return False
         values.put(cell, fact, None)

@@ -8,10 +8,10 @@ from contextlib import suppress
 from math import exp
 from random import Random
 
-from lantern.search.routing.executor import Executor, Run
+from lantern.search.routing.executor import Executor, Execution
 from lantern.search.simulation.sandbox import OutOfWorkError
 from lantern.search.state.plans import ANYWHERE, Plan, Reward, Stop, is_related
-from lantern.search.state.progress import Progress, Tour
+from lantern.search.state.progress import SearchProgress, Tour
 from lantern.search.state.room_graph import FAR
 
 _PLANNING_WORK = 4
@@ -21,7 +21,7 @@ _PLANNING_WORK = 4
 class Planner:
     """One batch of changes to one tour."""
 
-    def __init__(self, executor: Executor, progress: Progress, moves: int, rng: Random) -> None:
+    def __init__(self, executor: Executor, progress: SearchProgress, moves: int, rng: Random) -> None:
         self._executor, self._progress, self._moves, self._rng = executor, progress, moves, rng
         self._start = executor.sandbox.start
         self._recipes = {reward: plan for reward, plan in progress.recipes.items() if reward[0]}
@@ -48,23 +48,23 @@ class Planner:
                 if gain >= 0 or rng.random() < exp(gain / rate):
                     run = other
 
-    def record(self, run: Run) -> Run:
+    def record(self, run: Execution) -> Execution:
         """Cut a run at its best score within the moves left, and keep it if it is the best yet."""
         scores = [self._start.score, *(step.position.score for step in run.steps[: self._moves])]
         length = scores.index(max(scores))
         stops = sum(end <= length for end in run.ends)
         if stops < len(run.plan) and (run.ends[stops - 1] if stops else 0) < length:
             last = run.steps[length - 1].stop  # the points came on the way to the next stop
-            run = Run((*run.plan[:stops], last), (*run.ends[:stops], length), run.steps[:length])
+            run = Execution((*run.plan[:stops], last), (*run.ends[:stops], length), run.steps[:length])
         else:
-            run = Run(run.plan[:stops], run.ends[:stops], run.steps[:length])
+            run = Execution(run.plan[:stops], run.ends[:stops], run.steps[:length])
         if (scores[length], -length) > self._best:
             self._best = scores[length], -length
             tour = Tour(scores[length], 0, run.plan, run.trail, run.rewards)
             self._progress.tours.put(tour.rewards, tour)
         return run
 
-    def _rate(self, run: Run, more_to_get: bool) -> float:
+    def _rate(self, run: Execution, more_to_get: bool) -> float:
         """The points that one move is worth."""
         earned = max(1, self._executor.score(run) - self._start.score)
         crowded = more_to_get and len(run.steps) > 0.7 * self._moves
@@ -79,7 +79,7 @@ class Planner:
 
     # Changes to a plan
 
-    def _with(self, run: Run, reward: Reward) -> Plan:
+    def _with(self, run: Execution, reward: Reward) -> Plan:
         """A plan with a reward's recipe worked in, and others left out if there is no room."""
         recipe = self._recipes[reward]
         if self._rng.random() < 0.3:  # some of its stops may be there only to shift the dice
@@ -94,7 +94,7 @@ class Planner:
             return self._trimmed(self._merge(recipe, run.plan), run, reward)
         return self._trimmed(self._merge(run.plan, recipe), run, reward)
 
-    def _trimmed(self, plan: Plan, run: Run, keep: Reward) -> Plan:
+    def _trimmed(self, plan: Plan, run: Execution, keep: Reward) -> Plan:
         slack = self._moves - len(run.steps) + self._length(run.plan) + self._rng.choice((0, 2, 6))
         rewards = [r for r in sorted(run.rewards) if r in self._recipes]
         while rewards and (length := self._length(plan)) > slack:
@@ -120,7 +120,7 @@ class Planner:
         self._executor.sandbox.spend(len(kept) * 6)
         return tuple(stop for stop in plan if stop.identity not in unwanted)
 
-    def _rearranged(self, run: Run) -> Plan:
+    def _rearranged(self, run: Execution) -> Plan:
         rng, plan = self._rng, run.plan
         if not plan:
             return plan

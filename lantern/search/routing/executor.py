@@ -18,7 +18,7 @@ _FUSABLE = re.compile(r"(take|drop|put) ([\w -]+?)( (?:in|on) [\w -]+)?")
 _MOST_FUSED = 5
 
 
-class Step(NamedTuple):
+class PlayedStop(NamedTuple):
     """One move, and where it led."""
 
     stop: Stop
@@ -26,12 +26,12 @@ class Step(NamedTuple):
     rewards: tuple[Reward, ...]
 
 
-class Run(NamedTuple):
+class Execution(NamedTuple):
     """A plan as played: the stops that worked, and how many moves had been made after each."""
 
     plan: Plan
     ends: tuple[int, ...]
-    steps: tuple[Step, ...]
+    steps: tuple[PlayedStop, ...]
 
     @property
     def rewards(self) -> frozenset[Reward]:
@@ -42,7 +42,7 @@ class Run(NamedTuple):
         return tuple(step.stop for step in self.steps)
 
 
-NOTHING_YET = Run((), (), ())
+NOTHING_YET = Execution((), (), ())
 
 
 class Executor:
@@ -51,13 +51,13 @@ class Executor:
     def __init__(self, context: SearchContext, knowledge: Knowledge) -> None:
         self.sandbox, self.graph = context.sandbox, RoomGraph(knowledge)
         self._longest = context.sandbox.reader.longest_command
-        self._steps: list[Step] = []
+        self._steps: list[PlayedStop] = []
         self._refusal: Stop | None = None
 
-    def score(self, run: Run) -> int:
+    def score(self, run: Execution) -> int:
         return (run.steps[-1].position if run.steps else self.sandbox.start).score
 
-    def play(self, plan: Plan, like: Run = NOTHING_YET, limit: int = 1000) -> Run:
+    def play(self, plan: Plan, like: Execution = NOTHING_YET, limit: int = 1000) -> Execution:
         """Play a plan, starting after whatever it has in common with an earlier run."""
         same = 0
         while same < min(len(plan), len(like.plan)) and plan[same] == like.plan[same]:
@@ -82,7 +82,7 @@ class Executor:
             else:
                 self._back_to(mark)
             index += count or 1
-        return Run(tuple(done), tuple(ends), tuple(self._steps))
+        return Execution(tuple(done), tuple(ends), tuple(self._steps))
 
     def _make(self, stops: Plan) -> int:
         """Make the first stop, and any that one command can make with it. Returns how many."""
@@ -194,7 +194,7 @@ class Executor:
         made = stop._replace(place=before.place, to=to, gain=gain)
         if stop.fact and not self._holds(stop):
             made = made._replace(fact=0)
-        self._steps.append(Step(made, here, (made.reward,) if gain > 0 else ()))
+        self._steps.append(PlayedStop(made, here, (made.reward,) if gain > 0 else ()))
         return True
 
     def _back_to(self, moves: int) -> None:

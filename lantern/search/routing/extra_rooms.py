@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from lantern.search.routing.executor import Executor, Run
+from lantern.search.routing.executor import Executor, Execution
 from lantern.search.routing.minimise import distil
 from lantern.search.simulation.positions import room_of
 from lantern.search.simulation.sandbox import OutOfWorkError
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.plans import THE_END, Plan, verbatim, visit
-from lantern.search.state.progress import Progress, Tour
+from lantern.search.state.progress import SearchProgress, Tour
 from lantern.search.state.room_graph import FAR
 
 _DELAY = 1.5
@@ -24,7 +24,7 @@ class RoomCollector:
         self,
         executor: Executor,
         known: Knowledge,
-        progress: Progress,
+        progress: SearchProgress,
         moves: int,
         visited: frozenset[int],
     ) -> None:
@@ -45,26 +45,26 @@ class RoomCollector:
                 tour = max(tour, self._tour(run), key=lambda t: t.merit)
         return tour
 
-    def _tour(self, run: Run) -> Tour:
+    def _tour(self, run: Execution) -> Tour:
         return Tour(
             self._executor.score(run), len(self._rooms(run)), run.plan, run.trail, run.rewards
         )
 
-    def _rooms(self, run: Run) -> set[int]:
+    def _rooms(self, run: Execution) -> set[int]:
         seen = (step.position for step in run.steps)
         return {room_of(p.place) for p in seen if not p.dark} - self._visited
 
-    def _unseen(self, run: Run) -> list[int]:
+    def _unseen(self, run: Execution) -> list[int]:
         seen = self._rooms(run) | self._visited
         return [room for room in self._known.lit if room not in seen]
 
-    def _try(self, run: Run, plan: Plan) -> Run | None:
+    def _try(self, run: Execution, plan: Plan) -> Execution | None:
         other = self._executor.play(plan, run, self._moves + 1)
         if len(other.steps) > self._moves:
             return None
         return other if self._tour(other).merit[:2] > self._tour(run).merit[:2] else None
 
-    def _add_room(self, run: Run, failures: dict[int, set[int]]) -> Run | None:
+    def _add_room(self, run: Execution, failures: dict[int, set[int]]) -> Execution | None:
         for _, gap, room in sorted(self._detours(run)):
             failed = failures.setdefault(room, set())
             if gap not in failed and len(failed) < _TRIES:
@@ -73,7 +73,7 @@ class RoomCollector:
                 failed.add(gap)
         return None
 
-    def _detours(self, run: Run) -> Iterator[tuple[float, int, int]]:
+    def _detours(self, run: Execution) -> Iterator[tuple[float, int, int]]:
         """Each new room's cost in moves at each gap of the plan, if it fits."""
         graph, plan = self._executor.graph, run.plan
         spare, unseen = self._moves - len(run.steps), self._unseen(run)
@@ -89,7 +89,7 @@ class RoomCollector:
                     yield cost - direct + _DELAY * (gap <= last_points) - gap / 1000, gap, room
             left = plan[gap].to or left if gap < len(plan) else left
 
-    def _unlock_room(self, run: Run, tried: set[int]) -> Run | None:
+    def _unlock_room(self, run: Execution, tried: set[int]) -> Execution | None:
         """Reach a room that walking alone does not, by what discovery did to get there."""
         trails, plan = self._progress.trails, run.plan
         end = len(plan) - (bool(plan) and plan[-1].to == THE_END)

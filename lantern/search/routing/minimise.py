@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from lantern.search.routing.executor import Executor, Run
+from lantern.search.routing.executor import Executor, Execution
 from lantern.search.simulation.sandbox import OutOfWorkError
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.plans import (
@@ -17,11 +17,11 @@ from lantern.search.state.plans import (
 )
 
 
-def distil(executor: Executor, known: Knowledge, trail: Plan, reward: Reward) -> Run | None:
+def distil(executor: Executor, known: Knowledge, trail: Plan, reward: Reward) -> Execution | None:
     """The shortest run found that still earns a reward; None if the trail no longer does."""
     points, room, _ = reward
 
-    def earns(run: Run) -> bool:
+    def earns(run: Execution) -> bool:
         if points:
             return any(reward in step.rewards for step in run.steps)
         return any(s.position.place == room and not s.position.dark for s in run.steps[-1:])
@@ -50,7 +50,7 @@ def distil(executor: Executor, known: Knowledge, trail: Plan, reward: Reward) ->
     return None
 
 
-def shrink(executor: Executor, run: Run, good: Callable[[Run], bool]) -> Run:
+def shrink(executor: Executor, run: Execution, good: Callable[[Execution], bool]) -> Execution:
     """Delete stops, many at a time and then fewer, while the run stays good and no longer."""
     with suppress(OutOfWorkError):
         size = max(1, len(run.plan) // 3)

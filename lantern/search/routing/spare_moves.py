@@ -79,7 +79,7 @@ class SpareMoves:
         known_ways = sorted(known.ways.row(here.place), key=lambda way: arrivals[way[0]])
         ways = [command for _, command in known_ways if command in DIRECTION_WORDS]
         if arrivals[here.place] < 2 or not ways:
-            refused = known.refusals.row(here.place)
+            refused = known.walls.row(here.place)
             ways[:0] = (way for way in self._directions if way not in refused and way not in ways)
         has_stayed = len(recent) == _LOOKS_PER_STAY and not any(stop.moves for stop in recent)
         first = [*ways, *looks[:2]] if has_stayed else [*looks[:2], *ways]
@@ -95,5 +95,4 @@ class SpareMoves:
         )
         phrases = [t.phrase for t in things if t.held or t.phrase.split()[-1] in nouns]
         phrases += (word for word in known.scenery.row(here.place) if word in nouns)
-        rooms = known.named_in.values()
-        return [phrase for phrase in phrases if sum(phrase in row for row in rooms) < 3]
+        return [phrase for phrase in phrases if len(known.rooms_with.row(phrase)) < 3]

@@ -1,10 +1,10 @@
 """The first commands typed into any story, which show its errors, its noise and its speed."""
 
+from lantern.engine.probes import GIBBERISH
 from lantern.search.simulation.memory_diff import address_of, cell_of
-from lantern.search.simulation.noise import sift as sift  # programs may import it from here too
 from lantern.search.simulation.noise import silence
 from lantern.search.simulation.positions import room_of
-from lantern.search.simulation.sandbox import GIBBERISH, Sandbox
+from lantern.search.simulation.sandbox import Sandbox
 
 _ERRORS = ("*", "examine *", "take * and *", "put * in *")
 

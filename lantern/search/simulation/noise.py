@@ -38,8 +38,8 @@ def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]
     return kept
 
 
-def sift_arrival(sandbox: Sandbox, room: int) -> list[int]:
-    """What a walk changed on the way. A flag that arriving sets on room after room is noise."""
+def sift_arrival(sandbox: Sandbox, room: int) -> None:
+    """A flag that arriving sets on room after room is noise."""
     stats, world, facts = sandbox.stats, sandbox.world, sandbox.side_effects()
     _notice_sweeping(sandbox, facts)
     for fact in facts:
@@ -47,9 +47,6 @@ def sift_arrival(sandbox: Sandbox, room: int) -> list[int]:
             family = world.family(cell_of(fact))
             if stats.noisy_on.put(family, room, None) and len(stats.noisy_on[family]) >= 3:
                 silence(sandbox, cell_of(fact))
-    return [
-        f for f in facts if world.owner.get(address_of(f)) != room and cell_of(f) not in stats.noise
-    ]
 
 
 def _notice_sweeping(sandbox: Sandbox, facts: list[int]) -> None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from lantern.engine.emulator import Snapshot
+from lantern.search.simulation.payments import Payment
 
 ROOM_BITS = 0xFFFF
 """A place is a room's number, with the prompt in the higher bits if the story asks something."""
@@ -27,6 +28,8 @@ class Position(NamedTuple):
     dark: bool
     prompt: int
     over: bool = False
+    payments: tuple[Payment, ...] = ()
+    """The rewards had so far."""
 
     @property
     def spot(self) -> int:

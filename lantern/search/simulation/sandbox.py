@@ -1,16 +1,18 @@
 """A fork's emulator, as the search uses it: go to a position, try a command, see what changed."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 
-from lantern.common.game_commands import DIRECTION_WORDS, is_obscene
+from lantern.common.game_commands import DIRECTION_WORDS, is_obscene, normalise
 from lantern.engine import replies, score_text
 from lantern.engine.forks import HANG_SECONDS, Note, allow_cpu
 from lantern.engine.game import Game
-from lantern.engine.probes import GIBBERISH as GIBBERISH
+from lantern.engine.probes import GIBBERISH
 from lantern.engine.score import ScoreSource
 from lantern.engine.zmachine import ZMachine
 from lantern.search.simulation.memory_diff import World, address_of, cell_of
+from lantern.search.simulation.payments import Payment, is_repeat
 from lantern.search.simulation.positions import ROOM_BITS, Change, Position
 from lantern.search.simulation.reply_classifier import ReplyClassifier
 from lantern.search.simulation.story_stats import StoryStats
@@ -24,6 +26,11 @@ CHEAP = 81
 _SPOT_CHECK = 16
 _NEVER_DULL = DIRECTION_WORDS | {"wait"}
 _DARK_HINT = re.compile(rb"[Dd]ark|pitch|see a thing|see anything")
+
+
+@lru_cache(maxsize=1 << 16)
+def _is_indecent(command: str) -> bool:
+    return any(map(is_obscene, command.split()))
 
 
 class OutOfWorkError(Exception):
@@ -60,7 +67,9 @@ class Sandbox:
         self.here = Position(
             self._emulator.snapshot(), 0, turn.score or 0, turn.dark, self._emulator.prompt
         )
-        self.here = self.start = self.here._replace(place=self._place())
+        paid = tuple(Payment(*reward) for reward in self.game.rewards)
+        self.here = self.start = self.here._replace(place=self._place(), payments=paid)
+        self._surveyed: Position | None = None
         self.refresh_noise()
 
     def price(self) -> float:
@@ -106,9 +115,9 @@ class Sandbox:
         emulator = self._emulator
         if self._dirty:
             emulator.restore(self.here.snapshot)
-        if command in self.stats.banned or any(map(is_obscene, command.split())):
+        if command in self.stats.banned or _is_indecent(command):
             command = GIBBERISH
-        self._dirty = True
+        self._dirty, self._command = True, command
         self._note.write(command)
         self.commands += 1
         self.work += self._price
@@ -170,6 +179,8 @@ class Sandbox:
             return None
         died, over = self.ending()
         place = here.place if over else self._place()
+        if score > here.score and is_repeat(self._payment(score), here.payments):
+            return Change(here.place, 0, [], died=True, over=True)
         by_itself = (place, score) == (idle_place, idle_score) != (here.place, here.score)
         if by_itself and command != "wait" and place <= ROOM_BITS:
             return None  # time would have done as much, so the credit goes to waiting
@@ -193,16 +204,20 @@ class Sandbox:
         here, text = self.here, self.text
         died, over = self.ending()
         score = self._score()
-        snapshot = self._emulator.snapshot()
+        snapshot, paid = self._emulator.snapshot(), here.payments
+        if score > here.score:
+            if is_repeat(payment := self._payment(score), paid):  # as much to be shunned as a death
+                return here._replace(snapshot=snapshot, over=True)
+            paid = (*paid, payment)
         if over or (died and score <= here.score):  # a few games pay for a death, and forgive it
-            return Position(snapshot, here.place, score, here.dark, 0, over=True)
+            return Position(snapshot, here.place, score, here.dark, 0, True, paid)
         place = self._place()
         dark = here.dark and place & ROOM_BITS == here.place & ROOM_BITS
         if (dark or _DARK_HINT.search(text)) and place & ROOM_BITS == place:
             dark = (dark or replies.mentions_darkness(replies.readable(text))) and self._is_dark(
                 place
             )
-        return Position(snapshot, place, score, dark, self._emulator.prompt)
+        return Position(snapshot, place, score, dark, self._emulator.prompt, False, paid)
 
     def keep(self) -> Position:
         """Move `here` on by the latest command."""
@@ -214,6 +229,44 @@ class Sandbox:
         if self._idle is None:
             self._watch()
         return self._look
+
+    def is_doomed(self) -> bool:
+        """Whether the next turn here is the last, even if it is spent only looking."""
+        self.look()
+        return self._is_doomed
+
+    def held(self) -> list[int]:
+        """The objects that the player has at `here`, in hand or inside another."""
+        return self._surroundings()[0]
+
+    def near(self) -> list[int]:
+        """The objects in the room at `here`, those held included."""
+        return self._surroundings()[1]
+
+    def seat(self) -> int:
+        """What the player is in or on at `here`, or 0."""
+        return self._surroundings()[2]
+
+    def _surroundings(self) -> tuple[list[int], list[int], int]:
+        if self._surveyed is not self.here:
+            self.settle()
+            story, player, room = self.story, self.reader.player(), self.here.place & ROOM_BITS
+            held, seat = (story.descendants(player), story.parent(player)) if player else ([], 0)
+            near = [*dict.fromkeys([*story.descendants(room), *held])]
+            self._surveyed, self._around = self.here, (held, near, seat * (seat != room))
+            self.work += 10 + len(near)
+        return self._around
+
+    def _payment(self, score: int) -> Payment:
+        """What the latest command has been paid for."""
+        story, before, player = self.story, self._before, self.reader.player()
+        before.memory = self.here.snapshot.ram
+        had, has = (set(state.descendants(player) if player else ()) for state in (before, story))
+        words = set(map(story.key, self._command.split()[1:]))
+        is_portable = any(words.intersection(story.synonyms.get(obj, ())) for obj in had & has)
+        room = 0 if is_portable else self.reader.room()
+        command, text = normalise(self._command), replies.readable(self.text)
+        return Payment(score - self.here.score, score, command, room, text, frozenset(had ^ has))
 
     def opened_menu(self) -> bool:
         emulator = self._emulator
@@ -249,6 +302,7 @@ class Sandbox:
         """Picture the world now, and after a turn spent only looking."""
         self.settle()
         before, prompt, here = self.world.picture(), self._emulator.prompt, self.here
+        self._is_doomed = False
         if here.place > ROOM_BITS:
             self._look, self._idle = b"", (before, before, prompt, here.score, here.place)
             return self._idle
@@ -256,6 +310,7 @@ class Sandbox:
         self._idle_dice = self._emulator.dice
         idle, score = self.world.picture(), self._score()
         if any(self.ending()):
+            self._is_doomed = bool(self.here is not self.start and score <= here.score)
             self._idle = before, before, prompt, here.score, here.place
         else:
             self._idle = before, idle, prompt, score, self._place()

@@ -1,61 +1,64 @@
-"""What rehearsal has found out about a game. Each batch adds to a copy, and sends back its news."""
+"""What the search has found out about a game. Each batch adds to a copy, and sends back its news."""
 
-from collections import Counter
+from collections.abc import Iterable, Iterator
 from enum import Enum
-from operator import add
+from operator import add, and_, or_
 from typing import NamedTuple
 
 from lantern.search.actions.candidates import Candidate
+from lantern.search.actions.objects import Thing
 from lantern.search.simulation.delta_tables import Index, Table, Tables
-from lantern.search.state.plans import Plan, Stop, in_common, shorter
-from lantern.search.state.progress import Progress as Progress  # released under this name
-from lantern.search.state.progress import Tour as Tour
+from lantern.search.state.plans import Plan, Stop, shorter
 
 COMMON = 3
 """A reply that this many things have drawn was not written for any one of them."""
 STOCK = 5
 """And one that so many have drawn is not even for the several parts of one thing."""
-WORKED, REJECTED = -1, -2
-"""In place of a reply's signature."""
 
 
 class Kind(Enum):
-    """What sort of change a deed makes."""
+    """What sort of change an action makes."""
 
     POINTS = "points"
     TAKE = "take"
     CHANGE = "change"
     TRADE = "trade"
-    PLACE = "place"
+    POSTURE = "posture"
+    STOW = "stow"
+    DROP = "drop"
     UNDO = "undo"
     HARM = "harm"
 
 
-class Deed(NamedTuple):
+class Action(NamedTuple):
     """A command that has changed the world."""
 
     stop: Stop
     kind: Kind
-    verb: str
-    needs: tuple[str, ...]
-    """The things that it names."""
+    candidate: Candidate
+    signature: int
     home: int
+    """Its place, or the negated object that it goes about with."""
 
     @property
-    def rank(self) -> tuple[int, bool, int, int]:
-        """Of two deeds with one effect: the one that scores, spoils nothing, and is the plainer."""
-        return -self.stop.gain, self.kind is Kind.TRADE, len(self.needs), len(self.verb)
+    def rank(self) -> tuple[int, bool, bool, int]:
+        """Of two with one effect: the one that scores, spoils nothing, and is the plainer."""
+        tool, verb = self.candidate.tool.phrase, self.candidate.verb
+        return -self.stop.gain, self.kind is Kind.TRADE, bool(tool), len(verb)
 
 
-class Lead(NamedTuple):
-    """A command that did nothing, but got a reply written for it: it may work another time."""
+class Refusal(NamedTuple):
+    """A command that did nothing, or killed, in words written for it: it may work another time."""
 
     candidate: Candidate
     signature: int
-    weight: float
+    cost: float
+    """Of trying it again."""
     reply: str
     chancy: bool = False
     """Dice had a part in it, as in a blow that missed."""
+    firm: bool = False
+    """It is an obstacle however many things draw the same words, as locked doors do."""
 
 
 class Sighting(NamedTuple):
@@ -69,7 +72,7 @@ class Sighting(NamedTuple):
     """The command that brought it to light, unless that was a walk."""
 
 
-class Remark(NamedTuple):
+class Reply(NamedTuple):
     """A reply that is not a stock one, kept for a reader."""
 
     command: str
@@ -83,110 +86,108 @@ class Knowledge(Tables):
     """True wherever the real game stands. A negative number in place of a place is an object."""
 
     def __init__(self) -> None:
+        # The map
         self.ways: Index[int, tuple[int, str], None] = Index()
         """From each place: where to, and by what command."""
+        self.walls: Index[int, str, int] = Index()
+        """For each place and direction that led nowhere, the reply's signature."""
         self.openers: Table[tuple[int, str], Plan] = Table(shorter)
         """What was done in a place just before a way out of it first worked."""
         self.barred: Table[tuple[int, str], float] = Table(add)
         """How often a known way has failed, less half the times that it has worked since."""
-        self.needs: Table[tuple[int, str], Plan] = Table(in_common)
-        """For a way that has failed, what had been done every time that it worked."""
-        self.lit: Table[int, None] = Table()
-        self.visits: Table[int, int] = Table(add)
-        self.deeds: Index[int, int, Deed] = Index(lambda new, old: new.rank < old.rank)
-        self.facts: Table[object, None] = Table()
-        """Everything that has been seen to become true."""
+        self.lit: Table[int, bytes] = Table()
+        """The rooms that have been seen, with their descriptions."""
+        self.dark: Table[int, bytes] = Table()
+        """The rooms that have been entered without a light, with what `look` said."""
+
+        # Things
+        self.sightings: Table[int, Sighting] = Table()
+        self.scenery: Index[int, str, None] = Index()
+        self.rooms_with: Index[str, int, None] = Index()
+        """For what cannot be carried about, the rooms in which it has been named."""
+        self.carried: Index[int, int, None] = Index()
+        """For each object that has been in hand, the places to which it has been brought."""
+
+        # What works
+        self.actions: Index[int, int, Action] = Index(lambda new, old: new.rank < old.rank)
+        self.seen: Table[object, None] = Table()
+        """Every fact, place, reward and event that has come about."""
         self.values: Index[object, int, None] = Index()
         """The first few values of each cell: a counter's later ones are no news."""
+        self.changes: Table[int, None] = Table()
+        """The facts of the actions that did more than move a thing about."""
         self.useful: Table[object, None] = Table()
-        """The stops that some recipe needs."""
-        self.swept: Table[object, float] = Table(max)
-        """For each group of commands, the cost up to which they have been tried."""
+        """The stops that a recipe needs, or that worked after being refused."""
+        self.lights: Table[int, None] = Table()
+        """Facts that have ended darkness."""
+        self.gambles: Table[object, None] = Table()
+        """The stops whose success is up to the dice."""
+        self.scoring: Index[int, tuple[str, str], None] = Index()
+        """By place, the templates that have brought points, each with its target."""
+
+        # What does not work yet
         self.heard: Index[int, object, None] = Index()
         """For each reply's signature, the first few things that have drawn it."""
-        self.idle_replies: Table[int, int] = Table(add)
-        """For each reply's signature, how often it has come with no change."""
-        self.leads: Index[int, str, Lead] = Index()
-        self.gestures: Index[int, str, int] = Index()
-        """By place, commands that were not refused and moved nothing, to their signatures."""
-        self.retries: Table[tuple[int, str], int] = Table(add)
-        self.keen: Index[str, tuple[str, int], None] = Index()
+        self.refusals: Index[int, str, Refusal] = Index()
+        self.receptive: Index[str, tuple[str, int], None] = Index()
         """For a thing, the two-object templates it has answered, with any refusal's signature."""
-        self.read: Table[int, None] = Table()
-        """Hashes of the texts that have been mined for words."""
+        self.answers: Index[object, int, None] = Index()
+        """For a thing, the signatures of the first few replies that it has drawn."""
+        self.replies: Index[int, tuple[str, bool], Reply] = Index()
+
+        # The text
         self.words: Index[int, str, None] = Index()
         self.quoted: Index[int, str, None] = Index()
         self.topics: Table[str, float] = Table(min)
         """Words and numbers to say or ask about, with their costs."""
-        self.lights: Table[int, None] = Table()
-        """Facts that have ended darkness."""
-        self.sinks: Table[int, None] = Table()
-        """Places where bringing something has earned points."""
-        self.winning: Table[str, None] = Table()
-        """One-object templates that have brought points."""
-        self.hinted: Table[str, None] = Table()
-        """The story's own verbs that its text has used."""
-        self.watched: Index[int, int, None] = Index()
-        """For each place, the variables that its code and its things' code ask about."""
-        self.readings: Index[int, object, None] = Index()
-        """The first few values of each watched variable."""
-        self.settings: Index[object, frozenset[int], None] = Index()
-        """For a variable and a value, what else had been altered each time that it came about."""
-        self.in_vain: Table[object, int] = Table(add)
-        """How often a template, or a command in a place, has shown nothing new."""
-        self.typed: Table[int, None] = Table()
-        """Hashes of the commands tried, each with the state that its things were in."""
-        self.answers: Index[int, int, None] = Index()
-        """For a thing in one state, the signatures of the first few replies that it has drawn."""
-        self.changes: Table[int, None] = Table()
-        """The facts of deeds that did more than move a thing about."""
-        self.most_changes: Table[object, int] = Table(max)
-        """For each deed, the most other changes nearby that it has been done on top of."""
-        self.asked_for: Table[str, None] = Table()
-        """The nouns in refusals."""
-        self.tool_replies: Index[str, str, int] = Index(
-            lambda new, old: new != old and (new == WORKED or old == REJECTED)
-        )
-        """For each two-object template, how it first answered each tool, or WORKED."""
-        self.gambles: Table[object, None] = Table()
-        """The stops that are blows struck, or the like, whose success is up to the dice."""
-        self.milestones: Table[object, None] = Table()
-        """The stops that scored, or that worked after being refused."""
-        self.refusals: Index[int, str, int] = Index()
-        """For each place and direction that led nowhere, the reply's signature."""
-        self.brought: Index[int, int, None] = Index()
-        """For each place, the objects that have been held during a visit to it."""
-        self.descriptions: Table[int, bytes] = Table()
-        self.sightings: Table[int, Sighting] = Table()
-        self.scenery: Index[int, str, None] = Index()
-        self.named_in: Index[int, str, None] = Index()
-        """By room, what has been named there and cannot be carried about."""
-        self.carried: Table[int, None] = Table()
-        """The objects that have ever been in hand."""
-        self.remarks: Index[int, tuple[str, bool], Remark] = Index()
+        self.hinted: Table[str, str] = Table()
+        """The story's own verbs that its text has used, each with its full spelling."""
+
+        # What has been tried
+        self.tried: Table[object, int] = Table(or_)
+        """For a group of commands, a bit for each template that has been typed."""
+        self.covered: Table[object, float] = Table(max)
+        """For a thing in one state and place, the highest ceiling of any visit."""
+        self.met: Table[object, int] = Table(or_)
+        self.always: Table[object, int] = Table(and_)
+        """For what is tried again and again: the facts that held in any try, and in every one."""
+        self.counts: Table[object, int] = Table(add)
+        """Visits, tries, and tries that showed nothing."""
+
+        # The caller's part
         self.ideas: Index[int, tuple[str, ...], None] = Index()
-        """By place, the commands that experiments have tried there."""
+        """By place, or under 0 for anywhere."""
         self.taught: Table[object, None] = Table()
-        """The stops of experiments that changed something."""
-        self._unfit: dict[str, set[str]] = {}
-
-    def note_tool(self, template: str, tool: str, reply: int) -> None:
-        if self.tool_replies.put(template, tool, reply):
-            self._unfit.pop(template, None)
-
-    def unfit_tools(self, template: str) -> set[str]:
-        """What the parser rejects as a template's tool, and what draws the reply that most do."""
-        if template not in self._unfit:
-            replies = self.tool_replies.row(template)
-            counts = Counter(reply for reply in replies.values() if reply != REJECTED)
-            usual = {r for r, count in counts.items() if count >= max(4, 0.6 * counts.total())}
-            unfit = (usual | {REJECTED}) - {WORKED}
-            self._unfit[template] = {tool for tool, reply in replies.items() if reply in unfit}
-        return self._unfit[template]
+        """The stops of ideas and experiments that changed something."""
 
     def once(self, key: object) -> bool:
         """Whether this is the first time of asking."""
-        if key in self.swept:
+        if key in self.tried:
             return False
-        self.swept.put(key, 0)
+        self.tried.put(key, 0)
         return True
+
+    def is_rare(self, signature: int) -> bool:
+        return len(self.heard.get(signature, ())) < COMMON
+
+    def is_backdrop(self, word: str) -> bool:
+        """Whether a word names something in room after room, as "floor" does."""
+        return len(self.rooms_with.get(word, ())) >= max(3, len(self.lit) / 4)
+
+    def open_refusals(self, home: int) -> Iterator[Refusal]:
+        """Those of a place or an object whose words still look written for the occasion."""
+        row = self.refusals.row(home).values()
+        return (refusal for refusal in row if refusal.firm or self.is_rare(refusal.signature))
+
+    def refusals_among(self, place: int, things: Iterable[Thing]) -> list[Refusal]:
+        """The open refusals of a place and of its things, if all that they name is at hand."""
+        homes = [place, *(-thing.obj for thing in things if thing.obj)]
+        phrases = {"", "me", *(thing.phrase for thing in things)}
+        return [
+            refusal
+            for home in homes
+            if home in self.refusals
+            for refusal in self.open_refusals(home)
+            if refusal.candidate.target.phrase in phrases
+            and (refusal.candidate.tool.phrase in phrases or not refusal.candidate.tool.obj)
+        ]

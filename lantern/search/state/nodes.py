@@ -16,6 +16,8 @@ class Node(NamedTuple):
     values: bytes
     trail: Plan
     merit: float
+    text: str = ""
+    """The reply to the trail's last command."""
 
     def position(self, base: bytes) -> Position:
         ram = np.frombuffer(base, np.uint8).copy()
@@ -23,11 +25,11 @@ class Node(NamedTuple):
         return self.shell._replace(snapshot=self.shell.snapshot._replace(ram=ram.tobytes()))
 
 
-def make_node(position: Position, base: bytes, trail: Plan, merit: float) -> Node:
+def make_node(position: Position, base: bytes, trail: Plan, merit: float, text: str = "") -> Node:
     ram = np.frombuffer(position.snapshot.ram, np.uint8)
     addresses = (ram != np.frombuffer(base, np.uint8)).nonzero()[0].astype(np.uint16)
     shell = position._replace(snapshot=position.snapshot._replace(ram=b""))
-    return Node(shell, addresses.tobytes(), ram[addresses].tobytes(), trail, merit)
+    return Node(shell, addresses.tobytes(), ram[addresses].tobytes(), trail, merit, text[-600:])
 
 
 def better_node(old: Node, new: Node) -> Node:

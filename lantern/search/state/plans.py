@@ -84,8 +84,3 @@ def is_related(stop: Stop, other: Stop) -> bool:
 
 def shorter(old: Plan, new: Plan) -> Plan:
     return new if len(new) < len(old) else old
-
-
-def in_common(old: Plan, new: Plan) -> Plan:
-    facts = {stop.fact for stop in new}
-    return tuple(stop for stop in old if stop.fact in facts)

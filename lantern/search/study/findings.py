@@ -9,7 +9,7 @@ from lantern.engine import replies
 from lantern.search.context import SearchContext
 from lantern.search.simulation.positions import is_question
 from lantern.search.state.knowledge import STOCK, Knowledge
-from lantern.search.state.progress import Progress
+from lantern.search.state.progress import SearchProgress
 from lantern.search.study.names import Names
 from lantern.search.study.obstacles import READING, Obstacles, is_beside_the_point, one_line
 from lantern.study_protocol import Obstacle, Remark, RoomFindings, StudyFindings
@@ -27,7 +27,7 @@ _MOST_SCENERY, _MOST_THINGS, _MOST_REFUSED_WAYS = 12, 12, 3
 class Digest:
     """An overview of the game, or one room in full."""
 
-    def __init__(self, context: SearchContext, known: Knowledge, progress: Progress) -> None:
+    def __init__(self, context: SearchContext, known: Knowledge, progress: SearchProgress) -> None:
         self._context, self._known, self._progress = context, known, progress
         self.names = Names(context.sandbox.story, known)
         self._left_out: list[str] = []
@@ -54,12 +54,12 @@ class Digest:
         known = self._known
         homes = [place, *(-obj for obj, seen in known.sightings.items() if seen.place == place)]
         remarks: dict[str, tuple[int, Remark]] = {}
-        for said in (remark for home in homes for remark in known.remarks.row(home).values()):
+        for said in (remark for home in homes for remark in known.replies.row(home).values()):
             is_reading = said.command.startswith(READING)
             drawn_by, length = len(known.heard.row(said.signature)), len(said.text.strip())
             is_stock = drawn_by >= (STOCK if is_reading else 2) and length < 120
             is_stock |= length < _CURT and not (said.worked or said.command.startswith(_TELLING))
-            if not (is_stock or is_beside_the_point(self.names, said.command, said.text)):
+            if not (is_stock or is_beside_the_point(known, said.command, said.text)):
                 text = "(fatal) " * said.fatal + one_line(said.text, 700 if is_reading else 250)
                 rank = 0 if is_reading else 1 if said.command in DIRECTION_WORDS else 2
                 rank += drawn_by + (len(text) < 50)
@@ -70,7 +70,7 @@ class Digest:
             (r for r in ranked if r.command in DIRECTION_WORDS), key=lambda r: -len(r.reply)
         )
         ranked = [remark for remark in ranked if remark not in ways[_MOST_REFUSED_WAYS:]]
-        look = clip(replies.readable(known.descriptions[place]), _DESCRIPTION)
+        look = clip(replies.readable(known.lit[place]), _DESCRIPTION)
         shown = self._within(ranked, _REMARKS, "replies", lambda r: len(r.command + r.reply))
         room = RoomFindings(
             name=self.names.room(place),
@@ -93,7 +93,7 @@ class Digest:
 
     def _rooms(self, wanted: set[str]) -> tuple[RoomFindings, ...]:
         """Rooms with obstacles, and the latest found, keep their places. Ways come second."""
-        places, names = list(self._known.descriptions), self.names
+        places, names = list(self._known.lit), self.names
         scenery = 4 if len(places) < 30 else 0
         things = {place: _some(self._things(place, scenery)) for place in places}
         ranked = sorted(places, key=lambda p: (names.room(p) in wanted, bool(things[p])))[::-1]
@@ -115,7 +115,7 @@ class Digest:
         known, names = self._known, self.names
         here = {obj: at for obj, at in known.sightings.items() if at.place == place}
         seen = [
-            obj for obj, at in here.items() if not (at.at_start or names.is_backdrop(at.phrase))
+            obj for obj, at in here.items() if not (at.at_start or known.is_backdrop(at.phrase))
         ]
         objects = [
             names.thing(obj)
@@ -123,7 +123,7 @@ class Digest:
             for obj in sorted(seen, key=lambda obj: obj not in known.carried)
         ]
         named = set(" ".join(objects).lower().split())
-        scenery = [w for w in known.scenery.row(place) if not (w in named or names.is_backdrop(w))]
+        scenery = [w for w in known.scenery.row(place) if not (w in named or known.is_backdrop(w))]
         return tuple(dict.fromkeys([*objects, *scenery[:most_scenery]]))
 
     def _ways(self, place: int) -> dict[str, str]:

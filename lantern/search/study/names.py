@@ -1,7 +1,6 @@
 """The names of the rooms and things that the search has seen, and finding them by name."""
 
 import re
-from collections import Counter
 from difflib import get_close_matches
 
 from lantern.common.text import numbered
@@ -24,10 +23,9 @@ class Names:
         self._story, self._known = story, known
         titles = (
             replies.title_in(replies.readable(look)) or story.name(place) or "Room"
-            for place, look in known.descriptions.items()
+            for place, look in known.lit.items()
         )
-        self.rooms = dict(zip(known.descriptions, numbered(titles), strict=True))
-        self._counts = Counter(word for row in known.named_in.values() for word in row)
+        self.rooms = dict(zip(known.lit, numbered(titles), strict=True))
 
     def room(self, place: int) -> str:
         """A place's name. A negative number is an object, and stands for where it was seen."""
@@ -38,10 +36,6 @@ class Names:
     def is_dark(self, place: int) -> bool:
         """Whether a place is a room that has never been seen lit."""
         return not is_question(place) and place not in self.rooms
-
-    def is_backdrop(self, word: str) -> bool:
-        """Whether a word names something in room after room, as "floor" does."""
-        return self._counts[word] >= max(3, len(self.rooms) / 4)
 
     def thing(self, obj: int) -> str:
         """Its printed name if the parser takes that, or else the words that it does take."""

@@ -28,9 +28,9 @@ def one_line(raw: bytes, limit: int) -> str:
     return clip(text, limit)
 
 
-def is_beside_the_point(names: Names, command: str, reply: bytes) -> bool:
+def is_beside_the_point(known: Knowledge, command: str, reply: bytes) -> bool:
     """Whether a reply is really to a taking, or to a word that stood for something else."""
-    return reply.lstrip().startswith(b"(first") or any(map(names.is_backdrop, command.split()[1:]))
+    return reply.lstrip().startswith(b"(first") or any(map(known.is_backdrop, command.split()[1:]))
 
 
 class Obstacles:
@@ -42,28 +42,28 @@ class Obstacles:
     def refusals(self) -> list[Obstacle]:
         known, names = self._known, self._names
         found: dict[object, tuple[float, Obstacle]] = {}
-        worked = {deed.stop.command for row in known.deeds.values() for deed in row.values()}
-        for place, row in known.leads.items():
+        worked = {action.stop.command for row in known.actions.values() for action in row.values()}
+        for place, row in known.refusals.items():
             ways = {command for _, command in known.ways.row(place)}
-            for command, lead in sorted(row.items(), key=lambda item: -item[1].weight):
+            for command, refusal in sorted(row.items(), key=lambda item: item[1].cost):
                 if command in worked or command in ways or command.startswith(READING):
                     continue
-                if len(known.heard[lead.signature]) >= COMMON or not lead.reply:
+                if len(known.heard[refusal.signature]) >= COMMON or not refusal.reply:
                     continue
-                if is_beside_the_point(names, command, lead.reply.encode()):
+                if is_beside_the_point(known, command, refusal.reply.encode()):
                     continue
-                if lead.candidate.tool.phrase and not command.startswith(_PAIRS_OF_NOTE):
+                if refusal.candidate.tool.phrase and not command.startswith(_PAIRS_OF_NOTE):
                     continue
                 is_way = command in DIRECTION_WORDS
-                rank = lead.weight + 2 * is_way + 2 * bool(_WANTING.search(lead.reply))
-                rank += command.startswith(_PLAIN_VERBS) + min(len(lead.reply), 160) / 80
-                rank -= 2 * (command.startswith("take") and not _NEEDING.search(lead.reply))
-                rank -= 2 * (not is_way and not lead.candidate.target.phrase)
-                if rank < 2 and len(lead.reply) < 45:  # most likely the library's own
+                rank = 2 ** (1.5 - refusal.cost) + 2 * is_way + 2 * bool(_WANTING.search(refusal.reply))
+                rank += command.startswith(_PLAIN_VERBS) + min(len(refusal.reply), 160) / 80
+                rank -= 2 * (command.startswith("take") and not _NEEDING.search(refusal.reply))
+                rank -= 2 * (not is_way and not refusal.candidate.target.phrase)
+                if rank < 2 and len(refusal.reply) < 45:  # most likely the library's own
                     continue
-                text = f"{command} -> {lead.reply}"
+                text = f"{command} -> {refusal.reply}"
                 obstacle = Obstacle(kind="refusal", room=names.room(place), text=text)
-                found.setdefault(lead.signature, (rank, obstacle))
+                found.setdefault(refusal.signature, (rank, obstacle))
         for number, obstacle in enumerate(self._dangerous_ways()):
             found["way", number] = 3.4 - number / 4, obstacle
         return _spread(sorted(found.values(), key=lambda pair: -pair[0]))
@@ -74,18 +74,18 @@ class Obstacles:
             Obstacle(kind="person", room=names.room(-obj), text=names.thing(obj))
             for obj, sighting in known.sightings.items()
             if self._creatures.get(sighting.phrase) and obj not in known.carried
-            if not names.is_backdrop(sighting.phrase)
+            if not known.is_backdrop(sighting.phrase)
         ]
 
     def texts(self) -> list[Obstacle]:
         """Those with a number, a name or an instruction in them come first."""
         found: dict[str, tuple[float, Obstacle]] = {}
         asked_for = {c for row in self._known.ideas.values() for idea in row for c in idea}
-        for home, row in self._known.remarks.items():
+        for home, row in self._known.replies.items():
             for remark in row.values():
                 if not remark.command.startswith(READING) or len(remark.text) < 45:
                     continue
-                if not is_beside_the_point(self._names, remark.command, remark.text):
+                if not is_beside_the_point(self._known, remark.command, remark.text):
                     text = one_line(remark.text, 420)
                     rank = min(len(_TELLING.findall(text)), 3) + min(len(text), 240) / 120
                     rank += 1.5 * remark.command.startswith("read") - len(remark.text) / 700
@@ -99,13 +99,13 @@ class Obstacles:
     def unused_things(self) -> list[Obstacle]:
         """What can be carried, and has not been named by any command that mattered."""
         known, names = self._known, self._names
-        mattered = known.useful.keys() | known.milestones.keys()
+        mattered = known.useful
         used = {
             phrase
-            for row in known.deeds.values()
-            for deed in row.values()
-            if deed.stop.identity in mattered and not deed.stop.command.startswith("take ")
-            for phrase in deed.needs
+            for row in known.actions.values()
+            for action in row.values()
+            if action.stop.identity in mattered and not action.stop.command.startswith("take ")
+            for phrase in (action.candidate.target.phrase, action.candidate.tool.phrase)
         }
         return [
             Obstacle(kind="unused thing", room=names.room(-obj), text=names.thing(obj))
@@ -115,13 +115,13 @@ class Obstacles:
 
     def _dangerous_ways(self) -> Iterator[Obstacle]:
         known, names = self._known, self._names
-        for place in known.descriptions:
+        for place in known.lit:
             ways = {command: to for to, command in known.ways.row(place)}
             dark = [c for c, to in ways.items() if to != place and names.is_dark(to)]
             for command in dark[:1]:
                 text = f"{command} -> it is dark there, and no light has been brought"
                 yield Obstacle(kind="refusal", room=names.room(place), text=text)
-            for remark in known.remarks.row(place).values():
+            for remark in known.replies.row(place).values():
                 if remark.fatal and remark.command in DIRECTION_WORDS - ways.keys():
                     text = f"{remark.command} -> (fatal) {one_line(remark.text, 200)}"
                     yield Obstacle(kind="refusal", room=names.room(place), text=text)

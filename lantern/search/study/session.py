@@ -214,7 +214,7 @@ class Study:
         for burst in range(_MOST_BURSTS):
             left, before = ALLOWANCE * request.effort - self._spent / WORK_PER_EFFORT, len(rooms)
             if left > 0:
-                scheduler.run(share * _BURST * left, (), report, focus=None if burst else node)
+                scheduler.run(share * _BURST * left, report, focus=None if burst else node)
                 self._spent += scheduler.spent
             if len(rooms) == before:
                 break

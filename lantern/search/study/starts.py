@@ -13,7 +13,7 @@ from lantern.search.simulation.positions import Position, is_question, room_of
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.nodes import Node
 from lantern.search.state.plans import Plan, Stop, visit, without_travel
-from lantern.search.state.progress import Progress
+from lantern.search.state.progress import SearchProgress
 
 _OF_EACH_SORT = 3
 _MOST_DROPPED = 4
@@ -38,7 +38,7 @@ class Wanted(NamedTuple):
 class Starts:
     """Works in a fork. Walks and fetches from the furthest positions that the archive holds."""
 
-    def __init__(self, context: SearchContext, known: Knowledge, progress: Progress) -> None:
+    def __init__(self, context: SearchContext, known: Knowledge, progress: SearchProgress) -> None:
         self._context, self._sandbox = context, context.sandbox
         self._known, self._progress = known, progress
         self._executor = Executor(context, known)
@@ -72,14 +72,14 @@ class Starts:
 
     def _bases(self, room: int | None, latest: Sequence[Node]) -> Iterator[Start]:
         """Where most of the experiments' work is done and most is scored, there or anywhere."""
-        taught, milestones = self._known.taught.keys(), self._known.milestones.keys()
+        taught, milestones = self._known.taught.keys(), self._known.useful.keys()
         nodes = [*latest, *self._progress.nodes.values()]
         self._sandbox.work += sum(len(node.trail) for node in nodes) / 8
 
         def furthest(i: int) -> tuple[int, int, int, float]:
             node = nodes[i]
             done = {stop.identity for stop in node.trail}
-            merit = node.merit - len(node.trail) / 4
+            merit = len(done & self._known.changes.keys()) - len(node.trail) / 4
             return len(done & taught), node.shell.score, len(done & milestones), merit
 
         ranked = sorted(range(len(nodes)), key=furthest, reverse=True)
@@ -141,7 +141,7 @@ class Starts:
         known, done = self._known, {stop.identity for stop in start.trail}
         openers = {s.identity for w in trail for s in known.openers.get((w.place, w.command), ())}
         plan = tuple(s for s in without_travel(trail) if s.identity not in done or s.moves)
-        mattered = openers | known.useful.keys() | known.milestones.keys()
+        mattered = openers | known.useful.keys()
         few = tuple(s for s in plan if s.identity in mattered or s.moves or s in plan[-2:])
         return [detour for detour in dict.fromkeys([few, plan]) if detour]
 

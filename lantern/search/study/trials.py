@@ -5,8 +5,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from lantern.common.game_commands import DIRECTION_WORDS, normalise
-from lantern.search.actions.candidates import Candidate, again
+from lantern.search.actions.candidates import Candidate, naming
 from lantern.search.context import SearchContext
+from lantern.search.exploration.archive import Archive
 from lantern.search.exploration.rollout import Rollout
 from lantern.search.results import Attempt
 from lantern.search.simulation.memory_diff import address_of
@@ -14,7 +15,7 @@ from lantern.search.simulation.positions import is_question
 from lantern.search.state.knowledge import Kind, Knowledge
 from lantern.search.state.nodes import Node, make_node
 from lantern.search.state.plans import Plan, Stop
-from lantern.search.state.progress import Progress
+from lantern.search.state.progress import SearchProgress
 from lantern.search.study.choice import StartChoice, merit
 from lantern.search.study.rewording import Rewording
 from lantern.search.study.starts import Start, Starts, Wanted
@@ -40,10 +41,10 @@ class Tried(NamedTuple):
 class Trials:
     """Works in a fork."""
 
-    def __init__(self, context: SearchContext, known: Knowledge, progress: Progress) -> None:
+    def __init__(self, context: SearchContext, known: Knowledge, progress: SearchProgress) -> None:
         self._context, self._sandbox = context, context.sandbox
         self._known, self._progress = known, progress
-        self._rollout = Rollout(context, known, progress)
+        self._rollout = Rollout(context, known, progress, Archive(context.sandbox, progress))
         self._rewording = Rewording(context, known)
         self.starts = Starts(context, known, progress)
 
@@ -57,7 +58,7 @@ class Trials:
     ) -> Tried | None:
         """Play from the furthest start, unless one is found where they do better.
 
-        The search's lines hold deeds that may have spoilt a puzzle or lit a fuse. So the commands
+        The search's lines hold actions that may have spoilt a puzzle or lit a fuse. So the commands
         are also added to a line that holds only experiments, and what those needed.
         """
         starts = self.starts
@@ -118,8 +119,8 @@ class Trials:
         return Tried(start.trail, tuple(attempts), end, is_news)
 
     def _node(self) -> Node:
-        rollout = self._rollout
-        return rollout.archive.node(self._sandbox.here, rollout.trail, len(rollout.held))
+        base = self.starts.real.position.snapshot.ram
+        return make_node(self._sandbox.here, base, tuple(self._rollout.trail), 0)
 
     def _keep(self, is_news: bool) -> None:
         key = ("experiment", len(self._progress.nodes), len(self._known.taught))
@@ -135,8 +136,8 @@ class Trials:
         handled = {obj for obj, command in moved if nouns.get(obj) in command.split()}
         for thing in [t for t in rollout.things if t.obj and not (t.held or t.obj in handled)]:
             take = Candidate(f"take {thing.phrase}", "take {0}", thing)
-            deed, _ = rollout.test(take)
-            if deed and deed.kind in (Kind.TAKE, Kind.POINTS) and deed.stop.to == place:
+            action = rollout.test(take).action
+            if action and action.kind in (Kind.TAKE, Kind.POINTS) and action.stop.to == place:
                 rollout.play(take)
         if has_taken := len(rollout.trail) > length:
             rollout.look_around()
@@ -157,8 +158,6 @@ class Trials:
                 known.taught.put(stop.identity, None)
             if stop.is_effective:
                 known.useful.put(stop.identity, None)
-        if is_news and stop.is_effective:
-            known.milestones.put(stop.identity, None)
         rollout.look_around()
         gained = len(known.carried) + len(known.sightings) > things
         return Attempt(command, typed, stop.is_effective, gained, advice)
@@ -171,13 +170,11 @@ class Trials:
 
     def _seen(self) -> tuple[int, int]:
         """A count of what the search knows can happen."""
-        return len(self._known.facts), len(self._progress.trails)
+        return len(self._known.seen), len(self._progress.trails)
 
     def _candidate(self, command: str) -> Candidate:
         """The command with the things that it names, so that it can be repeated where they are."""
-        named = self._context.finder.named_in(command, self._rollout.things)
-        named.sort(key=lambda thing: thing.held)
-        return again(command, command.replace("{", "("), named)._replace(clued=True)
+        return naming(command, self._context.finder.named_in(command, self._rollout.things))
 
     def _keep_ideas(self, trail: Sequence[Stop], attempts: Sequence[Attempt]) -> None:
         """Remember the commands of each room, for the search to try again in other positions."""

@@ -1,1 +1,0 @@
-"""Sources of commands to try in the position at hand."""
