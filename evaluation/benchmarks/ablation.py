@@ -1,140 +1,93 @@
-"""What each of the search's heuristics is worth: rehearse with some off, and fit the differences.
+"""What each of the search's skills finds and costs, and what the search loses without it.
 
-Each heuristic is off in one of every four rehearsals of a game, independently of the others. So
-every rehearsal tells of them all, and the intervals are far narrower than if they took turns.
-With --keep, each game and seed is rehearsed twice instead: with all of them, and with only those.
-The same command resumes, as long as the playing code is the same. The search reads the story's code
-only with --read-code, and only then are the heuristics that need it measured.
+Each skill is off in one of every four searches of a stretch, independently of the others. So every
+search tells of them all, and the intervals are far narrower than if they took turns.
 """
 
-import argparse
 import sys
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from pathlib import Path
 from random import Random
 
-from evaluation.benchmarks.plain_game import add_games_dir
-from evaluation.benchmarks.switches import HEURISTICS, switch_off
-from evaluation.benchmarks.worth import Attempt, comparison, table
+import numpy as np
+
+from evaluation.benchmarks.attempts import ATTEMPTS, Attempt, Wanted, by_stretch, measure
+from evaluation.benchmarks.stretches import chosen_stretches, make_parser, results_file
 from evaluation.cli.command import run_command
-from evaluation.cli.options import up_to
-from evaluation.planning.submissions import from_folder
-from evaluation.planning.suites import find_stories
-from evaluation.running.machine import cores
-from evaluation.running.stored import RUNS
-from evaluation.storage import Format
-from lantern.engine.game import Game
-from lantern.engine.jobs import Report
-from lantern.engine.process import Engine
-from lantern.engine.story import Story
-from lantern.search.rehearsal import rehearsal_for
-from lantern.search.results import Request
-from lantern.settings import PROJECT_DIR, load_settings
+from evaluation.output.markdown import table
+from evaluation.scoring.stats import t_95
+from lantern.errors import LanternError
+from lantern.search.skills import SKILLS
 
-ATTEMPTS = Format("lantern-ablation", 1, Attempt)
-_MOVES, _BLOCK = 100, 4
-_NEED_THE_CODE = ("clues", "settings", "roam-to-news")
+_BLOCK = 4
+_ALWAYS_ON = ("exits", "things", "ideas")
+"""Without the first two the others have nothing to work on. The last needs a caller's ideas."""
 
 
-def _in_use(read_code: bool) -> list[str]:
-    return [name for name in HEURISTICS if read_code or name not in _NEED_THE_CODE]
-
-
-def off_in(game: str, seed: int, read_code: bool = True) -> tuple[str, ...]:
+def off_in(stretch: str, seed: int, read_code: bool) -> tuple[str, ...]:
     block, turn = divmod(seed, _BLOCK)
-    names = _in_use(read_code)
-    return tuple(h for h in names if Random(f"{game}/{block}/{h}").randrange(_BLOCK) == turn)
+    names = [skill.name for skill in SKILLS if skill.name != "code" or read_code]
+    off = (name for name in names if Random(f"{stretch}/{block}/{name}").randrange(_BLOCK) == turn)
+    return tuple(name for name in off if name not in _ALWAYS_ON)
 
 
-def rehearse(off: Sequence[str], request: Request, game: Game, report: Report) -> tuple[int, int]:
-    """In the worker. The points that the route gains, and the rooms that the search finds."""
-    switch_off(off)
-    rehearsal = rehearsal_for(game)
-    route = rehearsal.run(request, report).route
-    points = route[-1].score - (game.turn.score or 0) if route else 0
-    return points, len(rehearsal.knowledge.lit)
+def losses(attempts: Sequence[Attempt]) -> dict[str, tuple[float, float]]:
+    """By skill, the share of the points lost without it, and half the width of its 95% interval.
 
-
-def attempt(
-    story: Story, effort: float, seed: int, off: tuple[str, ...], read_code: bool = False
-) -> Attempt:
-    request = Request(_MOVES, effort, seed, frozenset(), read_code=read_code)
-    with Engine(story) as engine:
-        points, rooms = engine.run(partial(rehearse, off, request))
-    return Attempt(
-        game=story.name,
-        effort=effort,
-        read_code=read_code,
-        seed=seed,
-        off=off,
-        points=points,
-        rooms=rooms,
+    Least squares, with a level for each stretch and a loss for each skill.
+    """
+    names, groups = sorted({name for each in attempts for name in each.off}), by_stretch(attempts)
+    rows = [
+        [
+            *(-(name in each.off) for name in names),
+            *(key == (each.game, each.start) for key in groups),
+        ]
+        for each in attempts
+    ]
+    design = np.array(rows, dtype=float)
+    freedom = len(attempts) - design.shape[1]
+    if freedom < 1 or np.linalg.matrix_rank(design) < design.shape[1]:
+        raise LanternError("Too few searches to tell the skills apart. Add games or --seeds.")
+    best = {key: max(1, *(each.points for each in group)) for key, group in groups.items()}
+    shares = np.array(
+        [a.share if a.possible else a.points / best[a.game, a.start] for a in attempts]
     )
+    inverse = np.linalg.inv(design.T @ design)
+    fitted = inverse @ design.T @ shares
+    variance = np.sum((shares - design @ fitted) ** 2) / freedom
+    margins = t_95(freedom) * np.sqrt(variance * np.diag(inverse))
+    return {name: (float(fitted[i]), float(margins[i])) for i, name in enumerate(names)}
 
 
-def measure(
-    stories: Sequence[Story],
-    effort: float,
-    seeds: int,
-    results: Path,
-    read_code: bool = False,
-    keep: Sequence[str] = (),
-) -> list[Attempt]:
-    """Make the attempts that the file lacks."""
-    kept = ATTEMPTS.read(results) if results.exists() else []
-    ATTEMPTS.write(results, kept)
-    alike = (each for each in kept if (each.effort, each.read_code) == (effort, read_code))
-    made = {(each.game, each.seed, each.off): each for each in alike}
-    others = tuple(name for name in _in_use(read_code) if name not in keep)
-    wanted = [
-        (story, seed, off)
-        for seed in range(seeds)
-        for story in stories
-        for off in ([(), others] if keep else [off_in(story.name, seed, read_code)])
-    ]
-    jobs = [
-        partial(attempt, story, effort, seed, off, read_code)
-        for story, seed, off in wanted
-        if (story.name, seed, off) not in made
-    ]
-    with ThreadPoolExecutor(cores()) as pool:
-        for number, new in enumerate(pool.map(lambda job: job(), jobs), 1):
-            ATTEMPTS.append(results, new)
-            made[new.game, new.seed, new.off] = new
-            print(f"{number} of {len(jobs)}: {new.game}, {new.points} points", file=sys.stderr)
-    return [made[story.name, seed, off] for story, seed, off in wanted]
+def worth(attempts: Sequence[Attempt]) -> str:
+    """Finds and work are mean shares of a search's, over the searches in which the skill was on."""
+    lost, rows = losses(attempts), []
+    for name in dict.fromkeys([*(name for each in attempts for name in each.tally), *lost]):
+        tallies = [each.tally for each in attempts if name in each.tally]
+        parts = [np.array(t[name]) / np.sum([*t.values()], axis=0).clip(1) for t in tallies]
+        cells = [f"{share:.1%}" for share in np.mean(parts, axis=0)] if parts else ["", ""]
+        loss = f"{100 * lost[name][0]:+.1f} ± {100 * lost[name][1]:.1f}" if name in lost else ""
+        rows.append([name, *cells, loss])
+    return table(["Skill", "Finds", "Work", "Points lost without it"], rows)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_games_dir(parser)
-    parser.add_argument("games", nargs="*", default=["jericho33"])
-    parser.add_argument("--effort", type=up_to(float, 100), default=0.25)
-    parser.add_argument("--seeds", type=up_to(int, 1000), default=12, help="rehearsals a game")
-    parser.add_argument("--read-code", action="store_true", help="let the search read the code")
-    parser.add_argument("--keep", nargs="+", choices=HEURISTICS, default=(), metavar="NAME")
-    parser.add_argument("--results", type=Path, metavar="FILE", help="default: one in runs/")
+    parser = make_parser(__doc__)
+    parser.set_defaults(seeds=_BLOCK)
+    parser.add_argument("--show", action="store_true", help="only show what --results holds")
     arguments = parser.parse_args(argv)
-    stories = find_stories(arguments.games, load_settings(games_dir=arguments.games_dir))
-    results = arguments.results or RUNS / f"ablation-{from_folder(PROJECT_DIR).fingerprint()}.jsonl"
-    seeds = int(arguments.seeds)
-    attempts = measure(
-        stories,
-        arguments.effort,
-        seeds,
-        results,
-        arguments.read_code,
-        arguments.keep,
-    )
-    code = "code read" if arguments.read_code else "code not read"
-    print(f"{len(stories)} games, {arguments.seeds} seeds, effort {arguments.effort:g}, {code}.\n")
-    print(comparison(attempts) if arguments.keep else table(attempts))
+    results, read_code = results_file(arguments), arguments.read_code
+    if arguments.show:
+        print(worth(ATTEMPTS.read(results)))
+        return 0
+    series = [
+        Wanted(each, arguments.effort, seed, off_in(name, seed, read_code), read_code)
+        for each in chosen_stretches(arguments)
+        for name in [f"{each.story.name}/{len(each.before)}"]
+        for seed in range(arguments.seeds)
+    ]
+    print(worth(measure(series, results)))
     return 0
 
 
 if __name__ == "__main__":
-    from evaluation.benchmarks import ablation  # so that the worker can find `rehearse`
-
-    sys.exit(run_command(ablation.main))
+    sys.exit(run_command(main))

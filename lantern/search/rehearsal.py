@@ -19,6 +19,7 @@ from lantern.search.routing.spare_moves import SpareMoves
 from lantern.search.routing.verification import verified
 from lantern.search.scheduler import WORK_PER_EFFORT, Scheduler
 from lantern.search.simulation.sandbox import OutOfWorkError
+from lantern.search.skills import SKILLS
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.nodes import make_node
 from lantern.search.state.plans import Plan, Stop, visit, without_travel
@@ -105,7 +106,9 @@ class Rehearsal:
         self._offered = [(len(self._game.history), trail), *self._offered]
         self._best = len(self._game.history), route[-1].score if route else 0
         simulated = context.simulated - simulated
-        return Rehearsed(route, fatal, self._obstacles(), simulated, timed_out, afterwards, crashed)
+        tally = self.tally.of([skill.name for skill in SKILLS])
+        obstacles = self._obstacles()
+        return Rehearsed(route, fatal, obstacles, simulated, timed_out, afterwards, crashed, tally)
 
     def catch_up(self, request: Request) -> Scheduler:
         """The scheduler for the real game's position and this many moves."""

@@ -63,6 +63,14 @@ class Waypoint:
     """It was refused, or it was a walk that led nowhere."""
 
 
+class SkillTally(NamedTuple):
+    """What a skill has found, in the units of `novelty.VALUE`, and the work that it has cost."""
+
+    name: str
+    found: int
+    work: int
+
+
 @dataclass(frozen=True)
 class Rehearsed:
     """The best route of a rehearsal."""
@@ -74,6 +82,7 @@ class Rehearsed:
     timed_out: bool
     afterwards: tuple[Waypoint, ...] = ()
     crashed: bool = False
+    tally: tuple[SkillTally, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -107,14 +107,21 @@ class Scheduler:
     def _openings(self, focus: Node | None) -> Iterator[_Job]:
         """New ideas are tried everywhere before anything else."""
         work = max(4 * _FIRST_STAGE, 600 * self._context.sandbox.price())
-        if self._known.once(("ideas", sum(map(len, self._known.ideas.values())))) and self._known.ideas:
+        if (
+            self._known.once(("ideas", sum(map(len, self._known.ideas.values()))))
+            and self._known.ideas
+        ):
             yield self._exploration("ideas", Exploration.try_ideas, 2 * work, None)
         elif focus:
-            yield self._exploration("focus", partial(Exploration.explore, focus=focus), work / 3, None)
+            yield self._exploration(
+                "focus", partial(Exploration.explore, focus=focus), work / 3, None
+            )
 
     def _explorations_of(self, size: float) -> Iterator[_Job]:
         least = max(_SMALLEST_BATCH, _FEWEST_COMMANDS * self._context.sandbox.price())
-        count = _LANES * max(1, round(size / min(_LARGEST_BATCH, max(least, size / _BATCHES_PER_STAGE)) / _LANES))
+        count = _LANES * max(
+            1, round(size / min(_LARGEST_BATCH, max(least, size / _BATCHES_PER_STAGE)) / _LANES)
+        )
         for _ in range(count):
             self._explorations += 1
             lane = self._explorations % _LANES
@@ -139,7 +146,9 @@ class Scheduler:
         """The newest has as good a chance as all the others, until results say otherwise."""
         newest = self._progress.lineage
         favour = self._lineages.favour([str(number) for number in range(newest + 1)])
-        weights = [2 ** favour[str(n)] * (newest + 1 if n == newest else 1) for n in range(newest + 1)]
+        weights = [
+            2 ** favour[str(n)] * (newest + 1 if n == newest else 1) for n in range(newest + 1)
+        ]
         return Random(f"{self.seed}/{self._batches}").choices(range(newest + 1), weights)[0]
 
     def _route(self, size: float, announce: Callable[[], None]) -> None:
@@ -157,7 +166,9 @@ class Scheduler:
             while self._spent["tours"] - start["tours"] < _TOURS_SHARE * size:
                 if self._routing.best_score() > best:
                     best, improved_at = self._routing.best_score(), self._spent["tours"]
-                if not (task := self._routing.next_tour((self._spent["tours"] - improved_at) / size)):
+                if not (
+                    task := self._routing.next_tour((self._spent["tours"] - improved_at) / size)
+                ):
                     return
                 yield _Job("tours", task, work)
 

@@ -26,7 +26,13 @@ _QUOTED = re.compile(
 )
 _CAPITALS = re.compile(r"\b[A-Z]{3,}(?: [A-Z]{2,}){0,3}\b")
 _TYPABLE = re.compile(r"[*#]|-*[A-Za-z0-9][A-Za-z0-9-]*")
-_SHAPES = {"bare": "things", "single": "things", "paired": "tools", "spoken": "text", "asked": "text"}
+_SHAPES = {
+    "bare": "things",
+    "single": "things",
+    "paired": "tools",
+    "spoken": "text",
+    "asked": "text",
+}
 _SHIP_DIRECTIONS = ("fore", "aft", "port", "starboard")
 
 

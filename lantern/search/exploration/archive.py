@@ -43,7 +43,9 @@ class Archive:
             find = self._progress.keep_find(key, value, node, self._lineage)
             heapq.heappush(self._queue, (-value, next(self._order), find))
 
-    def keep_if_best(self, position: Position, trail: Sequence[Stop], merit: float, age: int) -> None:
+    def keep_if_best(
+        self, position: Position, trail: Sequence[Stop], merit: float, age: int
+    ) -> None:
         """A place keeps its richest position, its latest, and the one most quickly reached."""
         for sort, worth in zip(_SORTS, (merit, age, -len(trail)), strict=True):
             old = self._nodes.get(key := (sort, position.spot, self._lineage))
@@ -68,6 +70,8 @@ class Archive:
     def richest(self, spot: int) -> Node:
         return self._nodes["richest", spot, self._lineage]
 
-    def _node(self, position: Position, trail: Sequence[Stop], merit: float, text: str = "") -> Node:
+    def _node(
+        self, position: Position, trail: Sequence[Stop], merit: float, text: str = ""
+    ) -> Node:
         self._sandbox.work += 60 + len(trail) / 4
         return make_node(position, self._sandbox.start.snapshot.ram, tuple(trail), merit, text)

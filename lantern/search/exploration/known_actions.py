@@ -63,7 +63,9 @@ class KnownActions:
         """For each place, how much is waiting to be done there."""
         useful, rows = self._known.useful, self._known.actions.values()
         if self._listed != (count := sum(map(len, rows))):
-            actions = (action for row in rows for action in row.values() if not action.stop.portable)
+            actions = (
+                action for row in rows for action in row.values() if not action.stop.portable
+            )
             self._list, self._listed = [*filter(self._is_wanted, actions)], count
             self._sandbox.work += count / 2
         self._list = [action for action in self._list if action.stop.identity not in self._done]

@@ -33,7 +33,15 @@ _IN_THE_DARK = 1.5
 _ZEALS = (1, 0.7, 0.35)
 _LONGEST_TRAIL = 300
 # The merit of a position.
-_PER_REWARD, _PER_THING, _PER_USEFUL, _PER_CHANGE, _LIGHT, _SEATED, _PER_MOVE = 3, 2, 1.5, 0.4, 8, -3, -0.08
+_PER_REWARD, _PER_THING, _PER_USEFUL, _PER_CHANGE, _LIGHT, _SEATED, _PER_MOVE = (
+    3,
+    2,
+    1.5,
+    0.4,
+    8,
+    -3,
+    -0.08,
+)
 
 
 class Assignment(NamedTuple):
@@ -79,7 +87,9 @@ class Exploration:
             self._sandbox.spend(100)
             claim = self._archive.best_claim()
             names = [name for name in shares if claim or name != "follow"]
-            name = min(names, key=lambda n: (self.tally[n][1] + 500 * self._rng.random()) / shares[n])
+            name = min(
+                names, key=lambda n: (self.tally[n][1] + 500 * self._rng.random()) / shares[n]
+            )
             name = "gather" if not self._archive.spots else "follow" if claim >= _URGENT else name
             with self._accounting(name):
                 starts[name]()
@@ -102,7 +112,10 @@ class Exploration:
     def _deepen(self) -> None:
         """Try dearer commands in the place that has had the fewest."""
         counts, lane, rng = self._known.counts, self._lane, self._rng
-        distances, moves = self._rollout.graph.distances(self._sandbox.start.place), self._progress.moves
+        distances, moves = (
+            self._rollout.graph.distances(self._sandbox.start.place),
+            self._progress.moves,
+        )
 
         def turn(spot: int) -> float:
             visits = counts.get(("visits", spot, lane), 0) + 1 + rng.random()
@@ -129,7 +142,9 @@ class Exploration:
         """Mix what can be done in one place, for a puzzle whose parts must all be right at once."""
         known, rollout, rng = self._known, self._rollout, self._rng
         spots = rng.choices(self._archive.spots, k=4)
-        spot = min(spots, key=lambda s: (1 + known.counts.get(("varied", s), 0)) / self._richness(s))
+        spot = min(
+            spots, key=lambda s: (1 + known.counts.get(("varied", s), 0)) / self._richness(s)
+        )
         known.counts.put(("varied", spot), 1)
         rollout.start_from(self._archive.at(spot, rng))
         actions = KnownActions(known, rollout, rng, 1)
@@ -140,7 +155,9 @@ class Exploration:
 
     def _richness(self, spot: int) -> float:
         things = [obj for obj, seen in self._known.sightings.items() if seen.place == spot]
-        return 0.1 + sum(len(self._known.actions.row(home)) for home in (spot, *(-o for o in things)))
+        return 0.1 + sum(
+            len(self._known.actions.row(home)) for home in (spot, *(-o for o in things))
+        )
 
     # A line
 

@@ -68,7 +68,9 @@ class Novelty:
         if action.kind is Kind.CHANGE and action.candidate.verb.startswith(("ask", "tell", "wait")):
             return _TALK if stop.command != "wait" else NEW_EVENT
         value = VALUE[action.kind]
-        refusals = (known.refusals.row(home).get(stop.command) for home in (stop.place, action.home))
+        refusals = (
+            known.refusals.row(home).get(stop.command) for home in (stop.place, action.home)
+        )
         if value >= 1 and any(r and (r.firm or known.is_rare(r.signature)) for r in refusals):
             known.useful.put(stop.identity, None)
             value *= _ONCE_REFUSED
@@ -103,7 +105,9 @@ class Novelty:
         values, cell = self._known.values, cell_of(fact)
         by_command = cell, action.stop.command
         is_move = address_of(fact) in self._sandbox.world.parents
-        most = _VALUES_PER_COMMAND if is_move and action.kind is not Kind.POSTURE else _VALUES_PER_CELL
+        most = (
+            _VALUES_PER_COMMAND if is_move and action.kind is not Kind.POSTURE else _VALUES_PER_CELL
+        )
         if len(values.row(cell)) >= most or len(values.row(by_command)) >= _VALUES_PER_COMMAND:
             return False
         values.put(cell, fact, None)

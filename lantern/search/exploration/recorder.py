@@ -105,7 +105,9 @@ class Recorder:
         is_way, verb = candidate.command in DIRECTION_WORDS, candidate.verb.partition(" ")[0]
         is_obstacle = bool(_OBSTACLE.search(sandbox.text[:160]))
         cost += _RETRY + _IF_READING * (verb in READING) + _IF_OBSTACLE * is_obstacle
-        cost += _IF_PLAIN * (is_way or verb in _PLAIN_VERBS) + _IF_PAIR * bool(candidate.tool.phrase)
+        cost += _IF_PLAIN * (is_way or verb in _PLAIN_VERBS) + _IF_PAIR * bool(
+            candidate.tool.phrase
+        )
         if not is_way:
             cost += log2(1 + sum(refusal.signature == signature for refusal in row.values()))
         if is_obstacle and target.phrase and not candidate.tool.phrase:

@@ -30,7 +30,11 @@ class Rollout:
     """The sandbox's position, the trail that led to it, and the things within reach there."""
 
     def __init__(
-        self, context: SearchContext, knowledge: Knowledge, progress: SearchProgress, archive: Archive
+        self,
+        context: SearchContext,
+        knowledge: Knowledge,
+        progress: SearchProgress,
+        archive: Archive,
     ) -> None:
         self._finder, self._known, self._progress = context.finder, knowledge, progress
         self._recorder = Recorder(context, knowledge)
@@ -188,7 +192,9 @@ class Rollout:
         if stop.gain > 0:
             self._note_trail(stop.reward, stop)
             self._progress.offer((*self.trail, stop), sandbox.here.score + stop.gain)
-            known.scoring.put(stop.place, (action.candidate.verb, action.candidate.target.phrase), None)
+            known.scoring.put(
+                stop.place, (action.candidate.verb, action.candidate.target.phrase), None
+            )
         if stop.to == THE_END:
             return 0
         if stop.moves:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from math import exp
 from random import Random
 
-from lantern.search.routing.executor import Executor, Execution
+from lantern.search.routing.executor import Execution, Executor
 from lantern.search.simulation.sandbox import OutOfWorkError
 from lantern.search.state.plans import ANYWHERE, Plan, Reward, Stop, is_related
 from lantern.search.state.progress import SearchProgress, Tour
@@ -21,7 +21,9 @@ _PLANNING_WORK = 4
 class Planner:
     """One batch of changes to one tour."""
 
-    def __init__(self, executor: Executor, progress: SearchProgress, moves: int, rng: Random) -> None:
+    def __init__(
+        self, executor: Executor, progress: SearchProgress, moves: int, rng: Random
+    ) -> None:
         self._executor, self._progress, self._moves, self._rng = executor, progress, moves, rng
         self._start = executor.sandbox.start
         self._recipes = {reward: plan for reward, plan in progress.recipes.items() if reward[0]}
@@ -55,7 +57,9 @@ class Planner:
         stops = sum(end <= length for end in run.ends)
         if stops < len(run.plan) and (run.ends[stops - 1] if stops else 0) < length:
             last = run.steps[length - 1].stop  # the points came on the way to the next stop
-            run = Execution((*run.plan[:stops], last), (*run.ends[:stops], length), run.steps[:length])
+            run = Execution(
+                (*run.plan[:stops], last), (*run.ends[:stops], length), run.steps[:length]
+            )
         else:
             run = Execution(run.plan[:stops], run.ends[:stops], run.steps[:length])
         if (scores[length], -length) > self._best:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from lantern.search.routing.executor import Executor, Execution
+from lantern.search.routing.executor import Execution, Executor
 from lantern.search.routing.minimise import distil
 from lantern.search.simulation.positions import room_of
 from lantern.search.simulation.sandbox import OutOfWorkError

@@ -61,7 +61,9 @@ class RoutingJobs:
         if self._recipes_toured != progress.recipes:
             self._recipes_toured = dict(progress.recipes)
             return self._improve_tour
-        if progress.richest and progress.richest[0].score > max(self._shortened_score, self.best_score()):
+        if progress.richest and progress.richest[0].score > max(
+            self._shortened_score, self.best_score()
+        ):
             if best is None or len(best.trail) < _CROWDED * progress.moves:
                 self._shortened_score = progress.richest[0].score
                 return partial(self._shorten, progress.richest[0].trail)
@@ -105,7 +107,9 @@ class RoutingJobs:
         if tours:
             self._keep_end(("tour", tours[0].score), _END_OF_TOUR, executor.play(tours[0].plan))
         is_afresh = not tours or rng.random() >= 0.85
-        planner.improve(() if is_afresh else tours[int(min(len(tours), 12) * rng.random() ** 3)].plan)
+        planner.improve(
+            () if is_afresh else tours[int(min(len(tours), 12) * rng.random() ** 3)].plan
+        )
 
     def _keep_end(self, key: object, claim: float, run: Execution) -> None:
         """Let exploration go on from where a short way to some points ends."""

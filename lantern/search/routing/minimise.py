@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from lantern.search.routing.executor import Executor, Execution
+from lantern.search.routing.executor import Execution, Executor
 from lantern.search.simulation.sandbox import OutOfWorkError
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.plans import (

@@ -26,7 +26,9 @@ class Darkness(Skill):
             if once("light", thing.obj, thing.state, self.tried.lineage):
                 yield Proposal(Candidate(v.format(thing.phrase), v, thing) for v in _LIGHTING)
                 spells = (t for t in self.catalog.single if t.is_special and t.verb in known.hinted)
-                yield Proposal(Candidate(t.text.format(thing.phrase), t.text, thing) for t in spells)
+                yield Proposal(
+                    Candidate(t.text.format(thing.phrase), t.text, thing) for t in spells
+                )
         if at.place in known.lit:
             return
         if at.ceiling >= _SENSING and once("senses", at.place, at.seat):

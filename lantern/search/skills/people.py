@@ -8,7 +8,14 @@ from lantern.search.simulation.positions import is_question
 from lantern.search.skills.base import Proposal, Result, Situation, Skill
 
 _ORDER = "{0}, {1}"
-_OFFER, _TOPIC, _ORDER_REFUSED, _ORDER_WALK, _ORDER_OTHER, _YES_OR_NO = -0.7, 0.3, 2.5, 4.0, 4.5, 2.5
+_OFFER, _TOPIC, _ORDER_REFUSED, _ORDER_WALK, _ORDER_OTHER, _YES_OR_NO = (
+    -0.7,
+    0.3,
+    2.5,
+    4.0,
+    4.5,
+    2.5,
+)
 _MOST_ORDERS, _LATEST_TOPICS = 6, 20
 
 
@@ -62,7 +69,9 @@ class People(Skill):
             if most > 0 and tried.once(template.text, person.phrase, len(topics), int(2 * most)):
                 self.sandbox.work += len(topics) / 4
                 for topic in [topic for topic, cost in topics.items() if cost <= most]:
-                    if not topic.isdigit() and self.known.once((template.text, person.phrase, topic)):
+                    if not topic.isdigit() and self.known.once(
+                        (template.text, person.phrase, topic)
+                    ):
                         yield fill(template, person, Thing(topic))
 
     def _orders(self, person: Thing, at: Situation, ceiling: float) -> Iterator[Candidate]:
@@ -80,5 +89,4 @@ class People(Skill):
             orders += (f"{verb} {it}" for it in loose for verb in ("take", "open", "give me"))
         for order in orders:
             if self.tried.once(_ORDER, person.phrase, at.place, order):
-
                 yield Candidate(_ORDER.format(person.phrase, order), _ORDER, person, Thing(order))

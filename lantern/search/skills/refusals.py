@@ -37,11 +37,18 @@ class Refusals(Skill):
     def _working(self, at: Situation) -> Iterator[tuple[float, Candidate]]:
         """What has worked may do more on top of another change, as a machine's button does."""
         phrases = {"", *(thing.phrase for thing in at.things)}
-        for home in (at.place, *(-thing.obj for thing in at.things if thing.obj and not thing.held)):
+        for home in (
+            at.place,
+            *(-thing.obj for thing in at.things if thing.obj and not thing.held),
+        ):
             for action in self.known.actions.row(home).values():
                 candidate = action.candidate
                 is_plain = candidate.verb.startswith(("open", "unlock", "wait", "ask", "tell"))
-                if action.kind is Kind.CHANGE and not is_plain and candidate.target.phrase in phrases:
+                if (
+                    action.kind is Kind.CHANGE
+                    and not is_plain
+                    and candidate.target.phrase in phrases
+                ):
                     yield _HAS_WORKED, candidate
 
     def _retries(self, at: Situation, costed: list[tuple[float, Candidate]]) -> list[Candidate]:
@@ -70,7 +77,9 @@ class Refusals(Skill):
                 if self.known.once(("remedy", at.place, command, verb, thing.obj)):
                     yield Proposal([refusal.candidate], [_on(verb, thing)])
         key, ceiling = ("shed", at.place, command), at.ceiling - _SHEDDING
-        if _ENCUMBERED.search(refusal.reply) and self.tried.is_due(key, refusal.cost + 1, ceiling + 1):
+        if _ENCUMBERED.search(refusal.reply) and self.tried.is_due(
+            key, refusal.cost + 1, ceiling + 1
+        ):
             yield Proposal([refusal.candidate], self._shedding(others))
 
     def _shedding(self, things: list[Thing]) -> Iterator[Candidate]:

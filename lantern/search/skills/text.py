@@ -23,7 +23,9 @@ class Text(Skill):
         if is_question(at.place) or at.ceiling < _QUOTED_HERE:
             return
         yield Proposal(self._sayings(at))
-        for thing in at.things if self.tried.once("topics", at.place, len(self.known.topics)) else at.due:
+        for thing in (
+            at.things if self.tried.once("topics", at.place, len(self.known.topics)) else at.due
+        ):
             yield Proposal(self._settings(thing, at.ceiling - self.tried.doubt(thing)))
         yield from self._spells(at)
 
@@ -78,7 +80,9 @@ class Text(Skill):
         if learning is None or at.ceiling < _SPELL:
             return
         for key, word in list(self.known.hinted.items()):
-            if key not in self.sandbox.game.grammar.nouns or not self._can_learn(learning, word, at):
+            if key not in self.sandbox.game.grammar.nouns or not self._can_learn(
+                learning, word, at
+            ):
                 continue
             casts = []
             for template in self.catalog.own_verbs[key]:

@@ -40,7 +40,9 @@ class ToolUse(Skill):
             if "{1}" in verb and phrase in targets:
                 for tool in at.held:
                     if once(verb, at.place, phrase, tool.obj, tool.state, self.tried.lineage):
-                        yield Candidate(verb.format(phrase, tool.phrase), verb, targets[phrase], tool)
+                        yield Candidate(
+                            verb.format(phrase, tool.phrase), verb, targets[phrase], tool
+                        )
         is_depot = any(verb == "drop {0}" for verb, _ in scoring)
         if is_depot or at.ceiling >= _DELIVERY:
             new = [tool for tool in at.held if self.known.once(("drop", at.place, tool.obj))]
@@ -59,7 +61,9 @@ class ToolUse(Skill):
                 if template.verb == "dig" and once("dig", at.place, tool.obj):
                     yield from (fill(template, _GROUND, tool), plain("dig"))
                 for thing in at.things if tool in at.due else at.due:
-                    cost = _USUAL_TOOL + template.cost / 3 + self.tried.doubt(thing) + 2 * thing.held
+                    cost = (
+                        _USUAL_TOOL + template.cost / 3 + self.tried.doubt(thing) + 2 * thing.held
+                    )
                     key = template.text, self.tried.name(thing), thing.state, tool.obj, tool.state
                     if cost <= at.ceiling and thing is not tool and once(*key):
                         yield fill(template, thing, tool)
@@ -72,12 +76,17 @@ class ToolUse(Skill):
             if suits(template, thing, self.context.finder.is_creature):
                 yield fill(template, thing, self.rng.choice(tools))
 
-    def _on_receptive(self, thing: Thing, tools: list[Thing], ceiling: float) -> Iterator[Candidate]:
+    def _on_receptive(
+        self, thing: Thing, tools: list[Thing], ceiling: float
+    ) -> Iterator[Candidate]:
         known, tried = self.known, self.tried
         row = known.receptive.row(thing.phrase)
         for text in dict.fromkeys(text for text, said in row if not said or known.is_rare(said)):
             template = self.catalog.paired_by_text.get(text)
-            if template and _RECEPTIVE + template.cost / 3 + tried.weariness(text, thing) <= ceiling:
+            if (
+                template
+                and _RECEPTIVE + template.cost / 3 + tried.weariness(text, thing) <= ceiling
+            ):
                 for tool in tools:
                     if tried.once(text, tried.name(thing), thing.state, tool.obj, tool.state):
                         yield fill(template, thing, tool)
@@ -90,6 +99,8 @@ class ToolUse(Skill):
         for tool in others:
             if tool.obj and tool is not thing:
                 cost = ceiling - _TOOL_NOT_HELD * (not tool.held)
-                for template in self.tried.untried(ranking, (("pair", name, tool.obj, tool.held), cost)):
+                for template in self.tried.untried(
+                    ranking, (("pair", name, tool.obj, tool.held), cost)
+                ):
                     if suits(template, thing, self.context.finder.is_creature):
                         yield fill(template, thing, tool)

@@ -16,7 +16,13 @@ from lantern.search.state.knowledge import Knowledge
 
 _MOST_AT_ONCE = 20
 # What a template's record adds to its cost.
-_HAS_SCORED, _IS_HINTED, _MOST_FOR_FAILING, _CREDIT_FOR_A_FIND, _CREDIT_FOR_WORDS = -2.5, -1.2, 2, 15, 2
+_HAS_SCORED, _IS_HINTED, _MOST_FOR_FAILING, _CREDIT_FOR_A_FIND, _CREDIT_FOR_WORDS = (
+    -2.5,
+    -1.2,
+    2,
+    15,
+    2,
+)
 # What a thing adds to the cost of a command that names it.
 _SCENERY, _BACKDROP, _INERT, _NOT_YET_TAKEN = 0.5, 1.5, 2.5, 1.5
 _TRIES_OF_INERT, _REPLIES_OF_INERT = 6, 2
@@ -156,7 +162,9 @@ class TriedCommands:
                 len(known.answers.get(name, ())) <= _REPLIES_OF_INERT
                 and known.counts.get(("asked", name), 0) >= _TRIES_OF_INERT
             )
-            is_loose = not thing.held and thing.obj in known.carried and ("asked", name) in known.counts
+            is_loose = (
+                not thing.held and thing.obj in known.carried and ("asked", name) in known.counts
+            )
             self._doubts[thing.phrase] = (
                 _SCENERY * (not thing.obj)
                 + _BACKDROP * (not thing.held and known.is_backdrop(thing.phrase))

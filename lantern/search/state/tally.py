@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from math import fsum, log2
 
+from lantern.search.results import SkillTally
+
 _HALF_LIFE = 0.2
 """Of a result's weight, as a share of all the work so far."""
 _PRIOR = 0.04
@@ -31,6 +33,10 @@ class Tally:
             self.work[name] = self.work.get(name, 0) + work
             earlier = self._recent.get(name, (0, 0))
             self._recent[name] = earlier[0] + found, earlier[1] + work
+
+    def of(self, names: Sequence[str]) -> tuple[SkillTally, ...]:
+        used = (name for name in names if name in self.work)
+        return tuple(SkillTally(n, round(self.found[n]), round(self.work[n])) for n in used)
 
     def favour(self, names: Sequence[str]) -> dict[str, float]:
         """By how many doublings each has lately yielded more for its cost than the average."""
