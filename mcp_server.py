@@ -1,7 +1,7 @@
 """Lantern's MCP server: one text adventure, as tools.
 
 Each tool answers with short text, and with the same facts as structured content. Add an
-`@mcp.tool` here, and the ReAct model is offered it (docs/customising.md).
+`@mcp.tool` here, and the ReAct model is offered it (docs/agent.md).
 """
 
 from typing import Annotated

@@ -72,7 +72,7 @@ class Run:
     async def events(self) -> AsyncGenerator[Event, None]:
         """A header, the steps and a summary. Raises `LanternError` only if it cannot start."""
         started = time.monotonic()
-        header, game = self._begin(await self._tools.status())
+        header, game = self._begin(await self._tools.status(suggest=not self.settings.model_alone))
         reason: StopReason = "stopped"
         error = ""
         try:

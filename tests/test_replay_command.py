@@ -1,13 +1,15 @@
 """`lantern replay`."""
 
 import json
+import re
 
 import pytest
 
-from lantern.agent.records import Decision
+from lantern import Decision
 from lantern.cli import main
 from lantern.settings import PROJECT_DIR
 from tests.agent.runs import commands, run
+from tests.scripted import ScriptedModel, call
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +38,7 @@ def test_a_true_trace_is_shown_and_verified(records, replay, solution):
     assert f"repeats all {len(solution)} moves, and the score of 100." in printed
 
 
+@pytest.mark.slow
 def test_the_steps_of_a_study_are_shown_and_spend_no_move(tmp_path, replay):
     class Studious(commands("north")):
         has_studied = False
@@ -98,3 +101,43 @@ def test_an_altered_trace_is_caught(records, replay, line, change, message):
     assert status == 1
     assert message in printed
     assert "Verified" not in printed
+
+
+@pytest.fixture(scope="module")
+def by_model(tmp_path_factory, solution):
+    path = tmp_path_factory.mktemp("trace") / "model.jsonl"
+    replies = [call("get_map"), *(call(action=line) for line in solution[:2]), "[red]Hm"]
+    run({"game_seed": 77}, model=ScriptedModel(replies), trace=path, max_moves=3)
+    return path
+
+
+def test_it_says_who_chose_each_move_and_which_calls_were_not_moves(by_model, replay):
+    _, printed = replay(by_model.read_text())
+    assert "Move 2 | Boathouse | score 0 | by model" in printed and "| by explorer" in printed
+    assert printed.count("Not a move | by model") == 4
+    assert "model 2, explorer 1" in printed and "unusable 3, get_map 1" in printed
+    assert re.search(r"[1-9][\d,]+ tokens in, [1-9]\d* out", printed)
+    assert "[CURRENT LOCATION]" not in printed
+
+
+def test_the_prompts_are_shown_on_request(by_model, replay):
+    status, printed = replay(by_model.read_text(), "--prompts")
+    assert (status, printed.count("[CURRENT LOCATION]"), printed.count("SYSTEM")) == (0, 6, 1)
+    assert printed.count("[red]Hm") == 3
+
+
+def test_a_transcript_as_text_has_only_the_game(records, replay, solution):
+    status, printed = replay(records, "--text")
+    assert (status, re.findall("(?m)^> (.*)", printed)) == (0, solution)
+    assert "[Score: 5 (+5)]" in printed and "OBSERVATION" not in printed
+    assert printed.endswith(f"Score 100 in {len(solution)} moves: won.\n")
+
+
+def test_two_runs_are_shown_from_where_they_part(records, by_model, replay, tmp_path):
+    status, printed = replay(records, str(by_model))
+    assert status == 0 and "share 2 moves, and part at move 3" in printed
+    assert re.search("3 . > open chest .*> take all", printed) and "by explorer" in printed
+    assert "Several million pebbles" not in printed.partition("> take lantern")[0]
+    assert "play the same" in replay(records, str(tmp_path / "t.jsonl"))[1]
+    other_story = re.sub('"story_md5":"', '"story_md5":"0', records)
+    assert "two story files" in replay(other_story, str(by_model))[1]

@@ -181,6 +181,7 @@ def users_environment(env_file, monkeypatch):
         (["-m", "lantern", "serve"], "cp1252"),
     ],
 )
+@pytest.mark.slow
 def test_a_server_obeys_a_file_that_is_not_utf8(env_file, users_environment, arguments, encoding):
     env_file.write_text("# café\nLOOKAHEAD=none\nGAME=skerry\n", encoding=encoding)
 
@@ -193,6 +194,7 @@ def test_a_server_obeys_a_file_that_is_not_utf8(env_file, users_environment, arg
 
 
 @pytest.mark.parametrize(("encoding", "level"), [("utf-16", "INFO"), ("utf-8", "ERROR")])
+@pytest.mark.slow
 def test_the_agent_loads_and_fastmcp_keeps_a_file_that_it_can_read(
     env_file, users_environment, encoding, level
 ):

@@ -51,7 +51,7 @@ def choose_models(
         if choice.name != NO_MODEL and not choice.applied_to(settings).has_model:
             raise LanternError(
                 f"There is no way to reach {choice.name}. Set HF_TOKEN, or give --base-url or "
-                "--model NAME@URL (docs/models.md)."
+                "--model NAME@URL (docs/settings.md)."
             )
     own = constants(submission.folder).get("LLM_MODEL", COURSE_MODEL)
     usual = ModelChoice(settings.llm_model if "llm_model" in settings.model_fields_set else own)

@@ -1,7 +1,8 @@
 """A game as the agent plays it: the position, the moves left, and acting on a decision."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 
@@ -40,10 +41,9 @@ class Episode:
         self.policy = policy
         """Who is to play: a name in the table, or a caller's own builder."""
         self.players: list[Policy] = []
-        self.suggests = status.lookahead != "none" and not status.practice
+        self.suggests = status.lookahead != "none" and not (status.practice or context.is_alone)
         """Whether a turn's status has the server's suggestions, which cost simulation."""
         self.is_acting = False
-        """A call is under way that may be a move, and so must not be cancelled."""
         self._last_move, self._idle = status.moves + max_moves, 0
         self._stop, self._history = stop, history
 
@@ -85,11 +85,8 @@ class Episode:
         That is one step, and one more for each move made by a tool other than `play_action`.
         """
         self._raise_if_stopped()
-        self.is_acting = True
-        try:
+        with self.uninterrupted():
             results = await self._call(decision)
-        finally:
-            self.is_acting = False
         for step, self.status in results:
             if step.move:
                 self._remember(step.move)
@@ -100,6 +97,15 @@ class Episode:
             self.context.memory.look(self.status)
             self._idle = 0 if step.move or step.phase == "study" else self._idle + 1
             yield step
+
+    @contextmanager
+    def uninterrupted(self) -> Iterator[None]:
+        """A stop waits for what is done in here, so that agent and server stay in step."""
+        self.is_acting = True
+        try:
+            yield
+        finally:
+            self.is_acting = False
 
     async def _call(self, decision: Decision) -> list[tuple[Step, Status]]:
         tools, before = self.context.tools, self.status

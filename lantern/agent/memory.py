@@ -14,7 +14,7 @@ RoomId = int | None
 
 
 @dataclass
-class Attempt:
+class PastMove:
     """One move, where it was made, and what a model made of it."""
 
     room: "RoomHistory"
@@ -44,16 +44,16 @@ class RoomHistory:
     name: str
     visits: int = 1
     things: tuple[str, ...] = ()
-    attempts: list[Attempt] = field(default_factory=list)
+    attempts: list[PastMove] = field(default_factory=list)
     summary: str = ""
     summarised: int = 0
     """How many of the attempts the summary covers."""
     valid_actions: tuple[str, ...] = ()
     promising: tuple[str, ...] = ()
 
-    def tried(self) -> dict[str, Attempt]:
+    def tried(self) -> dict[str, PastMove]:
         """The latest attempt at each command, the most recent last."""
-        latest: dict[str, Attempt] = {}
+        latest: dict[str, PastMove] = {}
         for attempt in self.attempts:
             command = normalise(attempt.move.action)
             latest.pop(command, None)
@@ -108,14 +108,14 @@ class RoomMemory:
         self.here = RoomHistory(atlas.here, atlas.place.name)
         self.rooms = {atlas.here: self.here}
         self.ways = Ways()
-        self.attempts: list[Attempt] = []
+        self.attempts: list[PastMove] = []
         self.carried: tuple[str, ...] = ()
         self.moves_here = self.moves_without_progress = 0
 
     def record(self, move: Move) -> None:
         origin = self.here
         is_news = all(move.text != earlier.move.text for earlier in origin.attempts)
-        attempt = Attempt(origin, move, is_news, self.carried)
+        attempt = PastMove(origin, move, is_news, self.carried)
         origin.attempts.append(attempt)
         self.attempts.append(attempt)
         self.ways.record(origin.id, move)
@@ -133,7 +133,7 @@ class RoomMemory:
     def look(self, status: Status) -> None:
         self.here.things, self.carried = status.visible_objects, status.inventory
 
-    def recent_failures(self, action: str) -> list[Attempt]:
+    def recent_failures(self, action: str) -> list[PastMove]:
         """The failed attempts at this command since the last successful move."""
         failures = takewhile(lambda attempt: attempt.move.failed, reversed(self.attempts))
         return [a for a in failures if normalise(a.move.action) == normalise(action)]

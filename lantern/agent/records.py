@@ -73,7 +73,7 @@ class Decision(Record):
         return action if is_move and isinstance(action, str) else None
 
 
-class Rehearsal(Record):
+class RehearsalRecord(Record):
     """One call of `rehearse`, in brief."""
 
     budget: float
@@ -101,7 +101,7 @@ class Step(Decision):
     simulated_commands: int = 0
     """By the whole game so far."""
     model_calls: tuple[ModelCall, ...] = ()
-    rehearsals: tuple[Rehearsal, ...] = ()
+    rehearsals: tuple[RehearsalRecord, ...] = ()
     notice: str = ""
     """News for the user: the model was lost, or reached its cap."""
 

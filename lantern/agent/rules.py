@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
 
-from lantern.agent.memory import Attempt
+from lantern.agent.memory import PastMove
 from lantern.agent.policy import Context
 from lantern.agent.records import Decision
 from lantern.common.game_commands import (
@@ -83,7 +83,7 @@ async def pays_again(action: str, status: Status, context: Context) -> bool:
     return len(here) > is_needed_again
 
 
-def _spelling(action: str, attempts: list[Attempt]) -> str:
+def _spelling(action: str, attempts: list[PastMove]) -> str:
     """The command, or the one that `again` stands for."""
     commands = map(normalise, chain([action], (a.move.action for a in reversed(attempts))))
     command = next((c for c in commands if c not in ("again", "g")), "")

@@ -8,7 +8,7 @@ from fastmcp import Client
 from fastmcp.exceptions import ToolError
 from pydantic import ValidationError
 
-from lantern.agent.records import Rehearsal
+from lantern.agent.records import RehearsalRecord
 from lantern.errors import LanternError
 from lantern.protocol import Inventory, Memory, Move, Record, Route, Status, ValidActions
 
@@ -69,7 +69,7 @@ class Tools:
         self._client = client
         self._on_progress = on_progress
         self._silence_limit = silence_limit
-        self._rehearsals: list[Rehearsal] = []
+        self._rehearsals: list[RehearsalRecord] = []
 
     async def listed(self) -> list[ToolSpec]:
         try:
@@ -140,7 +140,7 @@ class Tools:
         arguments = {"moves_left": moves_left, "ideas": list(ideas), "budget": budget, "seed": seed}
         route = (await self.call("rehearse", {**arguments, "first": first})).read(Route)
         self._rehearsals.append(
-            Rehearsal(
+            RehearsalRecord(
                 budget=budget,
                 ideas=tuple(ideas),
                 first=first,
@@ -153,7 +153,7 @@ class Tools:
         )
         return route
 
-    def take_rehearsals(self) -> tuple[Rehearsal, ...]:
+    def take_rehearsals(self) -> tuple[RehearsalRecord, ...]:
         """The rehearsals since this was last called."""
         rehearsals, self._rehearsals = tuple(self._rehearsals), []
         return rehearsals

@@ -14,7 +14,7 @@ from lantern.errors import LanternError
 COMMANDS = {
     "play": ("lantern.cli.play", "let the agent play a game"),
     "serve": ("lantern.cli.serve", "serve games to MCP clients, over stdio or HTTP"),
-    "replay": ("lantern.cli.replay", "show a trace again, and check it against the engine"),
+    "replay": ("lantern.cli.replay", "show a trace again and check it, or compare two"),
     "games": ("lantern.cli.games", "list the stories, or fetch some"),
     "survey": ("lantern.cli.survey", "open every story in a folder, and list what cannot be read"),
     "web": ("lantern.web.command", "watch, play and replay games in a browser"),

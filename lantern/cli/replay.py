@@ -17,18 +17,30 @@ from lantern.errors import LanternError
 from lantern.protocol import Move
 from lantern.settings import Settings, load_settings
 from lantern.views.terminal import Transcript
+from lantern.views.terminal_replay import as_text, side_by_side
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trace", type=Path, help="a .jsonl file that a run wrote")
+    parser.add_argument("other", type=Path, nargs="?", help="show both, from where they part")
     parser.add_argument("-g", "--game", help="the story, if it is not found by the trace's name")
     parser.add_argument("--games-dir", metavar="DIR", help="a folder of story files")
-    parser.add_argument("-q", "--quiet", action="store_true", help="leave out the steps")
+    view = parser.add_mutually_exclusive_group()
+    view.add_argument("-q", "--quiet", action="store_true", help="leave out the steps")
+    view.add_argument("--prompts", action="store_true", help="show each prompt and reply too")
+    view.add_argument("--text", action="store_true", help="only the game, as plain text")
 
 
 def main(arguments: argparse.Namespace) -> int:
     trace, console = read_trace(arguments.trace), Console()
-    transcript = Transcript(console, verbose=not arguments.quiet)
+    if arguments.other:
+        if arguments.quiet or arguments.prompts or arguments.text:
+            raise LanternError("--quiet, --prompts and --text take one trace. Give one at a time.")
+        return _compare(trace, read_trace(arguments.other), console)
+    if arguments.text:
+        print(as_text(trace).encode(console.encoding, "replace").decode(console.encoding))
+        return 0
+    transcript = Transcript(console, verbose=not arguments.quiet, prompts=arguments.prompts)
     for event in (trace.header, *trace.steps, trace.summary):
         if event:
             transcript.show(event)
@@ -43,6 +55,14 @@ def main(arguments: argparse.Namespace) -> int:
     result = "" if score is None else f", and the score of {score}"
     verdict = f"Verified: a fresh engine repeats all {len(trace.moves)} moves{result}."
     console.print(Text(verdict, "bold green"), soft_wrap=True)
+    return 0
+
+
+def _compare(first: Trace, second: Trace, console: Console) -> int:
+    if first.header.story_md5 != second.header.story_md5:
+        games = f"{first.header.game!r} and {second.header.game!r}"
+        raise LanternError(f"These are runs of two story files, {games}. Give two runs of one.")
+    console.print(*side_by_side(first, second), sep="\n")
     return 0
 
 

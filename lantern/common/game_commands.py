@@ -55,8 +55,8 @@ _OBSCENE = re.compile(
     r"|puss(?:y|ies)|(?:cock|dick|ass)(?! \w)|breasts|nipples?|crotch|genita\w*|testic\w*"
     r"|(?:jerk|jack) off|make love)\b"
 )
-_ALSO_THINGS = re.compile(r"(?i)\b(?:sod|cock|puss(?:y|ies)|shag|tits)\b")
-"""Turf, a rooster, a cat, tobacco and birds."""
+_ALSO_THINGS = re.compile(r"(?i)\b(?:sod|shag)\b")
+"""Turf, and tobacco or a rug."""
 
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\t", "''\"\"-- ")
 _TITLE = re.compile(r"\b(mr|mrs|ms|dr|st)\.|\bno\.(?= ?\d)")

@@ -1,18 +1,19 @@
 """The agent's own tools, made of ordinary moves: `go_to`, `explore` and `queue`."""
 
-import re
 from difflib import get_close_matches
 
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
+from lantern.common.arguments import coerce
 from lantern.common.game_commands import OPPOSITE, normalise
 from lantern.common.text import count
+from lantern.errors import LanternError
 from lantern.policies.explorer.habits import spelled
 from lantern.policies.toolbox import EXPLORE, GO_TO, QUEUE
 from lantern.protocol import Move, Status
 
 MAX_QUEUED, MAX_EXPLORING = 8, 20
-TOOLS = (GO_TO.name, EXPLORE.name, QUEUE.name)
+TOOLS = {tool.name: tool for tool in (GO_TO, EXPLORE, QUEUE)}
 
 
 class Delegation:
@@ -30,13 +31,16 @@ class Delegation:
 
     def begin(self, asked: Decision) -> Decision:
         """Take on a call of one of the tools. The result is its answer, or its refusal."""
-        self._asked, value = asked, next(iter(asked.arguments.values()), None)
+        try:
+            arguments, _ = coerce(asked.tool, TOOLS[asked.tool].schema, asked.arguments)
+        except LanternError as error:
+            return asked.model_copy(update={"refusal": str(error)})
+        self._asked, (value,) = asked, arguments.values()
         if asked.tool == EXPLORE.name:
-            number = re.match(r"\d{1,9}", str(value))
-            self.exploring = min(max(int(number[0]), 1), MAX_EXPLORING) if number else 5
+            self.exploring = min(max(value, 1), MAX_EXPLORING)
             answer = f"The explorer has {count(self.exploring, 'move')}."
-        elif asked.tool == QUEUE.name and isinstance(value, list) and 0 < len(value) <= MAX_QUEUED:
-            self._commands = [str(command) for command in value]
+        elif asked.tool == QUEUE.name and 0 < len(value) <= MAX_QUEUED:
+            self._commands = list(value)
             answer = f"{count(len(value), 'command')} queued."
         elif asked.tool == QUEUE.name:
             return asked.model_copy(update={"refusal": f"Queue 1 to {MAX_QUEUED} commands."})

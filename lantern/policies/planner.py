@@ -32,7 +32,7 @@ BLIND_BUDGET = 0.05
 _SPARE = "No more points or rooms are in reach, so I look around, with moves rehearsed as safe."
 
 
-class Planner(Policy):
+class RoutePlanner(Policy):
     """Follows the best verified route. The policy plays only where that gives out."""
 
     def __init__(self, game: Episode, policy: Policy, asks_for_ideas: bool) -> None:

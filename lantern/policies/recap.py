@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from lantern.agent.memory import Attempt, RoomMemory
+from lantern.agent.memory import PastMove, RoomMemory
 from lantern.common import replies
 from lantern.common.game_commands import OPPOSITE, normalise
 from lantern.common.game_map import RoomMap
@@ -15,7 +15,7 @@ from lantern.protocol import Move
 MAX_DIGEST, MAX_ROOMS, MAX_OBSTACLES = 2400, 1400, 6
 
 
-def digest(attempts: Sequence[Attempt], memory: RoomMemory) -> str:
+def digest(attempts: Sequence[PastMove], memory: RoomMemory) -> str:
     """What these moves showed, if there were several."""
     moves = [attempt.move for attempt in attempts]
     if len(moves) < 2:

@@ -11,7 +11,7 @@ from lantern.agent.policy import Policy, Turn
 from lantern.agent.records import Decision, Step
 from lantern.agent.tools import ToolRefused
 from lantern.llm.model import ModelUnavailable
-from lantern.policies.planner import ROUTING_BUDGET, Planner
+from lantern.policies.planner import ROUTING_BUDGET, RoutePlanner
 from lantern.policies.toolbox import FINISH_STUDY
 from lantern.protocol import Move, Status
 from lantern.study_protocol import Experiment, StudyFindings
@@ -25,13 +25,13 @@ MORE_ROOMS = "The search has since found more rooms: {rooms}. Study them, or fin
 _SAID_SO = "the model said so"
 
 
-class Study(Policy):
+class StudyPhase(Policy):
     """Lets the policy decide in the copy, says when to stop, and hands the planner the gains."""
 
     _copy: Episode
     _policy: Policy | None = None
 
-    def __init__(self, game: Episode, planner: Planner, build: Builder) -> None:
+    def __init__(self, game: Episode, planner: RoutePlanner, build: Builder) -> None:
         self._game, self._planner, self._build = game, planner, build
         self._tools, self._advisor = game.context.tools, game.context.advisor
         self._routing_left = ROUTING_BUDGET
@@ -55,7 +55,7 @@ class Study(Policy):
         except ModelUnavailable:
             self._ending = f"the model is {self._advisor.state}"
         finally:
-            with suppress(ToolRefused):
+            with suppress(ToolRefused), self._game.uninterrupted():
                 ended = await self._tools.call("end_practice")
                 self._game.status = ended.read(Status)
 

@@ -8,9 +8,9 @@ from lantern.errors import LanternError
 from lantern.policies.bayes import Bayes
 from lantern.policies.explorer import Explorer
 from lantern.policies.layered import Layered
-from lantern.policies.planner import Planner
+from lantern.policies.planner import RoutePlanner
 from lantern.policies.random import Random
-from lantern.policies.study import Study
+from lantern.policies.study import StudyPhase
 from lantern.policies.supervisor import Supervisor
 from lantern.policies.two_phase import TwoPhase
 from lantern.protocol import Lookahead
@@ -71,7 +71,9 @@ def caps(settings: Settings, policy: str, lookahead: Lookahead, moves: int) -> t
     return calls, TOKENS_PER_CALL * max(calls, DEFAULT_MAX_CALLS) if tokens is None else tokens
 
 
-def assemble(game: Episode, react: Builder) -> tuple[Policy, Planner | None, Study | None]:
+def assemble(
+    game: Episode, react: Builder
+) -> tuple[Policy, RoutePlanner | None, StudyPhase | None]:
     """Who plays the real game and, where they are allowed, its planner and its study."""
     context, planner, study = game.context, None, None
     if not isinstance(game.policy, str):
@@ -81,14 +83,13 @@ def assemble(game: Episode, react: Builder) -> tuple[Policy, Planner | None, Stu
         build, needs_model = entry.build or react, entry.model == "required"
         if context.rehearses:
             policy = Explorer(context) if needs_model else build(context)
-            player = planner = Planner(game, policy, asks_for_ideas=not needs_model)
-            study = Study(game, planner, build) if needs_model else None
+            player = planner = RoutePlanner(game, policy, asks_for_ideas=not needs_model)
+            study = StudyPhase(game, planner, build) if needs_model else None
             game.suggests = entry.wants_suggestions and not needs_model
         elif needs_model and not context.is_alone:
             player = Supervisor(context, build(context), stand_in=Explorer(context))
         else:
             player = build(context)
-            game.suggests &= not needs_model
     game.join(player)
     game.players += [study] if study else []
     return player, planner, study

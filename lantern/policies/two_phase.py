@@ -2,7 +2,7 @@
 
 import re
 
-from lantern.agent.memory import Attempt
+from lantern.agent.memory import PastMove
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.common.game_commands import directions_in
@@ -49,7 +49,7 @@ class TwoPhase(Policy):
     def __init__(self, context: Context) -> None:
         self._tools, self._advisor = context.tools, context.advisor
         self._memory = context.memory
-        self._undigested: Attempt | None = None
+        self._undigested: PastMove | None = None
         self._correction = ""
 
     async def decide(self, turn: Turn) -> Decision:
@@ -77,7 +77,7 @@ class TwoPhase(Policy):
             if step.by == "model":
                 self._undigested = attempt
 
-    async def _digest(self, attempt: Attempt) -> None:
+    async def _digest(self, attempt: PastMove) -> None:
         """The second phase. Where the reply is no use, the game's own words stand."""
         move = attempt.move
         user = (
@@ -134,7 +134,7 @@ def departure_hint(text: str) -> str:
     return ""
 
 
-def _digested(attempt: Attempt) -> str:
+def _digested(attempt: PastMove) -> str:
     result = f"{attempt.move.action} -> {attempt.summary}" if attempt.summary else attempt.line(140)
     worked = f" Worked: {attempt.success}." if attempt.success else ""
     return result + worked + (f" Fact: {attempt.key_info}" if attempt.key_info else "")

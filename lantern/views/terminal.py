@@ -1,6 +1,7 @@
 """A run in a terminal. Whatever a game or a model wrote is shown as text, never as markup."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 
 from rich.console import Console
@@ -8,9 +9,10 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
 from lantern.agent import tools
-from lantern.agent.records import Event, Header, Rehearsal, Step, Summary
+from lantern.agent.records import Event, Header, RehearsalRecord, Step, Summary
 from lantern.agent.trace import TraceWriter
 from lantern.common.text import count, plain
+from lantern.llm.advisor import ModelCall
 from lantern.policies.table import NO_MODEL
 from lantern.settings import Settings
 
@@ -29,14 +31,23 @@ _STOP_REASONS = {
 
 
 class Transcript:
-    """Prints a run: with its steps if `verbose`; only its notices, on stderr, if `quiet`."""
+    """Prints a run: with its steps if `verbose`; only its notices, on stderr, if `quiet`.
+
+    With `prompts`, each step has what the model was sent and what it wrote.
+    """
 
     def __init__(
-        self, console: Console | None = None, verbose: bool = True, quiet: bool = False
+        self,
+        console: Console | None = None,
+        verbose: bool = True,
+        quiet: bool = False,
+        prompts: bool = False,
     ) -> None:
         self.console = console or Console(stderr=quiet)
         self._verbose, self._quiet = verbose and not quiet, quiet
-        self._goal, self._studies = "", 0
+        self._prompts, self._system, self._goal, self._studies = prompts, "", "", 0
+        self._moves_by: Counter[str] = Counter()
+        self._other_calls: Counter[str] = Counter()
 
     def before(self, settings: Settings, has_model: bool, notices: Sequence[str]) -> None:
         """What the user should know of the settings before a run."""
@@ -48,6 +59,7 @@ class Transcript:
     def show(self, event: Event) -> None:
         if isinstance(event, Step):
             self.notice(event.notice)
+            self._count(event)
             if self._verbose:
                 self._step(event)
         elif isinstance(event, Summary):
@@ -72,13 +84,7 @@ class Transcript:
             self._print(self._text(line, "yellow"))
 
     def _header(self, header: Header) -> None:
-        player = header.policy + (f" with {header.model}" if header.model else "")
-        line = (
-            f"{header.game}: {player}, look-ahead {header.lookahead}, "
-            f"{count(header.max_moves, 'move')}, "
-            f"seed {header.seed}, game seed {header.game_seed}"
-        )
-        self._print(self._text(line, "bold"))
+        self._print(self._text(run_line(header), "bold"))
         if self._verbose:
             self.console.print()
             self._row("OBSERVATION", header.opening.text)
@@ -91,12 +97,17 @@ class Transcript:
         self.console.print()
         if step.phase == "study":
             self._studies += 1
-            self._print(self._text(f"Study {self._studies} | no move is spent", "bold magenta"))
-        if move:
+            title = f"Study {self._studies} | no move is spent | by {step.by}"
+            self._print(self._text(title, "bold magenta"))
+        elif not move:
+            self._print(self._text(f"Not a move | by {step.by}", "bold yellow"))
+        else:
             points = f" ({move.score_change:+})" if move.score_change else ""
-            title = f"Move {move.moves} | {move.location} | score {_known(move.score)}{points}"
+            title = f"Move {move.moves} | {move.location} | score {known(move.score)}{points}"
             style = "bold green" if move.score_change > 0 else "bold"
             self._print(self._text(f"{title} | by {step.by}", style))
+        for call in step.model_calls if self._prompts else ():
+            self._exchange(call)
         for rehearsal in step.rehearsals:
             if rehearsal.budget > 0:
                 self._row("REHEARSAL", _rehearsed(rehearsal), "magenta")
@@ -107,28 +118,47 @@ class Transcript:
         self._row("THOUGHT", step.thought, "italic")
         if step.tool:
             self._row("TOOL", call_of(step), "bold cyan")
-        elif step.model_calls:
+        elif step.model_calls and not self._prompts:
             self._row("REPLY", step.model_calls[-1].reply.text[:300] or "(empty)", "dim")
         if step.refusal:
             self._row("REFUSED", step.refusal, "yellow")
         else:
             self._row("OBSERVATION", move.text if move else step.observation)
 
+    def _exchange(self, call: ModelCall) -> None:
+        if call.prompt.system != self._system:
+            self._system = call.prompt.system
+            self._row("SYSTEM", call.prompt.system, "dim")
+        self._row("PROMPT", call.prompt.user, "dim")
+        self._row("REPLY", call.reply.text or call.reply.refusal or "(empty)")
+
+    def _count(self, step: Step) -> None:
+        if step.move:
+            self._moves_by[step.by] += 1
+        elif step.refusal:
+            self._other_calls["refused" if step.tool else "unusable"] += 1
+        else:
+            self._other_calls["practice moves" if step.practice_move else step.tool] += 1
+
     def _summary(self, summary: Summary) -> None:
         code = "code read" if summary.read_code else "code not read"
         level = f"search, {code}" if summary.lookahead == "search" else summary.lookahead
+        level += ", model alone" * summary.model_alone
         lookahead = f"{level}, {summary.simulated_commands:,} simulated commands"
         rows = {
-            "Score": f"{_known(summary.score)} of {_known(summary.max_score)}",
+            "Score": f"{known(summary.score)} of {known(summary.max_score)}",
             "Rooms": str(len(summary.rooms)),
             "Moves": str(summary.moves),
+            "Chosen by": _tally(self._moves_by),
+            "Not moves": _tally(self._other_calls),
             "Look-ahead": lookahead,
             "Model": _model_use(summary),
             "Stop reason": f"{_STOP_REASONS[summary.ending]} ({summary.seconds:.1f} s)",
         }
         self.console.print()
         for label, value in rows.items():
-            self._fact(label, value)
+            if value:
+                self._fact(label, value)
         if summary.model_problem:
             self.notice(f"The model was {summary.model_state}. {summary.model_problem}")
 
@@ -186,13 +216,26 @@ class ProgressBar:
         elif isinstance(event, Step) and event.phase == "study":
             self._update(0, self._max_moves, f"studying: {event.goal}")
         elif isinstance(event, Step) and (move := event.move):
-            where = f"score {_known(move.score)}, {move.location}"
+            where = f"score {known(move.score)}, {move.location}"
             self._update(move.moves, self._max_moves, f"move {move.moves}, {where}")
 
     def _update(self, done: float, total: float | None, text: str) -> None:
         # A bar that fills up would stop its clock, and there are always more moves to come.
         done = min(done, 0.999 * total) if total else done
         self._bar.update(self._task, completed=done, total=total, description=plain(text)[:70])
+
+
+def run_line(header: Header) -> str:
+    """What ran, in a line."""
+    player = header.policy + f" with {header.model}" * bool(header.model)
+    return (
+        f"{header.game}: {player}{' alone' * header.model_alone}, look-ahead {header.lookahead}, "
+        f"{count(header.max_moves, 'move')}, seed {header.seed}, game seed {header.game_seed}"
+    )
+
+
+def _tally(counts: Counter[str]) -> str:
+    return ", ".join(f"{name} {number}" for name, number in counts.most_common())
 
 
 def call_of(step: Step) -> str:
@@ -202,11 +245,11 @@ def call_of(step: Step) -> str:
     return " ".join([step.tool, *list(values.values())[:1], *named[1:]])
 
 
-def _known(number: int | None) -> str:
+def known(number: int | None) -> str:
     return "unknown" if number is None else str(number)
 
 
-def _rehearsed(rehearsal: Rehearsal) -> str:
+def _rehearsed(rehearsal: RehearsalRecord) -> str:
     ideas = f" Ideas tried: {', '.join(rehearsal.ideas)}" if rehearsal.ideas else ""
     return (
         f"{rehearsal.simulated_commands:,} commands simulated. Best route: score "

@@ -6,11 +6,8 @@ from typing import NamedTuple
 
 from fastmcp import Client
 
-from lantern.agent.policy import Policy, play
-from lantern.agent.records import Header, Step, Summary
-from lantern.run import Run
-from lantern.server.tools import create_server
-from lantern.settings import Settings
+from lantern import Header, Policy, Run, Settings, Step, Summary, create_server
+from lantern.agent.policy import play
 
 
 class Played(NamedTuple):

@@ -11,6 +11,8 @@ from lantern.policies.planner import BLIND_BUDGET
 from lantern.settings import PROJECT_DIR
 from tests.agent.runs import run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def arcade(tmp_path_factory):

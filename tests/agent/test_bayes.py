@@ -7,15 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from lantern.agent.trace import read_trace
+from lantern import read_trace
 from lantern.policies.bayes.belief import Stakes, uniform, updated, value_of_information
-from lantern.policies.bayes.progress import Progress
+from lantern.policies.bayes.progress import ProgressJudge
 from lantern.policies.bayes.situation import SITUATIONS, situation_in
 from lantern.policies.bayes.sources import Question, best_match, index_in
 from lantern.policies.bayes.track_record import Rate
 from lantern.protocol import Move, Status
 from tests.agent.runs import run, section
 from tests.scripted import ScriptedModel
+
+pytestmark = pytest.mark.slow
 
 BAYES = {"agent_policy": "bayes", "lookahead": "peek"}
 
@@ -97,7 +99,7 @@ def test_a_key_beside_a_locked_door_adds_nine_to_puzzle():
 
 
 def test_only_what_is_new_is_a_success():
-    progress = Progress()
+    progress = ProgressJudge()
     progress.visit(status())
 
     def judge(room, inventory=(), score=0, **facts):

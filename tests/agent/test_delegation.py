@@ -1,5 +1,7 @@
 """Without copies to think in: walking, queueing, lending moves, and being told what happened."""
 
+import pytest
+
 from lantern.policies import supervisor
 from tests.agent.runs import run, section
 from tests.scripted import ScriptedModel, call
@@ -35,8 +37,15 @@ def test_a_walk_to_an_unknown_room_costs_nothing():
     assert "no room called" in section(played.prompts("react")[1], "WARNING")
 
 
+def test_a_walk_to_a_misnamed_room_is_refused_with_the_near_names():
+    replies = [call("queue", commands=["north", "west"]), call("go_to", room="Shingle Bench")]
+    played = play([*replies, call(action="wait")], 3)
+    assert played.actions == ["north", "west", "wait"]
+    assert "Near names: Shingle Beach" in section(played.prompts("react")[2], "WARNING")
+
+
 def test_the_explorer_has_just_the_moves_that_it_is_lent():
-    played = play([call("explore", moves=4), call(action="wait")], 5)
+    played = play([call("explore", moves="4 moves"), call(action="wait")], 5)
     assert [step.by for step in played.steps if step.move] == ["explorer"] * 4 + ["model"]
     assert "new room" in played.prompts("react")[1]
 
@@ -49,6 +58,7 @@ def test_a_refusal_is_listed_with_its_room_until_it_is_overcome(riddle):
     assert played.actions == actions  # the second "north" in the hall is no repeat
 
 
+@pytest.mark.slow
 def test_at_peek_a_fatal_move_is_not_played(riddle):
     replies = [call(action="west"), call(action="north")]
     played = play(replies, 1, game=riddle["game"], lookahead="peek")
@@ -67,6 +77,7 @@ def test_a_model_that_gets_nowhere_gives_way_to_the_explorer():
     ]
 
 
+@pytest.mark.slow
 def test_at_peek_a_move_that_loses_points_is_played_only_if_the_model_insists(riddle):
     replies = [call(action=action) for action in ("take coin", "drop coin", "drop coin")]
     played = play(replies, 2, game=riddle["game"], lookahead="peek")
@@ -74,6 +85,7 @@ def test_at_peek_a_move_that_loses_points_is_played_only_if_the_model_insists(ri
     assert "loses points" in section(played.prompts("react")[2], "WARNING")
 
 
+@pytest.mark.slow
 def test_at_peek_nonsense_costs_one_move_and_then_only_calls(riddle):
     replies = [call(action=action) for action in ("take moon", "take sun", "north")]
     played = play(replies, 2, game=riddle["game"], lookahead="peek")
@@ -81,6 +93,7 @@ def test_at_peek_nonsense_costs_one_move_and_then_only_calls(riddle):
     assert "not understood" in section(played.prompts("react")[2], "WARNING")
 
 
+@pytest.mark.slow
 def test_at_peek_a_walk_stops_before_a_step_that_would_go_astray(solution):
     inside = [call(action=action) for action in [*solution[:19], "up", "turn off lantern"]]
     replies = [*inside, call("go_to", room="Cellar"), call(action="wait")]
@@ -89,6 +102,7 @@ def test_at_peek_a_walk_stops_before_a_step_that_would_go_astray(solution):
     assert "The walk stopped here" in section(played.prompts("react")[-1], "WARNING")
 
 
+@pytest.mark.slow
 def test_lent_moves_do_not_undo_what_the_model_has_put_in_place():
     actions = ["north", "west", "open chest", "take lantern", "put lantern in chest"]
     played = play([call("queue", commands=actions), call("explore", moves=2)], 7, lookahead="peek")

@@ -6,21 +6,17 @@ from types import SimpleNamespace
 import pytest
 from fastmcp import Client
 
+from lantern import Context, LanternError, Run, Settings, Tools, create_server
 from lantern.agent.memory import Ways
-from lantern.agent.policy import Context
-from lantern.agent.tools import Tools
 from lantern.common.game_map import RoomMap
-from lantern.errors import LanternError
 from lantern.policies.explorer import cues, habits, nouns
 from lantern.policies.explorer.agenda import best_plan
 from lantern.policies.explorer.peeking import Peeking
 from lantern.policies.explorer.reading import MOST_BLOWS, Reading
 from lantern.policies.explorer.recovery import PATIENCE
 from lantern.protocol import Move, Status
-from lantern.run import Run, opening_of
+from lantern.run import opening_of
 from lantern.server.simulator import Simulator
-from lantern.server.tools import create_server
-from lantern.settings import Settings
 from tests.agent.runs import collect, run
 from tests.scripted import ScriptedModel
 
@@ -92,6 +88,7 @@ class Reader:
         asyncio.run(self.agenda.update(status))
 
 
+@pytest.mark.slow
 def test_with_peeks_it_scores_and_explores_and_never_dies():
     played = run({"lookahead": "peek"}, max_moves=25)
     assert played.summary.score >= 10 and len(played.summary.rooms) >= 6
@@ -106,6 +103,7 @@ def test_with_only_the_text_it_scores_and_simulates_nothing_and_ignores_the_seed
 
 
 @pytest.mark.parametrize("lookahead", ["none", "peek"])
+@pytest.mark.slow
 def test_taking_over_in_the_dark_it_lights_the_lamp(solution, lookahead):
     played = take_over([*solution[:17], "down"], lookahead, max_moves=1)
     assert played.header.earlier[-1].loc_id is None
@@ -129,6 +127,7 @@ def test_long_stuck_it_takes_stock_and_last_of_all_asks_the_model():
     assert played.summary.model_moves == len(model.prompts) == 1
 
 
+@pytest.mark.slow
 def test_a_way_into_the_dark_is_not_tried_again_once_a_light_has_shown_the_room(solution):
     settings = Settings(lookahead="peek")
 
@@ -305,6 +304,7 @@ def test_a_noun_is_only_examined_until_a_reply_shows_that_it_is_a_thing():
     assert "push statue" in reader.values and "push gloom" not in reader.values
 
 
+@pytest.mark.slow
 def test_random_plays_valid_actions_as_its_seed_says_and_never_rehearses():
     settings = {"agent_policy": "random", "lookahead": "search"}
     first, again, other = (run(settings, max_moves=4, seed=seed) for seed in (1, 1, 2))
@@ -312,11 +312,13 @@ def test_random_plays_valid_actions_as_its_seed_says_and_never_rehearses():
     assert not any(step.rehearsals or step.move.failed for step in first.steps)
 
 
+@pytest.mark.slow
 def test_zork_with_peeks(games_dir):
     played = run({"game": "zork1", "games_dir": games_dir, "lookahead": "peek"}, max_moves=50)
     assert played.summary.score >= 35
 
 
+@pytest.mark.slow
 def test_a_peek_that_is_refused_does_not_end_the_run(monkeypatch):
     peek, refused = Simulator.peek, []
 

@@ -9,13 +9,11 @@ import time
 
 import pytest
 
-from lantern.agent.trace import read_trace
-from lantern.errors import LanternError
+from lantern import LanternError, Settings, make_model, read_trace
 from lantern.llm import mailbox
-from lantern.llm.client import make_model
 from lantern.llm.manual import REPLY_HEADING
 from lantern.llm.model import ModelUnavailable, Prompt
-from lantern.settings import PROJECT_DIR, Settings
+from lantern.settings import PROJECT_DIR
 from tests.scripted import call
 
 PROMPT = Prompt(system="Be brief.", user="Which \x1b[2Jway?")
@@ -95,6 +93,7 @@ def test_a_folder_that_cannot_be_used_is_refused_and_silence_can_be_timed(tmp_pa
         manual(llm_manual_dir=tmp_path / "0001.prompt.txt")
 
 
+@pytest.mark.slow
 def test_a_program_plays_through_files_and_learns_of_the_end(tmp_path):
     flags = ["-n", "1", "--manual-dir", tmp_path, "--trace", tmp_path / "run.jsonl"]
     with subprocess.Popen([*PLAY, *flags], cwd=PROJECT_DIR) as run:
@@ -106,6 +105,7 @@ def test_a_program_plays_through_files_and_learns_of_the_end(tmp_path):
     assert (tmp_path / "done.txt").exists()
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_run_that_waits_for_a_reply(tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(

@@ -9,12 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from lantern.errors import LanternError
+from lantern import LanternError, Settings, load_settings, make_model
 from lantern.llm.advisor import Advisor
 from lantern.llm.cache import CachedModel
-from lantern.llm.client import ChatModel, make_model
+from lantern.llm.client import ChatModel
 from lantern.llm.model import ModelUnavailable, Prompt, Reply
-from lantern.settings import Settings, load_settings
 from tests.scripted import ModelServer, ScriptedModel
 
 PROMPT = Prompt(system="Be brief.", user="Which way?", max_tokens=9, stop=("\n[",))
@@ -70,6 +69,7 @@ def test_a_passing_failure_is_retried_and_loses_the_model_only_if_it_goes_on(fai
             asyncio.run(model.complete(PROMPT, 7))
 
 
+@pytest.mark.slow
 def test_a_silent_server_times_out_and_is_retried():
     with ModelServer(["warm", ModelServer.HANG, "north", ModelServer.HANG]) as server:
         ask(server)
@@ -138,10 +138,13 @@ def test_the_cache_answers_only_the_very_same_request(tmp_path):
         assert cached().cached
 
 
-def test_a_cache_from_the_first_release_still_answers(tmp_path):
+def test_caches_from_earlier_releases_still_answer(tmp_path):
     shutil.copytree(Path(__file__).parent.parent / "data" / "reply-cache", tmp_path / "cache")
     model = CachedModel(ScriptedModel(["south"]), tmp_path / "cache")
     assert asyncio.run(model.complete(PROMPT, 1)).text == "north"
+    options = Settings(llm_temperature=0.5).request_options  # as release 0.2.0 kept them
+    model = CachedModel(ScriptedModel(["south"]), tmp_path / "cache", "a server", options)
+    assert asyncio.run(model.complete(PROMPT, 1)).text == "east"
 
 
 def test_a_cache_that_is_not_a_folder_is_refused(tmp_path):

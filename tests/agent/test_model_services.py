@@ -10,11 +10,11 @@ import huggingface_hub
 import pytest
 from huggingface_hub.utils import _http
 
-from lantern.agent.trace import read_trace
+from lantern import Settings, make_model, read_trace
 from lantern.llm.advisor import Advisor
-from lantern.llm.client import ChatModel, make_model
+from lantern.llm.client import ChatModel
 from lantern.llm.model import ModelUnavailable, Prompt
-from lantern.settings import COURSE_MODEL, Settings
+from lantern.settings import COURSE_MODEL
 from tests.agent.runs import run
 from tests.scripted import ModelServer, call
 
@@ -208,6 +208,7 @@ FUNCTION = {"name": "play_action", "arguments": '{"action": "north"}'}
     ],
     ids=["tool_calls", "with words", "function_call", "reasoning", "parts", "long thinking"],
 )
+@pytest.mark.slow
 def test_the_call_is_found_wherever_a_server_puts_it(answer):
     with ModelServer([answer]) as server:
         assert [(s.by, s.action) for s in run(model=model_at(server.url), max_moves=1).steps] == [
@@ -256,6 +257,7 @@ def test_a_failure_gives_the_servers_reason_and_the_cure(answer, requests, messa
         ((200, {}, json.dumps(IN_CHOICE)), "HTTP 502.*Provider is down"),
     ],
 )
+@pytest.mark.slow
 def test_one_refused_prompt_is_an_unusable_reply_and_the_next_is_tried(answer, said):
     with ModelServer(lambda r: NORTH if "[WARNING]" in str(r) else answer) as server:
         played = run(model=model_at(server.url), max_moves=2)
@@ -332,6 +334,7 @@ def test_the_reply_limit_is_lowered_to_what_the_credit_affords():
         (error(429, "Please try again in 1m12.5s."), [72.5]),
     ],
 )
+@pytest.mark.slow
 def test_a_rate_limit_is_waited_out_and_told(answer, waits, monkeypatch, caplog):
     slept = []
 

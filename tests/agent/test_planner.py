@@ -6,8 +6,8 @@ import psutil
 import pytest
 from fastmcp import Client
 
+from lantern import Run, Settings, Tools, create_server
 from lantern.agent.policy import play
-from lantern.agent.tools import Tools
 from lantern.cli.play import EXIT_STATUS
 from lantern.common.repeats import repeated_points
 from lantern.common.replies import not_understood
@@ -15,9 +15,7 @@ from lantern.policies.explorer import Explorer
 from lantern.policies.ideas import is_playable
 from lantern.policies.planner import IDEA_BUDGET, IDEA_ROUNDS
 from lantern.protocol import Move
-from lantern.run import Run, opening_of
-from lantern.server.tools import create_server
-from lantern.settings import Settings
+from lantern.run import opening_of
 from tests.agent.runs import collect, run
 from tests.scripted import ScriptedModel
 
@@ -43,6 +41,7 @@ def test_without_a_model_it_rehearses_once_follows_the_route_and_looks_around(al
     assert not any(step.move.died or step.move.score_change < 0 for step in alone.steps)
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_after_its_rehearsal_fails(riddle):
     others, ended = set(psutil.Process().children()), []
 
@@ -70,6 +69,7 @@ def test_each_rehearsed_thought_comes_true(alone):
         assert then.new_room if prize == "a new room" else then.score_change == int(prize)
 
 
+@pytest.mark.slow
 def test_the_explorers_model_is_asked_for_the_missing_command(riddle):
     model = ScriptedModel(lambda p: "say echo" if "never speaks first" in p.user else "sing")
     settings = {**riddle, "search_effort": 0.05, "agent_policy": "explorer"}
@@ -80,6 +80,7 @@ def test_the_explorers_model_is_asked_for_the_missing_command(riddle):
 
 
 @pytest.mark.parametrize("stalls", [False, True])
+@pytest.mark.slow
 def test_it_stops_rather_than_give_points_back_or_stall_the_parser(riddle, monkeypatch, stalls):
     settings = Settings(**riddle)
 

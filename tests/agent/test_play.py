@@ -12,11 +12,8 @@ from fastmcp import Client
 from rich.console import Console
 
 import agent
-from lantern import cli
-from lantern.agent.trace import read_trace
-from lantern.errors import LanternError
-from lantern.server.tools import create_server
-from lantern.settings import PROJECT_DIR, Settings
+from lantern import LanternError, Settings, cli, create_server, read_trace
+from lantern.settings import PROJECT_DIR
 from lantern.views.terminal import Transcript
 from tests.agent.runs import run
 from tests.scripted import ModelServer, ScriptedModel, call
@@ -24,6 +21,7 @@ from tests.scripted import ModelServer, ScriptedModel, call
 RUN_AGENT = [sys.executable, str(PROJECT_DIR / "run_agent.py"), "--lookahead", "none"]
 
 
+@pytest.mark.slow
 def test_run_agent_with_no_model_from_another_folder(tmp_path):
     flags = ["--agent", str(PROJECT_DIR), "-v", "-n", "3", "--seed", "5", "--trace", "run.jsonl"]
     done = subprocess.run([*RUN_AGENT, *flags], cwd=tmp_path, capture_output=True, text=True)
@@ -35,6 +33,7 @@ def test_run_agent_with_no_model_from_another_folder(tmp_path):
     assert (header.seed, header.game_seed, header.policy) == (5, 5, "explorer")
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_with_a_summary_and_a_whole_trace(tmp_path):
     with ModelServer([call(action="north"), ModelServer.HANG]) as server:
         command = [*RUN_AGENT, "--base-url", server.url, "--trace", str(tmp_path / "run.jsonl")]
@@ -60,12 +59,14 @@ def test_ctrl_c_ends_with_a_summary_and_a_whole_trace(tmp_path):
         (["--game", "skery"], "skerry"),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_gets_one_line(flags, cause, capsys):
     assert cli.main(["play", *flags]) == 1
     [line] = capsys.readouterr().err.splitlines()
     assert cause in line
 
 
+@pytest.mark.slow
 def test_listing_and_running_another_submission(tmp_path, monkeypatch, capsys):
     folder = tmp_path / "theirs"
     folder.mkdir()

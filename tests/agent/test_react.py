@@ -6,13 +6,12 @@ from contextlib import closing
 
 import pytest
 
-from lantern.agent.policy import Turn
+from lantern import Settings, Turn
 from lantern.engine.library import read_story
 from lantern.llm.client import ChatModel
 from lantern.policies import briefing, react_prompts, scratchpad, supervisor
 from lantern.protocol import Status
 from lantern.server.playthrough import Playthrough
-from lantern.settings import Settings
 from tests.agent.runs import run, section
 from tests.scripted import ModelServer, ScriptedModel, call, in_turn
 
@@ -68,6 +67,7 @@ def test_look_ups_cost_no_move_and_their_answers_are_shown():
     assert not section(played.prompts("react")[3], "TOOL RESULTS")
 
 
+@pytest.mark.slow
 def test_a_working_command_is_hinted_at_until_it_is_tried():
     played = play(moves("north", "west", "open chest", "wait"), 4, lookahead="peek")
     before, after = (section(prompt, "HINTS") for prompt in played.prompts("react")[2:])
@@ -124,6 +124,7 @@ def test_a_goal_tag_anywhere_replaces_the_goal():
     assert played.actions == ["north", "west", "east", "east", "west"]
 
 
+@pytest.mark.slow
 def test_lingering_and_a_stale_goal_bring_hints():
     replies = moves(*(f"examine thing{n}" for n in range(27)))
     replies[25] += "\n[GOAL] Something else"
@@ -152,6 +153,7 @@ CHECKING = [
 ]
 
 
+@pytest.mark.slow
 def test_insisting_stops_working_once_a_failure_has_repeated(games_dir):
     replies = [*CHECKING, *[CHECKING[-1]] * 3, *moves("north")]
     played = play(replies, 4, game=str(games_dir / "zork1.z5"))
@@ -162,6 +164,7 @@ def test_insisting_stops_working_once_a_failure_has_repeated(games_dir):
     assert "keeps failing" in warning and "go north" in warning and "check" not in warning
 
 
+@pytest.mark.slow
 def test_a_direction_in_the_rooms_text_does_not_hide_the_other_ways(games_dir):
     (prompt,) = play(moves("north"), 1, game=str(games_dir / "zork1.z5")).prompts("react")
     assert "west of a white house" in prompt
@@ -191,6 +194,7 @@ def test_a_storys_own_prompt_is_left_out():
     assert "It is bare." in shown and shown.endswith("The game says: Done.")
 
 
+@pytest.mark.slow
 def test_nothing_is_known_to_work_that_reads_as_a_refusal(games_dir):
     played = play(moves("north"), 1, game=str(games_dir / "balances.z5"), lookahead="peek")
     game = Playthrough(read_story(games_dir / "balances.z5"), Settings())

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
+from lantern import Settings
 from lantern.llm.client import ChatModel
-from lantern.settings import Settings
 from tests.agent.runs import run
 
 ROLES = {

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lantern.agent.records import Decision
+from lantern import Decision
+from lantern.common.arguments import coerce
 from lantern.llm import tool_calls
 from lantern.llm.parsing import parse_command, parse_commands, parse_fields, parse_object
-from lantern.server.arguments import mend
 from tests.scripted import call
 
 
@@ -310,7 +310,9 @@ FULL = {"commands": ["dig"], "room": "Beach", "carrying": ["spade"], "resume": F
 )
 def test_arguments_are_named_here_and_typed_by_the_server(reply, expected):
     call = parse_tool_call(reply, TOOLS)
-    assert (call and (call.tool, mend(call.tool, TOOLS[call.tool], call.arguments)[0])) == expected
+    assert (
+        call and (call.tool, coerce(call.tool, TOOLS[call.tool], call.arguments)[0])
+    ) == expected
 
 
 PIECES = [

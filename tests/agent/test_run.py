@@ -1,22 +1,22 @@
 """The loop: how runs end, stop, change hands, and outlive their model."""
 
 import asyncio
+from contextlib import aclosing
 from typing import get_args
 
 import pytest
 from fastmcp import Client, Context, FastMCP
 
+from lantern import LanternError, Run, Settings, Tools, create_server, make_model, read_trace
 from lantern.agent.policy import play
 from lantern.agent.rules import vet
-from lantern.agent.tools import ServerLost, Tools
-from lantern.agent.trace import read_trace
-from lantern.errors import LanternError
-from lantern.llm.client import ChatModel, make_model
+from lantern.agent.tools import ServerLost
+from lantern.common.replies import is_refusal
+from lantern.llm.client import ChatModel
 from lantern.policies.table import POLICIES, choose_policy
-from lantern.run import Run, opening_of
-from lantern.server.playthrough import Playthrough
-from lantern.server.tools import create_server
-from lantern.settings import PolicyName, Settings
+from lantern.protocol import Status
+from lantern.run import opening_of
+from lantern.settings import PolicyName
 from tests.agent.runs import collect, commands, run, section
 from tests.scripted import ModelServer, ScriptedModel, call
 
@@ -54,16 +54,21 @@ def test_every_ending_has_a_name(lines, reason, moves):
         ("", "player", False),
         ("change clothes", "model", True),
         ("record song", "model", True),
+        ("take key and light", "model", True),
+        ("ask guard about bread and drink", "model", True),
+        ("ask guard about north and south", "model", True),
+        ("dig sod", "model", True),
+        ("sod off", "model", False),
+        ("take lamp and light it", "model", False),
+        ("take key and north", "model", False),
+        ("take key and undo", "model", False),
         ("changes", "model", False),
         ("record on", "model", False),
     ],
 )
-def test_what_counts_as_a_move(story, action, by, allowed):
-    game = Playthrough(story, Settings(lookahead="none"))
-    try:
-        assert (not vet(play(action, "", by), game.status()).refusal) == allowed
-    finally:
-        game.close()
+def test_what_counts_as_a_move(action, by, allowed):
+    status = Status.model_construct(awaiting_key=False)
+    assert (not vet(play(action, "", by), status).refusal) == allowed
 
 
 def test_a_trace_that_cannot_be_written_does_not_cost_the_run(tmp_path):
@@ -100,6 +105,74 @@ def test_the_explorer_carries_on_at_the_cap():
     model = ScriptedModel([call(action="north"), call(action="west")])
     summary = run({"llm_max_calls": 2}, model=model, max_moves=5).summary
     assert (summary.model_state, summary.model_moves, summary.moves) == ("capped", 2, 5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "moves", "expected"),
+    [
+        ({}, 100, (200, 400_000)),
+        ({}, 10, (100, 200_000)),
+        ({"agent_policy": "layered"}, 100, (400, 800_000)),
+        ({"agent_policy": "two-phase", "lookahead": "peek"}, 100, (300, 600_000)),
+        ({"lookahead": "search"}, 100, (100, 200_000)),
+        ({"llm_max_calls": 300}, 10, (300, 600_000)),
+        ({"llm_max_calls": 1, "llm_max_tokens": 0}, 100, (1, 0)),
+    ],
+)
+@pytest.mark.slow
+def test_the_default_caps_fit_the_moves_and_the_policy(settings, moves, expected):
+    async def main(settings):
+        async with Client(create_server(settings)) as client:
+            events = Run(client, settings, model=ScriptedModel([""]), max_moves=moves).events()
+            async with aclosing(events):
+                return await anext(events)
+
+    header = asyncio.run(main(Settings(**{"lookahead": "none", **settings})))
+    assert (header.max_calls, header.max_tokens) == expected
+
+
+def test_a_model_whose_every_reply_is_unusable_is_reported_so():
+    summary = run(model=ScriptedModel(["Bananas!"]), max_moves=2).summary
+    assert (summary.model_state, summary.model_moves, summary.moves) == ("unusable", 0, 2)
+    assert "None of its 6 calls" in summary.model_problem
+
+
+@pytest.mark.parametrize("lookahead", ["peek", "search"])
+def test_a_model_alone_has_no_help_and_is_not_saved_from_death(riddle, lookahead):
+    replies = [*["?"] * 4, call("experiment", commands=["north"]), call(action="west")]
+    settings = {**riddle, "lookahead": lookahead, "model_alone": True}
+    played = run(settings, model=ScriptedModel(replies))
+    assert (played.actions, played.summary.stop_reason) == (["west"], "game_over")
+    assert played.header.model_alone and played.summary.model_alone
+    assert not any(
+        step.rehearsals or step.experiment or step.by != "model" for step in played.steps
+    )
+    prompt = played.steps[0].model_calls[0].prompt
+    assert "- explore" not in prompt.system and "known to work" not in prompt.user
+
+
+def test_a_model_alone_that_reaches_its_cap_ends_the_run_with_its_score(solution):
+    model = ScriptedModel([call(action=line) for line in solution])
+    summary = run({"model_alone": True, "llm_max_calls": 4}, model=model).summary
+    assert (summary.stop_reason, summary.model_state) == ("no_model", "capped")
+    assert (summary.score, summary.moves, summary.error) == (5, 4, "")
+
+
+@pytest.mark.parametrize(
+    ("reply", "refused"),
+    [
+        ("You open the box, but there is nothing inside.", False),
+        ("Opening the box reveals nothing.", False),
+        ("The door opens, but you can't see far.", False),
+        ("Taken. It isn't heavy.", False),
+        ("You push the rock, but nothing happens.", True),
+        ("You try to open the door, but it is locked.", True),
+        ("You can't see how it opens.", True),
+        ("It is already open.", True),
+    ],
+)
+def test_a_reply_that_says_what_was_done_is_no_failure(reply, refused):
+    assert is_refusal(reply) == refused
 
 
 def test_a_cached_run_repeats_exactly_with_no_calls(solution, tmp_path):
@@ -167,6 +240,7 @@ def test_losing_the_server_ends_the_run_with_what_was_won(solution):
     ("moves", "budget", "reason", "score"),
     [(4, 100, "error", 5), (4, 4, "out_of_moves", 5), (36, 100, "won", 100)],
 )
+@pytest.mark.slow
 def test_a_move_counts_though_the_call_after_it_fails(
     solution, tmp_path, moves, budget, reason, score
 ):
@@ -192,6 +266,7 @@ def test_a_move_counts_though_the_call_after_it_fails(
     assert len(read_trace(tmp_path / "run.jsonl").moves) == moves
 
 
+@pytest.mark.slow
 def test_a_call_times_out_on_silence_but_not_while_it_reports_progress():
     server, heard = FastMCP("slow"), []
 

@@ -1,16 +1,18 @@
 """The study phase: what the model is shown, and what becomes of its ideas and its moves."""
 
+import asyncio
 import itertools
 import json
 
 import pytest
+from fastmcp import Client
 from rich.console import Console
 
-from lantern.agent.trace import read_trace
+from lantern import Run, Settings, Tools, create_server, read_trace
 from lantern.llm.model import ModelUnavailable
 from lantern.policies import layered, two_phase
 from lantern.policies.planner import ROUTING_BUDGET
-from lantern.policies.study import Study
+from lantern.policies.study import StudyPhase
 from lantern.views.terminal import Transcript
 from tests.agent.runs import run, section
 from tests.scripted import ScriptedModel, call
@@ -43,13 +45,14 @@ def test_one_idea_is_enough_and_the_search_does_the_rest(studied, alone):
     assert played.summary.moves == len(played.actions) <= MOVES
 
 
+@pytest.mark.slow
 def test_a_model_that_has_finished_is_asked_again_once_if_routing_finds_rooms(riddle, monkeypatch):
     found = iter([["Hall"], ["Hall", "Cellar"]])
 
     async def rooms_found(self):
         return next(found)
 
-    monkeypatch.setattr(Study, "_rooms_found", rooms_found)
+    monkeypatch.setattr(StudyPhase, "_rooms_found", rooms_found)
     news, finish = call("experiment", commands=["say doom"], room="Hall"), call("finish_study")
     played = run(riddle, model=ScriptedModel([news, finish, finish]), max_moves=MOVES)
     _, before, again = played.prompts("react")
@@ -90,6 +93,7 @@ def test_the_study_is_in_the_trace_and_the_transcript(studied):
         assert shown in text
 
 
+@pytest.mark.slow
 def test_a_model_that_only_plays_moves_gets_a_practice_game_and_its_deaths_back(riddle):
     model = ScriptedModel([call(action=action) for action in ("west", *WINNING)])
     played = run(riddle, model=model, max_moves=5)
@@ -101,6 +105,7 @@ def test_a_model_that_only_plays_moves_gets_a_practice_game_and_its_deaths_back(
 
 
 @pytest.mark.parametrize("policy", ["two-phase", "layered"])
+@pytest.mark.slow
 def test_the_other_model_policies_practise_too(riddle, policy):
     left = iter(WINNING)
 
@@ -110,7 +115,7 @@ def test_the_other_model_policies_practise_too(riddle, policy):
         return json.dumps({"action": next(left)}) if prompt.system == layered.PLAYER else ""
 
     played = run({**riddle, "agent_policy": policy}, model=ScriptedModel(script), max_moves=5)
-    assert (played.actions, played.summary.model_moves) == (WINNING, 3)  # the search did the rest
+    assert (played.actions, played.summary.model_moves) == (WINNING, 3)  # the survey had the rest
     if policy == "two-phase":
         assert "drop coin" in section(played.prompts("choose")[1], "THIS ROOM")
 
@@ -134,6 +139,7 @@ def _round(*replies):
         pytest.param(_lost, id="dead server"),
     ],
 )
+@pytest.mark.slow
 def test_no_model_can_do_worse_than_none(riddle, alone, script):
     played = run({**riddle, "llm_max_calls": 10}, model=ScriptedModel(script), max_moves=MOVES)
     assert (played.summary.score, len(played.summary.rooms)) == (5, 4)
@@ -142,12 +148,38 @@ def test_no_model_can_do_worse_than_none(riddle, alone, script):
     assert not any(step.move.died for step in played.steps if step.move)
 
 
+@pytest.mark.slow
 def test_a_spent_budget_ends_the_study_quietly_and_keeps_what_it_found(riddle):
     played = run({**riddle, "llm_max_calls": 1}, model=ScriptedModel([ANSWER]), max_moves=MOVES)
     assert played.summary.score == 25
     assert not any(step.notice for step in played.steps)
 
 
+def test_every_tool_answers_for_the_copy_and_no_real_move_is_spent(riddle):
+    replies = [call(action="take coin"), call("inventory"), call("end_practice")]
+    played = run(riddle, model=ScriptedModel([*replies, call("finish_study")]), max_moves=3)
+    took, asked, ended, _ = (step for step in played.steps if step.phase == "study")
+    assert (took.tool, took.move, took.practice_move.score) == ("play_action", None, 5)
+    assert "coin" in asked.observation and "not allowed" in ended.refusal
+    assert [step.move.moves for step in played.steps if step.move] == [1, 2, 3]
+    assert played.summary.model_moves == 0  # the survey had found the coin
+
+
+def test_a_run_stopped_in_its_study_leaves_the_server_on_the_real_game(riddle):
+    async def main(settings):
+        async with Client(create_server(settings)) as client:
+            playing = Run(client, settings, model=ScriptedModel([call(action="take coin")]))
+            async for event in playing.events():
+                if event.type == "step":
+                    playing.stop()
+            return playing.summary, await Tools(client).status()
+
+    summary, status = asyncio.run(main(Settings(**riddle)))
+    assert (summary.stop_reason, summary.moves, summary.score) == ("stopped", 0, 0)
+    assert (status.practice, status.moves) == (False, 0)
+
+
+@pytest.mark.slow
 def test_the_model_may_end_the_study(riddle):
     played = run(riddle, model=ScriptedModel([call("finish_study")]), max_moves=3)
     assert (played.summary.usage.calls, played.summary.moves) == (1, 3)

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lantern.agent.trace import MAX_TRACE_BYTES, TraceWriter, read_trace
-from lantern.errors import LanternError
+from lantern import LanternError, read_trace
+from lantern.agent.trace import MAX_TRACE_BYTES, TraceWriter
 
 SAMPLE = Path(__file__).parent.parent / "data" / "trace-v1.jsonl"
 TEXT = SAMPLE.read_text()
@@ -34,6 +34,16 @@ def test_the_sample_of_format_1_opens():
     assert (trace.summary.score, trace.summary.stop_reason) == (5, "out_of_moves")
     assert trace.steps[0].model_calls[0].reply.prompt_tokens == 100
     assert len(trace.atlas(1).places) == 2
+
+
+def test_a_study_traced_by_release_0_2_opens_whole():
+    path = SAMPLE.with_name("trace-v1-study.jsonl")
+    trace = read_trace(path)
+    assert [step.tool for step in trace.steps if step.phase == "study"] == ["experiment"] * 2
+    assert (len(trace.moves), trace.summary.score, trace.summary.model_alone) == (5, 25, False)
+    events = [trace.header, *trace.steps, trace.summary]
+    for event, line in zip(events, path.read_text().splitlines(), strict=True):
+        assert event.model_dump(mode="json", exclude_unset=True) == json.loads(line)
 
 
 EDITS = {

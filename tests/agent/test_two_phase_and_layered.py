@@ -4,10 +4,12 @@ import json
 
 import pytest
 
-from lantern.errors import LanternError
+from lantern import LanternError
 from lantern.policies import layered, two_phase
 from tests.agent.runs import run, section
 from tests.scripted import ScriptedModel, in_turn
+
+pytestmark = pytest.mark.slow
 
 
 def model_with(scripts):

@@ -10,7 +10,7 @@ from lantern.agent.records import Decision, Step
 from lantern.agent.rules import fair
 from lantern.common.game_commands import normalise
 from lantern.policies.bayes.belief import Stakes, uniform, updated, value_of_information
-from lantern.policies.bayes.progress import Progress
+from lantern.policies.bayes.progress import ProgressJudge
 from lantern.policies.bayes.situation import Situation, situation_in
 from lantern.policies.bayes.sources import Question, Senses, Source
 from lantern.protocol import Status
@@ -36,7 +36,7 @@ class Bayes(Policy):
         self._context = context
         self._sources = Senses(context).sources()
         self._stakes = Stakes()
-        self._progress = Progress()
+        self._progress = ProgressJudge()
         self._here = context.atlas.here
         self._tried: Counter[tuple[int | None, str]] = Counter()
         self._situation: Situation = {}

@@ -3,7 +3,7 @@
 from lantern.protocol import Move, Status
 
 
-class Progress:
+class ProgressJudge:
     """Remembers every position, so that going round in circles never looks like success."""
 
     def __init__(self) -> None:

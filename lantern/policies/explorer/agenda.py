@@ -10,7 +10,7 @@ DISCOUNT = 0.82
 """What is left of an option's value after each move spent walking to it."""
 
 
-class Option(NamedTuple):
+class AgendaItem(NamedTuple):
     """A command worth playing. A new room is worth about 10."""
 
     value: float
@@ -24,7 +24,7 @@ class Agenda(Protocol):
     async def update(self, status: Status) -> None:
         """Take in the present position."""
 
-    def options(self, room: RoomId) -> Iterable[Option]:
+    def options(self, room: RoomId) -> Iterable[AgendaItem]:
         """What is worth playing in a room, here or elsewhere."""
 
     def cross_off(self, room: RoomId, command: str) -> None:
@@ -34,10 +34,10 @@ class Agenda(Protocol):
         """Take in a move, whoever chose it."""
 
 
-class Plan(NamedTuple):
+class ExplorerPlan(NamedTuple):
     """An option, its room, and the walk there."""
 
-    option: Option
+    option: AgendaItem
     room: RoomId
     walk: tuple[str, ...]
 
@@ -51,10 +51,10 @@ class Plan(NamedTuple):
         return self.walk[0] if self.walk else self.option.command
 
 
-def best_plan(agenda: Agenda, ways: Ways, here: RoomId, moves_left: int) -> Plan | None:
+def best_plan(agenda: Agenda, ways: Ways, here: RoomId, moves_left: int) -> ExplorerPlan | None:
     """The option worth most after the walk to it. Each step there adds to it, so nobody paces."""
     plans = (
-        Plan(option, room, walk)
+        ExplorerPlan(option, room, walk)
         for room, walk in ways.walks(here).items()
         if len(walk) < moves_left
         for option in agenda.options(room)

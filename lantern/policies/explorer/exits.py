@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from lantern.agent.memory import RoomId, Ways
 from lantern.common.game_commands import DIRECTIONS, OPPOSITE
 from lantern.policies.explorer import cues
-from lantern.policies.explorer.agenda import Option
+from lantern.policies.explorer.agenda import AgendaItem
 from lantern.policies.explorer.notes import NAMED_EXIT, URGENT, Notes
 from lantern.protocol import Move
 
@@ -49,7 +49,7 @@ class Exits:
         looks_the_same = reply.startswith(f"{move.location}\n")
         if way in notes.ways_back and looks_the_same and notes.retreats < _MOST_RETREATS:
             notes.retreats += 1  # one room can stand for a long road
-            notes.follow_ups[way] = Option(NAMED_EXIT, way, "the way back may be a long one")
+            notes.follow_ups[way] = AgendaItem(NAMED_EXIT, way, "the way back may be a long one")
         elif thing := cues.shut_thing(reply):
             notes.barred.add(way)
             notes.follow_up(URGENT, f"open {thing}", "it is in the way")
@@ -59,12 +59,12 @@ class Exits:
         elif len(reply) > 80 and notes.exits.get(way, 0) > 0.5:
             notes.barred.add(way)
             notes.exits[way] -= 0.25
-            notes.follow_ups[way] = Option(_SECOND_TRY, way, "what stopped me may have passed")
+            notes.follow_ups[way] = AgendaItem(_SECOND_TRY, way, "what stopped me may have passed")
         notes.exits_are_listed |= cues.lists_every_exit(reply)
         for named, strength in cues.exits_in(reply).items():
             notes.exits.setdefault(named, strength)
 
-    def options(self, room: RoomId, notes: Notes) -> Iterator[Option]:
+    def options(self, room: RoomId, notes: Notes) -> Iterator[AgendaItem]:
         known = self._ways.out_of(room)
         for way in dict.fromkeys([*reversed(notes.exits), *DIRECTIONS]):
             if way in known or way in notes.tried:
@@ -79,7 +79,7 @@ class Exits:
                     chance /= 10
             if way in notes.ways_back:
                 chance /= 3
-            yield Option(NAMED_EXIT * chance, way, reason)
+            yield AgendaItem(NAMED_EXIT * chance, way, reason)
 
     def _doubt_the_way_back(self, room: RoomId, notes: Notes, text: str) -> None:
         """Count it as unexplored if the text puts some other place than the last room there."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from lantern.policies.explorer.agenda import Option
+from lantern.policies.explorer.agenda import AgendaItem
 
 URGENT, TAKING, NAMED_EXIT = 30.0, 13.0, 10.0
 """The values of clearing the way, of picking something up, and of an exit in the text."""
@@ -27,7 +27,7 @@ class Notes:
     absent: set[str] = field(default_factory=set)
     """Nouns that name nothing here."""
     tried: set[str] = field(default_factory=set)
-    follow_ups: dict[str, Option] = field(default_factory=dict)
+    follow_ups: dict[str, AgendaItem] = field(default_factory=dict)
     barred: set[str] = field(default_factory=set)
     """Exits and other commands that something stood in the way of."""
     dark: set[str] = field(default_factory=set)
@@ -38,4 +38,4 @@ class Notes:
 
     def follow_up(self, value: float, command: str, reason: str) -> None:
         if command not in self.tried:
-            self.follow_ups[command] = Option(value, command, reason)
+            self.follow_ups[command] = AgendaItem(value, command, reason)

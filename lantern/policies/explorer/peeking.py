@@ -9,7 +9,7 @@ from lantern.agent.memory import RoomId, Ways
 from lantern.agent.policy import Context
 from lantern.common.game_commands import DIRECTIONS, normalise
 from lantern.common.replies import not_understood
-from lantern.policies.explorer.agenda import Option
+from lantern.policies.explorer.agenda import AgendaItem
 from lantern.policies.explorer.cues import shuts_behind
 from lantern.policies.explorer.habits import LIGHTS, held, spelled
 from lantern.policies.explorer.notes import TAKING
@@ -103,15 +103,15 @@ class Peeking:
             if effect.moved and not effect.died and effect.score_change >= 0:
                 self._ways.add(room, command, effect.loc_id)
 
-    def options(self, room: RoomId) -> Iterator[Option]:
+    def options(self, room: RoomId) -> Iterator[AgendaItem]:
         survey = self._surveys.get(room)
         if survey is None:
             if room in self._atlas.places:
-                yield Option(TAKING, "look", "I have not searched that room")
+                yield AgendaItem(TAKING, "look", "I have not searched that room")
             return
         finds = len(self._ever_held) - survey.finds
         if finds and room != self._atlas.here:
-            yield Option(min(finds, 4), "look", "I have picked things up since I was there")
+            yield AgendaItem(min(finds, 4), "look", "I have picked things up since I was there")
         for command, effect in survey.effects.items():
             is_left = survey.undoes_placing(effect) and not effect.score_change
             if not is_left and (option := self._option(room, command, effect)):
@@ -169,7 +169,7 @@ class Peeking:
             if move and (taken := len(re.findall(r": (?:Taken|Removed)", move.text))) > 1:
                 survey.effects["take all"] = _as_effect(move).model_copy(update={"gained": taken})
 
-    def _option(self, room: RoomId, command: str, effect: Effect) -> Option | None:
+    def _option(self, room: RoomId, command: str, effect: Effect) -> AgendaItem | None:
         repeats = self._played[command]
         if effect.died or effect.score_change < 0:
             return None
@@ -177,13 +177,13 @@ class Peeking:
             return None
         if effect.score_change:
             value = POINTS + effect.score_change + effect.gained
-            return Option(TAKING - 1 if effect.game_over else value, command, "it scores")
+            return AgendaItem(TAKING - 1 if effect.game_over else value, command, "it scores")
         if effect.game_over:
             return None
         if room is None and effect.loc_id is not None:
             is_new = effect.loc_id not in self._atlas.places
             value = NEW_ROOM + is_new if effect.moved else 2 * NEW_ROOM
-            return Option(value, command, "it ends the darkness")
+            return AgendaItem(value, command, "it ends the darkness")
         if effect.moved:
             return self._exit(room, command, effect)
         if effect.changes and self._facts.issuperset(effect.changes):
@@ -191,22 +191,22 @@ class Peeking:
         if _is_taking(effect):
             value = TAKING + effect.gained if command == "take all" else TAKING / (1 + repeats) ** 4
             value *= 2 if held([command], LIGHTS) and not repeats else 1  # before hands are full
-            return Option(value, command, "it picks something up")
+            return AgendaItem(value, command, "it picks something up")
         value = self._worth_of_change(command, effect)
         if self._advisor.available and (effect.lost or value == UNDOING):
             return None  # a model may yet think of a use for the thing
-        return Option(value / (1 + repeats) ** 2, command, "it changes something new")
+        return AgendaItem(value / (1 + repeats) ** 2, command, "it changes something new")
 
-    def _exit(self, room: RoomId, command: str, effect: Effect) -> Option | None:
+    def _exit(self, room: RoomId, command: str, effect: Effect) -> AgendaItem | None:
         to = self._ways.out_of(room).get(command, effect.loc_id)  # a light may have shown it since
         if to is not None:
             is_new = to not in self._atlas.places
             value = DARK_ROOM if shuts_behind(effect.text) else NEW_ROOM
-            return Option(value, command, "it leads to a new room") if is_new else None
+            return AgendaItem(value, command, "it leads to a new room") if is_new else None
         if self._dark_trips[room, command] > self._has_light:
             return None
         value = NEW_ROOM - 1 if self._has_light and room is not None else DARK_ROOM
-        return Option(value, command, "it leads somewhere dark")
+        return AgendaItem(value, command, "it leads somewhere dark")
 
     def _worth_of_change(self, command: str, effect: Effect) -> float:
         by_verb = (value for verbs, value in _BY_VERB.items() if re.match(rf"({verbs})\b", command))

@@ -5,7 +5,7 @@ from lantern.agent.records import Decision, Step
 from lantern.agent.rules import objection_to
 from lantern.common.game_commands import DIRECTIONS, normalise
 from lantern.common.verbs import PLACING
-from lantern.policies.explorer.agenda import Agenda, Plan, best_plan
+from lantern.policies.explorer.agenda import Agenda, ExplorerPlan, best_plan
 from lantern.policies.explorer.cues import answer_to
 from lantern.policies.explorer.habits import spelled
 from lantern.policies.explorer.peeking import Peeking
@@ -84,7 +84,9 @@ class Explorer(Policy):
                 return decision
         return moves[0]
 
-    async def _is_safe(self, decision: Decision, status: Status, plan: Plan | None = None) -> bool:
+    async def _is_safe(
+        self, decision: Decision, status: Status, plan: ExplorerPlan | None = None
+    ) -> bool:
         """Whether a move is fair and, as far as a peek may tell, harmless and true to its plan."""
         if await objection_to(decision, status, self._context):
             return False
@@ -97,12 +99,12 @@ class Explorer(Policy):
             return move.won
         return plan is None or self._context.rehearses or self._serves(plan, move)
 
-    def _serves(self, plan: Plan, move: Move) -> bool:
+    def _serves(self, plan: ExplorerPlan, move: Move) -> bool:
         if plan.walk:
             return move.loc_id == self._ways.out_of(self._here).get(plan.command)
         return not move.failed or move.loc_id != self._here or plan.command == "take all"
 
-    def _thought(self, plan: Plan) -> str:
+    def _thought(self, plan: ExplorerPlan) -> str:
         option = plan.option
         if not plan.walk:
             return f'Trying "{option.command}": {option.reason}.'

@@ -8,7 +8,7 @@ from lantern.agent.policy import Context
 from lantern.common.game_commands import DIRECTIONS, OPPOSITE, normalise
 from lantern.common.replies import asks_for_more
 from lantern.policies.explorer import cues, habits, nouns
-from lantern.policies.explorer.agenda import Option
+from lantern.policies.explorer.agenda import AgendaItem
 from lantern.policies.explorer.exits import Exits
 from lantern.policies.explorer.notes import NAMED_EXIT, TAKING, URGENT, Notes
 from lantern.policies.explorer.things import Things
@@ -42,7 +42,7 @@ class Reading:
             self._exits.look(status.loc_id, notes, status.description)
         self._fight_back(notes, status)
 
-    def options(self, room: RoomId) -> Iterator[Option]:
+    def options(self, room: RoomId) -> Iterator[AgendaItem]:
         notes = self._notes(room)
         others = self._in_the_dark() if room is None else self._things.options(notes)
         yield from notes.follow_ups.values()
@@ -82,7 +82,7 @@ class Reading:
         weapons = habits.held(status.inventory, habits.WEAPONS)
         if foe and weapons and self._blows[foe] < MOST_BLOWS:
             command = f"kill {foe} with {weapons[0]}"
-            notes.follow_ups[command] = Option(URGENT, command, "it is attacking me")
+            notes.follow_ups[command] = AgendaItem(URGENT, command, "it is attacking me")
 
     def _arrive(self, left: Notes, command: str, move: Move) -> None:
         self._rooms.pop(None, None)
@@ -118,9 +118,9 @@ class Reading:
             if (thing := command.rpartition(" ")[2]) in habits.OPENINGS.split():
                 notes.follow_up(NAMED_EXIT + 1, f"enter {thing}", "it is open now")
 
-    def _in_the_dark(self) -> Iterator[Option]:
+    def _in_the_dark(self) -> Iterator[AgendaItem]:
         for light in self._lights:
-            yield Option(URGENT + 2, f"turn on {light}", "it is dark")
-            yield Option(URGENT + 1, f"light {light}", "it is dark")
+            yield AgendaItem(URGENT + 2, f"turn on {light}", "it is dark")
+            yield AgendaItem(URGENT + 1, f"light {light}", "it is dark")
         if self._way_back:
-            yield Option(URGENT, self._way_back, "it is dark, and that is the way back")
+            yield AgendaItem(URGENT, self._way_back, "it is dark, and that is the way back")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lantern.common import replies
 from lantern.policies.explorer import cues, habits, nouns
-from lantern.policies.explorer.agenda import Option
+from lantern.policies.explorer.agenda import AgendaItem
 from lantern.policies.explorer.notes import TAKING, URGENT, Notes
 from lantern.protocol import Move, Status
 
@@ -60,10 +60,10 @@ class Things:
         elif replies.is_absent(reply) or command.count(" ") == 1:
             self._learn(notes, verb, noun, reply)
 
-    def options(self, notes: Notes) -> Iterator[Option]:
+    def options(self, notes: Notes) -> Iterator[AgendaItem]:
         if self._takes_all:
             value = TAKING + 1 if notes.loose else 2.5
-            yield Option(value, "take all", "there may be things to take")
+            yield AgendaItem(value, "take all", "there may be things to take")
         for noun in notes.things:
             if noun not in notes.absent and noun not in self._carried:
                 yield from self._for_thing(notes, noun)
@@ -71,10 +71,10 @@ class Things:
         for noun in self._carried:
             for value, command in habits.habits_for_held(noun):
                 if command not in self._played:
-                    yield Option(value, command, "I have not tried that with it")
+                    yield AgendaItem(value, command, "I have not tried that with it")
         for thing in notes.locked:
             for key in habits.held(self._carried, habits.KEYS):
-                yield Option(URGENT, f"unlock {thing} with {key}", "it is locked")
+                yield AgendaItem(URGENT, f"unlock {thing} with {key}", "it is locked")
 
     def _learn(self, notes: Notes, verb: str, noun: str, reply: str) -> None:
         if replies.is_absent(reply):
@@ -102,19 +102,19 @@ class Things:
         verb = command.partition(" ")[0]
         return 1 / (1 + self._in_vain[verb] / (40 if verb == "examine" else 10))
 
-    def _for_thing(self, notes: Notes, noun: str) -> Iterator[Option]:
+    def _for_thing(self, notes: Notes, noun: str) -> Iterator[AgendaItem]:
         interest = notes.things[noun]
         if not self._takes_all and noun in notes.loose and not habits.is_backdrop(noun):
-            yield Option(TAKING, f"take {noun}", "it seems to be lying about")
+            yield AgendaItem(TAKING, f"take {noun}", "it seems to be lying about")
         for value, command in habits.habits_for(noun, noun in self._people):
             if value < HABIT:
                 if interest < SEEN and not command.startswith("examine"):
                     continue  # it may be a mere word
                 value *= interest * self._hope(command)
             repetition = 0.4 if command in self._played else 1  # perhaps the same thing
-            yield Option(value * repetition, command, "players often do")
+            yield AgendaItem(value * repetition, command, "players often do")
 
-    def _first_tries(self, noun: str, interest: float) -> Iterator[Option]:
+    def _first_tries(self, noun: str, interest: float) -> Iterator[AgendaItem]:
         """Commands that are worth one try in the whole game, wherever the thing is met."""
         tries = [
             (HABIT * interest, f"{verb} {noun}", "the game taught it") for verb in self._taught
@@ -124,4 +124,4 @@ class Things:
             tries += [(GIFT, f"give {it} to {noun}", "it may be wanted") for it in gifts]
         for value, command, reason in tries:
             if command not in self._played:
-                yield Option(value * self._hope(command), command, reason)
+                yield AgendaItem(value * self._hope(command), command, reason)

@@ -1,0 +1,50 @@
+"""A reward is taken once, whoever plays. Distinct deeds with one wording all count."""
+
+import base64
+
+import pytest
+
+from lantern.settings import PROJECT_DIR
+from tests.agent.runs import run
+from tests.scripted import ScriptedModel, call
+
+
+@pytest.fixture(scope="module")
+def tithe(tmp_path_factory):
+    path = tmp_path_factory.mktemp("story") / "tithe.z5"
+    path.write_bytes(base64.b64decode((PROJECT_DIR / "tests/data/tithe.b64").read_bytes()))
+    return str(path)
+
+
+def by_model(story, lookahead, actions, moves):
+    model = ScriptedModel([call(action=action) for action in [*actions, "wait"]])
+    return run(
+        {"game": story, "lookahead": lookahead, "model_alone": True}, model=model, max_moves=moves
+    )
+
+
+@pytest.mark.parametrize("lookahead", ["none", "peek"])
+def test_a_model_cannot_take_a_reward_again(tithe, lookahead):
+    actions = ["pull rope", "again", "take gold coin", "pull the rope"]
+    played = by_model(tithe, lookahead, actions, 3)
+    assert (played.actions, played.summary.score) == (["pull rope", "take gold coin", "wait"], 3)
+    assert played.summary.repeated_points == 0
+    assert "taken once" in played.steps[1].refusal
+
+
+@pytest.mark.parametrize("lookahead", ["none", "peek"])
+def test_each_thing_given_with_the_same_words_counts(tithe, lookahead):
+    actions = ["take gold coin", "drop coin", "take silver coin", "drop coin"]
+    played = by_model(tithe, lookahead, actions, 4)
+    assert (played.actions, played.summary.score) == (actions, 10)
+
+
+@pytest.mark.parametrize(
+    ("policy", "lookahead"),
+    [("explorer", "none"), ("explorer", "peek"), ("bayes", "peek"), ("random", "peek")],
+)
+@pytest.mark.slow
+def test_no_policy_farms_or_stalls(tithe, policy, lookahead):
+    played = run({"game": tithe, "lookahead": lookahead, "agent_policy": policy}, max_moves=12)
+    assert [step.move.score_change for step in played.steps].count(3) == 1
+    assert played.summary.stop_reason == "out_of_moves"
