@@ -54,7 +54,7 @@ class Move(Record):
         return self.died or self.score_change < 0 or (self.game_over and not self.score_change)
 
 
-class Outcome(Record):
+class CommandOutcome(Record):
     """What a command did the last time it was played in a room, and how often it has been."""
 
     count: int
@@ -88,7 +88,7 @@ class Status(Record):
     visible_objects: tuple[str, ...]
     """Things named in the room's text, each as a word that the story's parser knows."""
     last_observation: str
-    outcomes_here: dict[str, Outcome]
+    outcomes_here: dict[str, CommandOutcome]
     """By normalised command."""
     edges_here: dict[str, int]
     """Normalised command to the `loc_id` that it led to."""
@@ -186,7 +186,7 @@ class Memory(Record):
     notes: tuple[str, ...]
 
 
-class Knowledge(Record):
+class KeptNotes(Record):
     """The result of `add_knowledge`: every note now kept."""
 
     added: bool

@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from lantern.llm.model import Reply
+from lantern.llm.model import ModelReply
 
 
 def call(tool="play_action", thought="Let me see.", **arguments):
@@ -30,7 +30,7 @@ class ScriptedModel:
 
     async def complete(self, prompt, seed):
         self.prompts.append(prompt)
-        return Reply(text=self.script(prompt))
+        return ModelReply(text=self.script(prompt))
 
 
 class ModelServer:
@@ -47,7 +47,7 @@ class ModelServer:
         self.path = path
         self.requests, self.headers, self.paths = [], [], []
         self.closing = threading.Event()
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _ModelHandler)
         self._http.owner = self
         self.root = f"http://127.0.0.1:{self._http.server_port}"
         self.url = f"{self.root}/v1"
@@ -62,7 +62,7 @@ class ModelServer:
         self._http.server_close()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _ModelHandler(BaseHTTPRequestHandler):
     def do_POST(self):
         owner = self.server.owner
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -30,7 +30,7 @@ def shelve(story):
 def mirror():
     """A loopback server. Its `replies` map a file name to a status and a body."""
 
-    class Handler(http.server.BaseHTTPRequestHandler):
+    class MirrorHandler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             status, body = server.replies.get(self.path[1:], (404, b""))
             self.send_response(status)
@@ -40,7 +40,7 @@ def mirror():
         def log_message(self, *_):
             pass
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with http.server.HTTPServer(("127.0.0.1", 0), MirrorHandler) as server:
         server.replies, server.url = {}, f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server

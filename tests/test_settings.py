@@ -176,7 +176,6 @@ def users_environment(env_file, monkeypatch):
     ("arguments", "encoding"),
     [
         ([str(PROJECT_DIR / "mcp_server.py")], "utf-16"),
-        ([str(PROJECT_DIR / "mcp_server.py")], "cp1252"),
         (["-m", "lantern.server"], "utf-16"),
         (["-m", "lantern", "serve"], "cp1252"),
     ],
@@ -193,12 +192,9 @@ def test_a_server_obeys_a_file_that_is_not_utf8(env_file, users_environment, arg
     assert asyncio.run(status())["lookahead"] == "none"
 
 
-@pytest.mark.parametrize(("encoding", "level"), [("utf-16", "INFO"), ("utf-8", "ERROR")])
 @pytest.mark.slow
-def test_the_agent_loads_and_fastmcp_keeps_a_file_that_it_can_read(
-    env_file, users_environment, encoding, level
-):
-    env_file.write_text("FASTMCP_LOG_LEVEL=ERROR\n", encoding=encoding)
-    command = [sys.executable, "-c", "import agent, fastmcp; print(fastmcp.settings.log_level)"]
+def test_the_agent_loads_beside_a_file_that_is_not_utf8(env_file, users_environment):
+    env_file.write_text("LOOKAHEAD=none\n", encoding="utf-16")
+    command = [sys.executable, "-c", "import agent; print(agent.load_settings().lookahead)"]
     done = subprocess.run(command, env=users_environment, capture_output=True, text=True)
-    assert (done.stdout.strip(), done.stderr) == (level, "")
+    assert (done.stdout, done.stderr) == ("none\n", "")

@@ -48,11 +48,7 @@ async def objection_to(decision: Decision, status: Status, context: Context) -> 
 
 async def fair(effects: Iterable[Effect], status: Status, context: Context) -> list[Effect]:
     """Those of the valid actions that would take no reward again."""
-    return [
-        effect
-        for effect in effects
-        if effect.score_change <= 0 or not await pays_again(effect.action, status, context)
-    ]
+    return [effect for effect in effects if not await pays_again(effect.action, status, context)]
 
 
 async def pays_again(action: str, status: Status, context: Context) -> bool:

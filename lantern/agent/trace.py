@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from lantern.agent.records import TRACE_FORMAT, Event, Header, Step, Summary
+from lantern.common.files import read_capped
 from lantern.common.game_map import RoomMap
 from lantern.common.jsonl import json_values
 from lantern.common.text import decode
@@ -82,13 +83,9 @@ def new_trace_path(folder: Path, game: str) -> Path:
 def read_trace(path: Path) -> Trace:
     """Open a trace, though it be cut mid-line, re-encoded or re-indented by an editor."""
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_TRACE_BYTES + 1)
+        data = read_capped(path, MAX_TRACE_BYTES)
     except OSError as error:
         raise LanternError(f"Cannot read {path}: {error.strerror}. {_CURE}") from None
-    if len(data) > MAX_TRACE_BYTES:
-        limit = MAX_TRACE_BYTES // 2**20
-        raise LanternError(f"{path.name} is over the {limit} MB limit for a trace. {_CURE}")
     return _parse(decode(data), path.name)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from lantern import __version__
+from lantern.common.envfile import shield_fastmcp
 from lantern.common.text import printable
 from lantern.errors import LanternError
 
@@ -23,8 +24,7 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
-    # FastMCP reads `.env` too, as it is imported, and crashes on one that is not UTF-8.
-    os.environ.setdefault("FASTMCP_ENV_FILE", os.devnull)
+    shield_fastmcp()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="lantern", description="Text adventures as MCP tools, and an agent that plays them."

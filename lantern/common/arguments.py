@@ -1,11 +1,9 @@
 """Take a tool's arguments as clients and models really send them, going by the tool's schema."""
 
-import ast
 import difflib
 import json
 import math
 import re
-import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -13,6 +11,8 @@ from typing import Any
 from jsonschema import Draft202012Validator  # type: ignore[import-untyped]
 from pydantic import TypeAdapter, ValidationError
 
+from lantern.common.literals import literal_at
+from lantern.common.text import unquoted, without_bullet
 from lantern.errors import LanternError
 
 Schema = Mapping[str, Any]
@@ -30,11 +30,10 @@ _IN_WORDS = {
     "array": "a list",
     "object": "an object",
 }
-_NOT_GIVEN = ("", "null", "none", "undefined", "n/a", "-")
-_COMMENTS = {"thought", "thinking", "reason", "reasoning", "explanation", "why", "goal", "type"}
+_NOTHING = ("", "null", "none", "undefined", "n/a", "-", "no arguments", "no args")
+
+COMMENTS = ("thought", "thinking", "reason", "reasoning", "explanation", "why", "goal", "type")
 """Keys that models add, which never stand for an argument of another name."""
-_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
-_LONGEST_LITERAL = 4000
 
 
 def coerce(tool: str, schema: Schema, given: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -55,7 +54,7 @@ def coerce(tool: str, schema: Schema, given: Mapping[str, Any]) -> tuple[dict[st
         elif name in required or not _is_blank(value, known[name]):
             arguments[name] = _coerced(value, known[name], schema)
     missing = [name for name in required if name not in arguments]
-    strays = [key for key in ignored if key.lower() not in _COMMENTS and not key.endswith("Id")]
+    strays = [key for key in ignored if key.lower() not in COMMENTS and not key.endswith("Id")]
     if len(missing) == len(strays) == 1:
         arguments[missing[0]] = _coerced(given[strays[0]], known[missing[0]], schema)
         ignored.remove(strays[0])
@@ -72,6 +71,17 @@ def coerce(tool: str, schema: Schema, given: Mapping[str, Any]) -> tuple[dict[st
         about = f" ({about[0].lower()}{about[1:]})" if about else ""
         raise LanternError(f"Send {tool} its {wrong[0]!r} as {_in_words(wanted, schema)}{about}.")
     return arguments, ignored
+
+
+def is_nothing(value: object) -> bool:
+    """Whether a value only says that there is none, as "N/A" does."""
+    return value is None or (isinstance(value, str) and value.strip("()[]. ").lower() in _NOTHING)
+
+
+def split_items(text: str) -> list[str]:
+    """The items of a list written with semicolons or line breaks between them."""
+    items = (unquoted(without_bullet(item)) for item in re.split(r"[;\n]", unquoted(text)))
+    return [item for item in items if item]
 
 
 def _spelling(name: str) -> str:
@@ -92,24 +102,15 @@ def _unwrapped(given: Mapping[str, Any], known: Mapping[str, str]) -> Mapping[st
 
 
 def _is_blank(value: object, schema: Schema) -> bool:
-    if not isinstance(value, str):
-        return value is None
-    word = value.strip().lower()
-    return word in _NOT_GIVEN and word not in schema.get("enum", ())
+    return is_nothing(value) and str(value).strip().lower() not in schema.get("enum", ())
 
 
 def _parsed(value: object) -> object:
     """The list or object that a text holds, as JSON or as Python; else the value as it is."""
     if not (isinstance(value, str) and value.lstrip().startswith(("[", "{", "("))):
         return value
-    with suppress(ValueError, RecursionError):
-        return json.loads(value)
-    text = value.strip().translate(_STRAIGHT_QUOTES)[:_LONGEST_LITERAL]
-    unreadable = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
-    with suppress(*unreadable), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return json.loads(json.dumps(ast.literal_eval(text)))
-    return value
+    literal = literal_at(value.strip(), is_whole=True)
+    return literal if isinstance(literal, list | dict) else value
 
 
 def _items(value: object) -> object:
@@ -122,8 +123,7 @@ def _items(value: object) -> object:
         if not text.endswith("]") or re.search(r"""["\u201c]|(^|[\[, ])'""", text):
             return value  # a list that is cut short or badly quoted, which is refused
         text = text[1:-1].replace(",", ";")
-    items = (re.sub(r"^\s*(?:[-*\u2022]|\d+[.)])\s+", "", item) for item in re.split("[;\n]", text))
-    return [re.sub(r"""^(["'`])([^"'`]*)\1,?$""", r"\2", i.strip()) for i in items if i.strip()]
+    return split_items(text)
 
 
 def _form(schema: Schema, root: Schema) -> Schema:

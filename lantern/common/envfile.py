@@ -10,13 +10,13 @@ from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 
 from lantern.common.files import read_capped
-from lantern.common.text import decode
+from lantern.common.text import STRAIGHT_QUOTES, decode
 from lantern.errors import LanternError
 
 MAX_BYTES = 1024**2
 
 # Word processors and web pages put these in place of quotes and spaces.
-_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u00a0", "''\"\" ", "\ufeff\u200b")
+_PLAIN = STRAIGHT_QUOTES | str.maketrans("\u00a0", " ", "\ufeff\u200b")
 
 
 def read_env_file(path: Path, names: Collection[str]) -> dict[str, str]:
@@ -46,27 +46,15 @@ def read_env_file(path: Path, names: Collection[str]) -> dict[str, str]:
 
 
 def shield_fastmcp() -> None:
-    """Keep FastMCP from a `.env` that would crash it. Call this before importing FastMCP.
-
-    It reads the working directory's file as it is imported, and only as UTF-8.
-    """
-    path = Path(".env")
-    try:
-        if os.path.isfile(path):
-            _bytes_of(path).decode("utf-8")
-    except (LanternError, UnicodeDecodeError):
-        os.environ.setdefault("FASTMCP_ENV_FILE", os.devnull)
-
-
-def _bytes_of(path: Path) -> bytes:
-    try:
-        return read_capped(path, MAX_BYTES)
-    except OSError as error:
-        raise LanternError(f"Cannot read {path}: {error.strerror}. Fix or remove it.") from None
+    """Keep FastMCP from reading `.env` as it is imported: one that is not UTF-8 would crash it."""
+    os.environ.setdefault("FASTMCP_ENV_FILE", os.devnull)
 
 
 def _text_of(path: Path) -> str:
-    text = decode(_bytes_of(path))
+    try:
+        text = decode(read_capped(path, MAX_BYTES))
+    except OSError as error:
+        raise LanternError(f"Cannot read {path}: {error.strerror}. Fix or remove it.") from None
     if "\0" in text or text.startswith("{\\rtf"):
         raise LanternError(f"{path} is not plain text. Save it as plain text in UTF-8.")
     return re.sub(r"\r\n?", "\n", text).translate(_PLAIN)

@@ -13,7 +13,7 @@ from lantern.common.game_commands import (
 )
 from lantern.common.paths import shortest_paths
 from lantern.common.text import numbered
-from lantern.protocol import Exit, GameMap, Move, Outcome, Room
+from lantern.protocol import CommandOutcome, Exit, GameMap, Move, Room
 
 _COMPASS = DIRECTIONS[:8]
 _ANSWERS = ("y", "yes", "no")
@@ -26,7 +26,7 @@ class Place:
     name: str
     named_directions: list[str] = field(default_factory=list)
     edges: dict[str, int] = field(default_factory=dict)
-    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    outcomes: dict[str, CommandOutcome] = field(default_factory=dict)
 
     def untried(self) -> list[str]:
         """Every direction not yet tried, those that the room's text names first."""
@@ -61,7 +61,7 @@ class RoomMap:
         """Take in one played move."""
         command, origin = normalise(move.action), self.place
         count = origin.outcomes[command].count if command in origin.outcomes else 0
-        origin.outcomes[command] = Outcome(
+        origin.outcomes[command] = CommandOutcome(
             count=count + 1, moved=move.moved, score_change=move.score_change, failed=move.failed
         )
         is_way = not (is_chained(move.action) or is_meta(command) or command in _ANSWERS)

@@ -5,6 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+
+_BULLET = re.compile(r"^\s*(?:[-*\u2022>]+(?!\d)|\d{1,2}[.)](?!\d))\s*")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -33,6 +36,16 @@ def numbered(names: Iterable[str]) -> Iterator[str]:
     for name in names:
         seen[name] += 1
         yield name if seen[name] == 1 else f"{name} ({seen[name]})"
+
+
+def without_bullet(line: str) -> str:
+    return _BULLET.sub("", line)
+
+
+def unquoted(text: str) -> str:
+    """The text without the quotes around the whole of it, or a comma after them."""
+    quoted = re.fullmatch(r"""(["'`])((?:(?!\1).)*)\1,?""", text.strip(), re.DOTALL)
+    return (quoted[2] if quoted else text).strip()
 
 
 def shorten(text: str, limit: int) -> str:

@@ -5,7 +5,14 @@ import time
 from typing import Literal
 
 from lantern.common.text import count
-from lantern.llm.model import CHARACTERS_PER_TOKEN, Model, ModelUnavailable, NoAnswer, Prompt, Reply
+from lantern.llm.model import (
+    CHARACTERS_PER_TOKEN,
+    Model,
+    ModelReply,
+    ModelUnavailable,
+    NoAnswer,
+    Prompt,
+)
 from lantern.protocol import Record
 from lantern.settings import game_seed_from
 
@@ -22,7 +29,7 @@ class ModelCall(Record):
 
     role: str
     prompt: Prompt
-    reply: Reply
+    reply: ModelReply
     seconds: float
 
 
@@ -119,7 +126,7 @@ class Advisor:
         notice, self._notice = self._notice, ""
         return notice
 
-    def _record(self, role: str, prompt: Prompt, reply: Reply, started: float) -> None:
+    def _record(self, role: str, prompt: Prompt, reply: ModelReply, started: float) -> None:
         seconds = round(time.monotonic() - started, 3)
         self._calls.append(ModelCall(role=role, prompt=prompt, reply=reply, seconds=seconds))
         self._count(
@@ -148,7 +155,7 @@ class Advisor:
             return f"{self._max_tokens} tokens (LLM_MAX_TOKENS)"
         return ""
 
-    def _learn_density(self, prompt: Prompt, reply: Reply) -> None:
+    def _learn_density(self, prompt: Prompt, reply: ModelReply) -> None:
         """A server may count more than was expected: then the next estimate is a fifth above it."""
         counted = (reply.prompt_tokens or 0) / reply.tries - TEMPLATE_TOKENS
         self._tokens_per_byte = max(1 / DENSE_BYTES_PER_TOKEN, 1.2 * counted / _size(prompt))

@@ -2,21 +2,16 @@
 
 import json
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from pydantic import JsonValue
 
-from lantern.llm.literals import call_arguments, literal_at
-from lantern.llm.parsing import first_line, pairs_in, parse_object, without_bullet
+from lantern.common.arguments import COMMENTS, Schema, is_nothing
+from lantern.common.literals import call_arguments, literal_at
+from lantern.common.text import unquoted
+from lantern.llm.parsing import first_line, pairs_in, parse_object
 
-Schema = Mapping[str, Any]
 Arguments = dict[str, JsonValue]
 
-COMMENTS = ("thought", "thinking", "reason", "reasoning", "explanation", "why", "goal", "type")
-"""Keys that models add, which never stand for an argument of another name."""
-
-_NOTHING = ("", "none", "null", "n/a", "-", "no arguments", "no args")
 _MISSING_COMMA = re.compile(r"""(?<=[\]"'\d])\s+(?=\w+ ?=)""")
 
 
@@ -42,12 +37,12 @@ def read_arguments(given: str, schema: Schema) -> Arguments | None:
         unnamed = unnamed if isinstance(unnamed[0], list) else [unnamed]
     if unnamed and isinstance(unnamed[0], str) and unnamed[0] in given:
         takes_lines = order and "array" in json.dumps(properties.get(order[0]))
-        unnamed[0] = unnamed[0] if takes_lines else _unquoted(first_line(unnamed[0]))
+        unnamed[0] = unnamed[0] if takes_lines else unquoted(first_line(unnamed[0]))
     loose = dict(zip((name for name in order if name not in values), unnamed, strict=False))
     arguments = (strays if takes_any else {}) | {
         name: value
         for name, value in (loose | values).items()
-        if value is not None and (name in required or not _is_nothing(value))
+        if value is not None and (name in required or not is_nothing(value))
     }
     return None if any(arguments.get(name) in (None, "") for name in required) else arguments
 
@@ -61,10 +56,10 @@ def written_arguments(given: str, names: list[str]) -> tuple[list[JsonValue], Ar
         whole = literal_at(text)
         if isinstance(whole, dict):
             return [], {key.lower(): value for key, value in whole.items()}
-        unquoted = re.fullmatch(r"""\W*(\w+)\W?: *([\w ,.;-]+)}.*""", first_line(text))
-        named = parse_object(block) or ({unquoted[1].lower(): unquoted[2]} if unquoted else {})
+        bare = re.fullmatch(r"""\W*(\w+)\W?: *([\w ,.;-]+)}.*""", first_line(text))
+        named = parse_object(block) or ({bare[1].lower(): bare[2]} if bare else {})
         return ([], named) if named else None
-    if _is_nothing(block):
+    if is_nothing(block):
         return [], {}
     if re.match(r"""["'\[\d]|\w+ ?=""", block) and (
         call := call_arguments(block) or call_arguments(_MISSING_COMMA.sub(", ", block))
@@ -86,19 +81,4 @@ def _labelled(block: str, names: list[str]) -> Arguments:
     if before or not names:
         return pairs_in(first_line(block))
     pairs = zip(parts[::2], parts[1::2], strict=True)
-    return {key.lower(): _unquoted(value) for key, value in reversed(list(pairs))}
-
-
-def split_items(text: str) -> list[JsonValue]:
-    """The items of a list written with semicolons or line breaks between them."""
-    items = (_unquoted(without_bullet(item)) for item in re.split(r"[;\n]", _unquoted(text)))
-    return [item for item in items if item]
-
-
-def _unquoted(text: str) -> str:
-    quoted = re.fullmatch(r"""(["'`])((?:(?!\1).)*)\1,?""", text.strip(), re.DOTALL)
-    return (quoted[2] if quoted else text).strip()
-
-
-def _is_nothing(value: JsonValue) -> bool:
-    return isinstance(value, str) and value.strip("()[]. ").lower() in _NOTHING
+    return {key.lower(): unquoted(value) for key, value in reversed(list(pairs))}

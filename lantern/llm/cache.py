@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lantern.common.files import write_atomically
 from lantern.errors import LanternError
-from lantern.llm.model import Model, Prompt, Reply
+from lantern.llm.model import Model, ModelReply, Prompt
 from lantern.llm.parsing import answer_of
 
 CACHE_FORMAT = 1
@@ -38,12 +38,12 @@ class CachedModel:
                 f"LLM_CACHE: cannot use {folder}: {error.strerror}. Name a folder you can write to."
             ) from None
 
-    async def complete(self, prompt: Prompt, seed: int) -> Reply:
+    async def complete(self, prompt: Prompt, seed: int) -> ModelReply:
         request = [self._server, self.name, seed, prompt.model_dump(), *self._options]
         key = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
         path = self._folder / f"{key}.json"
         with suppress(OSError, ValueError):  # absent or damaged: ask again
-            kept = Reply.model_validate_json(path.read_bytes())
+            kept = ModelReply.model_validate_json(path.read_bytes())
             if answer_of(kept.text):
                 return kept.model_copy(update={"cached": True})
         reply = await self._model.complete(prompt, seed)

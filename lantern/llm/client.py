@@ -14,10 +14,10 @@ from lantern.llm.manual import ManualModel
 from lantern.llm.model import (
     CHARACTERS_PER_TOKEN,
     Model,
+    ModelReply,
     ModelUnavailable,
     NoAnswer,
     Prompt,
-    Reply,
 )
 from lantern.llm.parsing import answer_of
 from lantern.llm.request import RequestBuilder, is_starved
@@ -66,7 +66,7 @@ class ChatModel:
         self._cures = cures or {}
         self._has_answered, self._failed_in_a_row, self._waited = False, 0, 0.0
 
-    async def complete(self, prompt: Prompt, seed: int) -> Reply:
+    async def complete(self, prompt: Prompt, seed: int) -> ModelReply:
         self._check_token()
         self._waited = 0.0
         tries: list[Completion] = []
@@ -103,7 +103,7 @@ class ChatModel:
         spare = prompt.spare_tokens - spent
         return min(limit, prompt.max_tokens + spare) if spare >= 0 else None
 
-    def _without_answer(self, failure: Failure, tries: Sequence[Completion]) -> Reply:
+    def _without_answer(self, failure: Failure, tries: Sequence[Completion]) -> ModelReply:
         """An empty reply if the next prompt may fare better. Otherwise the model is given up."""
         problem = failure.explain(self._settings, self._cures)
         self._failed_in_a_row += failure.kind != "prompt"
@@ -115,7 +115,7 @@ class ChatModel:
             return unanswered.model_copy(update={"text": "", "refusal": problem})
         raise NoAnswer(problem, self._reply(tries)) if tries else ModelUnavailable(problem)
 
-    def _accept(self, tries: Sequence[Completion], prompt: Prompt, limit: int | None) -> Reply:
+    def _accept(self, tries: Sequence[Completion], prompt: Prompt, limit: int | None) -> ModelReply:
         """The reply, unless the model has thought its whole limit away."""
         reply = self._reply(tries)
         if answer_of(reply.text) or not is_starved(tries[-1], prompt):
@@ -131,9 +131,9 @@ class ChatModel:
             return self._without_answer(Failure(what, cure, kind="prompt"), tries)
         return self._without_answer(Failure(what, cure), tries)
 
-    def _reply(self, tries: Sequence[Completion]) -> Reply:
+    def _reply(self, tries: Sequence[Completion]) -> ModelReply:
         last = tries[-1]
-        return Reply(
+        return ModelReply(
             text=last.text if last.text.strip() or last.hit_limit else last.reasoning or last.text,
             prompt_tokens=_total([one.prompt_tokens for one in tries]),
             completion_tokens=_total([one.completion_tokens for one in tries]),

@@ -7,7 +7,7 @@ import sys
 
 from lantern.common.text import plain
 from lantern.llm.mailbox import POLL_SECONDS, Mailbox
-from lantern.llm.model import MAX_REPLY_BYTES, ModelUnavailable, Prompt, Reply, reply_text
+from lantern.llm.model import MAX_REPLY_BYTES, ModelReply, ModelUnavailable, Prompt, reply_text
 from lantern.settings import MANUAL_MODEL, Settings
 
 REPLY_HEADING = "=== REPLY (end it with a blank line) ==="
@@ -23,10 +23,10 @@ class ManualModel:
         self._timeout = settings.llm_timeout if "llm_timeout" in settings.model_fields_set else None
         self._system = ""
 
-    async def complete(self, prompt: Prompt, seed: int) -> Reply:
+    async def complete(self, prompt: Prompt, seed: int) -> ModelReply:
         answer = self._mailbox.ask(_page(prompt)) if self._mailbox else self._ask_terminal(prompt)
         try:
-            return Reply(text=reply_text(await asyncio.wait_for(answer, self._timeout)))
+            return ModelReply(text=reply_text(await asyncio.wait_for(answer, self._timeout)))
         except asyncio.TimeoutError:
             raise ModelUnavailable(f"No reply came in {self._timeout:g} s (LLM_TIMEOUT).") from None
         except (OSError, ValueError) as error:

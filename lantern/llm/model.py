@@ -23,7 +23,7 @@ class Prompt(Record):
     """How many tokens more than this prompt and `max_tokens` the run can afford; None for any."""
 
 
-class Reply(Record):
+class ModelReply(Record):
     """One answer, which may be empty. A token count is None if the server gave none."""
 
     text: str
@@ -47,7 +47,7 @@ class ModelUnavailable(LanternError):
 class NoAnswer(ModelUnavailable):
     """The same, after tokens were spent on `reply`. If `capped`, the run's cap is the cause."""
 
-    def __init__(self, problem: str, reply: Reply, capped: bool = False) -> None:
+    def __init__(self, problem: str, reply: ModelReply, capped: bool = False) -> None:
         super().__init__(problem)
         self.reply, self.capped = reply, capped
 
@@ -58,7 +58,7 @@ class Model(Protocol):
     @property
     def name(self) -> str: ...
 
-    async def complete(self, prompt: Prompt, seed: int) -> Reply:
+    async def complete(self, prompt: Prompt, seed: int) -> ModelReply:
         """Answer, or raise `ModelUnavailable`."""
         ...
 

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
+from lantern.common.literals import literal_at
+from lantern.common.text import STRAIGHT_QUOTES, without_bullet
 from lantern.llm.command_check import as_command, is_remark
-from lantern.llm.literals import STRAIGHT_QUOTES, literal_at
 
 MAX_OBJECTS_TRIED = 20
 
@@ -22,7 +23,6 @@ _REASONING = re.compile(rf"(?:{_OPENS}).*?(?:{_CLOSES}|\Z)", re.DOTALL | re.IGNO
 _END_OF_REASONING = re.compile(_CLOSES, re.IGNORECASE)
 _SPECIAL_TOKEN = re.compile(r"<\|\w{1,30}\|>|</s>|<end_of_turn>|</?(?:answer|tool_call)>")
 _FENCE = re.compile(r"```(?:[a-z_]*[ \t]*$|json)?", re.MULTILINE)
-_BULLET = re.compile(r"^\s*(?:[-*\u2022>]+|\d{1,2}[.)](?!\d))\s*")
 _QUOTED = r"""(?:"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)')"""
 _PAIR = re.compile(rf"""\b(\w{{1,30}})["']?\s{{0,9}}[:=]\s{{0,9}}{_QUOTED}""")
 
@@ -119,10 +119,6 @@ def parse_commands(text: str, limit: int = 10) -> list[str]:
         lines = lines[0].strip("[] ").split(",")
     commands = dict.fromkeys(parse_command(line) for line in lines)
     return [command for command in commands if re.fullmatch(r"\w[^<>]{0,79}", command)][:limit]
-
-
-def without_bullet(line: str) -> str:
-    return _BULLET.sub("", line)
 
 
 def first_line(text: str) -> str:

@@ -8,17 +8,11 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from lantern.common import verbs
+from lantern.common.arguments import COMMENTS, Schema, split_items
 from lantern.common.game_commands import DIRECTIONS, is_chained, normalise
-from lantern.llm.arguments import (
-    COMMENTS,
-    Arguments,
-    Schema,
-    read_arguments,
-    split_items,
-    written_arguments,
-)
+from lantern.common.literals import literal_at
+from lantern.llm.arguments import Arguments, read_arguments, written_arguments
 from lantern.llm.command_check import as_command
-from lantern.llm.literals import literal_at
 from lantern.llm.parsing import answer_of, bare_command, parse_fields, parse_object
 
 _TAKE_A_COMMAND = ("play_action", "peek_action")
@@ -175,12 +169,12 @@ def _commands_in(listed: JsonValue) -> list[str]:
     given = listed if isinstance(listed, list) else [listed]
     if not all(type(item) in (str, int) for item in given):
         return []
-    items = [str(command) for item in given for command in _separate(str(item)) or [""]]
+    items = [command for item in given for command in _separate(str(item)) or [""]]
     commands = [_listed_command(item) for item in items]
     return commands if any(commands) and commands.count("") == items.count("") else []
 
 
-def _separate(item: str) -> list[JsonValue]:
+def _separate(item: str) -> list[str]:
     """A comma parts `north, take key`, but not `gnome, sit`."""
     is_list = '"' not in item and normalise(item.partition(",")[0]).partition(" ")[0] in _VERBS
     return split_items(item.replace(",", ";") if is_list and is_chained(item) else item)

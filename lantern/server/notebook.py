@@ -3,7 +3,7 @@
 import re
 
 from lantern.errors import LanternError
-from lantern.protocol import Knowledge
+from lantern.protocol import KeptNotes
 
 MAX_NOTES = 30
 MAX_NOTE_CHARACTERS = 200
@@ -19,7 +19,7 @@ class Notebook:
     def notes(self) -> tuple[str, ...]:
         return tuple(self._notes.values())
 
-    def add(self, fact: str) -> Knowledge:
+    def add(self, fact: str) -> KeptNotes:
         """Keep a note, merged with any that it repeats."""
         if len(fact) > MAX_NOTE_CHARACTERS:
             raise LanternError(
@@ -34,4 +34,4 @@ class Notebook:
         self._notes[key] = known or " ".join(fact.split())
         is_full = len(self._notes) > MAX_NOTES
         dropped = self._notes.pop(next(iter(self._notes))) if is_full else None
-        return Knowledge(added=known is None, notes=self.notes, dropped=dropped)
+        return KeptNotes(added=known is None, notes=self.notes, dropped=dropped)

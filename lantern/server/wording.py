@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from lantern.protocol import (
     GameMap,
     Inventory,
-    Knowledge,
+    KeptNotes,
     Memory,
     Move,
     Route,
@@ -121,7 +121,7 @@ def memory(state: Memory) -> str:
     return "\n".join(lines)
 
 
-def knowledge(kept: Knowledge) -> str:
+def knowledge(kept: KeptNotes) -> str:
     done = f"{'Noted' if kept.added else 'Already noted'}. Notes kept: {len(kept.notes)}."
     return done + f" That is the most, so the oldest has gone: {kept.dropped}" * bool(kept.dropped)
 

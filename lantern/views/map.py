@@ -8,7 +8,7 @@ from math import atan2, degrees, dist
 from lantern.common.game_commands import OPPOSITE
 from lantern.common.text import printable
 from lantern.protocol import Exit, GameMap, Room
-from lantern.views.map_layout import COMPASS, Cell, Link, place_rooms, step_towards
+from lantern.views.map_layout import COMPASS, Cell, Passage, place_rooms, step_towards
 from lantern.views.map_routes import route_links
 
 Point = tuple[float, float]
@@ -117,7 +117,7 @@ def _stub(start: Point, end: Point) -> str:
     )
 
 
-def _passage(link: Link, route: list[Cell], names: dict[int, str]) -> str:
+def _passage(link: Passage, route: list[Cell], names: dict[int, str]) -> str:
     points = [
         _door(_position(route[0]), step_towards(route[0], route[1])),
         *map(_position, route[1:-1]),

@@ -25,7 +25,7 @@ _TIDYING_ROUNDS = 3
 
 
 @dataclass(frozen=True)
-class Link:
+class Passage:
     """All the walked exits between two rooms, with compass directions first."""
 
     start: int
@@ -51,7 +51,7 @@ class Link:
         return self.start if room == self.end else self.end
 
 
-def links_of(game_map: GameMap) -> list[Link]:
+def links_of(game_map: GameMap) -> list[Passage]:
     """One link for each pair of rooms that an exit joins."""
     known = {room.id for room in game_map.rooms}
     ways: dict[tuple[int, int], list[Exit]] = {}
@@ -59,9 +59,9 @@ def links_of(game_map: GameMap) -> list[Link]:
         for way in sorted(room.exits, key=lambda way: way.command not in COMPASS):
             if way.to in known and way.to != room.id:
                 ways.setdefault((room.id, way.to), []).append(way)
-    links: dict[frozenset[int], Link] = {}
+    links: dict[frozenset[int], Passage] = {}
     for (start, end), out in ways.items():
-        link = Link(start, end, tuple(out), tuple(ways.get((end, start), ())))
+        link = Passage(start, end, tuple(out), tuple(ways.get((end, start), ())))
         links.setdefault(frozenset((start, end)), link)
     return list(links.values())
 
@@ -86,10 +86,10 @@ def place_rooms(game_map: GameMap) -> dict[int, Cell]:
 
 
 class _Grid:
-    def __init__(self, links: list[Link]) -> None:
+    def __init__(self, links: list[Passage]) -> None:
         self.cells: dict[int, Cell] = {}
         self._links = links
-        self._links_at: dict[int, list[Link]] = {}
+        self._links_at: dict[int, list[Passage]] = {}
         for link in links:
             self._links_at.setdefault(link.start, []).append(link)
             self._links_at.setdefault(link.end, []).append(link)
@@ -150,7 +150,7 @@ class _Grid:
             moving.update(others)
         return moving
 
-    def _placed_links(self, room: int) -> list[Link]:
+    def _placed_links(self, room: int) -> list[Passage]:
         return [link for link in self._links_at.get(room, []) if link.other(room) in self.cells]
 
     def _corridors(self, without: int) -> set[Cell]:
@@ -162,7 +162,7 @@ class _Grid:
             for cell in _between(self.cells[link.start], self.cells[link.end])
         }
 
-    def _strain(self, room: int, cell: Cell, links: list[Link], taken: set[Cell]) -> float:
+    def _strain(self, room: int, cell: Cell, links: list[Passage], taken: set[Cell]) -> float:
         """How badly a room at this cell would misstate, stretch or block its links."""
         strain = 0.0
         for link in links:

@@ -10,7 +10,7 @@ from itertools import pairwise
 from math import dist
 
 from lantern.protocol import GameMap
-from lantern.views.map_layout import COMPASS, Cell, Link, links_of, step_towards
+from lantern.views.map_layout import COMPASS, Cell, Passage, links_of, step_towards
 
 # What a route pays, in steps, for each fault.
 _BEND = 0.7
@@ -21,12 +21,12 @@ _WRONG_SIDE = 20.0
 _WIDEST_DETOUR = 4
 
 
-def route_links(game_map: GameMap, cells: dict[int, Cell]) -> dict[Link, list[Cell]]:
+def route_links(game_map: GameMap, cells: dict[int, Cell]) -> dict[Passage, list[Cell]]:
     """The lattice points of each link, from the centre of one room to that of the other."""
     centres = {room: (2 * x, 2 * y) for room, (x, y) in cells.items()}
     router = _Router(set(centres.values()))
 
-    def route(link: Link) -> list[Cell]:
+    def route(link: Passage) -> list[Cell]:
         leave = COMPASS.get(link.out[0].command)
         enter = COMPASS.get(link.back[0].command) if link.back else None
         return router.route(centres[link.start], leave, centres[link.end], enter)

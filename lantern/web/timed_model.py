@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 
-from lantern.llm.model import Model, Prompt, Reply
+from lantern.llm.model import Model, ModelReply, Prompt
 
 _TICK_SECONDS = 2
 
@@ -21,7 +21,7 @@ class TimedModel:
     def name(self) -> str:
         return self.model.name
 
-    async def complete(self, prompt: Prompt, seed: int) -> Reply:
+    async def complete(self, prompt: Prompt, seed: int) -> ModelReply:
         ticking = asyncio.create_task(self._tick())
         try:
             return await self.model.complete(prompt, seed)

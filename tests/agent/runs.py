@@ -10,7 +10,7 @@ from lantern import Header, Policy, Run, Settings, Step, Summary, create_server
 from lantern.agent.policy import play
 
 
-class Played(NamedTuple):
+class PlayedRun(NamedTuple):
     header: Header
     steps: list[Step]
     summary: Summary
@@ -38,7 +38,7 @@ def run(settings=None, **options):
 
 async def collect(run):
     header, *steps, summary = [event async for event in run.events()]
-    return Played(header, steps, summary)
+    return PlayedRun(header, steps, summary)
 
 
 def commands(*lines):

@@ -1,4 +1,4 @@
-"""A reward is taken once, whoever plays. Distinct deeds with one wording all count."""
+"""A reward is taken once, whoever plays. Distinct actions with one wording all count."""
 
 import base64
 
@@ -41,10 +41,27 @@ def test_each_thing_given_with_the_same_words_counts(tithe, lookahead):
 
 @pytest.mark.parametrize(
     ("policy", "lookahead"),
-    [("explorer", "none"), ("explorer", "peek"), ("bayes", "peek"), ("random", "peek")],
+    [
+        ("explorer", "none"),
+        ("explorer", "peek"),
+        ("bayes", "peek"),
+        ("random", "peek"),
+        ("explorer", "search"),
+    ],
 )
 @pytest.mark.slow
 def test_no_policy_farms_or_stalls(tithe, policy, lookahead):
-    played = run({"game": tithe, "lookahead": lookahead, "agent_policy": policy}, max_moves=12)
+    settings = {"game": tithe, "lookahead": lookahead, "agent_policy": policy}
+    played = run({**settings, "search_effort": 0.02}, max_moves=12)
     assert [step.move.score_change for step in played.steps].count(3) == 1
     assert played.summary.stop_reason == "out_of_moves"
+
+
+@pytest.mark.slow
+def test_a_model_that_farms_in_its_study_is_paid_once(tithe):
+    farming = call("experiment", commands=["pull rope"] * 4)
+    model = ScriptedModel([farming, *[call(action="pull rope")] * 3, call("finish_study")])
+    settings = {"game": tithe, "lookahead": "search", "search_effort": 0.02}
+    played = run(settings, model=model, max_moves=4)  # the rope would give 12, and the coins 10
+    assert any(step.experiment for step in played.steps)
+    assert played.actions.count("pull rope") <= 1 and played.summary.score <= 10

@@ -13,7 +13,7 @@ from lantern import LanternError, Settings, load_settings, make_model
 from lantern.llm.advisor import Advisor
 from lantern.llm.cache import CachedModel
 from lantern.llm.client import ChatModel
-from lantern.llm.model import ModelUnavailable, Prompt, Reply
+from lantern.llm.model import ModelReply, ModelUnavailable, Prompt
 from tests.scripted import ModelServer, ScriptedModel
 
 PROMPT = Prompt(system="Be brief.", user="Which way?", max_tokens=9, stop=("\n[",))
@@ -33,7 +33,7 @@ def ask(server, **settings):
 
 def test_the_request_and_the_token_counts():
     with ModelServer(["north"]) as server:
-        assert ask(server) == Reply(text="north", prompt_tokens=100, completion_tokens=10)
+        assert ask(server) == ModelReply(text="north", prompt_tokens=100, completion_tokens=10)
     [request] = server.requests
     assert [m["content"] for m in request["messages"]] == ["Be brief.", "Which way?"]
     assert request["model"] == "Qwen/Qwen2.5-72B-Instruct"
@@ -93,7 +93,7 @@ def test_a_very_long_retry_after_gives_the_model_up(as_date):
 )
 def test_a_null_reply_is_an_empty_one(choices):
     with ModelServer([(200, {}, json.dumps({"choices": choices, "usage": None}))]) as server:
-        assert ask(server) == Reply(text="")
+        assert ask(server) == ModelReply(text="")
     assert len(server.requests) == 1
 
 
@@ -172,7 +172,7 @@ def test_the_token_cap_is_never_passed(characters_per_token):
     class Wordy:
         async def complete(self, prompt, seed):
             counted = int(len(prompt.user) / characters_per_token) + 30
-            return Reply(text="", prompt_tokens=counted, completion_tokens=prompt.max_tokens)
+            return ModelReply(text="", prompt_tokens=counted, completion_tokens=prompt.max_tokens)
 
     async def spend(advisor):
         for size in range(2000, 9000, 100):

@@ -1,4 +1,4 @@
-"""Each mechanism of the react policy, with a scripted model on a loopback server."""
+"""Each mechanism of the react policy, with a scripted model."""
 
 import itertools
 import re
@@ -8,12 +8,11 @@ import pytest
 
 from lantern import Settings, Turn
 from lantern.engine.library import read_story
-from lantern.llm.client import ChatModel
 from lantern.policies import briefing, react_prompts, scratchpad, supervisor
 from lantern.protocol import Status
 from lantern.server.playthrough import Playthrough
 from tests.agent.runs import run, section
-from tests.scripted import ModelServer, ScriptedModel, call, in_turn
+from tests.scripted import ScriptedModel, call, in_turn
 
 
 @pytest.fixture
@@ -32,13 +31,10 @@ def moves(*actions):
 def play(replies, max_moves, summaries=("Nothing of note.",), **settings):
     turns, folds = in_turn(replies), in_turn(summaries)
 
-    def script(request):
-        is_summary = request["messages"][0]["content"] == react_prompts.SUMMARISER
-        return (folds if is_summary else turns)(request)
+    def script(prompt):
+        return (folds if prompt.system == react_prompts.SUMMARISER else turns)(prompt)
 
-    with ModelServer(script) as server:
-        model = ChatModel(Settings(llm_base_url=server.url))
-        return run(settings, model=model, max_moves=max_moves)
+    return run(settings, model=ScriptedModel(script), max_moves=max_moves)
 
 
 def test_the_model_plays_and_sees_where_it_is_and_has_been(solution):
@@ -46,7 +42,6 @@ def test_the_model_plays_and_sees_where_it_is_and_has_been(solution):
     assert played.actions == solution[:9]
     assert (played.summary.policy, played.summary.score) == ("react", 10)
     assert played.summary.model_moves == 9
-    assert played.summary.usage.prompt_tokens == 900
     prompt = played.prompts("react")[-1]
     here = section(prompt, "CURRENT LOCATION")
     assert "Room: Shingle Beach. Score: 10. Moves left: 1." in here
@@ -212,7 +207,7 @@ def test_a_call_six_back_is_no_repeat():
 def test_a_bad_reply_is_corrected_and_nothing_is_played(solution):
     corrections = {
         "I think I will look around.": "no tool call",
-        None: "no tool call",
+        "": "no tool call",
         call("new_game", game="skerry"): "new_game is not allowed",
         call(action="north. west"): "several commands",
         call(action="restart"): "not allowed",
@@ -256,7 +251,7 @@ def test_the_prompt_at_move_300_is_within_its_bound(solution):
         return call(action=action, thought="hm " * 999) + f"\n[GOAL] {n} " + "win " * 999
 
     model = ScriptedModel(script)
-    played = run(model=model, max_moves=300)
+    played = run({"llm_max_tokens": 10**7}, model=model, max_moves=300)
     assert played.summary.model_moves == 300
     sizes = [len(prompt.system + prompt.user) for prompt in model.prompts]
     assert max(sizes) <= scratchpad.MAX_PROMPT_CHARACTERS

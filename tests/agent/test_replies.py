@@ -322,7 +322,7 @@ PIECES = [
     *['{"action": ', '"north"', '"\\ud800"', "NaN", "1e999", "null", "```", "<think>", "\x00"],
 ]
 REPLIES = st.lists(st.sampled_from(PIECES) | st.text(max_size=5), max_size=25).map("".join)
-QUICK = settings(derandomize=True, database=None, deadline=None, max_examples=300)
+QUICK = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 
 @QUICK

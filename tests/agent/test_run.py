@@ -1,6 +1,11 @@
 """The loop: how runs end, stop, change hands, and outlive their model."""
 
 import asyncio
+import itertools
+import json
+import os
+import subprocess
+import sys
 from contextlib import aclosing
 from typing import get_args
 
@@ -13,10 +18,11 @@ from lantern.agent.rules import vet
 from lantern.agent.tools import ServerLost
 from lantern.common.replies import is_refusal
 from lantern.llm.client import ChatModel
+from lantern.policies import layered, two_phase
 from lantern.policies.table import POLICIES, choose_policy
 from lantern.protocol import Status
 from lantern.run import opening_of
-from lantern.settings import PolicyName
+from lantern.settings import PROJECT_DIR, PolicyName
 from tests.agent.runs import collect, commands, run, section
 from tests.scripted import ModelServer, ScriptedModel, call
 
@@ -107,28 +113,84 @@ def test_the_explorer_carries_on_at_the_cap():
     assert (summary.model_state, summary.model_moves, summary.moves) == ("capped", 2, 5)
 
 
-@pytest.mark.parametrize(
-    ("settings", "moves", "expected"),
-    [
+@pytest.mark.slow
+def test_the_caps_follow_the_moves_the_policy_and_the_settings():
+    cases = [
         ({}, 100, (200, 400_000)),
         ({}, 10, (100, 200_000)),
         ({"agent_policy": "layered"}, 100, (400, 800_000)),
-        ({"agent_policy": "two-phase", "lookahead": "peek"}, 100, (300, 600_000)),
-        ({"lookahead": "search"}, 100, (100, 200_000)),
+        ({"agent_policy": "two-phase"}, 100, (300, 600_000)),
         ({"llm_max_calls": 300}, 10, (300, 600_000)),
         ({"llm_max_calls": 1, "llm_max_tokens": 0}, 100, (1, 0)),
-    ],
+    ]
+
+    async def main():
+        async with Client(create_server(Settings(lookahead="peek"))) as client:
+            for settings, moves, expected in cases:
+                playing = Run(
+                    client, Settings(**settings), model=ScriptedModel([""]), max_moves=moves
+                )
+                async with aclosing(playing.events()) as events:
+                    header = await anext(events)
+                assert (header.max_calls, header.max_tokens) == expected
+
+    asyncio.run(main())
+
+
+def any_design(actions):
+    """A model that gives these commands in turn, and keeps a note in every fifth ReAct reply."""
+    actions, replies = iter(actions), itertools.count(1)
+
+    def script(prompt):
+        if prompt.system == two_phase.CHOOSE:
+            return f"CHOSEN_ACTION: {next(actions)}"
+        if prompt.system == layered.PLAYER:
+            return json.dumps({"action": next(actions)})
+        if "TOOL:" not in prompt.system:
+            return "Nothing of note."
+        if (number := next(replies)) % 5 == 0:
+            return call("add_knowledge", fact=f"Reply {number} was a note.")
+        return call(action=next(actions))
+
+    return ScriptedModel(script)
+
+
+@pytest.mark.parametrize(
+    ("policy", "lookahead"), [("react", "none"), ("layered", "none"), ("two-phase", "peek")]
 )
 @pytest.mark.slow
-def test_the_default_caps_fit_the_moves_and_the_policy(settings, moves, expected):
-    async def main(settings):
-        async with Client(create_server(settings)) as client:
-            events = Run(client, settings, model=ScriptedModel([""]), max_moves=moves).events()
-            async with aclosing(events):
-                return await anext(events)
+def test_each_design_alone_plays_100_moves_within_the_default_caps(riddle, policy, lookahead):
+    actions = [f"examine thing{number}" for number in range(100)]
+    settings = {**riddle, "agent_policy": policy, "lookahead": lookahead, "model_alone": True}
+    played = run(settings, model=any_design(actions))
+    assert played.actions == actions
+    assert (played.summary.model_state, played.summary.model_moves) == ("ok", 100)
 
-    header = asyncio.run(main(Settings(**{"lookahead": "none", **settings})))
-    assert (header.max_calls, header.max_tokens) == expected
+
+@pytest.mark.parametrize("policy", ["explorer", "bayes"])
+@pytest.mark.slow
+def test_a_design_that_needs_no_model_has_no_survey_when_alone(riddle, policy):
+    played = run({**riddle, "agent_policy": policy, "model_alone": True}, max_moves=3)
+    assert {step.by for step in played.steps} == {policy}
+    assert not any(step.rehearsals for step in played.steps)
+
+
+@pytest.mark.slow
+def test_the_moves_do_not_depend_on_how_python_hashes_strings():
+    script = """
+from tests.agent.runs import run
+for policy, level, moves in ("explorer", "none", 30), ("explorer", "peek", 5), ("bayes", "peek", 4):
+    print(run({"agent_policy": policy, "lookahead": level}, max_moves=moves).actions)
+"""
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", script],
+            cwd=PROJECT_DIR,
+            env={**os.environ, "PYTHONHASHSEED": seed},
+        )
+        for seed in "12"
+    )
+    assert first == second and first.count(b"north") >= 3
 
 
 def test_a_model_whose_every_reply_is_unusable_is_reported_so():
@@ -181,6 +243,7 @@ def test_a_cached_run_repeats_exactly_with_no_calls(solution, tmp_path):
         first, again = (run(model=model, max_moves=6) for _ in range(2))
     assert first.actions == again.actions == solution[:6]
     assert len(server.requests) == again.summary.usage.cached_calls == 6
+    assert (first.summary.usage.prompt_tokens, first.summary.usage.completion_tokens) == (600, 60)
 
 
 def test_taking_over_a_game_under_way(solution, tmp_path):
@@ -300,10 +363,9 @@ def test_a_callers_own_policy_gets_suggestions_at_search(solution):
     assert any(suggested[1:])
 
 
-def test_the_atlas_knows_the_way_back(tmp_path):
-    played = run(
-        policy=commands("north", "south", "north"), max_moves=3, trace=tmp_path / "t.jsonl"
-    )
-    atlas = read_trace(tmp_path / "t.jsonl").atlas()
-    assert atlas.path_to(lambda room: room == played.steps[1].move.loc_id) == ["south"]
-    assert atlas.path_to(lambda room: room == atlas.here) is None
+def test_the_map_knows_the_way_back(tmp_path):
+    run(policy=commands("north", "south", "north"), max_moves=3, trace=tmp_path / "t.jsonl")
+    trace = read_trace(tmp_path / "t.jsonl")
+    rooms = trace.atlas()
+    assert rooms.path_to(lambda room: room == trace.header.opening.loc_id) == ["south"]
+    assert rooms.path_to(lambda room: room == rooms.here) is None

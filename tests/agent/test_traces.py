@@ -100,7 +100,7 @@ def test_a_missing_or_oversized_file_is_refused(tmp_path):
         read_trace(path)
     with path.open("wb") as file:
         file.truncate(MAX_TRACE_BYTES + 1)
-    with pytest.raises(LanternError, match="64 MB limit"):
+    with pytest.raises(LanternError, match="limit of 64 MiB"):
         read_trace(path)
 
 

@@ -17,7 +17,7 @@ _TRUST = 4
 """How many tries the hope for a kind of guess counts as."""
 
 
-class Exits:
+class ExitGuesses:
     """Games differ in what they leave unsaid, so each kind of guess keeps its own record."""
 
     def __init__(self, ways: Ways) -> None:

@@ -9,9 +9,9 @@ from lantern.common.game_commands import DIRECTIONS, OPPOSITE, normalise
 from lantern.common.replies import asks_for_more
 from lantern.policies.explorer import cues, habits, nouns
 from lantern.policies.explorer.agenda import AgendaItem
-from lantern.policies.explorer.exits import Exits
+from lantern.policies.explorer.exits import ExitGuesses
 from lantern.policies.explorer.notes import NAMED_EXIT, TAKING, URGENT, Notes
-from lantern.policies.explorer.things import Things
+from lantern.policies.explorer.things import ThingGuesses
 from lantern.protocol import Move, Status
 
 MOST_BLOWS = 4
@@ -23,7 +23,7 @@ class Reading:
 
     def __init__(self, context: Context, ways: Ways) -> None:
         """Every agenda is given the context. This one asks the server nothing, so needs none."""
-        self._exits, self._things = Exits(ways), Things()
+        self._exits, self._things = ExitGuesses(ways), ThingGuesses()
         self._rooms: dict[RoomId, Notes] = {}
         self._lights: list[str] = []
         self._blows: Counter[str] = Counter()

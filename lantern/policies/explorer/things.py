@@ -14,7 +14,7 @@ MENTIONED, SEEN, LOOSE = 1.0, 1.5, 2.0
 HABIT, GIFT, SHIFTING = 4.0, 5.0, 10.5
 
 
-class Things:
+class ThingGuesses:
     """Learns which nouns name things, which are people, and which verbs get nowhere."""
 
     def __init__(self) -> None:

@@ -8,23 +8,28 @@ from contextlib import suppress
 
 from pydantic import JsonValue
 
+from lantern.common.text import STRAIGHT_QUOTES
+
 MAX_LOOSE_CHARACTERS = 4000
 MAX_CONTAINERS = 50
-STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 _WORDS = {"true": True, "false": False, "null": None}
 _TOKEN = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[\[\]{}]""")
 _UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 
 
-def literal_at(text: str) -> JsonValue:
-    """The object or array with which the text starts, or None if it cannot be read."""
+def literal_at(text: str, is_whole: bool = False) -> JsonValue:
+    """The object or array with which the text starts, or None if it cannot be read.
+
+    If `is_whole`, nothing may follow it and nothing may be missing.
+    """
     with suppress(*_UNREADABLE):
-        return _storable(json.JSONDecoder(strict=False).raw_decode(text)[0])
+        value, end = json.JSONDecoder(strict=False).raw_decode(text)
+        return None if is_whole and text[end:] else _storable(value)
     text = text[:MAX_LOOSE_CHARACTERS]
     for spelling in dict.fromkeys([text, text.translate(STRAIGHT_QUOTES)]):
         with suppress(*_UNREADABLE):
-            return _storable(_value(_expression(_closed(spelling))))
+            return _storable(_value(_expression(spelling if is_whole else _closed(spelling))))
     return None
 
 
