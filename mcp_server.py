@@ -110,14 +110,14 @@ async def rehearse(
     ] = (),
     first: Annotated[str | None, Field(description="A command to begin the route with.")] = None,
     budget: Annotated[
-        float, Field(ge=0, le=1, description="Share of the effort; 0 only re-checks.")
-    ] = 1.0,
+        float | None, Field(ge=0, le=1, description="Share of the effort; 0 only re-checks.")
+    ] = None,
     seed: Annotated[int, Field(description="Seeds the search, not the game.")] = 0,
 ) -> ToolResult:
     """Search ahead, without playing, for the route to the most points and new rooms.
 
-    A full budget takes a minute or more: if the call times out, send the same one again to collect
-    the route. Off below look-ahead search.
+    With no budget it takes under a minute, and each call searches on from the last. A full budget
+    takes minutes: if the call times out, send the same one again. Off below look-ahead search.
     """
     asked = (moves_left, ideas, first, budget, seed)
     route = await host.search(

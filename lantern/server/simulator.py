@@ -26,6 +26,8 @@ MAX_IDEAS = 20
 MAX_IDEA_COMMANDS = 10
 MAX_CARRIED = 8
 USUAL_MOVES = 100
+CALL_EFFORT = 0.5
+"""The most that a rehearsal with no budget spends, since a chat client waits only a minute."""
 _EFFECT_CHARACTERS = 400
 _UNFAIR = (
     "{!r} was left out: give single commands that act in the story, with no restarts, saves, "
@@ -88,7 +90,7 @@ class Simulator:
         moves_left: int,
         ideas: Sequence[str],
         first: str | None,
-        budget: float,
+        budget: float | None,
         seed: int,
         report: Report | None = None,
     ) -> Route:
@@ -96,7 +98,7 @@ class Simulator:
         self._engine.checked("")
         request = Request(
             moves=moves_left,
-            effort=budget * self._effort,
+            effort=min(CALL_EFFORT, self._effort) if budget is None else budget * self._effort,
             seed=seed,
             visited=frozenset(self.atlas.places),
             ideas=self._commands_of(ideas),

@@ -124,6 +124,15 @@ def test_a_game_that_cannot_be_opened_leaves_the_old_one(serve, story_file):
     assert call("status")["moves"] == 1
 
 
+def test_a_rehearsal_with_no_budget_is_short_at_any_effort_and_the_next_goes_on(serve, monkeypatch):
+    monkeypatch.setattr("lantern.server.simulator.CALL_EFFORT", 0.01)
+    call = serve(search_effort=50)
+    first, second = call("rehearse"), call("rehearse")
+    assert first == serve(search_effort=0.01)("rehearse", budget=1)
+    assert (second["score"], second["new_rooms"]) >= (first["score"], first["new_rooms"])
+    assert second["simulated_commands"] != first["simulated_commands"]
+
+
 def test_the_search_is_kept_through_an_undo_and_resume_says_where_it_starts(serve):
     call = serve()
     call.play("north")
