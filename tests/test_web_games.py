@@ -119,7 +119,7 @@ def test_each_visitors_token_reaches_only_their_own_run(start, monkeypatch):
         monkeypatch.setattr("lantern.llm.client.HUGGING_FACE_URL", hub.url)
         app = start(hf_token="hf_owner", llm_base_url=owners.url, lookahead="none", web_max_moves=2)
         tokens = ["hf_first", "hf_second", None]
-        guests = [Guest(app, str(n), token=token, seed=n) for n, token in enumerate(tokens)]
+        guests = [Guest(app, str(n), token=token, seed=n) for n, token in enumerate(tokens, 1)]
 
         async def at_once():
             await asyncio.gather(*(guest.watching() for guest in guests))
@@ -127,7 +127,7 @@ def test_each_visitors_token_reaches_only_their_own_run(start, monkeypatch):
         app.run(at_once())
     sent = [{k.lower(): v for k, v in headers.items()}["authorization"] for headers in hub.headers]
     seeds = [request["seed"] for request in hub.requests]
-    assert set(zip(seeds, sent, strict=True)) == {(0, "Bearer hf_first"), (1, "Bearer hf_second")}
+    assert set(zip(seeds, sent, strict=True)) == {(1, "Bearer hf_first"), (2, "Bearer hf_second")}
     traces = [json.dumps(guest.records("watch")) for guest in guests]
     assert ["say hi" in trace for trace in traces] == [True, True, False]
     assert "hf_" not in "".join(traces)

@@ -62,8 +62,11 @@ def read_claim(result: Any) -> dict[str, object]:
 
 async def ask_status(client: Any) -> object:
     """A Lantern server counts its own simulation. Other servers have nothing to say."""
-    if any(tool.name == "status" for tool in await client.list_tools()):
-        return (await client.call_tool("status", {})).structured_content
+    for tool in await client.list_tools():
+        if tool.name == "status":
+            takes = tool.model_dump(by_alias=True)["inputSchema"].get("properties", {})
+            arguments = {"suggest": False} if "suggest" in takes else {}  # suggestions simulate
+            return (await client.call_tool("status", arguments)).structured_content
     return None
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from lantern.settings import is_secret
 
-_SOURCE_SUFFIXES = (".py", ".txt", ".md", ".toml", ".yaml", ".yml", ".jinja", ".b64")
+_PROSE = (".txt", ".md")
+_SOURCE_SUFFIXES = (*_PROSE, ".py", ".toml", ".yaml", ".yml", ".jinja", ".b64")
 _NOT_PLAY = {"build", "docs", "evaluation", "node_modules", "runs", "tests", "traces"}
 _NOT_LANTERNS_PLAY = re.compile(
     r"lantern/(cli|views|web)/.*|lantern/__\w+__\.py"
@@ -21,18 +22,31 @@ _DOC = re.compile(r"(README|CHANGELOG|CONTRIBUTING|LICENSE)\.\w+")
 _WITH_COMMENTS = (".env", "verbs.txt")
 
 
-def fingerprint(folder: Path, is_lantern: bool) -> str:
+def fingerprint(folder: Path, is_lantern: bool, with_prose: bool = True) -> str:
     """The same on every version of Python. Secrets in `.env` are left out."""
+    names = (file.relative_to(folder) for file in _source_files(folder))
+    sources = {
+        name: _content(folder / name)
+        for name in names
+        if not (is_lantern and _NOT_LANTERNS_PLAY.fullmatch(name.as_posix()))
+    }
+    dotenv = _content(folder / ".env") if (folder / ".env").is_file() else b""
+    code = dotenv + b"".join(text for name, text in sources.items() if name.suffix not in _PROSE)
     digest = hashlib.sha256()
-    for file in _source_files(folder):
-        name = file.relative_to(folder).as_posix()
-        if not (is_lantern and _NOT_LANTERNS_PLAY.fullmatch(name)):
-            digest.update(f"{name}\0".encode(errors="replace") + _content(file) + b"\0")
-    if (dotenv := folder / ".env").is_file():
-        for line in _content(dotenv).splitlines():
-            if not is_secret(line.partition(b"=")[0].decode("latin-1")):
-                digest.update(line + b"\n")
+    for name, text in sources.items():
+        if name.suffix not in _PROSE or (with_prose and _is_named(name, code)):
+            digest.update(f"{name.as_posix()}\0".encode(errors="replace") + text + b"\0")
+    for line in dotenv.splitlines():
+        if not is_secret(line.partition(b"=")[0].decode("latin-1")):
+            digest.update(line + b"\n")
     return digest.hexdigest()[:12]
+
+
+def _is_named(file: Path, code: bytes) -> bool:
+    """Whether the code may read it: a prompt, and not a report or the user's notes."""
+    words = [file.name, *(f"{mark}{file.suffix}'" for mark in "'*/")]
+    words += [f"{a}{folder}{b}" for folder in file.parts[:-1] for a in "'/" for b in "'/"]
+    return file.parts[0] == "lantern" or any(ascii(w)[1:-1].encode() in code for w in words)
 
 
 def _source_files(folder: Path) -> Iterator[Path]:

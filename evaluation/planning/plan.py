@@ -42,6 +42,7 @@ class Participant:
     entrant: Entrant
     submission: Submission
     model: ModelChoice | None
+    edit_mark: str
 
     def settings(self, shared: Settings) -> Settings:
         return self.model.applied_to(shared) if self.model else shared
@@ -77,6 +78,7 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
     """Each combination, less those whose look-ahead forbids their policy."""
     given = defaultdict[str, Any](lambda: None, settings.model_dump(exclude_unset=True))
     code, models = submission.fingerprint(), choose_models(asked.model, submission, settings)
+    mark = submission.edit_mark()
     is_beside_a_model = any(model and model.name != NO_MODEL for model in models)
     entered: dict[Entrant, Participant] = {}
     refusals = []
@@ -116,7 +118,7 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
             model_alone=alone and uses_model,
         )
         chosen = model if uses_model or not submission.is_lantern else ModelChoice(NO_MODEL)
-        entered.setdefault(entrant, Participant(entrant, submission, chosen))
+        entered.setdefault(entrant, Participant(entrant, submission, chosen, mark))
     if not entered:
         raise refusals[0]
     return list(entered.values())
@@ -172,7 +174,7 @@ def model_caps(entrant: Entrant, max_steps: int, settings: Settings) -> tuple[in
 
 def _time_limit(entrant: Entrant, max_steps: int, settings: Settings) -> float:
     calls, _ = model_caps(entrant, max_steps, settings)
-    searching = SECONDS_PER_EFFORT * max(1, entrant.effort or 1)
+    searching = SECONDS_PER_EFFORT * max(1, entrant.effort or settings.search_effort)
     return SECONDS_PER_MOVE * max_steps + searching + SECONDS_PER_CALL * calls
 
 

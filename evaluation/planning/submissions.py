@@ -35,6 +35,10 @@ class Submission:
         """A hash of what decides its moves, so that a resumed sweep never mixes two versions."""
         return fingerprint(self.folder, self.is_lantern)
 
+    def edit_mark(self) -> str:
+        """A hash that only a person changes. Others' agents may keep logs in their own folder."""
+        return fingerprint(self.folder, self.is_lantern, with_prose=self.is_lantern)
+
 
 def from_folder(folder: Path, name: str | None = None) -> Submission:
     folder = folder.expanduser().resolve()

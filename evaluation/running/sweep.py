@@ -72,8 +72,8 @@ def sweep(
         TRIALS.write(path, sorted(trials, key=lambda trial: order.get(trial.setup, -1)))
     for submission, code in {job.submission: job.setup.entrant.code for job in todo}.items():
         if submission.fingerprint() != code:
-            warning = f"The source of {submission.name} changed while its trials ran."
-            console.print(plain(f"{warning} They may mix two versions.", "yellow"))
+            warning = f"A text file that {submission.name} uses changed while its trials ran."
+            console.print(plain(f"{warning} Unless it is a log, run them again.", "yellow"))
     found = {t.setup.renamed(""): t for t in trials} | {t.setup: t for t in trials}
     return [
         (found.get(setup) or found[setup.renamed("")]).renamed(setup.entrant.name)

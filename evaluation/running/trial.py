@@ -38,7 +38,8 @@ class TrialOutput:
 
 
 def run_trial(job: Job, settings: Settings, cancelled: Callable[[], bool]) -> TrialOutput:
-    """Whatever the submission does, this returns. `settings` gives only the model's."""
+    """However the submission fails, this returns. `settings` gives only the model's."""
+    _refuse_edits(job)
     setup, environment = job.setup, _environment(job, job.participant.settings(settings))
     with tempfile.TemporaryDirectory(prefix="lantern-trial-", ignore_cleanup_errors=True) as name:
         scratch = Path(name).resolve()
@@ -64,10 +65,19 @@ def run_trial(job: Job, settings: Settings, cancelled: Callable[[], bool]) -> Tr
         )
         if cancelled():
             raise InterruptedError
+        _refuse_edits(job)
         evidence = Evidence(scratch, _secrets(environment))
         if _flooded(scratch):
             evidence.crash = f"It was stopped for printing over {MAX_OUTPUT_BYTES >> 20} MiB."
     return TrialOutput(_judge(job, evidence, ended, cost), evidence.trace_text, evidence.output)
+
+
+def _refuse_edits(job: Job) -> None:
+    if job.submission.edit_mark() != job.participant.edit_mark:
+        raise LanternError(
+            f"The playing code of {job.submission.name} was edited, so the sweep has stopped. Undo "
+            "the edit and run the same command to resume. To edit meanwhile, evaluate a commit."
+        )
 
 
 def _judge(job: Job, evidence: Evidence, ended: ProcessExit, cost: Cost) -> Trial:

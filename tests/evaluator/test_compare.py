@@ -77,6 +77,9 @@ def test_an_edit_to_agent_py_is_measured_with_the_model_and_explained(
     assert {file.name for file in folder.glob("charts/*")} == {"scores.svg", "skerry-by-move.svg"}
     assert evaluate.main(["--show", str(folder), "-o", "plain.txt"]) == 0
     assert "Prompt:" not in (tmp_path / "plain.txt").read_text()
+    assert evaluate.main(["--show", str(folder), "-o", "table.md", "--export", "paper"]) == 0
+    assert compare.main(words) == 0
+    assert "2 of 2 trials are already done" in capsys.readouterr().err
 
 
 def test_two_stored_runs_are_compared(tmp_path, monkeypatch, capsys):

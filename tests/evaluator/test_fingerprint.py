@@ -23,6 +23,7 @@ FILES = {
     "lantern/settings.py": "EFFORT = 1\n",
     "lantern/search/actions/verbs.txt": "# By cost.\n0: take *\n",
     "prompt.md": "# Rules\nPlay well.\n",
+    "reader.py": 'RULES = open("prompt.md"); MORE = Path("roles").iterdir()',
 }
 
 
@@ -38,7 +39,7 @@ def hashed(tmp_path):
 
 
 def test_the_hash_is_the_same_on_every_python(hashed):
-    assert hashed({}) == "b36b179c6f6f"
+    assert hashed({}) == "4fe7c55ef3a5"
 
 
 @pytest.mark.parametrize(
@@ -50,6 +51,7 @@ def test_the_hash_is_the_same_on_every_python(hashed):
         *({f"lantern/{part}/new.py": "x = 1"} for part in ("web", "views", "cli")),
         *({name: "x = 1"} for name in ("evaluation/a.py", "tests/a.py", "docs/a.md", "app.py")),
         *({name: "x = 1"} for name in ("README.md", "CHANGELOG.md", "pyproject.toml")),
+        *({name: "x = 1"} for name in ("report.md", "notes.txt", "paper/transcripts/a.txt")),
     ],
 )
 def test_what_decides_no_move_voids_no_result(hashed, changes):
@@ -65,7 +67,13 @@ def test_what_decides_no_move_voids_no_result(hashed, changes):
         {"lantern/search/actions/verbs.txt": "1: take *\n"},
         {"lantern/policies/new.py": "x = 1"},
         {"prompt.md": "# Hints\nPlay well.\n"},
+        {"roles/critic.txt": "Find fault."},
     ],
 )
 def test_code_prompts_and_verbs_count(hashed, changes):
     assert hashed({}) != hashed(changes)
+
+
+def test_any_prose_counts_where_the_code_may_choose_it_by_its_ending(hashed):
+    reader = {"reader.py": 'PROMPT = open(f"{role}.txt")'}
+    assert hashed(reader) != hashed(reader | {"critic.txt": "Find fault."})

@@ -12,7 +12,7 @@ from evaluation.evaluate import main
 from evaluation.running.stored import TRIALS
 from lantern.agent.trace import read_trace
 from lantern.errors import LanternError
-from lantern.llm.model import Reply
+from lantern.llm.model import ModelReply
 from lantern.settings import PROJECT_DIR
 
 SAMPLE = PROJECT_DIR / "tests" / "data" / "trials-v1.jsonl"
@@ -98,8 +98,8 @@ def test_version_1_of_a_trace_and_of_a_cached_reply_open_whole():
     trace = read_trace(path := SAMPLE.with_name("trace-v1.jsonl"))
     assert is_whole([trace.header, *trace.steps, trace.summary], path.read_text().splitlines())
     assert trace.header.read_code
-    (path,) = SAMPLE.with_name("reply-cache").glob("v1/*.json")
-    assert is_whole([Reply.model_validate_json(path.read_text())], [path.read_text()])
+    cached = [path.read_text() for path in SAMPLE.with_name("reply-cache").glob("v1/*.json")]
+    assert is_whole([*map(ModelReply.model_validate_json, cached)], cached)
 
 
 @pytest.mark.parametrize("edit", EDITS)

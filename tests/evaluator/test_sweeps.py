@@ -109,7 +109,7 @@ def test_ctrl_c_leaves_no_process(tmp_path, where, request):
 
 
 def test_a_change_of_code_or_settings_is_another_sweep(tmp_path, story):
-    folder = make_submission(tmp_path / "s")
+    folder = make_submission(tmp_path / "s", "open('prompt.txt')")
     first = folder_for(jobs_for(folder, story))
     (folder / "README.md").write_text("Words do not play.")
     (folder / ".env").write_text("HF_TOKEN=another")
@@ -127,26 +127,32 @@ def test_a_failure_stands_until_it_is_retried_and_a_whole_sweep_is_not_reused(
     tmp_path, story, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
-    jobs = jobs_for(make_submission(tmp_path / "s"), story)
+    logging = "open(os.path.dirname(__file__) + '/log.txt', 'w').close()"
+    jobs = jobs_for(make_submission(tmp_path / "s", logging), story)
     folder = folder_for(jobs)
     TRIALS.write(folder / "trials.jsonl", [made_up_trial(setup=jobs[0].setup, outcome="crashed")])
     assert folder_for(jobs) != folder == folder_for(jobs, retry_failed=True)
     assert sweep(jobs, folder, Settings())[0].outcome == "crashed"
-    (tmp_path / "s" / "prompt.txt").write_text("An edit after the sweep was planned.")
     assert sweep(jobs, folder, Settings(), retry_failed=True) == read_trials(folder)
-    assert "The source of s changed" in capsys.readouterr().err
+    assert "A text file that s uses changed" in capsys.readouterr().err
     assert [trial.outcome for trial in read_trials(folder)] == ["finished"]
 
 
-def test_a_line_says_why_a_stored_run_is_not_resumed(tmp_path, story, monkeypatch, capsys):
+def test_a_line_says_why_a_run_is_not_resumed_and_no_trial_is_kept_of_edited_code(
+    tmp_path, story, monkeypatch, capsys
+):
     monkeypatch.chdir(tmp_path)
-    (job,) = jobs_for(make_submission(tmp_path / "s"), story, max_steps=50)
+    edit = "open(__file__, 'a').write('EDITED = True')"
+    (job,) = jobs_for(make_submission(tmp_path / "s", edit), story, max_steps=50)
     setup = job.setup.model_copy(update={"seed": plan.trial_seeds(42, 1)[0]})
     TRIALS.write(tmp_path / "runs" / "old" / "trials.jsonl", [made_up_trial(setup=setup)])
-    (tmp_path / "s" / "prompt.txt").write_text("Be bold.")
-    assert main(["-s", "s", "-g", "skerry", "-t", "1"]) == 0
+    (tmp_path / "s" / "helper.py").write_text("BOLD = True")
+    assert main(["-s", "s", "-g", "skerry", "-t", "2", "-j", "1"]) == 2
+    told = capsys.readouterr().err
     why = "cannot be resumed. Changed: the playing code, the budget of moves."
-    assert f"runs/old is unfinished, but {why}" in capsys.readouterr().err
+    assert f"runs/old is unfinished, but {why}" in told
+    assert "The playing code of s was edited, so the sweep has stopped" in told
+    assert [len(read_trials(run)) for run in sorted(tmp_path.glob("runs/*"))] == [0, 1]
 
 
 def test_two_sweeps_cannot_share_a_folder(tmp_path):
