@@ -1,7 +1,6 @@
-"""The examples of docs/agent.md and docs/api.md, done as a reader would do them."""
+"""The examples of docs/agent.md, done as a reader would do them."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -9,24 +8,20 @@ import sys
 import pytest
 
 import lantern
+from evaluation import evaluate
 from lantern.settings import PROJECT_DIR
+from tests.pages import blocks_of, copy_project
 from tests.scripted import ModelServer, call
 
-PAGE = (PROJECT_DIR / "docs" / "agent.md").read_text()
-API = (PROJECT_DIR / "docs" / "api.md").read_text()
-SECTION = re.search(r"\+ section\(.THINGS.*", PAGE)[0]
-
-
-def examples(page):
-    return re.findall(r"(?s)```python\n(.*?)```", page)
+# A block added to the page must be added here. tests/test_docs.py runs the first.
+_, SECTION, TOOL, TOOL_AS_LISTED, POLICY, TABLE_LINES = (
+    block.text for block in blocks_of(PROJECT_DIR / "docs" / "agent.md")
+)
 
 
 @pytest.fixture
 def copy(tmp_path):
-    shutil.copytree(PROJECT_DIR / "lantern", tmp_path / "lantern")
-    for name in ("agent.py", "mcp_server.py", "run_agent.py"):
-        shutil.copy(PROJECT_DIR / name, tmp_path)
-    return tmp_path
+    return copy_project(tmp_path)
 
 
 def edit(file, old, new):
@@ -42,14 +37,14 @@ def run_agent(folder, *flags):
 @pytest.mark.slow
 def test_an_edited_prompt_and_an_added_tool_reach_the_model_and_the_game(copy):
     edit(copy / "agent.py", "You are playing", "Be {brave}. You are playing")
-    edit(copy / "mcp_server.py", "if __name__", f"{examples(PAGE)[0]}\n\nif __name__")
+    edit(copy / "mcp_server.py", "if __name__", f"{TOOL}\n\nif __name__")
     replies = [call("examine_all", things=["me", "sea", "sky", "boat"], limit=2)]
     with ModelServer(replies) as model:
         done = run_agent(copy, "-n", "3", "--base-url", model.url, "--trace", "run.jsonl")
     assert done.returncode == 0, done.stderr
     system = model.requests[0]["messages"][0]["content"]
     assert system.startswith("Be {brave}. ")
-    assert re.search("(?m)^- examine_all .*", system)[0] in PAGE
+    assert TOOL_AS_LISTED in system
     trace = lantern.read_trace(copy / "run.jsonl")
     played = [step.move.action for step in trace.steps if step.move]
     assert (played, trace.summary.moves) == (["examine me", "examine sea", "examine me"], 3)
@@ -59,7 +54,7 @@ def test_an_edited_prompt_and_an_added_tool_reach_the_model_and_the_game(copy):
 def test_the_model_the_lookahead_and_a_section_set_in_agent_py_hold_for_the_grader(copy):
     edit(copy / "agent.py", '"Qwen/Qwen2.5-72B-Instruct"', '"my/model"')
     edit(copy / "agent.py", 'LOOKAHEAD = "search"', 'LOOKAHEAD = "none"')
-    edit(copy / "agent.py", '+ section("HINTS"', f'{SECTION}\n        + section("HINTS"')
+    edit(copy / "agent.py", '+ section("HINTS"', f'{SECTION}        + section("HINTS"')
     edit(copy / "mcp_server.py", "What the player is carrying.", "Pockets. Off with the lid.")
     grader = [sys.executable, shutil.copy(PROJECT_DIR / "tests" / "course_grader.py", copy)]
 
@@ -89,15 +84,24 @@ def test_run_agent_runs_both_graded_files(copy, name):
     assert done.returncode != 0 and "I was run" in done.stderr
 
 
-@pytest.mark.parametrize(("number", "printed"), [(0, "Shingle Beach 0\n"), (1, "5 moves\n")])
 @pytest.mark.slow
-def test_the_api_pages_scripts_run(copy, number, printed):
-    command = [sys.executable, "-c", examples(API)[number]]
-    done = subprocess.run(command, cwd=copy, capture_output=True, text=True)
-    assert done.stdout == printed, done.stderr
+def test_an_added_policy_plays(copy):
+    importing, entry = filter(None, TABLE_LINES.splitlines())
+    (copy / "lantern/policies/compass.py").write_text(POLICY)
+    edit(copy / "lantern/settings.py", '"random",', '"random", "compass",')
+    edit(copy / "lantern/policies/table.py", "POLICIES = {", f"{importing}\nPOLICIES = {{{entry}")
+    done = run_agent(copy, "--policy", "compass", "-n", "2", "--trace", "run.jsonl")
+    assert done.returncode == 0, done.stderr
+    assert [step.by for step in lantern.read_trace(copy / "run.jsonl").steps] == ["compass"] * 2
 
 
-def test_the_api_page_names_every_public_name():
-    table = " ".join(re.findall(r"(?m)^\| (`.*?) \|", API.partition("##")[0]))
-    assert set(re.findall(r"`(\w+)", table)) == set(lantern.__all__)
-    assert all(getattr(lantern, name).__name__ == name for name in lantern.__all__)
+@pytest.mark.slow
+def test_the_model_set_in_agent_py_holds_for_the_evaluator_and_the_settings(copy, monkeypatch):
+    edit(copy / "agent.py", '"Qwen/Qwen2.5-72B-Instruct"', '"my/model"')
+    monkeypatch.chdir(copy)
+    with ModelServer([call(action="north")]) as model:
+        words = ["-s", ".", "-g", "skerry", "-t", "1", "-n", "1", "--lookahead", "none"]
+        assert evaluate.main([*words, "--base-url", model.url]) == 0
+    assert {request["model"] for request in model.requests} == {"my/model"}
+    asked = [sys.executable, "-c", "import lantern; print(lantern.load_settings().llm_model)"]
+    assert subprocess.check_output(asked, text=True) == "my/model\n"  # which the web app reads

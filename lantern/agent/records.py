@@ -56,7 +56,7 @@ class Decision(Record):
     answer: str = ""
     """For a tool of the agent's own, such as `go_to`: nothing is called, and this is observed."""
     accepts_leg: bool = False
-    """The model took the rehearsed leg that it was offered."""
+    """The model took the rehearsed leg that it was offered. Only older traces say so."""
     overruled: str = ""
     """Why this is played in place of the model's own move. Only older traces have one."""
     goal: str = ""

@@ -18,7 +18,7 @@ from lantern.common.game_commands import (
 )
 from lantern.common.repeats import repeated_points
 from lantern.errors import LanternError
-from lantern.protocol import Effect, Status
+from lantern.protocol import Effect, Move, Status
 
 NOT_FOR_AGENTS = frozenset({"new_game", "list_games", "save_game", "restore_game", "undo", "hint"})
 """The tools that are there for people. A scored run is one unbroken game, played unaided."""
@@ -40,7 +40,8 @@ def vet(decision: Decision, status: Status) -> Decision:
 async def objection_to(decision: Decision, status: Status, context: Context) -> str:
     """Why a decision is not to be carried out, if there is a reason. A route is checked already."""
     decision = vet(decision, status)
-    action = None if decision.by == "rehearsal" else decision.action
+    is_on_route = decision.by == "rehearsal" or "rehearsed" in decision.details
+    action = None if is_on_route else decision.action
     if action and await pays_again(action, status, context):
         return f'"{action}" has already scored here, and a reward is taken once. Do something else.'
     return decision.refusal
@@ -63,20 +64,38 @@ async def pays_again(action: str, status: Status, context: Context) -> bool:
     paid = [a for a in attempts[max(losses, default=0) :] if a.move.score_change > 0]
     is_vague = not _ANYTHING.isdisjoint(things.split())
     can_peek = status.lookahead != "none"
-    alike = []
+    alike, others = [], []
     for attempt in paid:
         its_verb, _, its_things = _spelling(attempt.move.action, attempts).partition(" ")
         is_same = its_things == things and (its_verb == verb or bool(can_peek and things))
-        is_other = _meant(things, attempt.carried) != _meant(things, status.inventory)
+        is_other = _meant(its_things, attempt.carried) != _meant(its_things, status.inventory)
         if is_same and (not is_other or (is_vague and can_peek)):
             alike.append(attempt)
-    if alike and can_peek:
-        move, played = await context.tools.try_peek(action), [a.move for a in attempts]
-        as_before = [move.model_copy(update={"action": a.move.action}) for a in alike if move]
-        return any(repeated_points([*played, m]) > repeated_points(played) for m in as_before)
+        elif things and its_things and not is_other and attempt.room is context.memory.here:
+            others.append(attempt)
+    if can_peek:
+        return bool(alike or others) and await _peek_repeats(action, alike, others, context)
     here = [attempt for attempt in alike if attempt.room is context.memory.here]
     is_needed_again = verb in (*DIRECTIONS, "wait") or any(attempt.move.moved for attempt in here)
     return len(here) > is_needed_again
+
+
+async def _peek_repeats(
+    action: str, alike: list[PastMove], others: list[PastMove], context: Context
+) -> bool:
+    """Other words name the same reward if they earn what the old words would earn again."""
+    played = [attempt.move for attempt in context.memory.attempts]
+
+    def repeats(move: Move | None, attempt: PastMove) -> bool:
+        as_before = [move.model_copy(update={"action": attempt.move.action})] if move else []
+        return repeated_points([*played, *as_before]) > repeated_points(played)
+
+    move = await context.tools.try_peek(action)
+    for attempt in others:
+        old = attempt.move.action
+        if repeats(move, attempt) and repeats(await context.tools.try_peek(old), attempt):
+            return True
+    return any(repeats(move, attempt) for attempt in alike)
 
 
 def _spelling(action: str, attempts: list[PastMove]) -> str:
