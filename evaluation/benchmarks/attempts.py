@@ -9,14 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from evaluation.benchmarks.diagnosis import first_miss
+from evaluation.benchmarks.diagnosis import search_stretch
 from evaluation.benchmarks.plain_game import plain_game
 from evaluation.records import StatesReadCode
 from evaluation.storage import Format
-from lantern.engine import jobs
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
-from lantern.search.jobs import rehearse
 from lantern.search.results import Request
 
 MOVES, _LAST_MOVE = 30, 600
@@ -91,11 +89,9 @@ def attempt(wanted: Wanted) -> Attempt:
     )
     with Engine(story) as engine:
         pressed = len(engine.opening.typed)
-        start = engine.run(partial(jobs.play, before[pressed:])).score or 0
-        found = engine.run(partial(rehearse, request))
-        points = found.route[-1].score - start if found.route else 0
         rest = commands[max(0, pressed - len(before)) :]
-        cause, miss = engine.run(partial(first_miss, rest)) if points < possible else ("", "")
+        job = partial(search_stretch, before[pressed:], rest, request)
+        found, points, cause, miss = engine.run(job)
     return Attempt(
         game=story.name,
         start=len(before),
@@ -107,8 +103,8 @@ def attempt(wanted: Wanted) -> Attempt:
         rooms=len({point.room for point in found.route} - {None}),
         possible=possible,
         tally={name: (value, work) for name, value, work in found.tally},
-        cause=cause,
-        miss=miss,
+        cause=cause * (points < possible),
+        miss=miss * (points < possible),
     )
 
 

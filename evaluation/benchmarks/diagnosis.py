@@ -8,22 +8,28 @@ from functools import partial
 from itertools import islice
 
 from lantern.engine.game import Game
-from lantern.engine.jobs import Report
+from lantern.engine.jobs import Report, play
 from lantern.search.actions.candidates import fill, plain
 from lantern.search.actions.objects import Thing
 from lantern.search.context import SearchContext, context_for
 from lantern.search.exploration.effects import classify
 from lantern.search.rehearsal import Rehearsal, rehearsal_for
+from lantern.search.results import Rehearsed, Request
 from lantern.search.simulation.positions import Change, is_question
 from lantern.search.state.knowledge import Kind
 
 _MOST_TRIES = 1500
 
 
-def first_miss(commands: Sequence[str], game: Game, _: Report) -> list[str]:
-    """A job for the worker. Returns the cause and the step."""
-    context = context_for(game)
-    return context.run(partial(_follow, context, rehearsal_for(game), commands)) or ["crash", ""]
+def search_stretch(
+    before: Sequence[str], commands: Sequence[str], request: Request, game: Game, report: Report
+) -> tuple[Rehearsed, int, str, str]:
+    """A job for the worker: the search's result, its points, and its first miss with the cause."""
+    start = play(before, game, report).score or 0
+    context, rehearsal = context_for(game), rehearsal_for(game)
+    found = rehearsal.run(request, report)
+    cause, step = context.run(partial(_follow, context, rehearsal, commands)) or ("crash", "")
+    return found, found.route[-1].score - start if found.route else 0, cause, step
 
 
 def _follow(context: SearchContext, rehearsal: Rehearsal, commands: Sequence[str]) -> list[str]:
@@ -60,9 +66,10 @@ def _cause(context: SearchContext, rehearsal: Rehearsal, command: str, wanted: C
     if finder.objects_of(command) and not named:
         return "noun not seen"
     for other in islice(_commands_with(context, named), _MOST_TRIES):
-        if (change := sandbox.attempt(other)) and change[:2] == wanted[:2]:
-            if 2 * len({*change.facts} & {*wanted.facts}) >= len(wanted.facts):
-                return "command known, but not tried there"
+        change = sandbox.attempt(other)
+        shared = {*change.facts} & {*wanted.facts} if change else set()
+        if change and change[:2] == wanted[:2] and 2 * len(shared) >= len(wanted.facts):
+            return "command known, but not tried there"
     return "command not known"
 
 

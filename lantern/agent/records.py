@@ -84,6 +84,8 @@ class RehearsalRecord(Record):
     new_rooms: int
     simulated_commands: int
     timed_out: bool = False
+    left_out: tuple[str, ...] = ()
+    skills: dict[str, tuple[int, int]] = Field(default_factory=dict)
 
 
 class Step(Decision):

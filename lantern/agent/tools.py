@@ -149,6 +149,8 @@ class Tools:
                 new_rooms=route.new_rooms,
                 simulated_commands=route.simulated_commands,
                 timed_out=route.timed_out,
+                left_out=route.left_out,
+                skills=route.skills,
             )
         )
         return route

@@ -24,6 +24,19 @@ _DONE = re.compile(
 _STOCK_REFUSAL = re.compile(
     r"(?i)go that way|nothing|already|fixed in place|hardly portable|not something"
 )
+_FROM_A_LIBRARY = re.compile(
+    r"(?i)not something you|n't (seem to be )?something you|fixed in place|hardly portable"
+    r"|you are unable to\.|nothing (obvious|of interest|special|unexpected|practical|suitable)"
+    r"|(feel|smell|hear|taste|see|find|achieve|discover) nothing|violence isn't|dangerous act"
+    r"|plainly inedible|(is to be|would) achieve|not wearing (that|it)|n't (usefully|contain things)"
+    r"|what a good idea|look ridiculous|n't set (that|\w+) to|lack the dexterity|futile\."
+    r"|n't (holding|in anything|got)|(have|open|closed|on|off) already|already (have|open|closed)"
+    r"|would care for|less than courteous|keep your (mind|hands)|jump on the spot|not enough water"
+    r"|n't feeling especially|singing is abominable|there is no reply|rhetorical question"
+    r"|nothing is on sale|n't seem (interested|to work)|you can't (wear|go) that|feeling foolish"
+    r"|(has no|isn't notably) (effect|helpful)|can't be serious|valiant attempt|what a concept"
+    r"|interesting idea|must (tell me how|be joking)|need to be holding|n't see inside, since"
+)
 _DULL = re.compile(r"(?i)time passes|you see nothing|you find nothing|dropped")
 _ABSENT = re.compile(
     r"(?i)(n't|not) see (any|that)|see no such|need to (refer|worry)|know the word"
@@ -53,6 +66,12 @@ def is_refusal(reply: str) -> bool:
 def is_stock_refusal(reply: str) -> bool:
     """Whether a refusal is one that any story would give, and so holds no clue."""
     return not_understood(reply) or bool(_STOCK_REFUSAL.search(reply[:80]))
+
+
+def is_from_a_library(reply: str) -> bool:
+    """Whether a reply is one that Inform or Infocom gives when the author has written none."""
+    first = reply.partition("\n")[0]
+    return len(first) < 75 and bool(_FROM_A_LIBRARY.search(first))
 
 
 def is_dull(reply: str) -> bool:

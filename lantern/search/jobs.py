@@ -22,6 +22,12 @@ def rehearse(request: Request, game: "Game", report: Report) -> Rehearsed:
     return rehearsal_for(game).run(request, report)
 
 
+def simulated(game: "Game", _: Report) -> int:
+    from lantern.search.rehearsal import rehearsal_for
+
+    return rehearsal_for(game).simulated
+
+
 def nouns(text: str, game: "Game", _: Report) -> list[str]:
     from lantern.search.actions.objects import things_in
 

@@ -83,6 +83,7 @@ class Rehearsed:
     afterwards: tuple[Waypoint, ...] = ()
     crashed: bool = False
     tally: tuple[SkillTally, ...] = ()
+    left_out: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

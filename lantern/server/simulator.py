@@ -1,6 +1,7 @@
 """Everything that simulates, behind the look-ahead level that allows it, and counted."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -105,8 +106,11 @@ class Simulator:
             read_code=self.read_code,
             first=None if first is None else self._playable(first),
         )
-        result = self._engine.run(partial(jobs.rehearse, request), _INTERRUPTED, report)
-        self.simulated += result.simulated
+        try:
+            result = self._engine.run(partial(jobs.rehearse, request), _INTERRUPTED, report)
+        finally:
+            with suppress(LanternError):  # the work of a search that was stopped counts too
+                self.simulated += self._engine.run(jobs.simulated)
         seen, steps = set(request.visited), []
         for point in result.route:
             new = point.room is not None and point.room not in seen
@@ -131,6 +135,8 @@ class Simulator:
                 for point in result.afterwards
             ),
             crashed=result.crashed,
+            left_out=result.left_out,
+            skills={name: (found, work) for name, found, work in result.tally},
         )
 
     def findings(self, room: str | None = None, report: Report | None = None) -> StudyFindings:

@@ -141,6 +141,8 @@ def route(found: Route) -> str:
         mark = f" ({step.score - score:+})" if step.score != score else ""
         lines.append(f"{number}. {step.action or '(empty command)'}{mark}")
         score = step.score
+    if found.left_out:
+        lines += ["Found, but left out:", *(f"- {reward}" for reward in found.left_out)]
     if found.stuck_at:
         lines += ["Not solved; send ideas for:", *(f"- {obstacle}" for obstacle in found.stuck_at)]
     if found.timed_out:

@@ -111,6 +111,10 @@ class Transcript:
         for rehearsal in step.rehearsals:
             if rehearsal.budget > 0:
                 self._row("REHEARSAL", _rehearsed(rehearsal), "magenta")
+                if rehearsal.skills:
+                    self._row("SKILLS", _tallied(rehearsal.skills), "magenta")
+                if rehearsal.left_out:
+                    self._row("LEFT OUT", "\n".join(rehearsal.left_out), "magenta")
         if step.goal and step.goal != self._goal:
             self._goal = step.goal
             self._row("GOAL", step.goal, "magenta")
@@ -247,6 +251,12 @@ def call_of(step: Step) -> str:
 
 def known(number: int | None) -> str:
     return "unknown" if number is None else str(number)
+
+
+def _tallied(skills: dict[str, tuple[int, int]]) -> str:
+    finds, work = (max(1, sum(column)) for column in zip(*skills.values(), strict=True))
+    shares = (f"{name} {f / finds:.0%}/{w / work:.0%}" for name, (f, w) in skills.items())
+    return f"Share of the finds/of the work: {', '.join(shares)}."
 
 
 def _rehearsed(rehearsal: RehearsalRecord) -> str:

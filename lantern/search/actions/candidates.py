@@ -51,7 +51,7 @@ def fit(template: Template, thing: Thing, is_creature: Callable[[Thing], bool]) 
 def suits(template: Template, thing: Thing, is_creature: Callable[[Thing], bool]) -> bool:
     """Whether it makes any sense to aim a template at this thing."""
     is_had = thing.held and template.text == "take {0}"
-    return not is_had and fit(template, thing, is_creature) < NEVER
+    return not is_had and not fit(template, thing, is_creature)
 
 
 def answers_to(text: str) -> list[str]:

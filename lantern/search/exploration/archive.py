@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Sequence
 from itertools import count
 from random import Random
+from typing import cast
 
 from lantern.search.simulation.positions import Position
 from lantern.search.simulation.sandbox import Sandbox
@@ -13,6 +14,7 @@ from lantern.search.state.progress import FADING, SearchProgress
 
 _SORTS = ("richest", "latest", "quickest")
 _SORT_ODDS = (6, 3, 1)
+_LEAST_CLAIM = 0.04
 
 
 class Archive:
@@ -31,7 +33,7 @@ class Archive:
         ]
         heapq.heapify(self._queue)
         sandbox.work += len(self._finds) / 2
-        self.spots = [key[1] for key in self._nodes if key[::2] == ("quickest", lineage)]
+        self.spots = [cast(int, k[1]) for k in self._nodes if k[::2] == ("quickest", lineage)]
 
     def keep_find(
         self, key: object, value: float, position: Position, trail: Sequence[Stop], text: str = ""
@@ -55,7 +57,8 @@ class Archive:
                 self._nodes.put(key, self._node(position, trail, worth))
 
     def best_claim(self) -> float:
-        return -self._queue[0][0] if self._queue else 0
+        """0 if no find is worth following up any more."""
+        return -self._queue[0][0] if self._queue and -self._queue[0][0] > _LEAST_CLAIM else 0
 
     def next_find(self) -> Node:
         """The position past the find with the best claim."""

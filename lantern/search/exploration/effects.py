@@ -21,7 +21,7 @@ def classify(
     if change.gain:
         facts = [fact for fact in facts if address_of(fact) in world.owner]
     to = THE_END if change.over else change.place
-    if not facts and not change.gain and to == place:
+    if (not facts or sandbox.rejected(sandbox.text)) and not change.gain and to == place:
         return None
     gained, lost, destroyed = sandbox.handling(facts)
     owners = {world.owner.get(address_of(fact)) for fact in facts}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from lantern.search.state.knowledge import Knowledge
 
 _BITS = 4093
 """Facts are hashed to bits, so that batches need not agree on a numbering."""
+_NEWEST = 3
 _HELD, _NEAR, _PLACE, _IDEAS = (number << 40 for number in range(1, 5))
 
 
@@ -37,6 +39,19 @@ class FactReader:
     def __init__(self, sandbox: Sandbox, knowledge: Knowledge) -> None:
         self._sandbox, self._known = sandbox, knowledge
         self._read: tuple[int, int] | None = None
+        self._useful = 0, 0
+
+    def useful(self) -> int:
+        """The bits of the changes that have been of use, of the newest, and of the ideas."""
+        known = self._known
+        if self._useful[0] != (count := len(known.useful) + len(known.changes)):
+            facts = (fact for fact in known.useful if isinstance(fact, int))
+            newest = islice(reversed(known.changes), _NEWEST)
+            self._useful = count, sum(set(map(bit, (*facts, *newest))))
+        return self._useful[1] | self._ideas()
+
+    def _ideas(self) -> int:
+        return bit(_IDEAS + sum(map(len, self._known.ideas.values())))
 
     def changes(self) -> int:
         """A new idea counts as a change, since it is a reason to go round again."""
@@ -51,5 +66,4 @@ class FactReader:
             sandbox.work += len(known.changes) / 5
         ram = np.frombuffer(sandbox.here.snapshot.ram, np.uint8)
         true = (ram[self._addresses] & self._masks == self._values).nonzero()[0].tolist()
-        ideas = bit(_IDEAS + sum(map(len, known.ideas.values())))
-        return sum({bit(self._facts[index]) for index in true}) | ideas
+        return sum({bit(self._facts[index]) for index in true}) | self._ideas()

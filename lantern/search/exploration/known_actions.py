@@ -1,6 +1,7 @@
 """Doing again the actions that are known to work, so that their effects hold at once."""
 
 from collections import Counter
+from math import sqrt
 from random import Random
 
 from lantern.engine import replies
@@ -24,6 +25,8 @@ _VARIETY = {Kind.STOW: 0.7, Kind.UNDO: 0.7, Kind.POSTURE: 0.7, Kind.DROP: 0.1, K
 """The weight of each kind when actions are mixed at random; the rest have 1."""
 _MOST_TRIES, _MOST_THROWS, _MOST_WAITS = 3, 6, 12
 _CHANGES_PER_PLACE = 6
+_PATIENCE, _FAILURES_FORGIVEN = 8, 3
+"""So many failures halve the chance of an action, and each success makes up for some."""
 
 
 class KnownActions:
@@ -49,6 +52,10 @@ class KnownActions:
             due.sort(key=lambda action: action.kind is not Kind.TAKE)
             if not [a for a in due if sandbox.here.place == place and self._do(a)]:
                 break
+        for action in self._list if sandbox.here.place == place else ():
+            if action.stop.place == place and self._is_due(action):  # its things are not here
+                self._tries[action.stop.identity] += 1
+                self._note_failure(action)
         return len(self._rollout.trail) > length
 
     def do_any(self) -> bool:
@@ -92,7 +99,9 @@ class KnownActions:
     def _is_wanted(self, action: Action) -> bool:
         identity = action.stop.identity
         if identity not in self._wanted:
-            self._wanted[identity] = self._rng.random() < self._chance(action)
+            failures = max(0, self._known.counts.get(("failed", identity), 0))
+            trust = 1 if action.stop.gain > 0 else _PATIENCE / (_PATIENCE + failures)
+            self._wanted[identity] = self._rng.random() < trust * self._chance(action)
         return self._wanted[identity] and identity not in self._done
 
     def _is_due(self, action: Action) -> bool:
@@ -114,7 +123,7 @@ class KnownActions:
         if address_of(stop.fact) not in self._sandbox.world.owner or stop.command == "wait":
             chance *= _IF_MERE_FLAG
         crowding = len(known.actions[action.home]) / _CHANGES_PER_PLACE
-        return chance * self._zeal / max(1, crowding**0.5)
+        return chance * self._zeal / max(1, sqrt(crowding))
 
     def _do(self, action: Action) -> bool:
         identity = action.stop.identity
@@ -122,11 +131,16 @@ class KnownActions:
             return False
         self._tries[identity] += 1
         if self._attempt(action):
+            self._known.counts.put(("failed", identity), -_FAILURES_FORGIVEN)
             self._done.add(identity)
             self._waiting.clear()
             return True
-        self._waiting.add(identity)
+        self._note_failure(action)
         return False
+
+    def _note_failure(self, action: Action) -> None:
+        self._waiting.add(action.stop.identity)
+        self._known.counts.put(("failed", action.stop.identity), 1)
 
     def _attempt(self, action: Action) -> bool:
         rollout, sandbox, stop = self._rollout, self._sandbox, action.stop

@@ -14,7 +14,7 @@ from lantern.search.exploration.known_actions import KnownActions
 from lantern.search.exploration.navigation import Navigator
 from lantern.search.exploration.rollout import Rollout
 from lantern.search.simulation.memory_diff import holds
-from lantern.search.simulation.positions import is_question
+from lantern.search.simulation.positions import Position, is_question
 from lantern.search.skills import SKILLS
 from lantern.search.skills.base import Proposal, Situation
 from lantern.search.skills.tried import TriedCommands
@@ -73,6 +73,7 @@ class Exploration:
         self._tried = TriedCommands(context, knowledge, self._lineage)
         in_use = (skill for skill in SKILLS if skill.name in self._favour)
         self._skills = [skill(context, knowledge, self._tried, rng) for skill in in_use]
+        self._facts_of: Position | None = None
         self._longest = min(_LONGEST_TRAIL, 60 + 2 * progress.moves)
         self.tally: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
 
@@ -177,7 +178,7 @@ class Exploration:
                     return
                 steps += 2 * (rollout.found > found)
             length, steps = len(rollout.trail), steps - 1
-            if steps < 0 or not (actions.do_here() or navigator.step(self._carried_facts())):
+            if steps < 0 or not (actions.do_here() or navigator.step(*self._carried_facts())):
                 return
             recent = rollout.trail[length:]
 
@@ -186,13 +187,19 @@ class Exploration:
         spot, counts = self._sandbox.here.spot, self._known.counts
         return _ceiling(min(counts.get(("visits", spot, lane), 0) for lane in (0, 1)))
 
-    def _carried_facts(self) -> int:
-        self._sandbox.work += 25
-        return self._facts.changes() | held_bits(self._sandbox.held())
+    def _carried_facts(self) -> tuple[int, int]:
+        """All the facts that go with the player from place to place, and the key ones."""
+        sandbox = self._sandbox
+        if self._facts_of is not sandbox.here:
+            sandbox.work += 25
+            changes, held = self._facts.changes(), held_bits(sandbox.held())
+            self._facts_of = sandbox.here
+            self._carried = changes | held, changes & self._facts.useful() | held
+        return self._carried
 
     def _present_facts(self) -> int:
         sandbox = self._sandbox
-        return self._carried_facts() | near_bits(sandbox.near()) | place_bit(sandbox.here.spot)
+        return self._carried_facts()[0] | near_bits(sandbox.near()) | place_bit(sandbox.here.spot)
 
     # A visit
 
@@ -214,15 +221,16 @@ class Exploration:
         if is_kept or here.spot not in self._archive.spots:
             known.counts.put("age", 1)
             self._archive.keep_if_best(here, rollout.trail, self._merit(), known.counts["age"])
-        is_news = any([known.once(_news_key(stop)) for stop in recent])
+        is_news = sum(known.once(_news_key(stop)) for stop in recent) > 0
         ceiling = max(ceiling, _CEILING_AFTER_NEWS * is_news) - _IN_THE_DARK * here.dark
         where = here.spot, sandbox.seat(), self._lineage, lane
         due = [t for t in rollout.things if known.covered.get((where, t), -9) < ceiling]
         for thing in due:
             known.covered.put((where, thing), ceiling)
+        key_facts = self._carried_facts()[1]
         at = Situation(
             here.place, here.dark, sandbox.seat(), rollout.things, rollout.held, due, facts,
-            tuple(recent), is_news, rollout.text, ceiling,
+            key_facts, tuple(recent), is_news, rollout.text, ceiling,
         )  # fmt: skip
         self._tried.begin_visit(at, lane)
         for skill in self._skills:

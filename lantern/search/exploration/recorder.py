@@ -5,11 +5,13 @@ import zlib
 from math import log2
 
 from lantern.common.game_commands import DIRECTION_WORDS
+from lantern.common.replies import is_from_a_library
 from lantern.common.verbs import READING
 from lantern.engine import replies
 from lantern.search.actions.candidates import Candidate, numbers_in
 from lantern.search.context import SearchContext
 from lantern.search.simulation.positions import is_question, room_of
+from lantern.search.simulation.reply_classifier import first_line
 from lantern.search.state.knowledge import STOCK, Action, Kind, Knowledge, Refusal, Reply
 from lantern.search.state.plans import THE_END
 
@@ -23,6 +25,7 @@ _PLAIN_VERBS = ("take", "open", "enter", "climb", "unlock")
 # The costs of topics.
 _QUOTED, _NUMBER, _NAME_OF_NOTHING, _NOUN = 0.5, 1.0, 2.0, 3.0
 # The cost of trying a refused command again, and what changes it.
+_IF_BARE, _IF_OVERLOADED = 1.5, -2.5
 _RETRY, _IF_READING, _IF_OBSTACLE, _IF_PLAIN, _IF_PAIR, _IF_FATAL = 2.5, 1.8, -1.3, -1.0, 1.0, -0.5
 
 
@@ -42,7 +45,14 @@ class Recorder:
                 known.walls.put(place, candidate.command, signature)
             if candidate.verb == "open {0}" and b"lock" in sandbox.text[:120]:
                 self._keep_refusal(candidate, signature, firm=True)
+            if candidate.verb == "take {0}" and replies.is_overloaded(sandbox.text):
+                self._keep_refusal(candidate, signature, _IF_OVERLOADED, firm=True)
             if len(drawn_by) >= STOCK or sandbox.rejected(sandbox.text):
+                return False
+            if not drawn_by and is_from_a_library(first_line(sandbox.text).decode("latin-1")):
+                for anything in range(-STOCK, 0):
+                    known.heard.put(signature, anything, None)
+                known.counts.put(signature, STOCK)
                 return False
             known.counts.put(signature, 1)
         self.mine(sandbox.text, -target.obj if target.held else place)
@@ -108,8 +118,8 @@ class Recorder:
         cost += _IF_PLAIN * (is_way or verb in _PLAIN_VERBS) + _IF_PAIR * bool(
             candidate.tool.phrase
         )
-        if not is_way:
-            cost += log2(1 + sum(refusal.signature == signature for refusal in row.values()))
+        cost += _IF_BARE * (not is_way and not target.phrase)
+        cost += (1 + is_way) * log2(1 + sum(other.signature == signature for other in row.values()))
         if is_obstacle and target.phrase and not candidate.tool.phrase:
             for template in self._context.catalog.with_a_tool(candidate.verb):
                 known.receptive.put(target.phrase, (template.text, 0 if firm else signature), None)

@@ -12,9 +12,9 @@ from lantern.search.exploration.archive import Archive
 from lantern.search.exploration.effects import classify
 from lantern.search.exploration.novelty import NEW_EVENT, NEW_REPLY, Novelty
 from lantern.search.exploration.recorder import Recorder
-from lantern.search.simulation.memory_diff import holds
+from lantern.search.simulation.memory_diff import address_of, holds
 from lantern.search.simulation.noise import sift_arrival
-from lantern.search.simulation.positions import is_question, room_of
+from lantern.search.simulation.positions import Position, is_question, room_of
 from lantern.search.skills.base import Result
 from lantern.search.state.knowledge import Action, Kind, Knowledge, Sighting
 from lantern.search.state.nodes import Node
@@ -24,6 +24,7 @@ from lantern.search.state.room_graph import RoomGraph
 
 _MOST_OPENERS = 4
 _THING_TOPIC = 1.0
+_SHORTEST_EVENT, _MOST_EVENT_FACTS = 40, 3
 
 
 class Rollout:
@@ -75,8 +76,9 @@ class Rollout:
         if is_question(here.place):
             return
         self._recorder.mine(sandbox.look(), here.place)
-        if self.trail and self.trail[-1].fact and known.once(("again", here.spot, self.text[:60])):
-            self._finder.look_again(f"{self.text} {sandbox.look().decode('latin-1')}")
+        if self.trail and self.trail[-1].fact:
+            texts = (*self.text.splitlines(), *sandbox.look().decode("latin-1").splitlines())
+            self._finder.look_again(" ".join(t for t in texts if self._is_unread(t)))
         absent = sandbox.stats.absent
         of_held = (word for obj in sandbox.held() for word in known.words.row(-obj))
         words = (*known.words.row(here.place), *(w for w in of_held if absent.get(w, 0) < 2))
@@ -157,7 +159,7 @@ class Rollout:
                 self._append(stop._replace(place=here.place, to=here.place), text)
                 return True
             sandbox.go(before)
-        elif sandbox.rejected(text):
+        elif sandbox.rejected(text) or sandbox.is_unchanged():
             return False
         return self.play(action.candidate)
 
@@ -172,11 +174,34 @@ class Rollout:
             return not (here.over or is_barred) and self.play(plain(command))
         self._recorder.mine(text, to)
         self._append(Stop(before.place, command, to), text)
+        self._notice_event(before)
         return True
 
     def keep(self, key: object, value: float) -> None:
         """Put the present position in the archive."""
         self.archive.keep_find(key, value, self.sandbox.here, self.trail, self.text)
+
+    def _notice_event(self, before: Position) -> None:
+        """A walk may set something off. New words are the sign, and new facts what is kept."""
+        sandbox, known, world = self.sandbox, self._known, self.sandbox.world
+        lines = self.text.rstrip("> \n").splitlines()
+        description = known.lit.get(sandbox.here.place, b"").decode("latin-1")
+        fresh = [line for line in lines if len(line) > _SHORTEST_EVENT and line not in description]
+        marks = [("event", sandbox.signature(line.encode("latin-1"))) for line in fresh]
+        if description and (marks := [mark for mark in marks if known.once(mark)]):
+            then = world.picture_of(before.snapshot.ram)
+            changed = world.changes(world.picture(), then, then)
+            rest = (0, before.place, sandbox.here.place, sandbox.reader.player())
+            facts = [f for f in changed if world.owner.get(address_of(f)) not in rest]
+            if facts := [fact for fact in facts if fact not in known.seen][:_MOST_EVENT_FACTS]:
+                for fact in facts:
+                    known.seen.put(fact, None)
+                    known.changes.put(fact, None)
+                self.keep(marks[0], NEW_REPLY)
+
+    def _is_unread(self, line: str) -> bool:
+        mark = zlib.crc32(line.encode("latin-1", "replace"))
+        return self._known.once(("read", self.sandbox.here.spot, mark))
 
     def _append(self, stop: Stop, text: bytes) -> None:
         self.trail.append(stop)
@@ -189,6 +214,12 @@ class Rollout:
         """Keep the position if the action has led somewhere new. Returns its value, or 0."""
         sandbox, known, stop = self.sandbox, self._known, action.stop
         text = sandbox.text.decode("latin-1")
+        if (
+            stop.gain > 0
+            and stop.fact
+            and any(s.gain > 0 and s.fact == stop.fact for s in self.trail)
+        ):
+            return 0  # it only wins back what undoing it had lost
         if stop.gain > 0:
             self._note_trail(stop.reward, stop)
             self._progress.offer((*self.trail, stop), sandbox.here.score + stop.gain)

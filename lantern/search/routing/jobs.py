@@ -61,15 +61,13 @@ class RoutingJobs:
         if self._recipes_toured != progress.recipes:
             self._recipes_toured = dict(progress.recipes)
             return self._improve_tour
-        if progress.richest and progress.richest[0].score > max(
-            self._shortened_score, self.best_score()
-        ):
-            if best is None or len(best.trail) < _CROWDED * progress.moves:
-                self._shortened_score = progress.richest[0].score
-                return partial(self._shorten, progress.richest[0].trail)
+        is_crowded = best is not None and len(best.trail) > _CROWDED * progress.moves
+        richest = progress.richest.get(0)
+        if richest and richest.score > max(self._shortened_score, self.best_score()):
+            self._shortened_score = richest.score
+            return partial(self._shorten, richest.trail)
         if best is None or best.rewards.issuperset(progress.recipes):
             return None
-        is_crowded = len(best.trail) > _CROWDED * progress.moves
         patience = _PATIENCE_IF_CROWDED if is_crowded else _PATIENCE_OTHERWISE
         return self._improve_tour if in_vain < patience else None
 

@@ -27,7 +27,7 @@ class ReplyClassifier:
 
     def signature(self, text: bytes) -> int:
         """A number for a reply's first line, less its names of things."""
-        line = _first_line(text)
+        line = first_line(text)
         if line not in self._signatures:
             names, length = self._name_words, self._word_length
             words = _WORD.findall(line.lower())
@@ -44,7 +44,7 @@ class ReplyClassifier:
 
     def is_dull(self, text: bytes) -> bool | None:
         """Whether a reply has nearly always meant that nothing happened; None if it is blank."""
-        if not _first_line(text):
+        if not first_line(text):
             return None
         signature = self.signature(text)
         return signature != 0 and self._stats.dullness.get(signature, 0) >= _DULL
@@ -53,7 +53,7 @@ class ReplyClassifier:
         self._stats.dullness.put(self.signature(text), -2 * _DULL if changed else 1)
 
 
-def _first_line(text: bytes) -> bytes:
+def first_line(text: bytes) -> bytes:
     """The start of a reply, past any "(first taking the key)"."""
     found = _FIRST_LINE.match(text)
     return found[1] if found else b""

@@ -137,7 +137,7 @@ class Sandbox:
 
     def attempt(self, command: str, whole: bool = False) -> Change | None:
         """Type a command, and say what it changed. Unless `whole`, a dull turn is cut short."""
-        idle = self._idle or self._watch()
+        idle = self._idle or (self._at_rest() if command == "wait" else self._watch())
         hasty = self._price > CHEAP and not (whole or command in _NEVER_DULL)
         self._cut_short: bool | None = False
         self.type(command, hasty=hasty and self.commands % _SPOT_CHECK > 0)
@@ -196,7 +196,8 @@ class Sandbox:
 
     def side_effects(self) -> list[int]:
         """What the latest attempt changed, even if it led to another room."""
-        before, idle, *_ = self._idle or self._watch()
+        before = self.world.picture_of(self.here.snapshot.ram)
+        idle = self._idle[1] if self._idle else before
         return self.world.changes(self.world.picture(), before, idle)
 
     def position(self) -> Position:
@@ -298,20 +299,30 @@ class Sandbox:
         lost = [obj for obj in moved if obj not in gained and player in before.ancestors(obj)]
         return gained, lost, [obj for obj in moved if not now.parent(obj)]
 
+    def _at_rest(self) -> tuple[bytes, bytes, int, int, int]:
+        """What `_watch` gives if nothing happens by itself."""
+        self.settle()
+        before = self.world.picture()
+        return before, before, self._emulator.prompt, self.here.score, self.here.place
+
+    def is_unchanged(self) -> bool:
+        """Whether the latest command has left the world as it was."""
+        return self.world.picture() == self.world.picture_of(self.here.snapshot.ram)
+
     def _watch(self) -> tuple[bytes, bytes, int, int, int]:
         """Picture the world now, and after a turn spent only looking."""
-        self.settle()
-        before, prompt, here = self.world.picture(), self._emulator.prompt, self.here
+        at_rest, here = self._at_rest(), self.here
+        before, _, prompt, _, _ = at_rest
         self._is_doomed = False
         if here.place > ROOM_BITS:
-            self._look, self._idle = b"", (before, before, prompt, here.score, here.place)
+            self._look, self._idle = b"", at_rest
             return self._idle
         self._look = self.type("look")
         self._idle_dice = self._emulator.dice
         idle, score = self.world.picture(), self._score()
         if any(self.ending()):
             self._is_doomed = bool(self.here is not self.start and score <= here.score)
-            self._idle = before, before, prompt, here.score, here.place
+            self._idle = at_rest
         else:
             self._idle = before, idle, prompt, score, self._place()
             if idle != before and self._idle[4] == here.place:

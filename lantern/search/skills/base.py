@@ -31,6 +31,8 @@ class Situation(NamedTuple):
     """The things that have not yet been here, as they are now, under so high a ceiling."""
     facts: int
     """What holds, as bits: changes made, things held and near, and the place."""
+    key_facts: int
+    """Those that are likeliest to matter: things held, and changes that have been of use."""
     recent: tuple[Stop, ...]
     """What has just been done here."""
     is_news: bool

@@ -35,9 +35,11 @@ class Exits(Skill):
             tried.is_due(("walls", *where), 0, 0)
             return every
         ways = [command for _, command in self.known.ways.row(at.place)]
-        altered = any(not (s.portable or s.command.startswith("take")) for s in at.recent)
-        if (at.is_news and altered) or tried.is_due(("walls", *where), _WALL_AGAIN, at.ceiling):
-            return every if at.is_news else [way for way in every if way not in ways]
+        if at.is_news and any(not (s.portable or s.command.startswith("take")) for s in at.recent):
+            if self.known.once(("exits", *where, at.recent[-1].command)):
+                return every
+        if tried.is_due(("walls", *where), _WALL_AGAIN, at.ceiling):
+            return [way for way in every if way not in ways]
         named = directions_in(at.text) if at.is_news else ()
         due = [way for way in every if normalise(way) in named]
         return due + ways if tried.is_due(("ways", *where), _WAY_AGAIN, at.ceiling) else due

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from lantern.engine import replies
 from lantern.search.actions.candidates import Candidate
 from lantern.search.actions.objects import Thing
 from lantern.search.skills.base import Proposal, Situation, Skill
@@ -77,14 +78,16 @@ class Refusals(Skill):
                 if self.known.once(("remedy", at.place, command, verb, thing.obj)):
                     yield Proposal([refusal.candidate], [_on(verb, thing)])
         key, ceiling = ("shed", at.place, command), at.ceiling - _SHEDDING
-        if _ENCUMBERED.search(refusal.reply) and self.tried.is_due(
+        if replies.is_overloaded(refusal.reply.encode()) and refusal.firm:
+            if once(key, len(others)):
+                yield Proposal([refusal.candidate], self._shedding(others, keeps_light=True))
+        elif _ENCUMBERED.search(refusal.reply) and self.tried.is_due(
             key, refusal.cost + 1, ceiling + 1
         ):
-            yield Proposal([refusal.candidate], self._shedding(others))
+            yield Proposal([refusal.candidate], self._shedding(others, self.rng.random() < 0.5))
 
-    def _shedding(self, things: list[Thing]) -> Iterator[Candidate]:
-        """A light is kept half of the time."""
-        known, keeps_light = self.known, self.rng.random() < 0.5
+    def _shedding(self, things: list[Thing], keeps_light: bool) -> Iterator[Candidate]:
+        known = self.known
         for thing in things:
             is_light = not known.lights.keys().isdisjoint(known.actions.row(-thing.obj))
             if not (keeps_light and is_light):

@@ -36,9 +36,12 @@ class Time(Skill):
             candidate = refusal.candidate
             if refusal.chancy and " with " in candidate.verb:
                 yield from self._blows(at, candidate)
-            elif refusal.cost + _REPEAT <= at.ceiling and once("repeat", refusal.signature):
-                if self._changes_its_reply(candidate.command):
-                    yield Proposal(steps=self._repeats(candidate))
+            elif (
+                refusal.cost + _REPEAT <= at.ceiling
+                and once("repeat", refusal.signature)
+                and self._changes_its_reply(candidate.command)
+            ):
+                yield Proposal(steps=self._repeats(candidate))
         if at.ceiling >= _GESTURES:
             yield from self._gestures(at, refusals)
 

@@ -28,8 +28,9 @@ _SCENERY, _BACKDROP, _INERT, _NOT_YET_TAKEN = 0.5, 1.5, 2.5, 1.5
 _TRIES_OF_INERT, _REPLIES_OF_INERT = 6, 2
 # What is added for going through the verbs again: with the thing changed, or carried elsewhere.
 _IN_NEW_STATE, _IN_NEW_PLACE, _ALWAYS_WORTH = 2.5, 4.5, 0.5
-# What is added to the cost of a retry: if a fact is only missing, or if nothing at all is new.
-_FACT_MISSING, _NOTHING_NEW, _PER_DOUBLING = 1.5, 3.0, 0.7
+# What is added to the cost of a retry that meets no new key fact, and for the retries so far.
+_MINOR_FACT, _FACT_MISSING, _NOTHING_NEW = 1.0, 2.0, 3.5
+_PER_DOUBLING, _PER_IDLE_DOUBLING = 0.8, 1.4
 
 
 class Ranking:
@@ -110,24 +111,26 @@ class TriedCommands:
             return False
         return self._known.once(key)
 
-    def is_due(self, key: object, cost: float, ceiling: float, facts: int | None = None) -> bool:
+    def is_due(self, key: object, cost: float, ceiling: float) -> bool:
         """Whether to try something again: soon if a fact holds that it has not met.
 
         The cost rises with each try. A first one is due at once.
         """
         if cost > ceiling:
             return False
-        known, key = self._known, (key, self.lineage)
-        facts, counter = self._at.facts if facts is None else facts, ("retries", key)
-        if key in known.met and not facts & ~known.met[key]:
-            is_missing = known.always[key] & ~facts
-            cost += _FACT_MISSING if is_missing else _NOTHING_NEW
-            counter = counter if is_missing else ("idle retries", key)
-        if cost + _PER_DOUBLING * log2(1 + known.counts.get(counter, 0)) > ceiling:
+        known, facts, own = self._known, self._at.facts, (key, self.lineage)
+        met = known.met.get(own)
+        if met is None or self._at.key_facts & ~met:
+            counter, growth = ("retries", key), _PER_DOUBLING
+        else:
+            counter, growth = ("idle retries", key), _PER_IDLE_DOUBLING
+            is_missing = known.always[own] & ~facts
+            cost += _MINOR_FACT if facts & ~met else _FACT_MISSING if is_missing else _NOTHING_NEW
+        if cost + growth * log2(1 + known.counts.get(counter, 0)) > ceiling:
             return False
         known.counts.put(counter, 1)
-        known.met.put(key, facts)
-        known.always.put(key, facts)
+        known.met.put(own, facts)
+        known.always.put(own, facts)
         return True
 
     def is_fresh(self, candidate: Candidate) -> bool:

@@ -177,7 +177,14 @@ class Knowledge(Tables):
     def open_refusals(self, home: int) -> Iterator[Refusal]:
         """Those of a place or an object whose words still look written for the occasion."""
         row = self.refusals.row(home).values()
-        return (refusal for refusal in row if refusal.firm or self.is_rare(refusal.signature))
+        return (r for r in row if (r.firm or self.is_rare(r.signature)) and not self._is_got(r))
+
+    def _is_got(self, refusal: Refusal) -> bool:
+        """Whether it is a firm refusal to take something that has been taken since."""
+        candidate = refusal.candidate
+        return (
+            refusal.firm and candidate.verb == "take {0}" and candidate.target.obj in self.carried
+        )
 
     def refusals_among(self, place: int, things: Iterable[Thing]) -> list[Refusal]:
         """The open refusals of a place and of its things, if all that they name is at hand."""

@@ -1,0 +1,52 @@
+"""Each skill has a story in tests/data/skills that the search wins with it, and not without it."""
+
+import shutil
+import subprocess
+from functools import partial
+
+import pytest
+
+from lantern.engine.process import Engine
+from lantern.engine.story import read_story
+from lantern.search import jobs
+from lantern.search.results import Request
+from lantern.search.skills import SKILLS
+from lantern.settings import PROJECT_DIR
+
+SOURCES = PROJECT_DIR / "tests/data/skills"
+LIBRARY = "/usr/share/inform6/library"
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def compiled(tmp_path):
+    if not shutil.which("inform6"):
+        pytest.skip("needs inform6-compiler and inform6-library")
+
+    def compile_(name):
+        flags = ["-v5", "-~S", "-~D", f"+include_path={LIBRARY}"]
+        command = ["inform6", *flags, SOURCES / f"{name}.inf", tmp_path / f"{name}.z5"]
+        subprocess.run(command, check=True, capture_output=True)
+        return read_story(tmp_path / f"{name}.z5")
+
+    return compile_
+
+
+def points(story, off=(), read_code=False):
+    """The score after playing the route, and the most that there is."""
+    request = Request(30, 0.03, 0, frozenset(), read_code=read_code, skills_off=frozenset(off))
+    with Engine(story) as engine:
+        for point in engine.run(partial(jobs.rehearse, request)).route:
+            engine.play(point.command)
+        return engine.turn.score, engine.max_score
+
+
+@pytest.mark.parametrize("skill", [s.name for s in SKILLS if s.name not in ("ideas", "code")])
+def test_a_skills_story_is_won_only_with_it(compiled, skill):
+    story = compiled(skill)
+    score, most = points(story)
+    assert score == most > points(story, off=[skill])[0]
+
+
+def test_the_code_names_the_verbs_that_no_other_skill_tries(compiled):
+    assert points(compiled("things"), off=["things"], read_code=True) == (3, 3)
