@@ -38,7 +38,7 @@ def app(model, story, tmp_path_factory):
     library = tmp_path_factory.mktemp("library")
     (library / "twin.z5").write_bytes(story.data + bytes(512))
     chosen = {"AGENT_POLICY": "explorer", "LOOKAHEAD": "peek", "GAMES_DIR": str(library)}
-    with App(LLM_BASE_URL=model.url, **chosen) as app:
+    with App(LLM_BASE_URL=model.url, SEARCH_EFFORT="1", **chosen) as app:
         yield app
         assert "Traceback" not in app.output()
 
@@ -188,7 +188,7 @@ def test_play_by_hand_with_help_then_hand_over_and_take_back(arrive, solution, t
 
 
 def test_hints_saves_undo_and_the_transcript_on_a_phone(arrive, solution, tmp_path):
-    visitor = start_playing(arrive(**PHONE), look_ahead="search")
+    visitor = start_playing(arrive(**PHONE), look_ahead="search", effort=0.1)
     visitor.type("restart")
     visitor.page.keyboard.type("examine letter")
     visitor.sees_in_view(".problem", "Press New game")
@@ -419,7 +419,9 @@ def test_a_storys_own_help_and_the_keys_of_its_menu_work(arrive, games_dir):
     start_playing(visitor).play("help", "n", "2")
     assert "A menu is open" in visitor.text(".step .story")[0]
     assert visitor.text(".command") == ["> help", "> menu n", "> menu 2"]
-    visitor.play("q", "")
+    visitor.play("", "q")
+    assert visitor.text(".command")[3:] == ["> menu return", "> menu q"]
+    assert "A menu is open" not in visitor.text(".step .story")[-1]
     assert not visitor.find(".problem").count()
 
 

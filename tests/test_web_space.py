@@ -5,7 +5,7 @@ import os
 import pytest
 
 from lantern.agent.trace import read_trace
-from tests.browsing import PHONE, App, Visitor, needs_browser, open_browser
+from tests.browsing import PHONE, App, Visitor, needs_browser, open_browser, wait_until
 from tests.proxy import Proxy, SignIn
 from tests.scripted import ModelServer, call
 
@@ -56,9 +56,12 @@ def browser():
 
 @needs_browser
 def test_a_signed_out_visitor_plays_in_a_frame_behind_a_prefix(browser, solution, tmp_path):
+    saves = tmp_path / "saves"
     with (
         ModelServer([call(action="look")]) as owners_model,
-        space(owners_model, GRADIO_ROOT_PATH=PREFIX, WEB_IDLE_SECONDS="3") as app,
+        space(
+            owners_model, GRADIO_ROOT_PATH=PREFIX, WEB_IDLE_SECONDS="3", SAVES_DIR=str(saves)
+        ) as app,
         Proxy(app.port, PREFIX) as proxy,
     ):
         visitor = Visitor(browser, proxy.framed, **PHONE)
@@ -83,6 +86,7 @@ def test_a_signed_out_visitor_plays_in_a_frame_behind_a_prefix(browser, solution
         visitor.play(solution[3])
         assert visitor.figure("score") == 5
         assert f"> {solution[3]}" in visitor.download("Download transcript", tmp_path).read_text()
+        visitor.sees(".uncopied-note", "denies the page storage")  # as it does any framed page here
 
         visitor.go_to("Watch")
         visitor.sees(".ending", "Out of moves")
@@ -93,6 +97,24 @@ def test_a_signed_out_visitor_plays_in_a_frame_behind_a_prefix(browser, solution
         assert is_clean(app.output())
         assert set(proxy.outside_prefix) <= {"/favicon.ico"}
         assert owners_model.requests == []
+        visitor.page.close()
+
+        visitor = Visitor(browser, proxy.url)
+        visitor.go_to("Play")
+        visitor.press("New game")
+        visitor.sees(".opening")
+        visitor.play("north")
+        visitor.press("Save")
+        visitor.press("Save it")
+        visitor.page.wait_for_function("localStorage['lantern-saves']?.includes('skerry/move-1')")
+        (folder,) = (file.parent for file in saves.rglob("move-1.json"))
+        kept = {file.name: file.read_text() for file in folder.iterdir()}
+        saves.rename(tmp_path / "wiped")  # as when a Space restarts
+        wait_until(lambda: {file.name: file.read_text() for file in saves.rglob("*.json")} == kept)
+        visitor.press("Restore")
+        visitor.press("move-1")
+        visitor.sees(".command", "north")
+        assert set(kept) == {"autosave-1.json", "move-1.json"}
         visitor.page.close()
 
 

@@ -162,6 +162,14 @@ class Saves:
                 )
             return written, notices
 
+    def put_back(self, name: str, save: Save) -> None:
+        """Write a copy of a save that has gone from the disk, within the limit."""
+        with self._locked():
+            path = self._path(save.game, name)
+            alike = [f for f in self.listing(save.game) if is_autosave(f.name) == is_autosave(name)]
+            if len(alike) < MAX_SAVES and not path.exists():
+                _write(path, save)
+
     @contextmanager
     def _locked(self) -> Iterator[None]:
         try:

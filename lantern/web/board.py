@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -19,6 +19,7 @@ from lantern.web.game import WebGame
 from lantern.web.markup import offers, panels
 
 Updates = dict[Component, Any]
+PageCall = Callable[..., Any]
 
 
 def asset(name: str) -> str:
@@ -34,14 +35,14 @@ def current_page() -> gr.Blocks:
 class Board:
     """A transcript with room for controls beneath it, and the map and panels beside it.
 
-    The page calls `pulse` every few seconds for its game's version, and if it is showing another
-    it sends the `story` half's `stale` event.
+    `calls` are for board.js. It calls `pulse` every few seconds for its game's version, and if it
+    is showing another it sends the `story` half's `stale` event.
     """
 
-    def __init__(self, tab: str, welcome: str, pulse: Callable[..., Any] | None = None) -> None:
+    def __init__(self, tab: str, welcome: str, calls: Sequence[PageCall] = ()) -> None:
         with gr.Row(elem_id=f"{tab}-board", elem_classes="board"):
             with gr.Column(scale=5, min_width=300) as self.left:
-                self.story = frame(asset("story.html").replace("WELCOME", welcome), pulse)
+                self.story = frame(asset("story.html").replace("WELCOME", welcome), calls)
             with gr.Column(scale=6, min_width=300):
                 self.world = frame(asset("world.html").replace("LEGEND", legend_html()))
         self.outputs: list[Component] = [self.story, self.world]
@@ -93,7 +94,7 @@ class Board:
             sent = wanted
 
 
-def frame(template: str, pulse: Callable[..., Any] | None = None, css_class: str = "") -> gr.HTML:
+def frame(template: str, calls: Sequence[PageCall] = (), css_class: str = "") -> gr.HTML:
     """Gradio draws the frame once; board.js fills it, so scrolling and open steps survive."""
     return gr.HTML(
         {"slots": {}},
@@ -101,7 +102,7 @@ def frame(template: str, pulse: Callable[..., Any] | None = None, css_class: str
         js_on_load=f"const frame = {json.dumps(template)};\n{asset('board.js')}",
         apply_default_css=False,
         elem_classes=["half", *css_class.split()],
-        server_functions=[pulse] if pulse else None,
+        server_functions=[*calls] or None,
     )
 
 

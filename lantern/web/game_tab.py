@@ -13,7 +13,7 @@ from lantern.agent.trace import Trace, as_line
 from lantern.errors import LanternError
 from lantern.server.lobby import Lobby
 from lantern.web import wording
-from lantern.web.board import Board, Updates
+from lantern.web.board import Board, PageCall, Updates
 from lantern.web.form import Form
 from lantern.web.game import WebGame
 from lantern.web.jobs import Job
@@ -28,7 +28,13 @@ class GameTab:
     """Making one lays it out in the enclosing `gr.Tab`."""
 
     def __init__(
-        self, site: Site, lobby: Lobby[WebGame], name: str, welcome: str, moves: int
+        self,
+        site: Site,
+        lobby: Lobby[WebGame],
+        name: str,
+        welcome: str,
+        moves: int,
+        *calls: PageCall,
     ) -> None:
         async def pulse(_: Any, request: gr.Request) -> str:
             game = self.find(request)
@@ -38,7 +44,7 @@ class GameTab:
         self._site, self._lobby, self._name = site, lobby, name
         self._form = Form(site, moves)
         self._form.keep_in_browser(name)
-        self._board = Board(name, welcome, pulse)
+        self._board = Board(name, welcome, [pulse, *calls])
         self._form.pace.input(self.set_pace, self._form.pace)
 
     def find(self, request: gr.Request) -> WebGame | None:

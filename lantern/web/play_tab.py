@@ -16,14 +16,14 @@ from lantern.server.lobby import Lobby
 from lantern.server.records import Hint
 from lantern.server.saves import Save, Saves, is_autosave
 from lantern.server.wording import notes_left, transcript
-from lantern.web import markup, wording
+from lantern.web import browser_saves, markup, wording
 from lantern.web.board import Updates, current_page
 from lantern.web.form import Values
 from lantern.web.game import WebGame
 from lantern.web.game_tab import GameTab
 from lantern.web.jobs import Job
 from lantern.web.markup import offers
-from lantern.web.site import Site
+from lantern.web.site import Site, on_a_space
 from lantern.web.visitors import visitor_of
 
 Stream = AsyncIterator[Updates]
@@ -40,7 +40,11 @@ _ROWS = (
 
 class PlayTab(GameTab):
     def __init__(self, site: Site, lobby: Lobby[WebGame]) -> None:
-        super().__init__(site, lobby, "play", _WELCOME, moves=site.settings.web_max_moves)
+        def exchange_saves(told: Any, request: gr.Request) -> dict[str, object]:
+            return browser_saves.exchange(Saves(self._folder(request)), told)
+
+        calls = [exchange_saves] if on_a_space() else []
+        super().__init__(site, lobby, "play", _WELCOME, site.settings.web_max_moves, *calls)
         form, board = self._form, self._board
         self._buttons: dict[str, gr.Button] = {}
         buttons = self._buttons

@@ -83,6 +83,7 @@ function update() {
 // Tell the server that the page is open, and ask for the game again if news of it was missed.
 async function pulse(isFirst) {
   const version = await server.pulse().catch(() => null);
+  if (server.exchange_saves) await lantern.copySaves(server.exchange_saves).catch(() => null);
   const showing = props.value?.version ?? "none";
   const isBehind = version !== showing && Date.now() - updatedAt > PULSE_MS / 2;
   if (typeof version === "string" && (isFirst || isBehind)) {

@@ -142,6 +142,21 @@ window.lantern = (() => {
       return command;
     },
 
+    // The browser's copy of the saves, and the server's, are each given what they lack.
+    async copySaves(exchange) {
+      if (document.body.matches(".uncopied")) return;
+      const copy = () => read("localStorage", "saves") ?? {};
+      const held = Object.fromEntries(Object.entries(copy()).map(([key, save]) => [key, save.saved_at]));
+      const { keep, send } = await exchange({ held });
+      if (send.length) await exchange({ held, sent: Object.fromEntries(send.map((key) => [key, copy()[key]])) });
+      if (!Object.keys(keep).length) return;
+      try {
+        localStorage.setItem("lantern-saves", JSON.stringify({ ...copy(), ...keep }));
+      } catch {
+        document.body.classList.add("uncopied");
+      }
+    },
+
     backToPrompt(played) {
       if (prompt().value.trim() === played) type("");
       prompt().focus({ preventScroll: true });
