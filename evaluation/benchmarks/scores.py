@@ -107,7 +107,7 @@ def _line_up(arguments: argparse.Namespace, settings: Settings) -> list[plan.Par
     asked = plan.Variants(
         policy=arguments.policy or ["explorer"],
         lookahead=arguments.lookahead or ["none", "peek", "search"],
-        effort=arguments.effort or [1.0],
+        effort=arguments.effort or [Settings().search_effort],
         read_code=arguments.read_code or [False],
         model=arguments.model or ([] if arguments.base_url else [NO_MODEL]),
         model_alone=arguments.model_alone or [False],
