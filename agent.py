@@ -75,17 +75,25 @@ TOOL: play_action
 ARGS: {"action": "<command>"}"""
 
 STUDY_PROMPT = """\
-You are studying the game before playing it, so nothing that you do costs a move, and dying is \
-harmless. A search has walked every exit and tried simple commands on everything; FINDINGS is what \
-it saw. It cannot read or reason: that is your part. Pick an obstacle, work out from the texts and \
-things what would get past it, and experiment. Give the room and what to carry, and leave the \
-walking and fetching to the search. Send several commands or wordings at once. What works is kept \
-and explored further. Do not count moves or retype what has worked: when the study ends, the \
-shortest route to the most points is worked out and played. Keep clues with add_knowledge, since \
-you will not remember this prompt."""
+You are studying the game before playing it: nothing costs a move, and dying is harmless. A search \
+has walked every exit, taken what it could and tried simple commands on everything. It cannot read \
+or reason: that is your part. Leave the walking and fetching to it. What works is kept and \
+explored further, and when the study ends the shortest route to the most points is played. You \
+will not remember this prompt: to keep a clue or a plan, add a line: [NOTE] <the fact>"""
 
-STUDY_QUESTION = """\
-What do you try next? Reply like this:
+BROAD_QUESTION = """\
+What might a clever player type in the rooms of the LOCATION SUMMARY? Guesses are free, so give 20 \
+to 40 different commands, the likeliest first. For each obstacle, person and odd thing, think what \
+it is for or what it wants, and which of the things that can be fetched would serve. Use the \
+verbs, names, numbers and passwords that the texts suggest. Give no walking or plain taking, and \
+nothing already tried. Reply like this:
+THOUGHT: <your reasoning>
+TOOL: try_each
+ARGS: {"commands": ["<command>", "<command>", "<first step>; <second step>"]}"""
+
+DEEP_QUESTION = """\
+Pick an obstacle or a text that is still unexplained, and work out what would solve it. Test a \
+plan whose order matters with experiment, or send many guesses with try_each. Reply like this:
 THOUGHT: <your reasoning>
 TOOL: experiment
 ARGS: {"commands": ["<command>", "<command>"], "room": "<room>", "carrying": ["<thing>"]}"""
@@ -93,12 +101,14 @@ ARGS: {"commands": ["<command>", "<command>"], "room": "<room>", "carrying": ["<
 
 def briefing(turn: Turn, pad: Scratchpad) -> str:
     """What the model is shown each turn, in study and in play. An empty section is left out."""
+    study = pad.study  # None in play
+    text = section("STUDY", STUDY_PROMPT) + section("OPENING", study.opening) if study else ""
+    text += section("KNOWLEDGE", bullets(turn.status.notes)) + section("GOAL", pad.goal)
+    if study:
+        text += section("FINDINGS", study.findings) + section("OBSTACLES", study.obstacles)
+        text += section("TEXTS", study.texts) + section("TRIED SO FAR", pad.tried())
     return (
-        section("STUDY", STUDY_PROMPT if pad.is_studying else "")
-        + section("KNOWLEDGE", bullets(turn.status.notes))
-        + section("GOAL", pad.goal)
-        + section("FINDINGS", pad.findings)  # these two only in a study
-        + section("EXPERIMENTS SO FAR", pad.experiments())
+        text
         + section("ROOMS", turn.rooms)  # these two only in play
         + section("RECENT ACTIONS", pad.recent_actions())
         + section("LOCATION SUMMARY", pad.location_summary())
@@ -106,7 +116,7 @@ def briefing(turn: Turn, pad: Scratchpad) -> str:
         + section("HINTS", bullets(pad.hints(turn)))
         + section("TOOL RESULTS", pad.tool_results())
         + section("WARNING", pad.warning())
-        + (STUDY_QUESTION if pad.is_studying else PLAY_QUESTION)
+        + (PLAY_QUESTION if not study else BROAD_QUESTION if study.is_broad else DEEP_QUESTION)
     )
 
 
@@ -122,11 +132,12 @@ class React(Policy):
         prompt = Prompt(
             system=self.pad.with_tools(SYSTEM_PROMPT),
             user=briefing(turn, self.pad),
-            max_tokens=500 if self.pad.is_studying else 300,
+            max_tokens=700 if self.pad.study else 300,
             stop=STOP,
         )
-        reply = await self.model.ask("react", prompt)  # ask
-        decision = self.pad.parse(reply, turn)  # parse THOUGHT, TOOL, ARGS and any [GOAL]
+        async with turn.meanwhile():  # in a study, the search works while the model thinks
+            reply = await self.model.ask("react", prompt)  # ask
+        decision = await self.pad.parse(reply, turn)  # parse THOUGHT, TOOL, ARGS, [GOAL], [NOTE]
         return self.pad.unless_repeated(decision, turn)
 
     def observe(self, step: Step, status: Status) -> None:
@@ -150,7 +161,7 @@ async def play(game: Episode) -> Steps:
         async for step in planner.survey():
             yield step
 
-    # 2. Study: React tries its ideas in the server's practice copy, where moves are free.
+    # 2. Study: React tries many guesses in each room, then reasons about what is left.
     if study and study.is_needed():
         async with study.practice() as copy:
             while await study.goes_on():

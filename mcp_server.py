@@ -15,7 +15,8 @@ from fastmcp import Context, FastMCP
 from pydantic import Field
 
 from lantern import __version__
-from lantern.server import study_wording, wording
+from lantern.common import study_wording
+from lantern.server import wording
 from lantern.server.answers import READS, REPLACES, WRITES, ToolResult, answer
 from lantern.server.host import Host
 
@@ -131,15 +132,33 @@ async def findings(
     context: Context,
     room: Annotated[str | None, Field(description="A room's name; default: an overview.")] = None,
 ) -> ToolResult:
-    """What the search has found. With a room: its description, things and what was tried there.
+    """What the search has found. With a room: its description, things and what was said there.
 
-    With no room: rooms, things, texts, people, what has scored, and the obstacles. Off below
-    look-ahead search.
+    With no room: the opening, the best route, the rooms, the open obstacles and the texts. Off
+    below look-ahead search.
     """
     found = await host.search(
         context, ("findings", room), lambda game, report: game.simulator.findings(room, report)
     )
     return answer(study_wording.findings(found), found)
+
+
+@mcp.tool(annotations=READS)
+async def try_each(
+    context: Context,
+    commands: Annotated[tuple[str, ...], Field(description="Up to 50, in no order.")],
+    room: Annotated[str | None, Field(description="Default: wherever they apply.")] = None,
+) -> ToolResult:
+    """Try up to 50 separate ideas, at no cost in moves; ";" joins the steps of one. Each is tried
+    wherever it applies, with what it names fetched, and is tried again as the world changes.
+
+    The next rehearse takes in what they reached. Takes a few seconds. Off below look-ahead search.
+    """
+    asked = (commands, room)
+    batch = await host.search(
+        context, asked, lambda game, report: game.simulator.try_each(*asked, report)
+    )
+    return answer(study_wording.ideas(batch), batch)
 
 
 @mcp.tool(annotations=READS)
@@ -150,9 +169,9 @@ async def experiment(
     carrying: Annotated[tuple[str, ...], Field(description="Things to fetch first.")] = (),
     resume: Annotated[bool, Field(description="Start where the last one ended.")] = False,
 ) -> ToolResult:
-    """Play up to 20 commands in a copy of the game, at no cost in moves. It starts in `room`, with
-    what has been achieved so far and the things in `carrying` fetched for you; or with `resume`,
-    where the last experiment ended; or else at the real position.
+    """Play up to 20 commands in order, at no cost in moves; "go to ROOM" is one. It starts in
+    `room`, with what has been achieved and the things in `carrying`; or with `resume`, where the
+    last experiment ended; or else at the real position. It stops if a walk or a take fails.
 
     The next rehearse takes in what it reached. Takes a few seconds. Off below look-ahead search.
     """

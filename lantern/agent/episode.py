@@ -12,7 +12,7 @@ from lantern.agent.records import Decision, Step
 from lantern.agent.rules import objection_to
 from lantern.agent.tools import ToolAnswer, ToolRefused
 from lantern.protocol import Move, PlayedMove, Status
-from lantern.study_protocol import Experiment
+from lantern.study_protocol import Experiment, IdeaBatch
 
 STALL_LIMIT = 25
 """Steps in a row that neither move nor study, after which a policy is taken to be broken."""
@@ -123,6 +123,8 @@ class Episode:
         after = await tools.status(suggest=False)
         if decision.tool == "experiment" and not refusal:
             return [self._step(decision, answer.text, None, after, answer.read(Experiment))]
+        if decision.tool == "try_each" and not refusal:
+            return [self._step(decision, answer.text, None, after, ideas=answer.read(IdeaBatch))]
         if after.moves <= before.moves:
             return [self._step(decision, answer.text, None, after)]
         results = [self._step(decision, answer.text, None, before)]
@@ -140,6 +142,7 @@ class Episode:
         move: Move | None,
         status: Status,
         experiment: Experiment | None = None,
+        ideas: IdeaBatch | None = None,
     ) -> tuple[Step, Status]:
         advisor = self.context.advisor
         step = Step(
@@ -147,6 +150,7 @@ class Episode:
             observation=observation,
             move=move,
             experiment=experiment,
+            ideas=ideas,
             inventory=status.inventory,
             notes=status.notes,
             simulated_commands=status.simulated_commands,

@@ -1,5 +1,7 @@
 """What a policy is given, and what it must do."""
 
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -42,6 +44,8 @@ class Turn:
     rooms: str = ""
     obstacles: str = ""
     """The other rooms seen, and the refusals not yet overcome, as lines for a prompt."""
+    meanwhile: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
+    """To be entered while a model is asked, with no tool called: the search may use the wait."""
 
 
 class Policy(Protocol):

@@ -6,7 +6,7 @@ from pydantic import Field, JsonValue
 
 from lantern.llm.advisor import ModelCall, ModelState, Usage
 from lantern.protocol import Lookahead, Move, Record
-from lantern.study_protocol import Experiment
+from lantern.study_protocol import Experiment, IdeaBatch
 
 TRACE_FORMAT = 1
 
@@ -98,6 +98,8 @@ class Step(Decision):
     practice_move: Move | None = None
     """In a study, the move played in the practice copy. `move` is then None."""
     experiment: Experiment | None = None
+    ideas: IdeaBatch | None = None
+    """The results of `experiment` and of `try_each`."""
     inventory: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     simulated_commands: int = 0

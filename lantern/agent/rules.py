@@ -132,6 +132,6 @@ def _objection(decision: Decision, status: Status) -> str:
         return f'"{command}" is several commands. Give only the first.'
     if is_surely_obscene(command):
         return "That command is obscene, so it was not played. Try something else."
-    if not is_fair(command, status.awaiting_key):
+    if not is_fair(command, status.awaiting_key, status.in_menu):
         return f'"{command}" is not allowed: no restarts, saves, hints or debugging. Play on.'
     return ""

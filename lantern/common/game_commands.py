@@ -153,9 +153,12 @@ def is_surely_obscene(command: str) -> bool:
     return is_obscene(re.sub(r"(?i)\bass\b", "", command))
 
 
-def is_fair(command: str, awaiting_key: bool = False) -> bool:
-    """Whether an agent may play this: one decent command that acts in the story, or one key."""
-    if awaiting_key and len(command) == 1:
+def is_fair(command: str, awaiting_key: bool = False, in_menu: bool = False) -> bool:
+    """Whether an agent may play this: one decent command that acts in the story, or one key.
+
+    A menu that such a command has opened, as a diary's, may be worked.
+    """
+    if (awaiting_key and len(command) == 1) or (in_menu and command.lower().startswith("menu ")):
         return True
     return not (is_chained(command) or is_meta(command) or is_surely_obscene(command))
 

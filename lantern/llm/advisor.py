@@ -50,6 +50,8 @@ class Advisor:
         self.state: ModelState = "none" if model is None else "ok"
         self.problem = ""
         self.usage = Usage()
+        self.was_cut_off = False
+        """Whether the latest reply ran into the limit on its length."""
         self._model = model
         self._seed = game_seed_from(seed)
         self._max_calls, self._max_tokens = max_calls, max_tokens
@@ -110,6 +112,7 @@ class Advisor:
             self._give_up("lost", str(error))
             raise
         self._record(role, prompt, reply, started)
+        self.was_cut_off = reply.cut_off
         return reply.text
 
     def count_unusable(self) -> None:

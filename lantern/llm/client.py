@@ -137,6 +137,7 @@ class ChatModel:
             text=last.text if last.text.strip() or last.hit_limit else last.reasoning or last.text,
             prompt_tokens=_total([one.prompt_tokens for one in tries]),
             completion_tokens=_total([one.completion_tokens for one in tries]),
+            cut_off=last.hit_limit,
             tries=len(tries),
             adapted=self._request.changes,
             waited=self._waited,

@@ -30,6 +30,8 @@ class ModelReply(Record):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     cached: bool = False
+    cut_off: bool = False
+    """It ran into the limit on its length."""
     tries: int = Field(default=1, ge=1)
     """How many replies the server wrote to get this one. The token counts cover them all."""
     adapted: tuple[str, ...] = ()

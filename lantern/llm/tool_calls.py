@@ -157,21 +157,24 @@ def _with_arguments(
     rest = _unbracketed(rest)
     arguments = read_arguments(rest if rest and given in ("", "{}") else given, schema)
     if arguments is not None and tool in _TAKE_COMMANDS:
-        commands = _commands_in(arguments.get("commands"))
+        commands = _commands_in(arguments.get("commands"), costs_moves=tool == "queue")
         arguments = {**arguments, "commands": [*commands]} if commands else None
     return None if arguments is None else (tool, arguments)
 
 
-def _commands_in(listed: JsonValue) -> list[str]:
-    """Each command of a list, or none if any is not one. A blank one is a key press."""
+def _commands_in(listed: JsonValue, costs_moves: bool) -> list[str]:
+    """The commands of a list, less whatever is not one. A blank one is a key press.
+
+    No moves are spent on a list that lacks a step.
+    """
     if isinstance(listed, str) and listed.lstrip().startswith("["):
         listed = literal_at(listed.lstrip()) or ("" if '"' in listed else listed.strip("[] "))
     given = listed if isinstance(listed, list) else [listed]
     if not all(type(item) in (str, int) for item in given):
         return []
     items = [command for item in given for command in _separate(str(item)) or [""]]
-    commands = [_listed_command(item) for item in items]
-    return commands if any(commands) and commands.count("") == items.count("") else []
+    commands = [command for item in items if (command := _listed_command(item)) or not item]
+    return commands if any(commands) and not (costs_moves and len(commands) < len(items)) else []
 
 
 def _separate(item: str) -> list[str]:

@@ -1,11 +1,10 @@
 """The agent's own tools, made of ordinary moves: `go_to`, `explore` and `queue`."""
 
-from difflib import get_close_matches
-
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.common.arguments import coerce
 from lantern.common.game_commands import OPPOSITE, normalise
+from lantern.common.names import find_named
 from lantern.common.text import count
 from lantern.errors import LanternError
 from lantern.policies.explorer.habits import spelled
@@ -74,13 +73,11 @@ class Delegation:
 
     def _plan_walk(self, name: str) -> str:
         """Make for the room of this name, or say why not."""
-        names, here = self._atlas.names(), self._atlas.here
-        rooms = {normalise(title): room for room, title in names.items()}
-        goal = rooms.get(normalise(name))
-        if goal is None:
-            near = [names[rooms[n]] for n in get_close_matches(normalise(name[:60]), rooms, 3, 0.5)]
-            cure = f"Near names: {', '.join(near)}." if near else "Give one of those under ROOMS."
-            return f'You have seen no room called "{name[:60]}". {cure}'
+        here = self._atlas.here
+        try:
+            goal = find_named(name, self._atlas.names(), "room")
+        except LanternError as error:
+            return str(error)
         if goal == here:
             return "You are in that room."
         if goal not in self._ways.walks(here):

@@ -20,14 +20,14 @@ from lantern.policies.itinerary import Itinerary
 from lantern.protocol import Status
 
 LONGEST_ROUTE = 1000
-ROUTING_BUDGET = 0.7
-"""The share of the search effort for working what a study found into the route."""
 IDEA_ROUNDS = 5
 IDEA_BUDGET = 0.1
 """For a policy that only asks its model for ideas: how often, and each round's share."""
 MOVES_BETWEEN_ROUNDS = 15
 BLIND_BUDGET = 0.05
 """For getting past an opening question, before which neither score nor room can be read."""
+ANYWHERE = ""
+"""In place of a room's name, for a move that the model gave for no one room."""
 
 _SPARE = "No more points or rooms are in reach, so I look around, with moves rehearsed as safe."
 
@@ -49,6 +49,8 @@ class RoutePlanner(Policy):
         self._ideas_tried: set[str] = set()
         self._rounds = self._moves_since_round = 0
         self._asked_at_score: int | None = None
+        self.simulated = 0
+        """By its rehearsals so far."""
 
     @property
     def promised_score(self) -> int:
@@ -116,6 +118,7 @@ class RoutePlanner(Policy):
             rooms = [status.location, *(step.location for step in self._route.steps)]
             commands = (normalise(step.action) for step in self._route.steps)
             self._surveyed_moves = set(zip(rooms, commands, strict=False))
+            self._surveyed_moves |= {(ANYWHERE, command) for _, command in self._surveyed_moves}
 
     async def _search(
         self, budget: float, ideas: tuple[str, ...] = (), must_gain: bool = False
@@ -127,6 +130,7 @@ class RoutePlanner(Policy):
         except ToolRefused as error:
             self._failures.append(shorten(str(error), 200))
             return False
+        self.simulated += route.simulated_commands
         if route.crashed:
             self._failures.append("Every batch of the search crashed the emulator.")
         self._obstacles, found = route.stuck_at, Itinerary.of(route)
@@ -138,7 +142,8 @@ class RoutePlanner(Policy):
     def _follow(self, status: Status) -> Decision:
         """The route's next move, in the model's words if it was the model's idea."""
         action, prospect = self._route.steps[0].action, self._route.prospect()
-        if reason := self._reasons.pop((status.location, normalise(action)), None):
+        key, reasons = (status.location, normalise(action)), self._reasons
+        if reason := reasons.pop(key, None) or reasons.pop((ANYWHERE, key[1]), None):
             move = play(action, reason.thought or prospect, "model", rehearsed=prospect)
             return move.model_copy(update={"goal": reason.goal})
         return play(action, f"rehearsed: {prospect}", "rehearsal")

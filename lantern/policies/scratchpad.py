@@ -2,21 +2,28 @@
 
 import re
 from collections import defaultdict, deque
+from contextlib import suppress
+
+from pydantic import JsonValue
 
 from lantern.agent.memory import RoomHistory
 from lantern.agent.policy import Context, Turn, play
 from lantern.agent.records import Decision, Step
+from lantern.agent.tools import ToolRefused
+from lantern.common.arguments import is_nothing
 from lantern.common.game_commands import OPPOSITE, normalise
 from lantern.common.text import clip, shorten
+from lantern.llm.idea_lists import parse_ideas
 from lantern.llm.model import CHARACTERS_PER_TOKEN, Prompt
 from lantern.llm.parsing import answer_of
-from lantern.llm.tool_calls import parse_tool_call
+from lantern.llm.tool_calls import ToolCall, parse_tool_call
 from lantern.policies import briefing
 from lantern.policies import react_prompts as prompts
 from lantern.policies.briefing import bullets, listing, section
 from lantern.policies.study_notes import StudyNotes, did_something
 from lantern.policies.toolbox import STUDY_TOOLS, Toolbox
 from lantern.protocol import Move, Status
+from lantern.study_protocol import MAX_IDEAS
 
 RECENT = 5
 """Actions shown from other rooms, folded into a summary at once, and checked for repeats."""
@@ -30,6 +37,9 @@ STOP = ("\n[Score", "\nOBSERVATION", "\n[CURRENT LOCATION]", "\nThe game says")
 _FIXED_TOKENS = 1300
 """About what the system prompt, the question and the reply take."""
 _GOAL = re.compile(r"\[GOAL\][*: \t]*\n?(?![A-Z]+:)([^\s<\[][^\n]*)")
+_NOTE = re.compile(r"(?m)(?:\[NOTE\]|^\W*NOTE:)[*: \t]*([^\s<][^\n]*)")
+_MOST_NOTES, _NOTE_SIZE = 3, 200
+_OTHER_TOOL = re.compile(r"(?i)\btool\W{1,6}(?!try)[a-z]")
 _BLANK_ACTION = re.compile(r'"action": *" *"')
 _Mark = tuple[str, object, int]
 
@@ -40,11 +50,11 @@ class Scratchpad:
     _toolbox: Toolbox
 
     def __init__(self, context: Context) -> None:
-        self.goal, self.findings = briefing.FIRST_GOAL, ""
-        self.is_studying = False
-        """In the practice copy, unless the model has turned from experiments to plain moves."""
+        self.goal = briefing.FIRST_GOAL
+        self.study: StudyNotes | None = None
+        """In the practice copy, unless the model has turned from ideas to plain moves."""
         self._context, self._advisor, self._memory = context, context.advisor, context.memory
-        self._study, self._studied_room = StudyNotes(context.tools), ""
+        self._notes = StudyNotes(context.tools)
         self._has_tools = self._has_just_moved = self._was_known_to_work = False
         self._changes = self._goal_set_at = self._turns_here = 0
         self._room, self._situation = context.memory.here, object()
@@ -62,11 +72,10 @@ class Scratchpad:
             self._toolbox = Toolbox(await context.tools.listed(), status, context.is_alone)
             self._has_tools = True
         self._situation = _situation(status)
-        self.is_studying = status.practice and not self._has_just_moved
-        if self.is_studying:
-            self.findings, self._studied_room = await self._study.fetch()
+        self.study = self._notes if status.practice and not self._has_just_moved else None
+        if self.study:
+            await self.study.fetch()
         else:
-            self.findings = ""
             await self._summarise(self._memory.here, turn.moves_left)
 
     def with_tools(self, system_prompt: str) -> str:
@@ -75,27 +84,28 @@ class Scratchpad:
             system_prompt += "\n\nTools:\n{tools}"
         return system_prompt.replace("{tools}", self._toolbox.listing)
 
-    def experiments(self) -> str:
-        return self._study.experiments() if self.is_studying else ""
+    def tried(self) -> str:
+        """What the study's tries have taught. The tools' results tell of the latest."""
+        is_shown = any(step.experiment or step.ideas for step in self._since_last_move)
+        return self._notes.tried(but_the_latest=is_shown)
 
     def recent_actions(self) -> str:
         """The last few outside this room."""
         elsewhere = [a for a in self._memory.attempts if a.room is not self._memory.here]
-        return "" if self.is_studying else bullets(a.line(160) for a in elsewhere[-RECENT:])
+        return "" if self.study else bullets(a.line(160) for a in elsewhere[-RECENT:])
 
     def location_summary(self) -> str:
-        """In play, this room's summary and the actions since. In a study, each room in turn."""
+        """In play, this room's summary and the actions since. In a study, some rooms in full."""
         room = self._memory.here
         since = bullets(attempt.line(300) for attempt in room.attempts[room.summarised :])
-        return self._studied_room if self.is_studying else f"{room.summary}\n{since}".strip()
+        return self.study.rooms if self.study else f"{room.summary}\n{since}".strip()
 
     def current_location(self, turn: Turn) -> str:
-        """Left out after an experiment, whose result says where it ended."""
-        has_experimented = any(step.experiment for step in self._since_last_move)
-        return "" if has_experimented and not turn.digest else briefing.situation(turn)
+        """Left out of a study's prompt, which is about no one position."""
+        return turn.digest if self.study else briefing.situation(turn)
 
     def hints(self, turn: Turn) -> list[str]:
-        if self.is_studying:
+        if self.study:
             return [prompts.BUDGET.format(calls=self._replies_left())]
         return [hint for hint in (*self._play_hints(turn.status), *turn.hints) if hint]
 
@@ -111,11 +121,15 @@ class Scratchpad:
         """Why the last call was not run."""
         return shorten(self._since_last_move[-1].refusal, 300) if self._since_last_move else ""
 
-    def parse(self, reply: str, turn: Turn) -> Decision:
-        """The tool call in a reply, or a correction if it has none. A [GOAL] in it is kept."""
+    async def parse(self, reply: str, turn: Turn) -> Decision:
+        """The tool call in a reply, or a correction if it has none. A goal or a note is kept."""
         self._take_goal(reply)
-        schemas = self._toolbox.schemas
-        call = parse_tool_call(_GOAL.sub("", reply), schemas) or parse_tool_call(reply, schemas)
+        for note in _NOTE.findall(answer_of(reply))[:_MOST_NOTES]:
+            with suppress(ToolRefused):
+                await self._context.tools.call("add_knowledge", {"fact": shorten(note, _NOTE_SIZE)})
+        schemas, rest = self._toolbox.schemas, _NOTE.sub("", _GOAL.sub("", reply))
+        call = parse_tool_call(rest, schemas) or parse_tool_call(reply, schemas)
+        call = self._as_ideas(rest, call) if turn.status.practice else call
         if call:
             is_withheld = call.tool in self._toolbox.withheld
             decision = Decision(
@@ -128,7 +142,7 @@ class Scratchpad:
         elif turn.status.awaiting_key and _BLANK_ACTION.search(reply):
             decision = play("", "The game is waiting for a key.", "model")
         else:
-            correction = prompts.STUDY_CORRECTION if self.is_studying else prompts.CORRECTION
+            correction = prompts.STUDY_CORRECTION if self.study else prompts.CORRECTION
             decision = briefing.unusable(self._advisor, correction)
         return decision.model_copy(update={"goal": self.goal})
 
@@ -141,8 +155,8 @@ class Scratchpad:
     def record(self, step: Step, status: Status) -> None:
         """Take in a step, whoever chose it."""
         move, memory = step.move, self._memory
-        self._study.record(step)
-        if move or step.experiment:
+        self._notes.record(step)
+        if move or step.experiment or step.ideas:
             self._since_last_move.clear()
             self._warned_of = ""
         if move:
@@ -150,6 +164,8 @@ class Scratchpad:
             self._changes += memory.attempts[-1].is_news and _may_have_changed_things(move)
         elif not step.answer:
             self._since_last_move.append(step)
+        if step.ideas:
+            self._changes += step.ideas.is_news
         if step.experiment:
             self._changes += step.experiment.is_news or did_something(step.experiment)
         if move or (step.tool in STUDY_TOOLS and not step.refusal):
@@ -159,13 +175,26 @@ class Scratchpad:
         self._turns_here = self._turns_here + 1 if memory.here is self._room else 0
         self._room, self._situation = memory.here, _situation(status)
 
+    def _as_ideas(self, reply: str, call: ToolCall | None) -> ToolCall | None:
+        """A list of commands is for `try_each`, whether or not the reply says so."""
+        is_named = call.tool == "try_each" if call else "try_each" in reply
+        is_other = call.tool in reply or call.tool != "play_action" if call else not self.study
+        if not is_named and (is_other or _OTHER_TOOL.search(reply)):
+            return call
+        thought, ideas, room = parse_ideas(reply, self._advisor.was_cut_off, self._notes.room_names)
+        if len(ideas) < (1 if is_named else 2):
+            return None if is_named else call
+        arguments: dict[str, JsonValue] = {"commands": [*ideas[:MAX_IDEAS]]}
+        is_room = room and not is_nothing(room) and not room.startswith("<")
+        return ToolCall(thought, "try_each", arguments | ({"room": room} if is_room else {}))
+
     def _mark(self, call: Decision) -> _Mark:
         """A call is a repeat only if it is made in the same situation, with no news between."""
         return _fingerprint(call), self._situation, self._changes
 
     def _repetition(self, decision: Decision, status: Status, warned_of: str) -> str:
         mark = self._mark(decision)
-        if decision.tool == "experiment":
+        if decision.tool in ("experiment", "try_each"):
             earlier = (call for calls in self._recent_calls.values() for call in calls)
             is_repeat = any((call[0], call[2]) == (mark[0], mark[2]) for call in earlier)
             if is_repeat and not decision.arguments.get("resume") and mark[0] != warned_of:
@@ -213,7 +242,9 @@ class Scratchpad:
         room.summary, room.summarised = shorten(summary, 600), end
 
     def _replies_left(self) -> int:
-        shown = [self.findings, self._studied_room, self.experiments(), self.tool_results()]
+        notes = self._notes
+        shown = [notes.opening, notes.findings, notes.obstacles, notes.texts, notes.rooms]
+        shown += [self.tried(), self.tool_results()]
         tokens_a_call = sum(map(len, shown)) // CHARACTERS_PER_TOKEN + _FIXED_TOKENS
         return min(self._advisor.calls_left, 1 + self._advisor.tokens_left // tokens_a_call)
 
@@ -253,7 +284,9 @@ def _may_hold_a_clue(move: Move) -> bool:
     return len(move.text) > 30 and not (move.failed or move.moved or is_handling)
 
 
-def _as_text(call: Decision) -> str:
+def _as_text(call: Step) -> str:
+    if call.experiment or call.ideas:  # the answer has the commands
+        return call.tool
     return shorten(" ".join([call.tool, *(f'"{value}"' for value in call.arguments.values())]), 140)
 
 

@@ -1,85 +1,173 @@
-"""What the ReAct model is shown during the study."""
+"""What the ReAct model is shown in the study: broad passes over rooms, and deep ones."""
+
+import re
+from collections import Counter
+from typing import TypeVar
 
 from lantern.agent.records import Step
 from lantern.agent.tools import ToolRefused, Tools
+from lantern.common import study_wording as wording
 from lantern.common.text import shorten
 from lantern.policies.briefing import bullets
-from lantern.study_protocol import Experiment, StudyFindings
+from lantern.study_protocol import WORKED, Experiment, IdeaBatch, Remark, StudyFindings
 
-MAX_HISTORY = 2200
-_IDLE = ("nothing", "word not known")
+# In characters.
+_BROAD_ROOMS, _DEEP_ROOMS, _OBSTACLES, _TEXTS, _LESSONS, _IN_VAIN = (
+    4500,
+    1500,
+    1800,
+    2800,
+    1600,
+    700,
+)
+_MOST_ROOMS, _DEEP_IN_A_ROW, _NEW_THINGS = 6, 2, 2
+Shown = TypeVar("Shown", str, Remark)
+_WORD = re.compile(r"[a-z]{4,}")
 
 
 class StudyNotes:
-    """The search's findings, one room in full, and the experiments so far."""
+    """The sections of a study's prompt. They are empty until `fetch` is called."""
 
     def __init__(self, tools: Tools) -> None:
         self._tools = tools
-        self._history: list[tuple[bool, str]] = []
-        self._shown: list[str] = []
-        self._opened: list[str] = []
-        self._asked_for_room = False
+        self.is_broad = True
+        """Rooms are shown for many ideas. In a deep pass, obstacles are shown for a plan."""
+        self.opening = self.findings = self.obstacles = self.texts = self.rooms = ""
+        self.room_names: list[str] = []
+        self._showing: list[str | Remark] = []
+        self._shown = Counter[str | Remark]()
+        self._things: dict[str, int] = {}
+        self._things_shown: dict[str | Remark, int] = {}
+        self._lessons: list[list[tuple[bool, str]]] = []
+        """For each call, its lines, and whether each tells of something that worked."""
+        self._in_vain: list[str] = []
+        self._deep_in_a_row = 0
+        self._pursued = self._just_read = ""
 
     def record(self, step: Step) -> None:
-        room = step.arguments.get("room")
-        self._asked_for_room = step.tool == "findings" and bool(room) and not step.refusal
-        if self._asked_for_room:
-            self._shown.append(step.observation.partition("\n")[0].removeprefix("Room: "))
-        if step.experiment:
-            self._history.append(_in_brief(step.experiment))
-            self._opened = [
-                *step.experiment.opened_rooms,
-                step.experiment.end.location,
-                *self._opened,
-            ]
+        """What was shown counts as seen once the model has answered it with something to try."""
+        room, done = step.arguments.get("room"), step.experiment
+        self._just_read = str(room or "") if step.tool == "findings" and not step.refusal else ""
+        if done or step.ideas:
+            self._shown.update(self._showing)
+            self._things_shown |= {k: self._things.get(str(k), 0) for k in self._showing}
+            self._deep_in_a_row = 0 if self.is_broad else self._deep_in_a_row + 1
+            self._pursued = done.end.location if done and did_something(done) else ""
+        if done:
+            self._lessons.append([_in_brief(done)])
+        elif step.ideas:
+            self._take_ideas(step.ideas)
 
-    async def fetch(self) -> tuple[str, str]:
-        """The overview of the findings, and the next room in full."""
+    async def fetch(self) -> None:
         try:
-            overview = await self._tools.call("findings")
+            found = (await self._tools.call("findings")).read(StudyFindings)
         except ToolRefused as error:
-            return str(error), ""
-        room = None if self._asked_for_room else self._next_room(overview.read(StudyFindings))
-        return overview.text, await self._room(room) if room else ""
+            self.findings = str(error)
+            return
+        self._things = {room.name: len(room.things) for room in found.rooms}
+        self.room_names, self.opening = list(self._things), found.opening
+        ranked = [r.name for r in sorted(found.rooms, key=lambda room: -room.unexplained)]
+        dull = {room.name for room in found.rooms if not room.unexplained}
+        ranked = [name for name in ranked if name not in dull] or ranked
+        fresh = [name for name in ranked if self._is_fresh(name)]
+        self.is_broad = bool(fresh) or self._deep_in_a_row >= _DEEP_IN_A_ROW
+        self._showing, self.findings = [], wording.achieved(found)
+        if self.is_broad:
+            self.obstacles = ""
+            await self._show_rooms(fresh or self._in_turn(ranked), _BROAD_ROOMS)
+        else:
+            self.findings += f"\n{wording.rooms(found)}"
+            pursued = [self._pursued] * (self._pursued in self._things)
+            troubled = [o.room for o in found.obstacles if o.room in self._things]
+            order = self._in_turn([*dict.fromkeys([*troubled, *ranked])])
+            await self._show_rooms([*pursued, *order], _DEEP_ROOMS)
+            self.obstacles = self._show_remarks(list(found.obstacles), _OBSTACLES)
+        self.texts = self._show_texts(found)
 
-    def _next_room(self, found: StudyFindings) -> str | None:
-        """Each room in turn: one just opened or tried, then by obstacles, then by things."""
-        by_things = sorted(found.rooms, key=lambda room: -len(room.things))
-        names = [room.name for room in by_things]
-        troubled = [o.room for o in found.obstacles if o.kind != "unused thing" and o.room in names]
-        order = [*(name for name in self._opened if name in names), *troubled, *names]
-        return min(order, key=self._shown.count, default=None)
+    def tried(self, but_the_latest: bool) -> str:
+        """A line for what each try taught: the latest, and then those that worked."""
+        calls = self._lessons[: len(self._lessons) - but_the_latest]
+        lines = [
+            (n >= len(calls) - 2, did, n, line) for n, c in enumerate(calls) for did, line in c
+        ]
+        kept = wording.within((line for *_, line in sorted(lines, reverse=True)), _LESSONS)
+        shown = f"{self.rooms} {self.obstacles}".lower()
+        in_vain = [idea for idea in reversed(self._in_vain) if idea.split()[-1] in shown]
+        others = ", ".join(wording.within(dict.fromkeys(in_vain), _IN_VAIN))
+        kept = [line for *_, line in lines if line in kept]
+        return bullets([*kept, *[f"Kept, and no use so far: {others}"] * bool(others)])
 
-    async def _room(self, name: str) -> str:
-        self._shown.append(name)
-        try:
-            return (await self._tools.call("findings", {"room": name})).text
-        except ToolRefused:
-            return ""
+    def _in_turn(self, ranked: list[Shown]) -> list[Shown]:
+        """The best first. Each showing moves one down, so that all get a turn."""
+        turns = {each: (n + 4) * (1 + 2 * self._shown[each]) for n, each in enumerate(ranked)}
+        return sorted(turns, key=turns.__getitem__)
 
-    def experiments(self) -> str:
-        """The latest few, and before them as many as fit of those that did something."""
-        numbered = list(enumerate(self._history))
-        ranked = sorted(numbered, key=lambda n: (n[0] >= len(numbered) - 5, n[1][0], n[0]))
-        kept, size = [], 0
-        for number, (_, line) in reversed(ranked):
-            size += len(line)
-            kept += [number] if size <= MAX_HISTORY else []
-        dropped = len(numbered) - len(kept)
-        lines = [self._history[number][1] for number in sorted(kept)]
-        return bullets([f"({dropped} more are left out)"] * bool(dropped) + lines)
+    def _is_fresh(self, room: str) -> bool:
+        return self._things[room] >= self._things_shown.get(room, -_NEW_THINGS) + _NEW_THINGS
+
+    async def _show_rooms(self, names: list[str], limit: int) -> None:
+        """As many as it takes to reach the limit, each in full."""
+        texts: list[str] = []
+        for name in list(dict.fromkeys(names))[:_MOST_ROOMS]:
+            if sum(map(len, texts)) < limit:
+                self._showing.append(name)
+                if name.lower() != self._just_read.lower():  # that is among the tools' results
+                    texts.append((await self._tools.call("findings", {"room": name})).text)
+        self.rooms = "\n\n".join(texts)
+
+    def _show_texts(self, found: StudyFindings) -> str:
+        """From other rooms: first those that bear on what is shown, by the words they share."""
+        words = {
+            text: set(_WORD.findall(f"{text.command} {text.reply}".lower())) for text in found.texts
+        }
+        counts = Counter(word for each in words.values() for word in each)
+        things = (t for room in found.rooms if room.name in self._showing for t in room.things)
+        subjects = set(_WORD.findall(" ".join(things).lower()))
+
+        def bearing(text: Remark) -> int:
+            return min(2, sum(counts[word] <= 4 for word in words[text] & subjects))
+
+        texts = sorted(found.texts, key=lambda text: -bearing(text))
+        if self.is_broad:
+            return self._show_remarks([text for text in texts if bearing(text)], _TEXTS // 4)
+        return self._show_remarks(texts, _TEXTS)
+
+    def _show_remarks(self, ranked: list[Remark], limit: int) -> str:
+        """Those that the rooms do not show, as far as they fit."""
+        order = self._in_turn([said for said in ranked if said.reply not in self.rooms])
+        kept = wording.within(map(wording.remark, order), limit)
+        self._showing += [said for said in order if wording.remark(said) in kept]
+        more = len(order) - len(kept)
+        return "\n".join(
+            [*kept, *[f"({more} more: call findings with a room.)"] * bool(more and kept)]
+        )
+
+    def _take_ideas(self, batch: IdeaBatch) -> None:
+        worked, replies, _ = wording.telling(batch)
+        self._lessons.append(
+            [
+                (
+                    result.verdict in WORKED,
+                    shorten(wording.idea(result).removeprefix("> "), 200),
+                )
+                for result in (*worked, *batch.earlier, *replies)
+            ]
+        )
+        since = {result.idea for result in batch.earlier}
+        self._in_vain = [idea for idea in self._in_vain if idea not in since]
+        self._in_vain += [r.idea for r in batch.results if not (r.is_news or r.verdict in WORKED)]
 
 
 def did_something(experiment: Experiment) -> bool:
-    return any(trial.verdict not in _IDLE for trial in experiment.trials)
+    return any(trial.verdict in WORKED for trial in experiment.trials)
 
 
 def _in_brief(experiment: Experiment) -> tuple[bool, str]:
     """Whether it did anything, and one line for it."""
-    trials = experiment.trials
-    steps = (t.move.action + f" [{t.verdict}]" * (t.verdict not in _IDLE) for t in trials)
-    worked = did_something(experiment)
+    trials, worked = experiment.trials, did_something(experiment)
+    steps = [t.command + f" [{t.verdict}]" * (t.verdict in (*WORKED, "died")) for t in trials]
+    steps = list(dict.fromkeys(steps)) or list(experiment.unplayed)
     said = [t.move.text for t in trials if not t.move.moved and t.verdict != "word not known"]
     line = shorten(f"{experiment.start.location}: {'; '.join(steps)}", 200)
-    reply = shorten(max(said, key=len, default=""), 200 if worked else 120)
+    reply = shorten(max(said, key=len, default=experiment.problem), 200 if worked else 140)
     return worked, line + " [nothing]" * (not worked) + f" -> {reply}" * bool(reply)

@@ -29,8 +29,8 @@ FINISH_STUDY = _own("finish_study", "End the study. The best route found is then
 _NEVER = NOT_FOR_AGENTS | NOT_FOR_POLICIES | {"status", "rehearse"}
 STUDY_TOOLS = {"findings", "experiment", "try_each"}
 _PEEKS = {"peek_action", "valid_actions"}
-_NOT_FOR_A_STUDY = {*_PEEKS, "get_map", "inventory", "memory"}
-"""The findings say more than these do, and each would cost a call."""
+_NOT_FOR_A_STUDY = {*_PEEKS, "get_map", "inventory", "memory", "add_knowledge", "play_action"}
+"""The study's own tools and notes do more for a call. A reply may still name these."""
 _LEFT_UNSAID = {"valid_actions": "resume"}
 
 

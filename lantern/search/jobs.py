@@ -1,13 +1,13 @@
 """The search's jobs for the worker. They import it there, so the server never loads it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lantern.engine.jobs import Report
-from lantern.search.results import Findings, Idea, Outcome, Rehearsed, Request
+from lantern.errors import LanternError
+from lantern.search.results import Findings, Rehearsed, Request
 
 if TYPE_CHECKING:
     from lantern.engine.game import Game
-    from lantern.study_protocol import StudyFindings
 
 
 def valid_actions(harmless_only: bool, game: "Game", _: Report) -> Findings:
@@ -35,21 +35,19 @@ def nouns(text: str, game: "Game", _: Report) -> list[str]:
     return things_in(text, game.emulator.story, game.grammar, reader.room(), reader.player())
 
 
-def findings(
-    room: str | None, request: Request, game: "Game", report: Report
-) -> tuple["StudyFindings | str", int]:
-    """The findings, and the commands simulated for them."""
+def study(
+    tool: str, subject: object, request: Request, game: "Game", report: Report
+) -> tuple[Any, int]:
+    """The answer of a method of `Study`, or its refusal as text; and the commands simulated."""
     from lantern.search.context import context_for
     from lantern.search.study.session import study_for
 
     before = context_for(game).simulated
-    return study_for(game).findings(room, request, report), context_for(game).simulated - before
-
-
-def experiment(idea: Idea, request: Request, game: "Game", report: Report) -> Outcome | str:
-    from lantern.search.study.session import study_for
-
-    return study_for(game).experiment(idea, request, report)
+    try:
+        answer = getattr(study_for(game), tool)(subject, request, report)
+    except LanternError as refusal:
+        answer = str(refusal)
+    return answer, context_for(game).simulated - before
 
 
 def valid_actions_in_experiment(game: "Game", _: Report) -> Findings | None:

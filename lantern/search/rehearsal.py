@@ -161,6 +161,14 @@ class Rehearsal:
         scores = [score for root, score in found if root == now]
         return max(self._game.turn.score or 0, *scores, *([tour.score] if tour else []))
 
+    def best_trail(self) -> Plan:
+        """The route that `best_score` speaks of."""
+        now, tour = self._history, self.progress.best_tour()
+        trails = [trail for root, trail in self._offered if root == now]
+        trails += [tour.trail] if tour else []
+        trails += [line.trail for line in self._lines if line.root == now]
+        return max(trails, key=lambda trail: sum(stop.gain for stop in trail), default=())
+
     def _forget_if_blind(self) -> None:
         """What was tried before the player or the score had been found was tried blind."""
         reader = self._game.reader

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lantern.engine.turn import GameTurn, Scene
+from lantern.study_protocol import Verdict
 
 
 @dataclass(frozen=True)
@@ -87,39 +88,35 @@ class Rehearsed:
 
 
 @dataclass(frozen=True)
-class Idea:
+class ExperimentRequest:
     """What an experiment is asked for."""
 
     commands: tuple[str, ...]
     room: str | None = None
     carrying: tuple[str, ...] = ()
     resume: bool = False
+    stops_at_failure: bool = True
 
 
 class Attempt(NamedTuple):
-    """What the search made of one command of an experiment."""
+    """What the search made of one move of an experiment."""
 
     command: str
     typed: str
-    changed: bool = False
-    gained: bool = False
+    verdict: Verdict | None = None
+    """None if the sandbox could not follow it: in a menu, or at or past a death."""
     advice: str = ""
 
 
-class Opened(NamedTuple):
-    """The names of what has just been found."""
-
-    rooms: tuple[str, ...]
-    things: tuple[str, ...]
-    points: tuple[str, ...]
-
-
 @dataclass(frozen=True)
-class Outcome:
+class ExperimentResult:
     """An experiment. `turns` has its start, and then one for each attempt."""
 
+    origin: str
     moves_before: int
     """The real game's moves, and those on the way to the start."""
+    done_before: tuple[str, ...]
+    first_scene: Scene
     turns: tuple[GameTurn, ...]
     attempts: tuple[Attempt, ...]
     survived: int
@@ -128,10 +125,6 @@ class Outcome:
     nouns: tuple[str, ...]
     problem: str
     unplayed: tuple[str, ...]
-    is_news: bool
-    opened: Opened
-    rooms_known: frozenset[int]
-    best_score: int
-    simulated: int
-    line: tuple[str, ...] = ()
+    line: tuple[str, ...]
     """The commands from the real position to where `resume` goes on."""
+    rooms_known: frozenset[int] = frozenset()

@@ -19,6 +19,7 @@ from lantern.engine.forks import Fork
 from lantern.engine.jobs import Report
 from lantern.search.context import SearchContext
 from lantern.search.exploration.loop import STARTS, Assignment, Exploration
+from lantern.search.ideas.rounds import IdeaRounds
 from lantern.search.routing.jobs import RoutingJobs
 from lantern.search.simulation.sandbox import OutOfWorkError
 from lantern.search.skills import SKILLS
@@ -34,6 +35,8 @@ _FIRST_STAGE, _GROWTH, _LARGEST_STAGE = 250_000, 0.3, 4_000_000
 _BATCHES_PER_STAGE, _SMALLEST_BATCH, _LARGEST_BATCH, _FEWEST_COMMANDS = 6, 50_000, 350_000, 120
 _RECIPES_SHARE, _TOURS_SHARE = 0.8, 0.8
 """The most that a stage spends on each, as a share of what it spends on exploring."""
+_IDEAS_SHARE = 0.6
+"""The same, for taking a caller's ideas to where they apply."""
 _PLATEAU, _SHORTEST_PLATEAU = 0.25, 1_200_000
 """With no progress for this share of the work so far, a fresh lineage begins."""
 _PATIENCE, _LEAST_PATIENCE = 0.4, 0.6 * WORK_PER_EFFORT
@@ -107,12 +110,10 @@ class Scheduler:
     def _openings(self, focus: Node | None) -> Iterator[_Job]:
         """New ideas are tried everywhere before anything else."""
         work = max(4 * _FIRST_STAGE, 600 * self._context.sandbox.price())
-        if (
-            self._known.once(("ideas", sum(map(len, self._known.ideas.values()))))
-            and self._known.ideas
-        ):
-            yield self._exploration("ideas", Exploration.try_ideas, 2 * work, None)
-        elif focus:
+        ideas = sum(map(len, self._known.ideas.values()))
+        if ideas and self._known.once(("ideas", ideas)):
+            yield self._idea_round(IdeaRounds.try_new, 2 * work)
+        if focus:
             yield self._exploration(
                 "focus", partial(Exploration.explore, focus=focus), work / 3, None
             )
@@ -122,6 +123,8 @@ class Scheduler:
         count = _LANES * max(
             1, round(size / min(_LARGEST_BATCH, max(least, size / _BATCHES_PER_STAGE)) / _LANES)
         )
+        for _ in range(_LANES if self._known.ideas else 0):
+            yield self._idea_round(IdeaRounds.combine, max(2 * least, _IDEAS_SHARE * size / _LANES))
         for _ in range(count):
             self._explorations += 1
             lane = self._explorations % _LANES
@@ -141,6 +144,12 @@ class Scheduler:
             return {name: (found, spent) for name, (found, spent) in exploration.tally.items()}
 
         return _Job(purpose, run, work, assignment.lineage)
+
+    def _idea_round(self, task: Callable[[IdeaRounds], None], work: float) -> _Job:
+        def run(rng: Random) -> None:
+            task(IdeaRounds(self._context, self._known, self._progress, rng))
+
+        return _Job("errands", run, work)
 
     def _choose_lineage(self) -> int:
         """The newest has as good a chance as all the others, until results say otherwise."""

@@ -67,7 +67,9 @@ class PracticeCopy(Playthrough):
         super().close()
 
     def _share(self, line: tuple[str, ...]) -> None:
-        fair = tuple(command for command in line if is_fair(command, awaiting_key=True))
+        fair = tuple(
+            command for command in line if is_fair(command, awaiting_key=True, in_menu=True)
+        )
         if fair and line != self._shared:
             self._real.simulator.take_line(fair)
         self._shared = line

@@ -2,39 +2,43 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from lantern.common.game_commands import is_chained, is_fair, split_idea
 from lantern.common.game_map import RoomMap
 from lantern.common.replies import is_refusal
+from lantern.common.text import clip
 from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report
 from lantern.engine.process import Engine
-from lantern.engine.replies import items_in
 from lantern.engine.turn import GameTurn
 from lantern.errors import LanternError
 from lantern.protocol import Effect, Route, RouteStep, ValidActions
 from lantern.search import jobs
-from lantern.search.results import Finding, Findings, Idea, Request
+from lantern.search.results import ExperimentRequest, Finding, Findings, Request
 from lantern.server.experiments import as_experiment
 from lantern.settings import Settings
-from lantern.study_protocol import MAX_EXPERIMENT_COMMANDS, Experiment, StudyFindings
+from lantern.study_protocol import (
+    MAX_EXPERIMENT_COMMANDS,
+    MAX_IDEA_COMMANDS,
+    MAX_IDEAS,
+    Experiment,
+    IdeaBatch,
+    StudyFindings,
+)
 
 MAX_ACTIONS = 100
 MAX_SUGGESTIONS = 8
-MAX_IDEAS = 20
-MAX_IDEA_COMMANDS = 10
 MAX_CARRIED = 8
 USUAL_MOVES = 100
 CALL_EFFORT = 0.5
 """The most that a rehearsal with no budget spends, since a chat client waits only a minute."""
-_EFFECT_CHARACTERS = 400
+_EFFECT_CHARACTERS, _OPENING_CHARACTERS = 400, 5000
 _UNFAIR = (
     "{!r} was left out: give single commands that act in the story, with no restarts, saves, "
     "hints or debugging. "
 )
-_NOTHING_TO_RESUME = "No experiment has been made from this position, so none was resumed."
 _INTERRUPTED = "The search was interrupted. The game is unchanged."
 
 
@@ -49,7 +53,6 @@ class Simulator:
         self.simulated = 0
         self.line: tuple[str, ...] | None = None
         """From the real position to where the last experiment ended."""
-        self._line_starts_at: GameTurn | None = None
         self._found: dict[bool, tuple[GameTurn, Findings]] = {}
 
     def peek(self, action: str) -> GameTurn:
@@ -140,15 +143,33 @@ class Simulator:
         )
 
     def findings(self, room: str | None = None, report: Report | None = None) -> StudyFindings:
-        self._require("findings", "search")
+        found: StudyFindings = self._study("findings", _name(room), report)[0]
+        opening = "" if room else f"{self._engine.opening.text}\n{found.opening}"
+        extras = {
+            "opening": clip(opening, _OPENING_CHARACTERS),
+            "max_score": self._engine.max_score,
+        }
+        return found.model_copy(update=extras)
+
+    def try_each(
+        self, commands: Sequence[str], room: str | None = None, report: Report | None = None
+    ) -> IdeaBatch:
+        self._require("try_each", "search")
         self._engine.checked("")
-        job = partial(jobs.findings, _name(room), self._request())
-        found, simulated = self._engine.run(job, _INTERRUPTED, report)
-        self.simulated += simulated
-        if isinstance(found, str):
-            raise LanternError(found)
-        carried = () if room else tuple(items_in(self._engine.scene().inventory))
-        return found.model_copy(update={"carried": carried, "max_score": self._engine.max_score})
+        if not 0 < len(commands) <= MAX_IDEAS:
+            raise LanternError(f"Send 1 to {MAX_IDEAS} commands.")
+        ideas, problems = list[tuple[str, ...]](), []
+        for idea in commands:
+            try:
+                ideas += self._commands_of([idea.lower()])
+            except LanternError as error:
+                problems.append(str(error))
+        problem = f"Left out: {len(problems)}. {problems[0]}" if problems else ""
+        if not ideas:
+            raise LanternError(problem or "Send commands that are not blank.")
+        answer, simulated = self._study("try_each", _name(room), report, tuple(ideas))
+        batch: IdeaBatch = answer
+        return batch.model_copy(update={"problem": problem, "simulated_commands": simulated})
 
     def experiment(
         self,
@@ -166,33 +187,41 @@ class Simulator:
                 "to carry; resume goes on from where they end."
             )
         typed = tuple(map(self._engine.checked, lines))
-        fair = tuple(line for line in typed if is_fair(line, awaiting_key=True))
+        fair = tuple(line for line in typed if is_fair(line, awaiting_key=True, in_menu=True))
         skipped = "".join(_UNFAIR.format(line) for line in typed if line not in fair).strip()
         if not fair:
             raise LanternError(skipped)
-        idea = Idea(fair, _name(room), tuple(filter(None, map(_name, carrying))), resume)
-        job = partial(jobs.experiment, idea, self._request())
-        outcome = self._engine.run(job, _INTERRUPTED, report)
-        if isinstance(outcome, str):
-            raise LanternError(outcome)
-        self.simulated += outcome.simulated
-        if resume and self._line_starts_at is not self._engine.turn:
-            skipped = f"{skipped} {_NOTHING_TO_RESUME}".strip()
-        self.line, self._line_starts_at = outcome.line, self._engine.turn
-        outcome = replace(outcome, problem=f"{skipped} {outcome.problem}".strip())
-        return as_experiment(outcome, {*self.atlas.places})
+        things = tuple(filter(None, map(_name, carrying)))
+        asked = ExperimentRequest(fair, _name(room), things, resume)
+        (result, news), simulated = self._study("experiment", asked, report)
+        self.line = result.line
+        done = as_experiment(result, news, {*self.atlas.places})
+        extras = {"problem": f"{skipped} {done.problem}".strip(), "simulated_commands": simulated}
+        return done.model_copy(update=extras)
 
     def take_line(self, commands: tuple[str, ...]) -> None:
         """Give the search a line that was played from the real position in the practice copy."""
-        job = partial(jobs.experiment, Idea(commands), self._request())
-        outcome = self._engine.run(job, _INTERRUPTED)
-        self._line_starts_at = self._engine.turn
-        self.simulated += 0 if isinstance(outcome, str) else outcome.simulated
+        with suppress(LanternError):
+            self._study("experiment", ExperimentRequest(commands, stops_at_failure=False))
 
-    def _request(self) -> Request:
-        """For the study, which plans for as many moves as the latest rehearsal did."""
+    def _study(
+        self,
+        tool: str,
+        subject: object,
+        report: Report | None = None,
+        ideas: tuple[tuple[str, ...], ...] = (),
+    ) -> tuple[Any, int]:
+        """An answer, and the commands simulated. It plans for the moves of the latest rehearsal."""
+        self._require(tool, "search")
+        self._engine.checked("")
         visited = frozenset(self.atlas.places)
-        return Request(USUAL_MOVES, self._effort, 0, visited, read_code=self.read_code)
+        request = Request(USUAL_MOVES, self._effort, 0, visited, ideas, read_code=self.read_code)
+        job = partial(jobs.study, tool, subject, request)
+        answer, simulated = self._engine.run(job, _INTERRUPTED, report)
+        self.simulated += simulated
+        if isinstance(answer, str):
+            raise LanternError(answer)
+        return answer, simulated
 
     def _findings_in_experiment(self) -> Findings:
         self._require("valid_actions with resume", "search")

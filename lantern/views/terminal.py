@@ -11,10 +11,12 @@ from rich.text import Text
 from lantern.agent import tools
 from lantern.agent.records import Event, Header, RehearsalRecord, Step, Summary
 from lantern.agent.trace import TraceWriter
-from lantern.common.text import count, plain
+from lantern.common import study_wording
+from lantern.common.text import count, plain, shorten
 from lantern.llm.advisor import ModelCall
 from lantern.policies.table import NO_MODEL
 from lantern.settings import Settings
+from lantern.study_protocol import IdeaBatch
 
 LABEL_WIDTH = 13
 
@@ -120,6 +122,9 @@ class Transcript:
             self._row("GOAL", step.goal, "magenta")
         self._row("OVERRULED", step.overruled, "yellow")
         self._row("THOUGHT", step.thought, "italic")
+        if step.ideas:
+            self._ideas(step.ideas)
+            return
         if step.tool:
             self._row("TOOL", call_of(step), "bold cyan")
         elif step.model_calls and not self._prompts:
@@ -128,6 +133,18 @@ class Transcript:
             self._row("REFUSED", step.refusal, "yellow")
         else:
             self._row("OBSERVATION", move.text if move else step.observation)
+
+    def _ideas(self, batch: IdeaBatch) -> None:
+        """At a glance, what worked first. The trace has every reply whole."""
+        worked, replies, _ = study_wording.telling(batch)
+        self._row("TOOL", f"try_each, with {count(len(batch.results), 'idea')}", "bold cyan")
+        lists = (("WORKED", [*worked, *batch.earlier], "green"), ("REPLIES", replies[:3], ""))
+        for label, results, style in lists:
+            lines = (shorten(study_wording.idea(result), 170) for result in results)
+            self._row(label, "\n".join(lines), style)
+        self._row("OBSERVATION", f"{study_wording.opened(batch)}\n{batch.problem}")
+        others = [r.idea for r in batch.results if r not in (*worked, *replies[:3])]
+        self._row("OTHERS", shorten(" | ".join(others), 340), "dim")
 
     def _exchange(self, call: ModelCall) -> None:
         if call.prompt.system != self._system:

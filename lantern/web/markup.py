@@ -8,7 +8,8 @@ from jinja2 import Environment, PackageLoader
 
 from lantern.agent.records import Step
 from lantern.agent.trace import Trace
-from lantern.common.text import count
+from lantern.common.study_wording import telling
+from lantern.common.text import count, shorten
 from lantern.engine.titles import title_of
 from lantern.protocol import Move
 from lantern.server.saves import is_autosave
@@ -27,6 +28,8 @@ _templates.globals.update(
     call_of=call_of,
     count=count,
     is_autosave=is_autosave,
+    shorten=shorten,
+    telling=telling,
     title_of=title_of,
     wording=wording,
 )

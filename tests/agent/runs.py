@@ -57,7 +57,8 @@ def commands(*lines):
 def section(prompt, title):
     """The body of one [TITLE] block of a prompt, or an empty string."""
     found = re.search(
-        rf"^\[{title}\]\n(.*?)(?=\n\n\[[A-Z ]+\]\n|\n\nWhat do you|\n\n[^\n]*\Z)",
+        rf"^\[{title}\]\n(.*?)(?=\n\n\[[A-Z ]+\]\n"
+        r"|\n\n(?:What do you|What might|Pick an)|\n\n[^\n]*\Z)",
         prompt,
         re.M | re.S,
     )

@@ -34,7 +34,7 @@ def test_a_queued_command_keeps_the_rules():
 
 def test_a_walk_to_an_unknown_room_costs_nothing():
     played = play([call("go_to", room="The Moon"), call(action="wait")], 1)
-    assert "no room called" in section(played.prompts("react")[1], "WARNING")
+    assert "Near names: Jetty" in section(played.prompts("react")[1], "WARNING")
 
 
 def test_a_walk_to_a_misnamed_room_is_refused_with_the_near_names():

@@ -361,4 +361,6 @@ def test_a_blank_among_an_experiments_commands_is_a_key_press():
     tools = {"experiment": {"properties": {"commands": {"type": "array"}}}}
     reply = 'TOOL: experiment\nARGS: {"commands": ["climb stage", "", "north"]}'
     assert parse_tool_call(reply, tools).arguments == {"commands": ["climb stage", "", "north"]}
-    assert parse_tool_call(reply.replace('""', '"<command>"'), tools) is None
+    for other in ('"<command>"', '"nothing"'):  # what is no command costs only itself
+        parsed = parse_tool_call(reply.replace('""', other), tools)
+        assert parsed.arguments == {"commands": ["climb stage", "north"]}

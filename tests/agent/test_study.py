@@ -11,16 +11,17 @@ from rich.console import Console
 from lantern import Run, Settings, Tools, create_server, read_trace
 from lantern.llm.model import ModelUnavailable
 from lantern.policies import layered, two_phase
-from lantern.policies.planner import ROUTING_BUDGET
-from lantern.policies.study import StudyPhase
+from lantern.policies.study import SEARCH_BUDGET, StudyPhase
 from lantern.views.terminal import Transcript
+from lantern.web.markup import transcript
 from tests.agent.runs import run, section
 from tests.scripted import ScriptedModel, call
 
 MOVES = 12
 WINNING = ["take coin", "north", "say echo", "north", "take gem"]
-WRONG = call("experiment", commands=["say shadow"], room="Hall")
-ANSWER = call("experiment", thought="An echo answers.", commands=["say echo"], room="hall")
+GUESSES = "1. say wind\n2. say river"
+WRONG = call("experiment", commands=["say shadow", "nothing"], room="Hall")
+ANSWER = call("try_each", thought="An echo answers.", commands=["say owl", "say echo"])
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +32,7 @@ def alone(riddle):
 @pytest.fixture(scope="module")
 def studied(riddle, tmp_path_factory):
     trace = tmp_path_factory.mktemp("trace") / "study.jsonl"
-    replies = [call("findings", room="Hall"), f"[GOAL] Answer it\n{WRONG}", ANSWER]
+    replies = [GUESSES, f"[GOAL] Answer it\n{WRONG}\n[NOTE] It is no shadow.", ANSWER]
     return run(riddle, model=ScriptedModel(replies), max_moves=MOVES, trace=trace), trace
 
 
@@ -41,7 +42,7 @@ def test_one_idea_is_enough_and_the_search_does_the_rest(studied, alone):
     assert [step.phase for step in played.steps[:4]] == ["study"] * 3 + ["play"]
     assert not any(step.move for step in played.steps[:3])
     assert played.summary.report["study"]["ended_because"] == "the score is full"
-    assert played.steps[2].experiment.opened_rooms == ("Vault",)
+    assert played.steps[2].ideas.opened_rooms == ("Vault",)
     assert played.summary.moves == len(played.actions) <= MOVES
 
 
@@ -59,7 +60,7 @@ def test_a_model_that_has_finished_is_asked_again_once_if_routing_finds_rooms(ri
     assert "found more rooms: Cellar." in again
     assert "found more rooms" not in before
     budgets = [rehearsal.budget for step in played.steps for rehearsal in step.rehearsals]
-    assert sum(budgets) == pytest.approx(1 + ROUTING_BUDGET)
+    assert sum(budgets) == pytest.approx(1 + SEARCH_BUDGET)
 
 
 def test_a_move_is_shown_with_the_reason_that_found_it(studied):
@@ -70,27 +71,54 @@ def test_a_move_is_shown_with_the_reason_that_found_it(studied):
     assert played.summary.model_moves == 1
 
 
-def test_the_prompt_shows_the_obstacle_and_then_what_the_idea_did(studied):
+def test_the_broad_pass_shows_rooms_and_the_deep_one_obstacles_and_what_was_tried(studied):
     first, second, third = studied[0].prompts("react")
-    assert "- Hall: north -> The voice wants you to say the answer." in section(first, "FINDINGS")
+    assert "A hall is north." in section(first, "OPENING") and "TOOL: try_each" in first
+    assert "Porch: take coin (+5)" in section(first, "FINDINGS")
     assert "never speaks first" in section(first, "LOCATION SUMMARY")
-    assert "never speaks first" in section(second, "TOOL RESULTS")
+    assert first.count("north -> The voice wants you to say the answer.") == 1
+    assert "TOOL: experiment" in second and "Tried 2 ideas, and none" in second
+    assert second.count("The voice wants you to say the answer.") == 1
     assert "> say shadow [nothing] Nothing seems to happen." in section(third, "TOOL RESULTS")
-    assert (
-        section(third, "EXPERIMENTS SO FAR")
-        == "- Hall: say shadow [nothing] -> Nothing seems to happen."
-    )
+    assert "say river" in section(third, "TRIED SO FAR")
     assert section(third, "GOAL") == "Answer it"
+    assert section(third, "KNOWLEDGE") == "- It is no shadow."
 
 
-def test_the_study_is_in_the_trace_and_the_transcript(studied):
+def test_the_study_is_in_the_trace_and_what_worked_comes_first_on_screen(studied):
     played, path = studied
     assert list(read_trace(path).steps) == played.steps
     console = Console(record=True, width=200)
     Transcript(console).show(played.steps[2])
-    text = console.export_text()
-    for shown in ("Study 1", "Answer it", 'room="hall"', "A way opens", "New rooms: Vault"):
-        assert shown in text
+    for text in (console.export_text(), str(transcript.step(played.steps[2], True))):
+        text = text.rpartition("</pre>")[2]
+        shown = ("Answer it", "An echo answers.", "say echo", "A way opens", "say owl")
+        assert sorted(shown, key=text.index) == list(shown)
+        assert "rooms: Vault" in text
+
+
+@pytest.mark.slow
+def test_the_search_works_while_the_model_thinks_and_its_speed_changes_nothing(riddle, studied):
+    class Slow(ScriptedModel):
+        async def complete(self, prompt, seed):
+            seen = len(reports)
+            while len(self.prompts) == 1 and len(reports) == seen:  # until the search reports
+                await asyncio.sleep(0.01)
+            return await super().complete(prompt, seed)
+
+    reports, replies = [], [call.reply.text for s in studied[0].steps for call in s.model_calls]
+    slow = run(riddle, model=Slow(replies), max_moves=MOVES, on_progress=reports.append)
+    assert slow.prompts("react") == studied[0].prompts("react")
+    assert slow.actions == studied[0].actions
+    assert slow.summary.simulated_commands == studied[0].summary.simulated_commands
+
+
+@pytest.mark.slow
+def test_a_model_that_fails_part_way_leaves_what_it_had_found(riddle):
+    replies = iter([call("try_each", commands=["say echo"])])
+    model = ScriptedModel(lambda prompt: next(replies, None) or _lost(prompt))
+    played = run(riddle, model=model, max_moves=3)  # too few for the full score
+    assert (played.summary.score, played.summary.model_state) == (15, "lost")
 
 
 @pytest.mark.slow
@@ -136,6 +164,7 @@ def _round(*replies):
         pytest.param(_round("Bananas!", "", call("undo"), call(action="restart")), id="nonsense"),
         pytest.param(_round(call(action="take coin"), call(action="drop coin")), id="giving back"),
         pytest.param(_round(call("experiment", commands=["say doom"], room="Moon")), id="lost"),
+        pytest.param(_round("- say doom\n- west\n- drop coin"), id="harmful ideas"),
         pytest.param(_lost, id="dead server"),
     ],
 )
@@ -165,6 +194,7 @@ def test_every_tool_answers_for_the_copy_and_no_real_move_is_spent(riddle):
     assert played.summary.model_moves == 0  # the survey had found the coin
 
 
+@pytest.mark.slow
 def test_a_run_stopped_in_its_study_leaves_the_server_on_the_real_game(riddle):
     async def main(settings):
         async with Client(create_server(settings)) as client:

@@ -1,6 +1,8 @@
 """The stand-ins' benchmark: what the hinter knows, when it speaks, and the gap that it closes."""
 
-from evaluation.benchmarks.stand_ins.players import HintingPlayer
+import json
+
+from evaluation.benchmarks.stand_ins.players import HintingPlayer, bag, solver
 from evaluation.benchmarks.stand_ins.tables import Result, gap_closed
 from evaluation.benchmarks.stand_ins.walkthrough import PuzzleStep, Walkthrough, read_walkthrough
 from lantern.engine.library import read_story
@@ -17,9 +19,22 @@ def test_the_hinter_knows_no_walking_and_no_plain_taking(games_dir):
 def test_a_hint_waits_until_its_room_and_its_things_are_shown():
     hint = PuzzleStep("Hall", "ring bell", (frozenset({"bell"}),), stay=0)
     hinter = HintingPlayer(Walkthrough((), (hint,), 0, word_length=9), seed=0)
-    assert "TOOL: finish_study" in hinter("[STUDY]\nThink.\n\n- Porch: bell")
-    assert "TOOL: findings" in hinter("[STUDY]\nThink.\n\n- Hall: rug")
-    assert '["ring bell"], "room": "Hall"' in hinter("[STUDY]\nThink.\n\n- Hall: rug, bell")
+    assert "TOOL: finish_study" in hinter("[STUDY]\nThink.\n\n[FINDINGS]\n- Porch: bell")
+    assert "TOOL: findings" in hinter("[STUDY]\nThink.\n\n[FINDINGS]\n- Hall: rug")
+    shown = "[STUDY]\nThink.\n\n[FINDINGS]\n- Hall: rug, bell"
+    assert 'try_each\nARGS: {"commands": ["ring bell"]}' in hinter(shown)
+    assert 'experiment\nARGS: {"commands": ["ring bell"], "room": "Hall"}' in hinter(shown)
+
+
+def test_the_bag_has_no_directions_and_the_solver_goes_on_past_a_failed_step():
+    walkthrough = Walkthrough(("n", "take moon", "ring bell", "go east"), (), 0, word_length=9)
+    sent = json.loads(bag(walkthrough, 100, seed=0)("").partition("ARGS: ")[2])
+    assert sorted(sent["commands"]) == ["ring bell", "take moon"]
+    player = solver(walkthrough, 100, by_experiment=True)
+    player("")
+    assert '["ring bell", "go east"], "resume": true' in player(
+        "Not played (2): ring bell; go east"
+    )
 
 
 def test_the_gap_is_summed_in_shares_of_the_maximum_where_the_walkthrough_is_ahead():

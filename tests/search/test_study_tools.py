@@ -1,4 +1,4 @@
-"""`findings` and `experiment`, through a real MCP client."""
+"""`findings`, `try_each` and `experiment`, through a real MCP client."""
 
 import asyncio
 import base64
@@ -9,12 +9,12 @@ from fastmcp import Client
 from lantern.agent.tools import ToolRefused, Tools
 from lantern.server.tools import create_server
 from lantern.settings import PROJECT_DIR, Settings
-from lantern.study_protocol import Experiment, StudyFindings
+from lantern.study_protocol import Experiment, IdeaBatch, StudyFindings
 
 
 def with_tools(job, **settings):
     async def main():
-        async with Client(create_server(Settings(search_effort=0.1, **settings))) as client:
+        async with Client(create_server(Settings(search_effort=0.03, **settings))) as client:
             return await job(Tools(client))
 
     return asyncio.run(main())
@@ -24,13 +24,19 @@ async def experiment(tools, *commands, **arguments):
     return (await tools.call("experiment", {"commands": commands, **arguments})).read(Experiment)
 
 
+async def try_each(tools, *commands, **arguments):
+    return (await tools.call("try_each", {"commands": commands, **arguments})).read(IdeaBatch)
+
+
 def verdicts(done):
     return [trial.verdict for trial in done.trials]
 
 
 def test_each_command_gets_its_verdict_and_the_real_game_stands_still(solution):
     async def job(tools):
-        first = await experiment(tools, "north", "west", "open chest", "jump", "frobnicate chest")
+        first = await experiment(
+            tools, "north", "west", "open chest", "open chest", "frobnicate chest"
+        )
         second = await experiment(tools, "take lantern", "close chest", resume=True)
         afresh = await experiment(tools, "take lantern")
         return first, second, afresh, await tools.status()
@@ -46,6 +52,7 @@ def test_each_command_gets_its_verdict_and_the_real_game_stands_still(solution):
     assert status.simulated_commands > 0
 
 
+@pytest.mark.slow
 def test_the_search_walks_fetches_and_rewords_and_the_route_takes_it_in(solution):
     async def job(tools):
         await experiment(tools, *solution[:13])
@@ -61,23 +68,106 @@ def test_the_search_walks_fetches_and_rewords_and_the_route_takes_it_in(solution
     assert route.score >= done.end.score > 0
 
 
-@pytest.fixture
-def sesame(tmp_path):
-    path = tmp_path / "sesame.z5"
-    path.write_bytes(base64.b64decode((PROJECT_DIR / "tests/data/sesame.b64").read_bytes()))
+def story_file(name, folder):
+    path = folder / f"{name}.z5"
+    path.write_bytes(base64.b64decode((PROJECT_DIR / f"tests/data/{name}.b64").read_bytes()))
     return str(path)
 
 
-def test_a_later_experiment_has_the_finds_and_not_what_the_search_has_spoilt(sesame):
+@pytest.fixture
+def sesame(tmp_path):
+    return story_file("sesame", tmp_path)
+
+
+def test_ideas_in_no_order_are_put_together_without_what_the_search_has_spoilt(sesame):
     async def job(tools):
-        first = await experiment(tools, "say echo", room="Hall")
-        return first, await experiment(tools, "say grow", room="Garden")
+        early = await try_each(tools, "say grow", "say shadow")
+        late = await try_each(tools, "eat vase", "utter echo", "frobnicate vase", "restart")
+        route = await tools.rehearse(20, budget=0.5)
+        return early, late, await try_each(tools, "jump"), route, await tools.status()
 
-    first, second = with_tools(job, game=sesame)
-    assert (first.start.score, second.start.score) == (1, 0)
-    assert verdicts(second) == ["points"]
+    early, late, last, route, status = with_tools(job, game=sesame)
+    assert (early.results[0].room, early.results[0].reply) == (
+        "Garden",
+        "You need the charm for that.",
+    )
+    best, *_, worst = late.results
+    assert (best.typed, best.verdict, best.room) == ("say echo", "changed something", "Hall")
+    assert (worst.verdict, late.opened_things) == ("word not known", ("charm (Hall)",))
+    assert "'restart'" in late.problem
+    assert [(r.idea, r.points) for r in (*late.earlier, *last.earlier)] == [("say grow", 5)]
+    assert route.score == 6
+    assert (status.moves, status.score) == (0, 0)
 
 
+@pytest.mark.slow
+def test_an_idea_is_taken_to_its_room_with_what_it_names(solution):
+    async def job(tools):
+        await experiment(tools, *solution[:13])
+        return await tools.call("try_each", {"commands": ["sing", "hand herring to gull"]})
+
+    answer = with_tools(job)
+    best = answer.read(IdeaBatch).results[0]
+    assert (best.typed, best.verdict) == ("give herring to gull", "points")
+
+
+def test_an_experiment_says_where_it_starts_and_has_what_was_achieved(tmp_path):
+    async def job(tools):
+        await experiment(tools, "say echo", room="Hall")
+        commands = ["go to Pond", "go to Moon", "wait"]
+        return await tools.call("experiment", {"commands": commands, "room": "porch"})
+
+    answer = with_tools(job, game=story_file("riddle", tmp_path))
+    done = answer.read(Experiment)
+    assert answer.text.startswith("Start: Porch, score 15, ")
+    assert "Carrying: a coin.\nDone before: Porch: take coin (+5)" in answer.text
+    assert (
+        "say echo (+10)" in answer.text and "> go to Pond [changed something] Pond" in answer.text
+    )
+    assert (done.end.location, done.unplayed) == ("Pond", ("wait",))
+    assert done.problem.startswith('No room seen so far is called "Moon". Near names: ')
+
+
+def test_an_experiment_stops_at_a_failed_walk_take_or_fetch_with_the_refusal(tmp_path, sesame):
+    async def walks(tools):
+        walk = await experiment(tools, "north", "north", "take gem")
+        return walk, await experiment(tools, "take coin", "take coin", "wait")
+
+    walk, twice = with_tools(walks, game=story_file("riddle", tmp_path))
+    assert not twice.unplayed
+    assert walk.unplayed == ("take gem",) and "say the answer" in walk.trials[-1].move.text
+
+    async def takes(tools):
+        take = await experiment(tools, "take vase", "east")
+        return take, await experiment(tools, "say grow", room="Garden", carrying=["vase"])
+
+    take, fetch = with_tools(takes, game=sesame)
+    assert (take.unplayed, take.problem) == (("east",), 'It stopped at "take vase", which failed.')
+    assert (fetch.trials, fetch.unplayed) == ((), ("say grow",))
+    assert fetch.problem.startswith('Could not fetch vase. In Hall, "take vase" gave: ')
+
+
+def test_an_experiment_works_a_menu(tmp_path):
+    async def job(tools):
+        first = await experiment(tools, "examine diary", "menu 1")
+        return first, await experiment(tools, "menu 9", resume=True)
+
+    first, second = with_tools(job, game=story_file("attic", tmp_path))
+    assert "It rained." in first.trials[1].move.text
+    assert (second.trials, second.unplayed) == ((), ("menu 9",))
+
+
+def test_a_change_is_no_failure_whatever_its_words_and_a_list_may_come_as_text():
+    async def job(tools):
+        commands = "['north', 'west', 'open chest', 'open chest', 'nothing']"
+        return (await tools.call("experiment", {"commands": commands})).read(Experiment)
+
+    done = with_tools(job)
+    assert [trial.move.failed for trial in done.trials] == [False, False, False, True, True]
+    assert verdicts(done)[2:4] == ["new thing", "nothing"]
+
+
+@pytest.mark.slow
 def test_what_a_refusal_asks_for_is_fetched(sesame):
     async def job(tools):
         await tools.call("findings")
@@ -88,15 +178,16 @@ def test_what_a_refusal_asks_for_is_fetched(sesame):
     assert verdicts(done) == ["points"] and "charm" in done.inventory[0]
 
 
+@pytest.mark.slow
 def test_ideas_that_do_nothing_leave_later_experiments_their_moves(sesame):
     async def job(tools):
-        ideas = [(f"say word{n}", ("Hall", "Garden")[n % 2]) for n in range(8)]
-        return [(await experiment(tools, idea, room=room)).start.moves for idea, room in ideas]
+        ideas = [(f"say word{n}", ("Hall", "Garden")[n % 2]) for n in range(4)]
+        return [await experiment(tools, idea, room=room) for idea, room in ideas]
 
-    starts = with_tools(job, game=sesame)
-    assert starts[-2:] == starts[:2]
+    assert "say word" not in "".join(with_tools(job, game=sesame)[-1].done_before)
 
 
+@pytest.mark.slow
 def test_a_room_is_found_by_the_title_that_an_experiment_gave_it(sesame):
     async def job(tools):
         await experiment(tools, "say echo", "look", room="Hall")
@@ -111,6 +202,7 @@ def test_a_forbidden_command_costs_only_itself():
     assert "'help'" in done.problem
 
 
+@pytest.mark.slow
 def test_a_whole_game_sent_in_parts_becomes_the_route(solution):
     async def job(tools):
         await experiment(tools, *solution[:20])
@@ -122,14 +214,21 @@ def test_a_whole_game_sent_in_parts_becomes_the_route(solution):
     assert (route.score, done.best_score) == (100, 100)
 
 
-def test_findings_are_bounded_and_say_what_they_leave_out(games_dir):
+@pytest.mark.slow
+def test_findings_hold_what_matters_once_and_no_room_is_guessed(games_dir):
     async def job(tools):
-        await tools.rehearse(100, budget=0.6)
+        await tools.rehearse(100)
+        with pytest.raises(ToolRefused, match=r"Near names: .*West of House"):
+            await experiment(tools, "wait", room="East of House")
         return await tools.call("findings"), await tools.call("findings", {"room": "kitchen"})
 
     overview, kitchen = with_tools(job, game=str(games_dir / "zork1.z5"))
-    assert len(overview.text) < 10_000 and "Left out: " in overview.text
-    assert {"refusal", "text"} <= {o.kind for o in overview.read(StudyFindings).obstacles}
+    found = overview.read(StudyFindings)
+    assert len(overview.text) < 16_000 and "an open field west of a white house" in found.opening
+    assert "Behind House: " in overview.text and "(+10)" in "".join(found.route)
+    replies = [said.reply for said in (*found.obstacles, *found.texts)]
+    assert len(set(replies)) == len(replies) and "The door is nailed shut." in replies
+    assert not any("window is closed" in reply or "go that way" in reply for reply in replies)
     assert "chimney" in kitchen.text and "bottle" in kitchen.text and len(kitchen.text) < 5000
 
 
@@ -139,23 +238,32 @@ def test_what_cannot_be_done_is_refused_with_the_cure():
         ("experiment", {"commands": []}, "1 to 20 commands"),
         ("experiment", {"commands": ["restart"]}, "no restarts"),
         ("experiment", {"commands": ["north. west"]}, "single commands"),
-        ("experiment", {"commands": ["wait"], "room": "Atlantis"}, "Nearest: "),
-        ("findings", {"room": "Atlantis"}, "Nearest: "),
+        ("experiment", {"commands": ["wait"], "room": "Atlantis"}, "Near names: "),
+        ("experiment", {"commands": ["wait"], "room": "Jety"}, "Near names: Jetty"),
+        ("experiment", {"commands": ["wait"], "carrying": ["unicorn"]}, "No thing seen so far"),
+        ("experiment", {"commands": ["wait"], "carrying": ["pink lantern"]}, "names: .*lantern"),
+        ("try_each", {"commands": ["wait"] * 51}, "1 to 50 commands"),
+        ("try_each", {"commands": ["hint"]}, "act in the story"),
+        ("try_each", {"commands": ["wait"], "room": "Shingle"}, "Near names: Shingle Beach"),
+        ("findings", {"room": "Atlantis"}, "Near names: "),
     ]
 
     async def job(tools):
+        await experiment(tools, "north", "west", "open chest")
         for tool, arguments, cure in calls:
             with pytest.raises(ToolRefused, match=cure):
                 await tools.call(tool, arguments)
-        return await experiment(tools, "wait", carrying=["unicorn"])
+        await tools.play_action("north")
+        return await experiment(tools, "wait", resume=True)
 
-    assert with_tools(job).problem == "Could not bring unicorn: no such thing has been seen."
+    assert "none was resumed" in with_tools(job).origin
 
 
 @pytest.mark.parametrize("level", ["none", "peek"])
 def test_nothing_gets_round_the_look_ahead_level(level):
     calls = {
         "findings": {},
+        "try_each": {"commands": ["north"]},
         "experiment": {"commands": ["north"]},
         "valid_actions": {"resume": True},
     }

@@ -12,7 +12,7 @@ import psutil
 
 from evaluation.benchmarks.plain_game import add_games_dir
 from evaluation.benchmarks.stand_ins.endpoint import serving
-from evaluation.benchmarks.stand_ins.players import HintingPlayer, Player, fool, solver
+from evaluation.benchmarks.stand_ins.players import HintingPlayer, Player, bag, fool, solver
 from evaluation.benchmarks.stand_ins.tables import ALONE, Result, table
 from evaluation.benchmarks.stand_ins.walkthrough import Walkthrough, read_walkthrough
 from evaluation.cli.command import run_command
@@ -38,22 +38,30 @@ STAND_INS: dict[str, Callable[[Walkthrough, int], Player | None]] = {
     "solver-moves": lambda walkthrough, seed: solver(walkthrough, MOVES, by_experiment=False),
     "hinter": lambda walkthrough, seed: HintingPlayer(walkthrough, seed),
     "fallible": lambda walkthrough, seed: HintingPlayer(walkthrough, seed, fallible=True),
+    "bag": lambda walkthrough, seed: bag(walkthrough, MOVES, seed),
     "fool": lambda walkthrough, seed: fool(seed),
 }
+WITH_IDEAS = ("hinter", "fallible", "bag")
 
 
-def measure(story: Story, name: str, settings: Settings, seed: int, traces: Path) -> Result:
+def measure(story: Story, name: str, settings: Settings, seed: int, surveys: float) -> Result:
+    """One run, with `surveys` times the effort."""
     walkthrough = read_walkthrough(story, MOVES)
     player = STAND_INS[name](walkthrough, seed)
     with ExitStack() as stack:
         url = stack.enter_context(serving(player)) if player else None
+        chosen: dict[str, object]
         chosen = {"game": story.name, "llm_base_url": url, "llm_model": name, "game_seed": None}
         chosen |= dict.fromkeys(["hf_token", "llm_api_key", "llm_cache"])
-        trace = traces / f"{story.name}-{name}-{settings.lookahead}.jsonl"
+        chosen |= {"search_effort": surveys * settings.search_effort}
+        trace = settings.trace_dir / f"{story.name}-{name}-{settings.lookahead}.jsonl"
         run, seconds = asyncio.run(_play(settings.model_copy(update=chosen), seed, trace))
     summary = run.summary
     if summary is None or summary.error:
         raise LanternError(f"{story.name} with {name} broke off. See {trace}.")
+    survey = next(
+        (r.simulated_commands for s in run.steps for r in s.rehearsals if r.budget == 1), 0
+    )
     return Result(
         game=story.name,
         stand_in=name,
@@ -69,6 +77,7 @@ def measure(story: Story, name: str, settings: Settings, seed: int, traces: Path
         calls=summary.usage.calls,
         tokens=summary.usage.prompt_tokens + summary.usage.completion_tokens,
         simulated_commands=summary.simulated_commands,
+        surveys=round(summary.simulated_commands / survey, 1) if player and survey else surveys,
         cpu_seconds=round(seconds, 1),
         stop_reason=summary.ending,
     )
@@ -121,18 +130,32 @@ def main(argv: Sequence[str] | None = None) -> int:
     slots = [
         (s, name) for s in find_stories(arguments.games, settings) for name in arguments.stand_in
     ]
+
+    def surveys(story: Story, name: str) -> float:
+        """Alone, the search gets as much work as it had with any stand-in that has ideas."""
+        others = (done[story.name, n].surveys for n in WITH_IDEAS if (story.name, n) in done)
+        return max(others, default=1) if name == ALONE else 1
+
+    def is_due(story: Story, name: str) -> bool:
+        return (story.name, name) not in done or done[story.name, name].surveys < surveys(
+            story, name
+        )
+
     with ProcessPoolExecutor(max(1, arguments.jobs)) as pool:
-        runs = [
-            pool.submit(measure, story, name, settings, arguments.seed, settings.trace_dir)
-            for story, name in slots
-            if (story.name, name) not in done
-        ]
         try:
-            for run in as_completed(runs):
-                result = done[run.result().game, run.result().stand_in] = run.result()
-                with file.open("a") as lines:
-                    print(result.model_dump_json(), file=lines)
-                print(f"{result.game}, {result.stand_in}: {result.score}", file=sys.stderr)
+            for is_alone in (False, True):
+                runs = [
+                    pool.submit(
+                        measure, story, name, settings, arguments.seed, surveys(story, name)
+                    )
+                    for story, name in slots
+                    if (name == ALONE) == is_alone and is_due(story, name)
+                ]
+                for run in as_completed(runs):
+                    result = done[run.result().game, run.result().stand_in] = run.result()
+                    with file.open("a") as lines:
+                        print(result.model_dump_json(), file=lines)
+                    print(f"{result.game}, {result.stand_in}: {result.score}", file=sys.stderr)
         finally:
             pool.shutdown(cancel_futures=True)
     results = [done[story.name, name] for story, name in slots]

@@ -3,13 +3,13 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import cycle
+from collections.abc import Callable
+from itertools import cycle, groupby, takewhile
 from random import Random
 
 from evaluation.benchmarks.stand_ins.walkthrough import PuzzleStep, Walkthrough
-from lantern.common.game_commands import normalise
-from lantern.study_protocol import MAX_EXPERIMENT_COMMANDS
+from lantern.common.game_commands import DIRECTION_WORDS, normalise
+from lantern.study_protocol import MAX_EXPERIMENT_COMMANDS, MAX_IDEA_COMMANDS, MAX_IDEAS, WORKED
 
 Player = Callable[[str], str]
 
@@ -28,30 +28,50 @@ def reply(tool: str, thought: str, **arguments: object) -> str:
     return f"THOUGHT: {thought}\nTOOL: {tool}\nARGS: {json.dumps(arguments)}"
 
 
+_FINISH = reply("finish_study", "I have no more ideas.")
+
+
 def solver(walkthrough: Walkthrough, moves: int, by_experiment: bool) -> Player:
-    """Sends the walkthrough, whatever it is told."""
+    """Sends the walkthrough, and again whatever of it an experiment has left unplayed."""
+    commands, sent = walkthrough.commands[:moves], 0
 
-    def replies() -> Iterator[str]:
-        commands, size = walkthrough.commands[:moves], MAX_EXPERIMENT_COMMANDS
-        for at in range(0, len(commands), size if by_experiment else 1):
-            if by_experiment:
-                yield reply("experiment", "Next.", commands=commands[at : at + size], resume=at > 0)
-            else:
-                yield reply("play_action", "Next.", action=commands[at])
+    def answer(prompt: str) -> str:
+        nonlocal sent
+        if unplayed := re.search(r"(?m)^Not played \((\d+)\)", prompt):
+            sent -= int(unplayed[1]) * ("cannot be played" not in prompt)
+        start, part = (
+            sent,
+            commands[sent : sent + (MAX_EXPERIMENT_COMMANDS if by_experiment else 1)],
+        )
+        sent += len(part)
+        if part and by_experiment:
+            return reply("experiment", "Next.", commands=part, resume=start > 0)
+        return reply("play_action", "Next.", action=part[0]) if part else _FINISH
 
-    left = replies()
-    return lambda _: next(left, reply("finish_study", "That is all."))
+    return answer
+
+
+def bag(walkthrough: Walkthrough, moves: int, seed: int) -> Player:
+    """The walkthrough's commands, less the directions, in no order."""
+    commands = [
+        c for c in walkthrough.commands[:moves] if c and normalise(c) not in DIRECTION_WORDS
+    ]
+    commands = list(dict.fromkeys(commands))
+    Random(seed).shuffle(commands)
+    parts = (commands[at : at + MAX_IDEAS] for at in range(0, len(commands), MAX_IDEAS))
+    left = (reply("try_each", "Some of these.", commands=part) for part in parts)
+    return lambda _: next(left, _FINISH)
 
 
 def fool(seed: int) -> Player:
     """Junk, suicide and silence."""
     rng = Random(seed)
-    kinds = cycle(["experiment", "play_action", "silence", "play_action", "prose", "play_action"])
+    kinds = cycle(["experiment", "play_action", "silence", "play_action", "prose", "try_each"])
 
     def answer(prompt: str) -> str:
         kind = next(kinds)
-        if kind == "experiment" and "[STUDY]" in prompt:
-            return reply("experiment", "Why not.", commands=rng.sample(_JUNK, 3))
+        if kind in ("experiment", "try_each") and "[STUDY]" in prompt:
+            return reply(kind, "Why not.", commands=rng.sample(_JUNK, 3))
         if kind in ("silence", "prose"):
             return "" if kind == "silence" else "As a language model, I enjoy adventures."
         return reply("play_action", "Why not.", action=rng.choice(_JUNK))
@@ -62,7 +82,9 @@ def fool(seed: int) -> Player:
 class HintingPlayer:
     """Offers the walkthrough's puzzle steps, each only when the prompt shows its room and nouns.
 
-    A `fallible` one knows each at even odds, rewords it at even odds, and adds four wrong ideas.
+    It gives each to `try_each` once, and in a deep pass experiments with those that have not
+    worked. A `fallible` one knows each at even odds, rewords it at even odds, and adds four wrong
+    ideas to it.
     """
 
     def __init__(self, walkthrough: Walkthrough, seed: int, fallible: bool = False) -> None:
@@ -73,6 +95,7 @@ class HintingPlayer:
         self._tried_in: dict[PuzzleStep, int] = {}
         self._looked: set[tuple[str, int]] = set()
         self._offered: list[tuple[PuzzleStep, str]] = []
+        self._listed: set[PuzzleStep] = set()
         self._successes = self._rooms = 0
 
     def __call__(self, prompt: str) -> str:
@@ -81,24 +104,45 @@ class HintingPlayer:
         return self._study(prompt) if "[STUDY]" in prompt else self._play(prompt)
 
     def _study(self, prompt: str) -> str:
-        for hint, sent in self._offered:
-            verdict = re.search(rf"^> {re.escape(sent)} (?:\(as .*?\) )?\[([a-z ]+)", prompt, re.M)
-            if verdict and verdict[1].strip() not in ("nothing", "word not known", "died"):
-                self._tries[hint], self._successes = _MOST_TRIES, self._successes + 1
-            elif normalise(hint.command).startswith(("examine", "read")):
-                self._tries[hint] = _MOST_TRIES
-        self._offered, words = [], self._words(prompt)
-        for hint in sorted(self._due(), key=lambda hint: self._tries[hint] > 1):
+        self._take_results(prompt)
+        words, is_broad = self._words(prompt), "TOOL: try_each" in prompt
+        rooms = _section(prompt, "LOCATION SUMMARY") if is_broad else prompt
+        unlisted = (hint for hint in self._hints if hint not in self._listed)
+        shown = [h for h in unlisted if self._room_shown(h, rooms) and self._is_shown(h, words)]
+        if shown or is_broad:
+            return reply("try_each", "These may do.", commands=self._guesses(shown, prompt))
+        for hint in sorted(self._due(), key=lambda hint: self._tries[hint]):
             if room := self._room_shown(hint, prompt):
                 if self._is_shown(hint, words):
-                    commands = self._offer(hint, words, prompt)
-                    return reply(
-                        "experiment", f"I know what to do in {room}.", commands=commands, room=room
-                    )
+                    commands = self._plan(hint, words)
+                    return reply("experiment", "I know what to do.", commands=commands, room=room)
                 if (room, 0) not in self._looked:
                     self._looked.add((room, 0))
                     return reply("findings", "Let me see that room.", room=room)
-        return reply("finish_study", "I have no more ideas.")
+        return _FINISH
+
+    def _take_results(self, prompt: str) -> None:
+        self._successes += bool(re.search("(?m)^New (rooms|things|points): ", prompt))
+        for hint, sent in self._offered:
+            verdict = re.search(rf"^> {re.escape(sent)} (?:\(as .*?\) )?\[([a-z ]+)", prompt, re.M)
+            is_reading = normalise(hint.command).startswith(("examine", "read"))
+            if is_reading or (verdict and verdict[1].strip() in WORKED):
+                self._tries[hint] = _MOST_TRIES
+
+    def _guesses(self, hints: list[PuzzleStep], prompt: str) -> list[str]:
+        """Each step by itself, and the steps of one stay as one idea."""
+        hints = hints[: MAX_IDEAS // (6 if self._fallible else 2)]
+        self._listed.update(hints)
+        self._offered = [(hint, self._wording(hint.command)) for hint in hints]
+        ideas = [sent for _, sent in self._offered]
+        for _, stay in groupby(self._offered, key=lambda pair: pair[0].stay):
+            ideas.append("; ".join([sent for _, sent in stay][:MAX_IDEA_COMMANDS]))
+        listed = re.findall(r"(?m)^Things.*?: (.*)", re.sub(r" \(after.*?\)", "", prompt))
+        things = ", ".join(listed or ["me"]).lower().split(", ")
+        for _ in range(4 * max(1, len(hints)) * self._fallible):
+            ideas.append(f"{self._rng.choice(_WRONG_VERBS)} {self._rng.choice(things)}")
+        self._rng.shuffle(ideas)
+        return list(dict.fromkeys(ideas)) or ["look"]
 
     def _play(self, prompt: str) -> str:
         """With no copies to think in: play what fits here, go where more does, or explore."""
@@ -126,22 +170,15 @@ class HintingPlayer:
             if self._tries[hint] < _MOST_TRIES and self._tried_in.get(hint, -1) < self._successes
         ]
 
-    def _offer(self, first: PuzzleStep, words: set[str], prompt: str) -> list[str]:
+    def _plan(self, first: PuzzleStep, words: set[str]) -> list[str]:
         """The steps of one stay in a room, as far as they are shown."""
         stay = [hint for hint in self._hints if hint.stay == first.stay]
-        for hint in stay[stay.index(first) :][:_MOST_HINTS_AT_ONCE]:
-            if not self._is_shown(hint, words):
-                break
-            self._offered.append((hint, self._wording(hint.command)))
+        steps = stay[stay.index(first) :][:_MOST_HINTS_AT_ONCE]
+        shown = takewhile(lambda hint: self._is_shown(hint, words), steps)
+        self._offered = [(hint, self._wording(hint.command)) for hint in shown]
         for hint in {hint for hint, _ in self._offered}:
             self._note_try(hint)
-        commands = [sent for _, sent in self._offered]
-        listed = re.search(rf"^- {re.escape(first.room)}[^:\n]*: ([^\[\n]*)", prompt, re.M)
-        for _ in range(4 * self._fallible):
-            thing = self._rng.choice(listed[1].split(",") if listed else ["me"]).strip().lower()
-            wrong = f"{self._rng.choice(_WRONG_VERBS)} {thing}"
-            commands.insert(self._rng.randint(0, len(commands)), wrong)
-        return commands
+        return [sent for _, sent in self._offered]
 
     def _note_try(self, hint: PuzzleStep) -> None:
         self._tries[hint] += 1
@@ -156,8 +193,9 @@ class HintingPlayer:
         """Of the rooms with its title, one whose line names the most of its things."""
         title = rf"{re.escape(hint.room)}(?: \(\d+\))?"
         lines = re.findall(rf"(?m)^(?:- |Room: )({title})((?::| \[| \(untried).*|)$", prompt)
+        others = re.search(r"(?m)^(?:Other rooms|Rooms): (.*)", prompt)
         if not lines:
-            return ""
+            return hint.room * bool(others and hint.room in others[1].split(", "))
         turn = self._tries[hint] % len(lines)
         lines = lines[turn:] + lines[:turn]
         best = max(lines, key=lambda line: sum(bool(n & self._words(line[1])) for n in hint.nouns))
@@ -172,4 +210,4 @@ class HintingPlayer:
 
 
 def _section(prompt: str, title: str) -> str:
-    return prompt.partition(f"[{title}]\n")[2].partition("\n\n")[0]
+    return re.split(r"\n\n(?=\[[A-Z ]+\]\n)", prompt.partition(f"[{title}]\n")[2])[0]

@@ -26,6 +26,8 @@ class Result(Record):
     calls: int
     tokens: int
     simulated_commands: int
+    surveys: float = 1
+    """Its search, as a multiple of the survey. For "alone", the multiple of the effort it had."""
     cpu_seconds: float
     stop_reason: str
 
@@ -40,6 +42,11 @@ def gap_closed(results: Sequence[Result], stand_in: str, games: Iterable[str]) -
             closed += (helped.score - alone.score) / alone.max_score
             gap += (alone.walkthrough - alone.score) / alone.max_score
     return closed / gap if gap else None
+
+
+def _share_of_walkthrough(results: Sequence[Result]) -> float:
+    had = sum(min(result.score, result.walkthrough) / result.max_score for result in results)
+    return had / (sum(result.walkthrough / result.max_score for result in results) or 1)
 
 
 def table(results: Sequence[Result], groups: Mapping[str, Sequence[str]]) -> str:
@@ -60,6 +67,8 @@ def table(results: Sequence[Result], groups: Mapping[str, Sequence[str]]) -> str
         "Mean share of the maximum": lambda c: (
             f"{sum(r.score / r.max_score for r in c) / len(c):.1%}"
         ),
+        "Share of the walkthrough's points": lambda c: f"{_share_of_walkthrough(c):.0%}",
+        "Mean commands simulated": lambda c: f"{sum(r.simulated_commands for r in c) // len(c):,}",
         "Most calls": lambda c: str(max(r.calls for r in c)),
         "Most tokens, estimated": lambda c: f"{max(r.tokens for r in c):,}",
         "Mean CPU seconds": lambda c: f"{sum(r.cpu_seconds for r in c) / len(c):.0f}",

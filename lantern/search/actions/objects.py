@@ -146,6 +146,10 @@ class ObjectFinder:
             if words & (self._keys_of(thing.obj) if thing.obj else {self._word_keys(thing.phrase)})
         ]
 
+    def words_for(self, obj: int) -> frozenset[str]:
+        """The dictionary's keys for an object's names."""
+        return frozenset(self._keys_of(obj) - _NOT_THINGS if obj else ())
+
     def is_a_name(self, word: str) -> bool:
         """Whether some object is called so. A word that names nothing may be a password."""
         return self._word_keys(word) in self._shared

@@ -95,14 +95,6 @@ class Exploration:
             with self._accounting(name):
                 starts[name]()
 
-    def try_ideas(self) -> None:
-        """Visit the real position and the richest in each place, and follow up what is new."""
-        for spot in (None, *self._archive.spots):
-            self._rollout.start_from(None if spot is None else self._archive.richest(spot))
-            self._visit(0)
-            while self._archive.best_claim() >= _URGENT:
-                self._follow()
-
     # The ways to begin a line
 
     def _follow(self) -> None:

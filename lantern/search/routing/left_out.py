@@ -26,4 +26,9 @@ def left_out(progress: SearchProgress, route: Plan, name: Callable[[int], str]) 
             why = "it takes too many moves"
         else:
             why = "no order was found in which it goes with the route's other rewards"
-        yield f"{name(trail[-1].place)}: {trail[-1].command} (+{reward[0]}): {why}"
+        yield f"{name(trail[-1].place)}: {last_command(trail)} (+{reward[0]}): {why}"
+
+
+def last_command(trail: Plan) -> str:
+    """Points that come after a pause belong to the command before it."""
+    return next((stop.command for stop in reversed(trail) if stop.command), "a key")

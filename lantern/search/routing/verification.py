@@ -29,7 +29,7 @@ def _play(game: Game, trail: Plan, through_deaths: bool, note: Note) -> tuple[Wa
     score = game.turn.score or 0
     with suppress(HaltedError):
         for stop in trail:
-            if not is_fair(stop.command, game.emulator.awaiting_key):
+            if not is_fair(stop.command, game.emulator.awaiting_key, game.turn.in_menu):
                 break
             allow_cpu()
             note.write(str(len(route)))

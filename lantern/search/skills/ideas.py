@@ -1,12 +1,118 @@
 """Ideas: the commands of a model or another caller, tried wherever they apply."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
 
+from lantern.common.game_commands import DIRECTION_WORDS, normalise
 from lantern.search.actions.candidates import Candidate, naming
-from lantern.search.simulation.positions import is_question
-from lantern.search.skills.base import Proposal, Situation, Skill
+from lantern.search.actions.objects import Thing
+from lantern.search.context import SearchContext
+from lantern.search.simulation.positions import is_question, room_of
+from lantern.search.skills.base import Proposal, Result, Situation, Skill
+from lantern.search.state.idea_records import Idea, IdeaRecord
+from lantern.search.state.knowledge import Kind, Knowledge
+from lantern.study_protocol import Verdict
 
-_FOR_THIS_ROOM, _FOR_ANYWHERE, _NAMES_NOTHING = -3.0, -2.0, -1.0
+_SPEECH = re.compile(r"(say|answer|reply|shout|yell|whisper|chant|sing|type|write|dial|cast)\b")
+_NOT_AT_HAND = re.compile(r'"[^"]*"|,.*| (about|for) .*')
+_BETWEEN_THINGS = re.compile(
+    r" (?:and|with|using|in|into|inside|on|onto|to|at|from|under|over|behind|through|across) "
+)
+_TAKING = re.compile(r"(take|get|grab) (?!(off|on|in|out|up|down)\b)")
+# The cost of trying an idea again, and what changes it.
+_RETRY, _IF_TELLING, _IF_PLACED, _IF_UNSEEN = 1.5, -2.0, -1.5, 1.5
+
+
+class Needs(NamedTuple):
+    """What an idea names, as far as the search has seen it."""
+
+    words: tuple[str, ...]
+    """For each thing of its first command, the dictionary's key for it."""
+    things: tuple[tuple[int, ...], ...]
+    """What to fetch. Each is any one of some objects."""
+    rooms: tuple[int, ...]
+    """Where its fixed things are. With none, it may work anywhere."""
+    has_unseen: bool
+
+
+class IdeaIndex:
+    """Matches the words of ideas to the things that are known at the start of a batch."""
+
+    def __init__(self, context: SearchContext, known: Knowledge) -> None:
+        self._finder, self._known, self._story = context.finder, known, context.sandbox.story
+        self._objects: dict[str, list[int]] = {}
+        self._scenery: dict[str, list[int]] = {}
+        for obj in known.sightings:
+            for word in sorted(self._words_for(obj)):
+                self._objects.setdefault(word, []).append(obj)
+        for place, row in known.scenery.items():
+            for word in row:
+                self._scenery.setdefault(self._story.key(word), []).append(place)
+        self.needs = {
+            (room, steps): self.needs_of((room, steps))
+            for room, row in known.ideas.items()
+            for steps in row
+        }
+        context.sandbox.work += 8 * (len(self.needs) + len(known.sightings))
+
+    def at_hand(self, place: int, things: Iterable[Thing]) -> list[Idea]:
+        """The ideas for this room, and those whose known things are all here."""
+        here = {word for thing in things for word in self._words_for(thing.obj, thing.phrase)}
+        return [
+            idea
+            for idea, needs in self.needs.items()
+            if (idea[0] == room_of(place) and not is_question(place))
+            or (here.issuperset(needs.words) and (needs.words or idea[0] in (0, room_of(place))))
+        ]
+
+    def needs_of(self, idea: Idea) -> Needs:
+        known, (room, steps) = self._known, idea
+        words, things, taken, has_unseen = [], [], [], False
+        rooms = [room] if room else []
+        for number, command in enumerate(steps):
+            if normalise(command) in DIRECTION_WORDS:
+                break
+            for order, part in enumerate(self._parts(command)):
+                objects = self._fitting(part)
+                portable = tuple(obj for obj in objects if obj in known.carried)
+                places = [p for obj in objects for p in self._rooms_with(obj)]
+                places = places or self._scenery.get(part[-1], [])
+                has_unseen |= not (places or number)
+                words += part[-1:] if places and not number else []
+                if not order and _TAKING.match(normalise(command)):
+                    taken.append(portable)
+                elif portable:
+                    things += [portable] if portable not in taken else []
+                    continue
+                if places:
+                    rooms = [r for r in rooms if r in places or r == room] or rooms or places
+        return Needs((*words,), (*dict.fromkeys(things),), (*dict.fromkeys(rooms),), has_unseen)
+
+    def _parts(self, command: str) -> list[list[str]]:
+        """For each thing that must be at hand, its words. What is said or asked about need not."""
+        command = _NOT_AT_HAND.sub(lambda cut: " -" * (cut[0][0] == ","), command.lower())
+        named = command if command.endswith(" -") else command.partition(" ")[2]
+        parts = _BETWEEN_THINGS.split(f" {named}")[bool(_SPEECH.match(command)) :]
+        nouns = (self._finder.nouns(part.encode()) for part in parts)
+        return [[*map(self._story.key, words)] for words in nouns if words]
+
+    def _fitting(self, words: list[str]) -> list[int]:
+        """The objects that the last word names, and as many of the others as any does."""
+        fits = {
+            obj: sum(obj in self._objects.get(word, ()) for word in words)
+            for obj in self._objects.get(words[-1], ())
+        }
+        return [obj for obj, fit in fits.items() if fit == max(fits.values())]
+
+    def _rooms_with(self, obj: int) -> list[int]:
+        place, phrase, *_ = self._known.sightings[obj]
+        is_named_alone = len(self._objects.get(self._story.key(phrase.split()[-1]), ())) == 1
+        return [place, *(self._known.rooms_with.row(phrase) if is_named_alone else ())]
+
+    def _words_for(self, obj: int, phrase: str = "") -> frozenset[str]:
+        return self._finder.words_for(obj) | {*map(self._story.key, phrase.split())}
 
 
 class Ideas(Skill):
@@ -14,24 +120,80 @@ class Ideas(Skill):
 
     name = "ideas"
 
-    def propose(self, at: Situation) -> Iterator[Proposal]:
-        ideas = self.known.ideas
-        if not ideas:
-            return
-        here = [(idea, _FOR_THIS_ROOM) for idea in ideas.row(at.place)]
-        anywhere = [(idea, _FOR_ANYWHERE) for idea in ideas.row(0)]
-        self.sandbox.work += 2 * (len(here) + len(anywhere))
-        for idea, cost in here + anywhere:
-            first = self._candidate(idea[0], at)
-            if cost == _FOR_ANYWHERE and not first.target.phrase:
-                if self.context.finder.objects_of(idea[0]) and not is_question(at.place):
-                    continue
-                cost = _NAMES_NOTHING
-            if self.tried.is_due(("idea", at.place, idea), cost, at.ceiling):
-                if len(idea) == 1:
-                    yield Proposal([first])
-                else:
-                    yield Proposal(steps=[self._candidate(c, at) for c in idea], may_move=True)
+    @cached_property
+    def _index(self) -> IdeaIndex:
+        return IdeaIndex(self.context, self.known)
 
-    def _candidate(self, command: str, at: Situation) -> Candidate:
-        return naming(command, self.context.finder.named_in(command, at.things))
+    _proposed: dict[str, Idea]
+
+    def propose(self, at: Situation) -> Iterator[Proposal]:
+        self._proposed = {}
+        if not self.known.ideas:
+            return
+        self.sandbox.work += len(self._index.needs) / 4 + 2 * len(at.things)
+        for idea in self._index.at_hand(at.place, at.things):
+            is_first = self.known.once(("idea", at.place, at.dark, idea))
+            if (
+                self.tried.is_due(("idea", at.place, idea), self._cost(idea), at.ceiling)
+                or is_first
+            ):
+                steps = [as_candidate(self.context, self.known, c, at.things) for c in idea[1]]
+                self._proposed[steps[0].command] = idea
+                yield Proposal(steps) if len(steps) == 1 else Proposal(steps=steps, may_move=True)
+
+    def react(self, at: Situation, result: Result) -> Iterable[Proposal]:
+        if idea := self._proposed.get(result.candidate.command):
+            note_result(self.known, idea, record_of(self.known, result, at.place), result)
+        return ()
+
+    def _cost(self, idea: Idea) -> float:
+        needs, record = self._index.needs[idea], best_record(self.known, idea)
+        is_telling = record.verdict in ("no change seen", "died")
+        is_unseen = needs.has_unseen and record.is_rejected
+        cost = _RETRY + _IF_TELLING * is_telling + _IF_PLACED * bool(needs.rooms)
+        return cost + _IF_UNSEEN * is_unseen
+
+
+def as_candidate(
+    context: SearchContext, known: Knowledge, command: str, things: list[Thing]
+) -> Candidate:
+    """A command in the story's words, with the things that it names."""
+    typed = known.wordings.get(command, command)
+    return naming(typed, context.finder.named_in(typed, things))
+
+
+def record_of(known: Knowledge, result: Result, place: int) -> IdeaRecord:
+    """What a command that was understood, and survived, has done."""
+    action, is_rare = result.action, known.is_rare(result.signature)
+    if action is None:
+        verdict: Verdict = "no change seen" if is_rare else "nothing"
+        is_news = is_rare and result.is_telling
+        return IdeaRecord(verdict, place, result.text, is_news, signature=result.signature)
+    stop, is_news = action.stop, result.value > 0
+    if stop.gain > 0:
+        verdict = "points"
+    elif is_news and stop.moves and not is_question(stop.to):
+        verdict = "new room"
+    else:
+        verdict = "new thing" if is_news and action.kind is Kind.TAKE else "changed something"
+    is_news &= is_rare or action.kind not in (Kind.DROP, Kind.STOW, Kind.UNDO, Kind.HARM)
+    return IdeaRecord(verdict, place, result.text, is_news, stop.gain, stop.identity)
+
+
+def best_record(known: Knowledge, idea: Idea) -> IdeaRecord:
+    """The most that an idea has done. A reply that seemed the author's may have proved stock."""
+    record = known.idea_records.get(idea, IdeaRecord("not at hand", 0, b""))
+    is_stock = record.verdict == "no change seen" and not known.is_rare(record.signature)
+    return record._replace(verdict="nothing", is_news=False) if is_stock else record
+
+
+def note_result(known: Knowledge, idea: Idea, record: IdeaRecord, result: Result) -> None:
+    """Keep what an idea did. If that is worth doing, exploration will do it in other lines."""
+    known.idea_records.put(idea, record)
+    action = result.action
+    if action and action.kind not in (Kind.HARM, Kind.UNDO) and record.has_worked:
+        is_walk = action.stop.moves and not (record.is_news or record.gain)
+        if not is_walk and (action.kind is not Kind.DROP or record.is_news):
+            known.taught.put(action.stop.identity, None)
+        if record.is_news:
+            known.useful.put(action.stop.identity, None)

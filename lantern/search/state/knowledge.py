@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lantern.search.actions.candidates import Candidate
 from lantern.search.actions.objects import Thing
 from lantern.search.simulation.delta_tables import Index, Table, Tables
+from lantern.search.state.idea_records import Idea, IdeaRecord, more_telling
 from lantern.search.state.plans import Plan, Stop, shorter
 
 COMMON = 3
@@ -157,6 +158,9 @@ class Knowledge(Tables):
         # The caller's part
         self.ideas: Index[int, tuple[str, ...], None] = Index()
         """By place, or under 0 for anywhere."""
+        self.idea_records: Table[Idea, IdeaRecord] = Table(more_telling)
+        self.wordings: Table[str, str] = Table()
+        """For a command that the parser turns down, one that it takes."""
         self.taught: Table[object, None] = Table()
         """The stops of ideas and experiments that changed something."""
 

@@ -1,25 +1,37 @@
 """Choosing where an experiment starts, by playing its commands from each candidate."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
+from lantern.common.verbs import READING
 from lantern.search.context import SearchContext
+from lantern.search.ideas.rewording import Rewording
+from lantern.search.ideas.starts import Start, Starts
 from lantern.search.simulation.sandbox import OutOfWorkError
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.nodes import Node
+from lantern.search.state.plans import Plan
 from lantern.search.study.names import Names
-from lantern.search.study.obstacles import READING
-from lantern.search.study.rewording import Rewording
-from lantern.search.study.starts import Start, Starts, Wanted
 
+GO_TO = re.compile(r"(?i)(?:go|walk|return|go back)[ _]to (.+)")
 _WORK = 150_000
 """For one pass over the candidates."""
 _LACKING = re.compile(
     rb"(?i)(n't|not) (have|holding|carrying|got) |need to be holding|(need|must have) (an?|the) "
 )
+
+
+class Wanted(NamedTuple):
+    """Where to start, and with what. A thing is any one of some objects."""
+
+    room: int | None
+    things: Sequence[tuple[int, ...]]
+    named: Sequence[tuple[int, ...]]
+    """Things that the commands name, which may or may not have to be in hand."""
 
 
 class Option(NamedTuple):
@@ -35,34 +47,39 @@ class Option(NamedTuple):
     """The nouns of the replies that say that something is needed."""
 
 
-merit = attrgetter("understood", "scoring", "held", "works")
+merit = attrgetter("held", "understood", "scoring", "works")
 
 
 class StartChoice:
     """Works in a fork."""
 
-    def __init__(self, context: SearchContext, known: Knowledge, starts: Starts) -> None:
+    def __init__(
+        self, context: SearchContext, known: Knowledge, starts: Starts, names: Names
+    ) -> None:
         self._sandbox, self._finder = context.sandbox, context.finder
-        self._known, self._starts = known, starts
+        self._known, self._starts, self._names = known, starts, names
         self._rewording = Rewording(context, known)
 
     def options(
         self, commands: Sequence[str], wanted: Wanted, latest: Sequence[Node], only: Start | None
     ) -> list[Option]:
         """The furthest start comes first. What a refusal asks for is fetched for a second pass."""
+        commands = list(takewhile(lambda command: not GO_TO.match(command), commands))
         options = self._weigh(commands, wanted, (), latest, only)
         best = max(options, key=merit, default=None)
         if best is None or not best.lacking:
             return options
-        lacking = map(Names(self._sandbox.story, self._known).find_thing, best.lacking)
-        needed = [objects for objects in lacking if objects and objects[0] in self._known.carried]
+        lacking = map(self._names.things_called, best.lacking)
+        needed = [
+            (*objects,) for objects in lacking if objects and objects[0] in self._known.carried
+        ]
         return options + (self._weigh(commands, wanted, needed, latest, only) if needed else [])
 
     def _weigh(
         self,
         commands: Sequence[str],
         wanted: Wanted,
-        needed: Sequence[Sequence[int]],
+        needed: Sequence[tuple[int, ...]],
         latest: Sequence[Node],
         only: Start | None,
     ) -> list[Option]:
@@ -70,12 +87,24 @@ class StartChoice:
         options, limit = [], self._sandbox.work + _WORK
         fetched = wanted._replace(things=[*wanted.things, *needed])
         with suppress(OutOfWorkError):
-            for start in self._starts.candidates(fetched, latest, only):
+            for start in self._candidates(fetched, latest, only):
                 options.append(option := self._try(start, commands, wanted))
                 is_whole = (option.understood, option.held) == (len(commands), len(wanted.things))
-                if (is_whole and option.works) or self._sandbox.work > limit:
+                if (is_whole and (option.works or not commands)) or self._sandbox.work > limit:
                     break
         return options
+
+    def _candidates(
+        self, wanted: Wanted, latest: Sequence[Node], only: Start | None
+    ) -> Iterator[Start]:
+        """Each is in the room, the likeliest first."""
+        seen = set[Plan]()
+        for base in [only] if only else self._starts.bases(wanted.room, latest):
+            for things in (wanted.things, [*wanted.things, *wanted.named]):
+                start = self._starts.bring(base, things, wanted.room)
+                if start and start.trail not in seen:
+                    seen.add(start.trail)
+                    yield start
 
     def _try(self, start: Start, commands: Sequence[str], wanted: Wanted) -> Option:
         sandbox, understood, scoring, works, lacking = self._sandbox, 0, 0, False, []
@@ -91,7 +120,7 @@ class StartChoice:
             else:
                 understood += bool(command) and not sandbox.rejected(sandbox.text)
             scoring += change is not None and change.gain > 0
-            works |= change is not None or command.startswith((*READING, "x "))
+            works |= change is not None or command.partition(" ")[0] in READING
             if sandbox.keep().over:
                 break
         return Option(start, understood, scoring, held, works, tuple(dict.fromkeys(lacking)))

@@ -8,7 +8,9 @@ from typing import NamedTuple, TypeVar
 from lantern.common.game_commands import is_fair
 from lantern.engine.forks import Fork, ForkDiedError, Note, allow_cpu
 from lantern.engine.game import Game
+from lantern.engine.menu_choice import choice_in
 from lantern.engine.turn import GameTurn, HaltedError, Scene
+from lantern.errors import LanternError
 
 T = TypeVar("T")
 
@@ -31,9 +33,19 @@ def after(game: Game, commands: Sequence[str], work: Callable[[], T]) -> T | Non
         return None
 
 
+def can_play(turn: GameTurn, command: str) -> bool:
+    try:
+        if turn.in_menu:
+            choice_in(command, turn.menu_entries)
+    except LanternError:
+        return False
+    return is_fair(command, turn.awaiting_key, turn.in_menu)
+
+
 class Played(NamedTuple):
     """The position before some commands and after each, and the scene after the last survived."""
 
+    first_scene: Scene
     turns: list[GameTurn]
     scene: Scene
 
@@ -42,13 +54,13 @@ def play_in_copy(game: Game, way_there: Sequence[str], commands: Sequence[str]) 
     """The commands, as far as they can be played."""
 
     def play(count: int) -> Played:
-        turns = [game.turn]
+        turns, first = [game.turn], game.scene()
         for command in commands[:count]:
-            if game.turn.game_over or not is_fair(command, game.turn.awaiting_key):
+            if game.turn.game_over or not can_play(game.turn, command):
                 break
             allow_cpu()
             turns.append(game.play(command))
-        return Played(turns, Scene("", "") if game.turn.game_over else game.scene())
+        return Played(first, turns, Scene("", "") if game.turn.game_over else game.scene())
 
     for count in range(len(commands), -1, -1):
         if played := after(game, way_there, partial(play, count)):

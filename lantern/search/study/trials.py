@@ -1,26 +1,33 @@
 """Playing an experiment's commands in the sandbox, so that the search learns what they do."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from lantern.common.game_commands import DIRECTION_WORDS, normalise
-from lantern.search.actions.candidates import Candidate, naming
+from lantern.common.replies import is_refusal
+from lantern.errors import LanternError
+from lantern.search.actions.candidates import naming, plain
 from lantern.search.context import SearchContext
 from lantern.search.exploration.archive import Archive
 from lantern.search.exploration.rollout import Rollout
-from lantern.search.results import Attempt
-from lantern.search.simulation.memory_diff import address_of
-from lantern.search.simulation.positions import is_question
-from lantern.search.state.knowledge import Kind, Knowledge
-from lantern.search.state.nodes import Node, make_node
+from lantern.search.ideas.rewording import Rewording
+from lantern.search.ideas.rounds import pick_up
+from lantern.search.ideas.starts import Start, Starts
+from lantern.search.results import Attempt, ExperimentRequest
+from lantern.search.simulation.positions import is_question, room_of
+from lantern.search.state.knowledge import Knowledge, Sighting
+from lantern.search.state.nodes import Node
 from lantern.search.state.plans import Plan, Stop
 from lantern.search.state.progress import SearchProgress
-from lantern.search.study.choice import StartChoice, merit
-from lantern.search.study.rewording import Rewording
-from lantern.search.study.starts import Start, Starts, Wanted
+from lantern.search.study.choice import GO_TO, StartChoice, Wanted, merit
+from lantern.search.study.names import Names
+from lantern.search.study.remarks import one_line
+from lantern.study_protocol import Verdict
 
-_END_PROMISE = 8
+_CLAIM_OF_NEWS = 8
+_TAKING = re.compile(r"(take|get|grab) (?!(off|on|in|into|out|up|down|all)\b)")
 
 
 class Tried(NamedTuple):
@@ -28,158 +35,180 @@ class Tried(NamedTuple):
 
     trail: Plan
     """The way to its start."""
-    attempts: tuple[Attempt, ...]
-    end: Node | None
-    """As far as the sandbox could follow it."""
-    is_news: bool
-    missing: tuple[int, ...] = ()
-    """Which of the things asked for are not in hand."""
-    own_line: Node | None = None
-    """The end of the line that holds only experiments."""
+    attempts: tuple[Attempt, ...] = ()
+    rest: tuple[str, ...] = ()
+    """The commands that were not reached: for a `problem`, or as the sandbox could not follow."""
+    problem: str = ""
+    end: Node | None = None
+    is_news: bool = False
 
 
 class Trials:
     """Works in a fork."""
 
-    def __init__(self, context: SearchContext, known: Knowledge, progress: SearchProgress) -> None:
-        self._context, self._sandbox = context, context.sandbox
+    def __init__(
+        self, context: SearchContext, known: Knowledge, progress: SearchProgress, names: Names
+    ) -> None:
+        self._context, self._sandbox, self._names = context, context.sandbox, names
         self._known, self._progress = known, progress
-        self._rollout = Rollout(context, known, progress, Archive(context.sandbox, progress))
+        archive = Archive(context.sandbox, progress, progress.lineage)
+        self._rollout = Rollout(context, known, progress, archive)
         self._rewording = Rewording(context, known)
         self.starts = Starts(context, known, progress)
 
     def play_placed(
-        self,
-        commands: Sequence[str],
-        wanted: Wanted,
-        latest: Sequence[Node],
-        only: Start | None = None,
-        own_line: Node | None = None,
-    ) -> Tried | None:
-        """Play from the furthest start, unless one is found where they do better.
-
-        The search's lines hold actions that may have spoilt a puzzle or lit a fuse. So the commands
-        are also added to a line that holds only experiments, and what those needed.
-        """
-        starts = self.starts
-        choice = StartChoice(self._context, self._known, starts)
-        options = choice.options(commands, wanted, latest, only)
-        base = starts.of(own_line) if own_line else starts.real
-        from_own = [] if only else choice.options(commands, wanted, (), base)
-        own = max(from_own, key=merit, default=None)
-        if not (options := [*options, *filter(None, [own])]):
-            return None
-        chosen = [max(options, key=merit), options[0]]  # an effect may be unseen, and count later
-        own_start = own.start if own and own.works else None
-        tried = self._play_each([option.start for option in chosen], own_start, commands, wanted)
-        return tried._replace(own_line=tried.own_line or own_line)
-
-    def _play_each(
-        self, starts: Sequence[Start], own: Start | None, commands: Sequence[str], wanted: Wanted
+        self, asked: ExperimentRequest, wanted: Wanted, latest: Sequence[Node], only: Start | None
     ) -> Tried:
-        """Play once from each start. The first is the one shown, and news from any counts."""
+        """Play from the furthest start, unless one is found where the commands do better."""
+        choice = StartChoice(self._context, self._known, self.starts, self._names)
+        options = choice.options(asked.commands, wanted, latest, only)
         self._sandbox.lift_limit()
-        played: dict[Plan, Tried] = {}
-        own_line = None
-        for start in (*starts, *filter(None, [own])):
-            if start.trail not in played:
-                is_here = [self.starts.has(start, each) for each in wanted.things]
-                missing = tuple(n for n, has in enumerate(is_here) if not has)
-                tried = self.play(start, commands, is_aimed=True)
-                played[start.trail] = tried._replace(missing=missing)
-                if own and start.trail == own.trail:
-                    own_line = self._node()
-        is_news = any(tried.is_news for tried in played.values())
-        return played[starts[0].trail]._replace(is_news=is_news, own_line=own_line)
+        start = max(options, key=merit).start if options else only or self.starts.furthest()
+        if problem := self._what_is_lacking(start, asked, wanted):
+            self._keep_idea(wanted.room or 0, asked.commands)
+            return Tried(start.trail, (), asked.commands, problem, self.starts.node(start))
+        if options[0].start is not start:  # an effect may be unseen, and count later
+            self.play(options[0].start, asked, is_aimed=True)
+        return self.play(start, asked, is_aimed=True)
 
-    def play(self, start: Start, commands: Sequence[str], is_aimed: bool) -> Tried:
+    def play(self, start: Start, asked: ExperimentRequest, is_aimed: bool) -> Tried:
         """Play the commands, and keep whatever they reach.
 
         If they are aimed at a room, they are reworded where need be and pauses are passed.
         """
-        sandbox, rollout = self._sandbox, self._rollout
-        sandbox.lift_limit()
-        base = self.starts.real.position.snapshot.ram
-        rollout.start_from(make_node(start.position, base, start.trail, 0))
-        rollout.look_around()
-        attempts, seen = [], self._seen()
-        for command in self._rewording.with_keys(commands) if is_aimed else commands:
-            length = len(rollout.trail)
-            attempts.append(self._attempt(command, is_aimed))
+        rollout, seen, attempts, problem = self._rollout, self._seen(), list[Attempt](), ""
+        self._sandbox.lift_limit()
+        rollout.start_from(self.starts.node(start))
+        self._look_around()
+        in_sight, rest = {thing.obj for thing in rollout.things}, list(asked.commands)
+        while rest and not problem and len(rollout.trail) == len(start.trail) + len(attempts):
+            made, problem = self._step(rest.pop(0), is_aimed, asked.stops_at_failure)
+            attempts += made
+        self._keep_ideas(rollout.trail[len(start.trail) :], attempts)
+        end = self.starts.node(Start(self._sandbox.here, tuple(rollout.trail)))
+        if is_aimed:
+            pick_up(rollout, leaving=in_sight)
+        if (is_news := self._seen() != seen) or is_aimed:
+            key = "experiment", len(self._progress.nodes), len(self._known.taught)
+            rollout.keep(key, _CLAIM_OF_NEWS * is_news)
+        return Tried(start.trail, tuple(attempts), tuple(rest), problem, end, is_news)
+
+    def _what_is_lacking(self, start: Start, asked: ExperimentRequest, wanted: Wanted) -> str:
+        """Why this is not the start that was asked for, in the story's words."""
+        starts, names = self.starts, self._names
+        for name, objects in zip(asked.carrying, wanted.things, strict=True):
+            if not starts.has(start, objects):
+                laden = starts.fetch(start, objects)
+                if wanted.room and starts.has(laden, objects):
+                    why = self._quoted(starts.refusal_on_the_way(laden, wanted.room))
+                    return f"Could not bring {name} to {names.room(wanted.room)}.{why}"
+                why = self._quoted(starts.refusal_to_take(start, objects[0]))
+                return f"Could not fetch {name}.{why}"
+        if wanted.room and room_of(start.position.place) != wanted.room:
+            why = self._quoted(starts.refusal_on_the_way(start, wanted.room))
+            return f"Could not get to {names.room(wanted.room)}.{why}"
+        return ""
+
+    def _quoted(self, refusal: tuple[Stop, bytes] | None) -> str:
+        if refusal is None:
+            return " No way that leads there from here is known."
+        stop, reply = refusal
+        return f' In {self._names.room(stop.place)}, "{stop.command}" gave: {one_line(reply)}'
+
+    def _step(self, command: str, is_aimed: bool, may_stop: bool) -> tuple[list[Attempt], str]:
+        """The moves of one command, and why the experiment must stop there, if it must."""
+        unknown = ""
+        if may_stop and (goal := GO_TO.fullmatch(command)):
+            try:
+                return self._go_to(command, self._names.find_room(goal[1]))
+            except LanternError as error:  # the story may have a "go to" of its own
+                unknown = str(error)
+        made, rollout = [], self._rollout
+        for line in self._rewording.with_keys([command]) if is_aimed else [command]:
+            length, held = len(rollout.trail), set(self._sandbox.held())
+            named = self._context.finder.named_in(line, rollout.things)
+            was_asked = is_question(self._sandbox.here.place)
+            made.append(self._attempt(line, is_aimed))
             if len(rollout.trail) == length:
-                break
-        stops = rollout.trail[len(start.trail) :]
-        self._keep_ideas(stops, attempts)
-        is_news = self._seen() != seen
-        end = self._node()
-        if is_news or is_aimed:
-            self._keep(is_news)
-        if is_aimed and self._pick_up_finds():
-            self._keep(is_news := self._seen() != seen)
-        return Tried(start.trail, tuple(attempts), end, is_news)
+                return made, ""
+        stop, reply = rollout.trail[-1], one_line(rollout.text.encode("latin-1"))
+        if not may_stop or was_asked or stop.moves or stop.gain > 0:
+            return made, ""
+        is_taking = _TAKING.match(normalise(stop.command)) and not any(t.held for t in named)
+        is_in_vain = is_taking and held.issuperset(self._sandbox.held())
+        is_loop = reply.startswith(self._names.room(stop.place).partition(" (")[0])
+        is_in_vain = is_in_vain or (normalise(command) in DIRECTION_WORDS and not is_loop)
+        return made, unknown or f'It stopped at "{command}", which failed.' * bool(is_in_vain)
 
-    def _node(self) -> Node:
-        base = self.starts.real.position.snapshot.ram
-        return make_node(self._sandbox.here, base, tuple(self._rollout.trail), 0)
-
-    def _keep(self, is_news: bool) -> None:
-        key = ("experiment", len(self._progress.nodes), len(self._known.taught))
-        self._rollout.keep(key, _END_PROMISE * is_news)
-
-    def _pick_up_finds(self) -> bool:
-        """Take what lies here and has not been handled: a later experiment may not name it."""
-        rollout, place, length = self._rollout, self._sandbox.here.place, len(self._rollout.trail)
-        world = self._sandbox.world
-        nouns = {thing.obj: thing.phrase.split()[-1] for thing in rollout.things if thing.obj}
-        moves = ((address_of(stop.fact), stop.command) for stop in rollout.trail)
-        moved = [(world.owner[at], command) for at, command in moves if at in world.parents]
-        handled = {obj for obj, command in moved if nouns.get(obj) in command.split()}
-        for thing in [t for t in rollout.things if t.obj and not (t.held or t.obj in handled)]:
-            take = Candidate(f"take {thing.phrase}", "take {0}", thing)
-            action = rollout.test(take).action
-            if action and action.kind in (Kind.TAKE, Kind.POINTS) and action.stop.to == place:
-                rollout.play(take)
-        if has_taken := len(rollout.trail) > length:
-            rollout.look_around()
-        return has_taken
+    def _go_to(self, command: str, room: int) -> tuple[list[Attempt], str]:
+        rollout = self._rollout
+        here = Start(self._sandbox.here, tuple(rollout.trail))
+        there = self.starts.walk(here, room)
+        why = "" if there else self._quoted(self.starts.refusal_on_the_way(here, room))
+        self._sandbox.go(here.position)
+        way = there.trail[len(here.trail) :] if there else ()
+        made = [
+            Attempt(command, stop.command, "changed something")
+            for stop in way
+            if rollout.play(plain(stop.command), force=True)
+        ]
+        self._look_around()
+        return made, f"Could not get to {self._names.room(room)}.{why}" * (there is None)
 
     def _attempt(self, command: str, is_aimed: bool) -> Attempt:
-        """Play one command. The trail grows by it, unless it ends the game."""
+        """Play one command. The trail grows by it, unless the sandbox cannot follow it."""
         sandbox, rollout, known = self._sandbox, self._rollout, self._known
         typed, advice = self._rewording.as_understood(command, reword=is_aimed)
-        seen, things = self._seen(), len(known.carried) + len(known.sightings)
-        was_asked = is_question(sandbox.here.place)
-        if not rollout.play(self._candidate(typed), force=True):
+        things, was_asked = (
+            len(known.carried) + len(known.sightings),
+            is_question(sandbox.here.place),
+        )
+        candidate = naming(typed, self._context.finder.named_in(typed, rollout.things))
+        if not rollout.play(candidate, force=True):
             return Attempt(command, typed)
-        stop, is_news = rollout.trail[-1], self._seen() != seen
-        rejected = not (was_asked or stop.is_effective) and sandbox.rejected(sandbox.text)
-        if not rejected and normalise(typed) not in DIRECTION_WORDS and stop.gain >= 0:
-            if stop.is_effective or self._draws_another_reply(typed):
-                known.taught.put(stop.identity, None)
-            if stop.is_effective:
-                known.useful.put(stop.identity, None)
-        rollout.look_around()
-        gained = len(known.carried) + len(known.sightings) > things
-        return Attempt(command, typed, stop.is_effective, gained, advice)
+        stop, text = rollout.trail[-1], rollout.text.encode("latin-1")
+        if not (was_asked or stop.gain or stop.moves) and sandbox.rejected(text):
+            is_word = advice.startswith("The story has no word")
+            return Attempt(
+                command, typed, "word not known" if is_word else "not understood", advice
+            )
+        is_rare = known.is_rare(signature := sandbox.signature(text))
+        has_changed = stop.is_effective or (is_rare and self._is_answered_anew(typed, signature))
+        if has_changed and normalise(typed) not in DIRECTION_WORDS and stop.gain >= 0:
+            known.taught.put(stop.identity, None)
+            known.useful.put(stop.identity, None)
+        self._look_around()
+        verdict: Verdict = "no change seen" if is_rare and len(one_line(text)) > 30 else "nothing"
+        if has_changed:
+            is_find = len(known.carried) + len(known.sightings) > things
+            verdict = "new thing" if is_find and not stop.moves else "changed something"
+        return Attempt(command, typed, verdict, advice)
 
-    def _draws_another_reply(self, command: str) -> bool:
-        """Whether the last command is answered differently now: a sign of an unseen effect."""
+    def _is_answered_anew(self, command: str, signature: int) -> bool:
+        """Another reply to the same command, with no dice in it, is a sign of an unseen effect."""
         sandbox = self._sandbox
-        first = sandbox.signature(sandbox.text)
-        return sandbox.signature(sandbox.type(command)) != first
+        if is_refusal(one_line(self._rollout.text.encode("latin-1"))):
+            return False
+        sandbox.attempt(command, whole=True)
+        return sandbox.signature(sandbox.text) != signature and not sandbox.rolled_dice()
+
+    def _look_around(self) -> None:
+        """What is picked up in the dark has been seen too, as far as a caller is concerned."""
+        self._rollout.look_around()
+        for phrase, obj, *_ in self._rollout.held if self._sandbox.here.dark else ():
+            self._known.sightings.put(obj, Sighting(self._sandbox.here.place, phrase, False))
 
     def _seen(self) -> tuple[int, int]:
         """A count of what the search knows can happen."""
         return len(self._known.seen), len(self._progress.trails)
 
-    def _candidate(self, command: str) -> Candidate:
-        """The command with the things that it names, so that it can be repeated where they are."""
-        return naming(command, self._context.finder.named_in(command, self._rollout.things))
-
     def _keep_ideas(self, trail: Sequence[Stop], attempts: Sequence[Attempt]) -> None:
         """Remember the commands of each room, for the search to try again in other positions."""
         pairs = zip(trail, attempts, strict=False)
-        for place, group in groupby(pairs, key=lambda pair: pair[0].place):
-            idea = tuple(attempt.typed for _, attempt in group if not attempt.advice)
-            if any(normalise(command) not in DIRECTION_WORDS for command in idea):
-                self._known.ideas.put(place, idea, None)
+        for place, group in groupby(pairs, key=lambda pair: room_of(pair[0].place)):
+            self._keep_idea(place, [a.typed for _, a in group if a.verdict != "word not known"])
+
+    def _keep_idea(self, room: int, commands: Sequence[str]) -> None:
+        steps = tuple(command for command in commands if command and not GO_TO.match(command))
+        if any(normalise(command) not in DIRECTION_WORDS for command in steps):
+            self._known.ideas.put(room, steps, None)

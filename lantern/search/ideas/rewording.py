@@ -29,6 +29,7 @@ _PREPOSITIONS = {
     "toward": "at", "towards": "at", "regarding": "about", "beneath": "under", "below": "under",
 }  # fmt: skip
 _USE = re.compile(r"(?:use|apply) (.+?) (?:on|with|in|to) (.+)")
+_TALK = re.compile(r"^(?:talk|speak) (?:to|with) (?=.* about )")
 _MOST_VARIANTS, _MOST_KEYS = 30, 6
 
 
@@ -82,7 +83,8 @@ class Rewording:
         return ""
 
     def _variants(self, command: str, things: Sequence[Thing]) -> Iterator[str]:
-        words = [_PREPOSITIONS.get(word, word) for word in command.split()]
+        words = [_PREPOSITIONS.get(word, word) for word in _TALK.sub("ask ", command).split()]
+        words = [word for word in words if self._is_known(word) or not word.endswith("ly")]
         plain = " ".join(words)
         verb, rest = next(
             (
@@ -93,7 +95,10 @@ class Rewording:
             (" ".join(words[:1]), words[1:]),
         )
         names = [word for thing in things for word in thing.phrase.split()]
-        respelt = (w if self._is_known(w) else _closest(w, names) for w in rest)
+        respelt = (
+            word if self._is_known(word) else _closest(word, names) or word * (after not in names)
+            for word, after in zip(rest, [*rest[1:], ""], strict=False)
+        )  # an unknown adjective is dropped
         ends = dict.fromkeys([" ".join(rest), " ".join(filter(None, respelt))])
         ends = {end: None for end in ends if bool(end) == bool(rest)}
         verbs = [verb, *(other for group in _GROUPS if verb in group for other in group)]
@@ -102,6 +107,8 @@ class Rewording:
         for other in verbs:
             if all(map(self._is_known, other.split())):
                 yield from (f"{other} {end}".strip() for end in ends)
+        if " with " in plain:
+            yield plain.partition(" with ")[0]
         if use := _USE.fullmatch(plain):
             tool, target = use.groups()
             yield from (t.text.format(target, tool) for t in self._catalog.paired if t.cost < 4)
