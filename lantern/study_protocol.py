@@ -80,7 +80,7 @@ class SearchNews(Record):
     simulated_commands: int = 0
 
 
-class Trial(Record):
+class TriedCommand(Record):
     """One move of an experiment. `move.action` is what was typed for the command."""
 
     command: str
@@ -101,7 +101,7 @@ class Experiment(SearchNews):
     """What was done on the way to the start."""
     problem: str = ""
     """What could not be arranged, or why it ended early."""
-    trials: tuple[Trial, ...]
+    trials: tuple[TriedCommand, ...]
     unplayed: tuple[str, ...] = ()
     end: Move
     """Where `resume` goes on from: after the last command that was survived."""

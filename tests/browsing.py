@@ -107,7 +107,7 @@ def open_browser():
         yield playwright.chromium.launch(executable_path=chromium_path(), args=[only_loopback])
 
 
-class Visitor:
+class BrowserUser:
     """One page, with its own cookies. Its methods act on the tab that is showing."""
 
     def __init__(self, browser, url, width=1360, height=900, **options):

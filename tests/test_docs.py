@@ -27,6 +27,8 @@ OTHERS += ("pip", "source", "sudo", "uv", "uvx")
 """Programs that are not ours to test. A block that calls any other fails."""
 PROGRAM = rf"(?:\w+=\S* +)*(?:\S*\.venv/bin/)?(?:{'|'.join(OURS + OTHERS)})"
 ONLY_PARSED = re.compile(r"\b(serve|web)\b|--hf-space|--dask|evaluation\.benchmarks")
+TYPED_PAGES = ("evaluation.md", "stories.md")
+"""tests/test_manual_commands.py runs each of their commands, and fails if one is added."""
 
 DATA = PROJECT_DIR / "tests" / "data"
 BLOCKS = [block for page in PAGES for block in blocks_of(page)]
@@ -72,6 +74,8 @@ def commands_on(page):
 
 
 COMMANDS = list(dict.fromkeys(words for page in PAGES for words in commands_on(page)))
+
+TYPED_ELSEWHERE = {w for page in PAGES if page.name in TYPED_PAGES for w in commands_on(page)}
 
 
 def start(words, monkeypatch, after_parsing):
@@ -168,7 +172,11 @@ def cheapened(flags, clone):
 
 @pytest.mark.parametrize(
     "words",
-    [w for w in COMMANDS if is_ours(w) and not ONLY_PARSED.search(" ".join(w))],
+    [
+        w
+        for w in COMMANDS
+        if is_ours(w) and w not in TYPED_ELSEWHERE and not ONLY_PARSED.search(" ".join(w))
+    ],
     ids=" ".join,
 )
 @pytest.mark.slow

@@ -13,7 +13,7 @@ from tests.browsing import (
     DESKTOP,
     PHONE,
     App,
-    Visitor,
+    BrowserUser,
     alive,
     needs_browser,
     open_browser,
@@ -55,7 +55,7 @@ def arrive(browser, app):
     visitors = []
 
     def arrive(url=app.owners_url, **options):
-        visitors.append(Visitor(browser, url, **options))
+        visitors.append(BrowserUser(browser, url, **options))
         return visitors[-1]
 
     yield arrive
@@ -427,7 +427,7 @@ def test_a_storys_own_help_and_the_keys_of_its_menu_work(arrive, games_dir):
 
 def test_after_a_restart_the_notice_is_above_the_saves(browser, tmp_path):
     with App(SAVES_DIR=str(tmp_path), LOOKAHEAD="none") as first:
-        visitor = start_playing(Visitor(browser, first.url, **PHONE))
+        visitor = start_playing(BrowserUser(browser, first.url, **PHONE))
         visitor.play("north")
     (file,) = tmp_path.rglob("*.json")
     for number in range(2, 9):

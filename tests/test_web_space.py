@@ -5,7 +5,7 @@ import os
 import pytest
 
 from lantern.agent.trace import read_trace
-from tests.browsing import PHONE, App, Visitor, needs_browser, open_browser, wait_until
+from tests.browsing import PHONE, App, BrowserUser, needs_browser, open_browser, wait_until
 from tests.proxy import Proxy, SignIn
 from tests.scripted import ModelServer, call
 
@@ -64,7 +64,7 @@ def test_a_signed_out_visitor_plays_in_a_frame_behind_a_prefix(browser, solution
         ) as app,
         Proxy(app.port, PREFIX) as proxy,
     ):
-        visitor = Visitor(browser, proxy.framed, **PHONE)
+        visitor = BrowserUser(browser, proxy.framed, **PHONE)
         assert bool(visitor.find(".masthead button").count()) == bool(INSTALLED)
         visitor.choose(policy="react", pace="Flat out")
         visitor.press("Start")
@@ -99,7 +99,7 @@ def test_a_signed_out_visitor_plays_in_a_frame_behind_a_prefix(browser, solution
         assert owners_model.requests == []
         visitor.page.close()
 
-        visitor = Visitor(browser, proxy.url)
+        visitor = BrowserUser(browser, proxy.url)
         visitor.go_to("Play")
         visitor.press("New game")
         visitor.sees(".opening")
@@ -141,7 +141,7 @@ if INSTALLED:
                 LOOKAHEAD="none",
             ) as app,
         ):
-            visitor, stranger = Visitor(browser, app.url), Visitor(browser, app.url)
+            visitor, stranger = BrowserUser(browser, app.url), BrowserUser(browser, app.url)
             visitor.go_to("Play")
             visitor.choose(pace="Flat out")
             visitor.press("New game")

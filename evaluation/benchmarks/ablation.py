@@ -10,7 +10,13 @@ from random import Random
 
 import numpy as np
 
-from evaluation.benchmarks.attempts import ATTEMPTS, Attempt, Wanted, by_stretch, measure
+from evaluation.benchmarks.attempts import (
+    ATTEMPTS,
+    PlannedAttempt,
+    SearchAttempt,
+    by_stretch,
+    measure,
+)
 from evaluation.benchmarks.stretches import chosen_stretches, make_parser, results_file
 from evaluation.cli.command import run_command
 from evaluation.output.markdown import table
@@ -30,7 +36,7 @@ def off_in(stretch: str, seed: int, read_code: bool) -> tuple[str, ...]:
     return tuple(name for name in off if name not in _ALWAYS_ON)
 
 
-def losses(attempts: Sequence[Attempt]) -> dict[str, tuple[float, float]]:
+def losses(attempts: Sequence[SearchAttempt]) -> dict[str, tuple[float, float]]:
     """By skill, the share of the points lost without it, and half the width of its 95% interval.
 
     Least squares, with a level for each stretch and a loss for each skill.
@@ -58,7 +64,7 @@ def losses(attempts: Sequence[Attempt]) -> dict[str, tuple[float, float]]:
     return {name: (float(fitted[i]), float(margins[i])) for i, name in enumerate(names)}
 
 
-def worth(attempts: Sequence[Attempt]) -> str:
+def worth(attempts: Sequence[SearchAttempt]) -> str:
     """Finds and work are mean shares of a search's, over the searches in which the skill was on."""
     lost, rows = losses(attempts), []
     for name in dict.fromkeys([*(name for each in attempts for name in each.tally), *lost]):
@@ -80,7 +86,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(worth(ATTEMPTS.read(results)))
         return 0
     series = [
-        Wanted(each, arguments.effort, seed, off_in(name, seed, read_code), read_code)
+        PlannedAttempt(each, arguments.effort, seed, off_in(name, seed, read_code), read_code)
         for each in chosen_stretches(arguments)
         for name in [f"{each.story.name}/{len(each.before)}"]
         for seed in range(arguments.seeds)

@@ -29,7 +29,7 @@ class Stretch(NamedTuple):
     points: int
 
 
-class Attempt(StatesReadCode):
+class SearchAttempt(StatesReadCode):
     """One search, with Jericho's own dice."""
 
     game: str
@@ -55,10 +55,10 @@ class Attempt(StatesReadCode):
         return min(1, max(0, self.points) / (self.possible or 1))
 
 
-ATTEMPTS = Format("lantern-ablation", 2, Attempt)
+ATTEMPTS = Format("lantern-ablation", 2, SearchAttempt)
 
 
-class Wanted(NamedTuple):
+class PlannedAttempt(NamedTuple):
     """An attempt to make."""
 
     stretch: Stretch
@@ -82,7 +82,7 @@ def cut(story: Story, most: int) -> list[Stretch]:
     return [found[(2 * number + 1) * len(found) // (2 * count)] for number in range(count)]
 
 
-def attempt(wanted: Wanted) -> Attempt:
+def attempt(wanted: PlannedAttempt) -> SearchAttempt:
     (story, before, commands, possible), effort, seed, off, read_code = wanted
     request = Request(
         MOVES, effort, seed, frozenset(), read_code=read_code, skills_off=frozenset(off)
@@ -92,7 +92,7 @@ def attempt(wanted: Wanted) -> Attempt:
         rest = commands[max(0, pressed - len(before)) :]
         job = partial(search_stretch, before[pressed:], rest, request)
         found, points, cause, miss = engine.run(job)
-    return Attempt(
+    return SearchAttempt(
         game=story.name,
         start=len(before),
         effort=effort,
@@ -108,7 +108,7 @@ def attempt(wanted: Wanted) -> Attempt:
     )
 
 
-def measure(series: Sequence[Wanted], results: Path) -> list[Attempt]:
+def measure(series: Sequence[PlannedAttempt], results: Path) -> list[SearchAttempt]:
     """Make the attempts that the file lacks."""
     kept = ATTEMPTS.read(results) if results.exists() else []
     ATTEMPTS.write(results, kept)
@@ -123,8 +123,8 @@ def measure(series: Sequence[Wanted], results: Path) -> list[Attempt]:
     return [made[key] for key in keys]
 
 
-def by_stretch(attempts: Iterable[Attempt]) -> dict[tuple[str, int], list[Attempt]]:
-    groups: dict[tuple[str, int], list[Attempt]] = {}
+def by_stretch(attempts: Iterable[SearchAttempt]) -> dict[tuple[str, int], list[SearchAttempt]]:
+    groups: dict[tuple[str, int], list[SearchAttempt]] = {}
     for each in attempts:
         groups.setdefault((each.game, each.start), []).append(each)
     return groups

@@ -14,9 +14,9 @@ from statistics import fmean
 
 from evaluation.benchmarks.attempts import (
     ATTEMPTS,
-    Attempt,
+    PlannedAttempt,
+    SearchAttempt,
     Stretch,
-    Wanted,
     by_stretch,
     cut,
     measure,
@@ -69,12 +69,12 @@ def percent(values: Iterable[float], sign: str = "") -> str:
     return f"{found.mean:{sign}.1f}{margin}"
 
 
-def shares(attempts: Iterable[Attempt]) -> dict[tuple[str, int], float]:
+def shares(attempts: Iterable[SearchAttempt]) -> dict[tuple[str, int], float]:
     groups = by_stretch(each for each in attempts if each.possible and not each.off)
     return {key: fmean(each.share for each in group) for key, group in groups.items()}
 
 
-def misses(attempts: Sequence[Attempt]) -> str:
+def misses(attempts: Sequence[SearchAttempt]) -> str:
     counts = Counter(each.cause for each in attempts if each.cause)
     missed = sorted((a for a in attempts if a.cause), key=lambda a: (-counts[a.cause], a.cause))
     rows = ([a.cause, f"{a.game} {a.start}", a.miss, f"{a.points}/{a.possible}"] for a in missed)
@@ -88,7 +88,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     earlier = shares(ATTEMPTS.read(arguments.against)) if arguments.against else None
     series = [
-        Wanted(stretch, arguments.effort, seed, read_code=arguments.read_code)
+        PlannedAttempt(stretch, arguments.effort, seed, read_code=arguments.read_code)
         for stretch in chosen_stretches(arguments)
         for seed in range(arguments.seeds)
     ]

@@ -13,7 +13,7 @@ from lantern.study_protocol import (
     RoomFindings,
     SearchNews,
     StudyFindings,
-    Trial,
+    TriedCommand,
 )
 
 # In characters.
@@ -146,7 +146,7 @@ def opened(news: SearchNews) -> str:
     return _text(*lines, best if lines else f"No new room, thing or points so far. {best}")
 
 
-def _steps(trials: Sequence[Trial]) -> list[Trial]:
+def _steps(trials: Sequence[TriedCommand]) -> list[TriedCommand]:
     """The moves of a `go to` are told by the last, as if it were the command."""
     steps = []
     for command, moves in groupby(trials, key=lambda trial: trial.command):
@@ -157,7 +157,7 @@ def _steps(trials: Sequence[Trial]) -> list[Trial]:
     return steps
 
 
-def _reply(trial: Trial) -> str:
+def _reply(trial: TriedCommand) -> str:
     """A walk to a known room is told by its end, where the things and any event are."""
     move, text = trial.move, " ".join(trial.move.text.split())
     is_walk = move.moved and trial.verdict == "changed something"
@@ -176,7 +176,7 @@ def _share(lengths: list[int]) -> int:
     return _ALL_REPLIES
 
 
-def _trial(trial: Trial, text: str) -> str:
+def _trial(trial: TriedCommand, text: str) -> str:
     move = trial.move
     reworded = f' (as "{move.action}")' if move.action != trial.command else ""
     points = f" {move.score_change:+}" if move.score_change else ""

@@ -5,7 +5,7 @@ from lantern.engine.replies import items_in
 from lantern.engine.turn import GameTurn
 from lantern.protocol import Move
 from lantern.search.results import Attempt, ExperimentResult
-from lantern.study_protocol import WORKED, Experiment, SearchNews, Trial, Verdict
+from lantern.study_protocol import WORKED, Experiment, SearchNews, TriedCommand, Verdict
 
 
 def as_experiment(result: ExperimentResult, news: SearchNews, seen: set[int]) -> Experiment:
@@ -20,7 +20,9 @@ def as_experiment(result: ExperimentResult, news: SearchNews, seen: set[int]) ->
         verdict = _verdict(move, attempt, before, turn)
         moves.append(move.model_copy(update={"failed": move.failed and verdict not in WORKED}))
         trials.append(
-            Trial(command=attempt.command, move=moves[-1], verdict=verdict, advice=attempt.advice)
+            TriedCommand(
+                command=attempt.command, move=moves[-1], verdict=verdict, advice=attempt.advice
+            )
         )
     return Experiment(
         **dict(news),

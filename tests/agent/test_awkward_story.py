@@ -36,20 +36,21 @@ def test_score_maximum_and_room_are_read_once_the_question_is_answered(arcade):
 def test_the_search_effort_is_kept_for_after_the_question(played):
     first, second = (rehearsal for step in played.steps for rehearsal in step.rehearsals)
     assert (first.budget, second.budget) == (BLIND_BUDGET, 1.0)
-    assert played.summary.score >= second.score > 5
+    assert played.summary.score == second.score == 3
 
 
 def test_a_route_never_enters_a_menu_though_it_pays(played):
-    assert played.actions[1:4] == ["north", "pull lever", "pull lever"]
+    assert played.summary.score == 3  # the lever's, once
     assert not any(len(step.move.typed) > 1 for step in played.steps)
 
 
-def test_passing_the_maximum_is_no_ending_and_counts_as_the_maximum(played):
-    summary = played.summary
-    assert (summary.stop_reason, summary.max_score) == ("out_of_moves", 5)
-    assert normalised(summary.score, summary.max_score) == 1 < summary.score / 5
+def test_passing_the_maximum_is_no_ending_and_counts_as_the_maximum(arcade):
+    with Engine(read_story(arcade)) as engine:
+        *_, turn = map(engine.play, ["no", "north", "pull lever", "pull lever"])
+        assert (turn.score, engine.max_score, turn.game_over) == (6, 5, False)
+    assert normalised(6, 5) == 1
 
 
 def test_the_explorer_takes_a_reward_once(arcade):
-    summary = run({"game": str(arcade), "lookahead": "peek"}, max_moves=12).summary
+    summary = run({"game": str(arcade), "lookahead": "peek"}, max_moves=7).summary
     assert (summary.score, summary.max_score) == (3, 5)

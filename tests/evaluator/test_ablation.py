@@ -5,10 +5,10 @@ from collections import Counter
 from random import Random
 
 import pytest
+from evaluation.benchmarks.switches import HEURISTICS
+from evaluation.benchmarks.worth import SearchAttempt, loss_with_fewer, table, worth
 
 from evaluation.benchmarks import ablation
-from evaluation.benchmarks.switches import HEURISTICS
-from evaluation.benchmarks.worth import Attempt, loss_with_fewer, table, worth
 from lantern.errors import LanternError
 from tests.search.test_exploration import WORKSHOP
 
@@ -20,7 +20,7 @@ def made_up(games, seeds):
         for seed in range(seeds):
             off = ablation.off_in(game, seed)
             points = 100 - 30 * ("clues" in off) - dice.randrange(3)
-            yield Attempt(
+            yield SearchAttempt(
                 game=game, effort=1, read_code=True, seed=seed, off=off, points=points, rooms=5
             )
 
@@ -83,7 +83,7 @@ def test_a_few_heuristics_are_paired_with_all_of_them(story, tmp_path):
 def test_the_loss_with_fewer_is_a_share_of_each_games_best():
     same = {"effort": 1, "read_code": False, "seed": 0, "rooms": 5}
     attempts = [
-        Attempt(game=game, off=off, points=points, **same)
+        SearchAttempt(game=game, off=off, points=points, **same)
         for game, both in {"small": (10, 5), "large": (200, 150)}.items()
         for off, points in zip([(), ("retries",)], both, strict=True)
     ]

@@ -47,9 +47,17 @@ def test_points_from_repeating_a_command_are_flagged(tmp_path):
     assert kinds(flags) == {"repeated_points": "6 points came from repeating a command"}
 
 
-def test_one_wording_for_distinct_deeds_is_not_flagged():
-    deeds = ["take ruby", "put it in case", "take opal", "put it in case", "pray", "north", "pray"]
-    calls = [WireCall(action, "") for action in [*deeds, "pray"]]
+def test_one_wording_for_distinct_actions_is_not_flagged():
+    actions = [
+        "take ruby",
+        "put it in case",
+        "take opal",
+        "put it in case",
+        "pray",
+        "north",
+        "pray",
+    ]
+    calls = [WireCall(action, "") for action in [*actions, "pray"]]
     measured, _ = measure(written_for_tests("trophies"), 7, calls)
     assert (measured.score, measured.repeated_points) == (13, 1)
 

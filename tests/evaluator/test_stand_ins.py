@@ -3,7 +3,7 @@
 import json
 
 from evaluation.benchmarks.stand_ins.players import HintingPlayer, bag, solver
-from evaluation.benchmarks.stand_ins.tables import Result, gap_closed
+from evaluation.benchmarks.stand_ins.tables import StandInRun, gap_closed
 from evaluation.benchmarks.stand_ins.walkthrough import PuzzleStep, Walkthrough, read_walkthrough
 from lantern.engine.library import read_story
 
@@ -40,7 +40,7 @@ def test_the_bag_has_no_directions_and_the_solver_goes_on_past_a_failed_step():
 def test_the_gap_is_summed_in_shares_of_the_maximum_where_the_walkthrough_is_ahead():
     games = {"a": (10, 0, 5, 10), "b": (100, 50, 50, 100), "c": (10, 8, 10, 2)}
     results = [
-        Result.model_construct(
+        StandInRun.model_construct(
             game=game, stand_in=name, score=score, max_score=most, walkthrough=best
         )
         for game, (most, alone, helped, best) in games.items()

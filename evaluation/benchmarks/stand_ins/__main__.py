@@ -13,7 +13,7 @@ import psutil
 from evaluation.benchmarks.plain_game import add_games_dir
 from evaluation.benchmarks.stand_ins.endpoint import serving
 from evaluation.benchmarks.stand_ins.players import HintingPlayer, Player, bag, fool, solver
-from evaluation.benchmarks.stand_ins.tables import ALONE, Result, table
+from evaluation.benchmarks.stand_ins.tables import ALONE, StandInRun, table
 from evaluation.benchmarks.stand_ins.walkthrough import Walkthrough, read_walkthrough
 from evaluation.cli.command import run_command
 from evaluation.planning.submissions import from_folder
@@ -44,7 +44,7 @@ STAND_INS: dict[str, Callable[[Walkthrough, int], Player | None]] = {
 WITH_IDEAS = ("hinter", "fallible", "bag")
 
 
-def measure(story: Story, name: str, settings: Settings, seed: int, surveys: float) -> Result:
+def measure(story: Story, name: str, settings: Settings, seed: int, surveys: float) -> StandInRun:
     """One run, with `surveys` times the effort."""
     walkthrough = read_walkthrough(story, MOVES)
     player = STAND_INS[name](walkthrough, seed)
@@ -62,7 +62,7 @@ def measure(story: Story, name: str, settings: Settings, seed: int, surveys: flo
     survey = next(
         (r.simulated_commands for s in run.steps for r in s.rehearsals if r.budget == 1), 0
     )
-    return Result(
+    return StandInRun(
         game=story.name,
         stand_in=name,
         lookahead=settings.lookahead,
@@ -119,7 +119,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     file = arguments.results or RUNS / f"stand-ins-{from_folder(PROJECT_DIR).fingerprint()}.jsonl"
     file.parent.mkdir(parents=True, exist_ok=True)
-    stored = map(Result.model_validate_json, file.read_text().splitlines() if file.exists() else ())
+    stored = map(
+        StandInRun.model_validate_json, file.read_text().splitlines() if file.exists() else ()
+    )
     reads = settings.read_code and settings.lookahead == "search"
     wanted = settings.lookahead, settings.search_effort, reads, settings.llm_max_calls
     done = {

@@ -8,7 +8,7 @@ from lantern.protocol import Lookahead, Record
 ALONE = "alone"
 
 
-class Result(Record):
+class StandInRun(Record):
     """One run, with its conditions."""
 
     game: str
@@ -32,7 +32,7 @@ class Result(Record):
     stop_reason: str
 
 
-def gap_closed(results: Sequence[Result], stand_in: str, games: Iterable[str]) -> float | None:
+def gap_closed(results: Sequence[StandInRun], stand_in: str, games: Iterable[str]) -> float | None:
     """Summed in normalised points, over the games in which the walkthrough is ahead."""
     by_run = {(result.game, result.stand_in): result for result in results}
     closed = gap = 0.0
@@ -44,12 +44,12 @@ def gap_closed(results: Sequence[Result], stand_in: str, games: Iterable[str]) -
     return closed / gap if gap else None
 
 
-def _share_of_walkthrough(results: Sequence[Result]) -> float:
+def _share_of_walkthrough(results: Sequence[StandInRun]) -> float:
     had = sum(min(result.score, result.walkthrough) / result.max_score for result in results)
     return had / (sum(result.walkthrough / result.max_score for result in results) or 1)
 
 
-def table(results: Sequence[Result], groups: Mapping[str, Sequence[str]]) -> str:
+def table(results: Sequence[StandInRun], groups: Mapping[str, Sequence[str]]) -> str:
     """Markdown: a row for each game, and for each group of games the gap closed."""
     by_run = {(result.game, result.stand_in): result for result in results}
     names = list(dict.fromkeys(result.stand_in for result in results))

@@ -28,7 +28,7 @@ _EARLIER = "an earlier position, where these commands do better than at the end 
 _NOT_RESUMED = f"{_REAL}: no experiment has been made from it, so none was resumed"
 
 
-class Line(NamedTuple):
+class ExperimentLine(NamedTuple):
     """Where an experiment ended."""
 
     trail: Plan = ()
@@ -47,7 +47,7 @@ class Experiments:
 
     def __init__(self, game: Game) -> None:
         self._game, self._context, self._rehearsal = game, context_for(game), rehearsal_for(game)
-        self.line: Line | None = None
+        self.line: ExperimentLine | None = None
         self.work = 0.0
         self._latest: list[Node] = []
         self._titles: dict[str, int] = {}
@@ -59,7 +59,7 @@ class Experiments:
         return names
 
     def run(self, asked: ExperimentRequest) -> tuple[ExperimentResult, Tried]:
-        line = self.line if asked.resume and self.line else Line()
+        line = self.line if asked.resume and self.line else ExperimentLine()
         origin = _REAL if not asked.resume else _RESUMED if self.line else _NOT_RESUMED
         if len(line.trail) > LONGEST_LINE:
             raise LanternError(f"That line is over {LONGEST_LINE} moves long. Leave out resume.")
@@ -69,7 +69,7 @@ class Experiments:
                 score = (self._game.turn.score or 0) + sum(stop.gain for stop in tried.trail)
                 origin = _EARLIER if score < self._rehearsal.best_score() else _FURTHEST
                 origin += ", as there was none to resume" * (asked.resume and not self.line)
-            line = Line(tried.trail, None, is_verbatim=False)
+            line = ExperimentLine(tried.trail, None, is_verbatim=False)
         else:
             tried = self._try_from(line, asked)
         unfollowed = () if tried.problem else tried.rest
@@ -84,7 +84,7 @@ class Experiments:
         return ExperimentResult(
             origin=origin,
             moves_before=len(self._game.history) + len(line.trail),
-            done_before=() if origin == _RESUMED else self.names().deeds(line.trail),
+            done_before=() if origin == _RESUMED else self.names().outline(line.trail),
             first_scene=played.first_scene,
             turns=tuple(played.turns),
             attempts=tuple(attempts[:made]),
@@ -96,7 +96,7 @@ class Experiments:
             line=end.commands,
         ), tried
 
-    def _try_from(self, line: Line, asked: ExperimentRequest) -> Tried:
+    def _try_from(self, line: ExperimentLine, asked: ExperimentRequest) -> Tried:
         def play(trials: Trials) -> Tried:
             start = trials.starts.of(line.node) if line.node else trials.starts.real
             return trials.play(start, asked, is_aimed=not line.is_verbatim)
@@ -104,7 +104,7 @@ class Experiments:
         can_follow = line.node is not None or not line.trail
         return (can_follow and self._in_fork(play)) or Tried((), rest=asked.commands)
 
-    def _try_placed(self, asked: ExperimentRequest, line: Line) -> Tried:
+    def _try_placed(self, asked: ExperimentRequest, line: ExperimentLine) -> Tried:
         names, known = self.names(), self._rehearsal.knowledge
         room = names.find_room(asked.room) if asked.room else None
         things = [tuple(names.find_thing(name)) for name in asked.carrying]
@@ -140,7 +140,9 @@ class Experiments:
         self.work += work
         return tried
 
-    def _keep(self, line: Line, attempts: list[Attempt], played: Played, tried: Tried) -> Line:
+    def _keep(
+        self, line: ExperimentLine, attempts: list[Attempt], played: Played, tried: Tried
+    ) -> ExperimentLine:
         """Offer the line as a route. The one to resume does not go past an ending."""
         turns, end = played.turns, tried.end
         trail = list(end.trail[: len(line.trail) + len(attempts)] if end else line.trail)
@@ -153,4 +155,4 @@ class Experiments:
         if end and not is_question(end.shell.place):
             self._latest = [end, *self._latest][:_LATEST_KEPT]
         is_followed = end is not None and len(end.trail) == len(trail)
-        return Line(tuple(trail), end if is_followed else None, line.is_verbatim)
+        return ExperimentLine(tuple(trail), end if is_followed else None, line.is_verbatim)

@@ -47,7 +47,7 @@ class Digest:
         return StudyFindings(
             rooms=tuple(rooms),
             best_score=best_score,
-            route=names.deeds(route),
+            route=names.outline(route),
             off_route=tuple(dict.fromkeys(left_out(self._progress, route, names.room))),
             portable=tuple(dict.fromkeys(map(names.thing, portable))),
             obstacles=tuple(ranked.remark for ranked in remarks.obstacles[:_MOST_OBSTACLES]),

@@ -39,7 +39,7 @@ class Names:
         words = name.lower().split()
         return name if phrase.split()[-1] in words and len(words) <= 4 else phrase
 
-    def deeds(self, trail: Plan) -> tuple[str, ...]:
+    def outline(self, trail: Plan) -> tuple[str, ...]:
         """What a trail does, room by room, less its walking: `Hall: say echo (+10), take gem`."""
         stays: list[tuple[int, list[str]]] = []
         for stop in trail:
