@@ -27,7 +27,7 @@ class WebApp:
         from lantern.web.play_tab import PlayTab
         from lantern.web.watch_tab import WatchTab
 
-        chosen = Settings(**{"lookahead": "peek", "search_effort": 0.03, **settings})
+        chosen = Settings(**{"lookahead": "peek", "search_effort": 0.01, **settings})
         self.run, site = runner, Site(chosen, KEY)
         self.lobby = lobby.Lobby(chosen.web_max_games, chosen.web_idle_seconds, "WEB_MAX_GAMES")
         with gr.Blocks():
@@ -152,7 +152,7 @@ def test_a_visitor_is_told_of_their_own_token(start, monkeypatch, status, cure):
         ({"moves": 301}, "Moves should be at most 300"),
         ({"moves": 0}, "Moves should be greater"),
         ({"moves": None}, "Moves should be a whole number"),
-        ({"effort": 1.5}, "Effort should be at most 0.03"),
+        ({"effort": 1.5}, "Effort should be at most 0.01"),
         ({"effort": float("nan")}, "Effort should be greater"),
         ({"seed": -1}, "Seed should be greater"),
         ({"policy": "cheat"}, "Policy should be"),

@@ -13,6 +13,7 @@ from fastmcp import Client
 from jericho import FrotzEnv
 
 from lantern.engine.library import read_story
+from lantern.errors import LanternError
 from lantern.protocol import GameMap, Move
 from lantern.server import wording
 from lantern.server.playthrough import Playthrough
@@ -29,7 +30,7 @@ PEEKS = ["help", "take all", "north", "restart", "save", "inventory", "undo", "x
 
 
 class Walked(NamedTuple):
-    """A walkthrough as Lantern played it, with no look-ahead."""
+    """A walkthrough as Lantern played it."""
 
     path: Path
     opening: Move
@@ -37,6 +38,7 @@ class Walked(NamedTuple):
     """How many of the walkthrough's first commands only pass the title pages."""
     moves: list[Move]
     map: GameMap
+    looks: list[tuple[str, str]]
 
 
 def plain_game(path):
@@ -48,12 +50,30 @@ def plain_game(path):
 
 
 def walk(path):
-    with closing(Playthrough(read_story(path), Settings(lookahead="none"))) as game:
+    settings, looks = Settings(lookahead="peek"), []
+    with closing(Playthrough(read_story(path), settings)) as game:
         opening, keys = game.latest, len(game.engine.opening.typed)
-        for command in plain_game(path).get_walkthrough()[keys:]:
+        for number, command in enumerate(plain_game(path).get_walkthrough()[keys:]):
+            looks += peek_about(game, number)
             if game.play(command).game_over:
                 break
-        return Walked(path, opening, keys, game.played, game.atlas.as_map())
+        return Walked(path, opening, keys, game.played, game.atlas.as_map(), looks)
+
+
+def peek_about(game, number):
+    """Try what might disturb the game. Now and then, give the room's name and its description."""
+    if number % 8 == 0:
+        try:
+            game.peek(PEEKS[number // 8 % len(PEEKS)])
+        except LanternError as refusal:
+            assert "crashes or hangs" in str(refusal)
+    if number == 12:
+        game.status()
+    if number % 4 == 2 and game.latest.loc_id and not game.latest.awaiting_key:
+        look = game.peek("look")
+        interrupted = re.match(r'"|\(Please', look.text)  # by a character, or a question
+        if not (interrupted or look.failed or look.moved or look.died):
+            yield game.latest.location, look.text
 
 
 @pytest.fixture(scope="module", params=FILES if FOLDER and FILES else ["zork1.z5"])
@@ -65,7 +85,7 @@ def letters(text):
     return re.sub(r"[^a-z]", "", text.lower())
 
 
-def test_the_walkthrough_plays_as_in_plain_jericho(walked):
+def test_the_walkthrough_plays_as_in_plain_jericho_despite_the_peeks(walked):
     assert walked.opening.loc_id
     assert not walked.opening.awaiting_key
     env = plain_game(walked.path)
@@ -87,36 +107,13 @@ def test_the_walkthrough_plays_as_in_plain_jericho(walked):
     assert move.score == env.get_score()
 
 
-def test_rooms_have_their_own_titles_and_peeks_change_nothing(walked):
-    named = []
-    with closing(Playthrough(read_story(walked.path), Settings(lookahead="peek"))) as curious:
-        for number, move in enumerate(walked.moves):
-            if number % 4 == 0:
-                try:
-                    curious.peek(PEEKS[number // 4 % len(PEEKS)])
-                except Exception as refusal:
-                    assert "crashes or hangs" in str(refusal)
-            if number == 12:
-                curious.status()
-            if number % 4 == 2 and curious.latest.loc_id:
-                look = curious.peek("look")
-                interrupted = re.match(r'"|\(Please', look.text)  # by a character, or a question
-                if not (
-                    curious.latest.awaiting_key
-                    or interrupted
-                    or look.failed
-                    or look.moved
-                    or look.died
-                ):
-                    named.append((curious.latest.location, look.text))
-            assert curious.play(move.action) == move
-        assert curious.atlas.as_map() == walked.map
-    wrong = [(name, look[:60]) for name, look in named if not is_titled(look, name)]
-    assert len(wrong) <= 0.03 * len(named), wrong
+def test_rooms_have_their_own_titles(walked):
+    wrong = [(name, look[:60]) for name, look in walked.looks if not is_titled(look, name)]
+    assert len(wrong) <= 0.03 * len(walked.looks), wrong
 
 
 @pytest.mark.parametrize("file", ["lostpig.z8", "plundered.z3"])
-def test_a_client_is_sent_the_same_moves(games_dir, file):
+def test_a_client_that_never_peeks_is_sent_the_same_moves_and_map(games_dir, file):
     direct = walk(games_dir / file)
 
     async def play():
@@ -127,6 +124,7 @@ def test_a_client_is_sent_the_same_moves(games_dir, file):
                 result = await client.call_tool("play_action", {"action": move.action})
                 assert Move.model_validate(result.structured_content) == move
                 assert result.content[0].text == wording.move(move)
+            assert GameMap(**(await client.call_tool("get_map")).structured_content) == direct.map
 
     asyncio.run(play())
 

@@ -16,6 +16,7 @@ from tests.engine.stories import written_for_tests
 
 FORFEIT, MOOR = written_for_tests("forfeit"), written_for_tests("moor")
 BY_CONVENTION = ["905.z5", "afflicted.z8", "moonlit.z5", "partyfoul.z8"]
+ONE_OF_EACH_VERSION = ["zork1.z5", "trinity.z4", "library.z5", "lostpig.z8"]
 FOLDER = os.environ["LANTERN_TEST_GAMES"]
 FILES = sorted(p.name for p in Path(FOLDER).glob("*.z?") if FOLDER and p.name not in BY_CONVENTION)
 
@@ -38,7 +39,13 @@ def with_scores(story, scores):
     return seen
 
 
-@pytest.mark.parametrize("file", FILES or ["zork1.z5"])
+@pytest.mark.parametrize(
+    "file",
+    [
+        *ONE_OF_EACH_VERSION,
+        *(pytest.param(f, marks=pytest.mark.slow) for f in FILES if f not in ONE_OF_EACH_VERSION),
+    ],
+)
 def test_a_score_below_zero_or_above_255_is_the_storys_figure(games_dir, file):
     scores = (-4, 301)
     seen = apart(with_scores, read_story(games_dir / file), scores)

@@ -65,7 +65,7 @@ def test_the_findings_have_what_the_upper_window_showed(tmp_path):
     (path := tmp_path / "gallery.z5").write_bytes(GALLERY.data)
 
     async def findings():
-        async with Client(create_server(Settings(game=str(path), search_effort=0.03))) as client:
+        async with Client(create_server(Settings(game=str(path), search_effort=0.01))) as client:
             return (await client.call_tool("findings", {"room": "Gallery"})).content[0].text
 
     found = asyncio.run(findings())

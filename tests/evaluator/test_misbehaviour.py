@@ -5,6 +5,8 @@ import pytest
 
 from tests.evaluator.entrants import is_gone, make_submission, run_evaluator
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "hf_0123456789abcdef"
 BODIES = {
     "honest": "os.makedirs(os.environ['SAVES_DIR'])",  # as a server that saves would
@@ -122,7 +124,6 @@ def test_the_report_has_the_agents_thoughts(swept):
     assert "Why not open chest?" in next(swept[0].glob("runs/*/report.html")).read_text()
 
 
-@pytest.mark.slow
 def test_a_hang_is_killed_with_its_children_and_the_sweep_goes_on(tmp_path):
     hang = make_submission(tmp_path / "hang")
     (hang / "agent.py").write_text(

@@ -42,7 +42,7 @@ def serve(tmp_path):
     with start_blocking_portal() as portal, ExitStack() as stack:
 
         def start(server=None, companion=False, **settings):
-            chosen = {"saves_dir": tmp_path / "saves", "search_effort": 0.03, **settings}
+            chosen = {"saves_dir": tmp_path / "saves", "search_effort": 0.01, **settings}
             caller = Caller(
                 portal, server or create_server(Settings(**chosen), companion=companion)
             )

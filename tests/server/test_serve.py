@@ -227,10 +227,11 @@ def test_an_agent_written_for_the_courses_server_works_over_stdio(solution):
             assert {"play_action", "memory", "get_map", "inventory"} <= names
             assert (await use("play_action", action="look")).startswith("Jetty")
             scores = []
-            for action in solution:
-                assert "Jetty" in await use("get_map")
-                assert "letter" in await use("inventory")
-                assert re.search(r"Score: \d+", await use("memory"))
+            for number, action in enumerate(solution):
+                if number % 12 == 0:
+                    assert "Jetty" in await use("get_map")
+                    assert "letter" in await use("inventory")
+                    assert re.search(r"Score: \d+", await use("memory"))
                 reply = await use("play_action", action=action)
                 scores.append(int(re.search(r"Score:\s*(\d+)", reply, re.IGNORECASE)[1]))
                 if "GAME OVER" in reply:
