@@ -123,6 +123,7 @@ class Run:
             self._seed,
             rehearses,
             settings.model_alone,
+            settings.search_effort,
         )
         chosen = self._build or policy
         return header, Episode(context, status, self.max_moves, chosen, self._stop, header.earlier)

@@ -103,7 +103,7 @@ class Settings(BaseModel):
     lookahead: Lookahead = Field(
         default_factory=_from_agent("LOOKAHEAD", "search"), validate_default=True
     )
-    search_effort: float = Field(default=1.0, gt=0, le=100)
+    search_effort: float = Field(default=3.0, gt=0, le=100)
     read_code: bool = False  # lets rehearsal read the story's code for clues
     agent_policy: Annotated[PolicyName, BeforeValidator(_as_choice)] = "auto"
     model_alone: bool = False  # the policy gets no help from the explorer or the search

@@ -29,6 +29,7 @@ class Context:
     """A planner searches ahead for this run, so the policy need not."""
     is_alone: bool = False
     """The policy is to have no help from the explorer or the search."""
+    effort: float = 0
 
 
 @dataclass(frozen=True)

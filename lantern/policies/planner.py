@@ -14,6 +14,7 @@ from lantern.agent.tools import ToolRefused
 from lantern.common.game_commands import DIRECTIONS, normalise
 from lantern.common.replies import is_parser_question
 from lantern.common.text import shorten
+from lantern.policies.dry_run import LEAST_EFFORT, dry_run
 from lantern.policies.explorer import Explorer
 from lantern.policies.ideas import ask_for_ideas
 from lantern.policies.itinerary import Itinerary
@@ -114,6 +115,9 @@ class RoutePlanner(Policy):
             self._route = Itinerary(status.score or 0)
             if not await self._search(BLIND_BUDGET if is_blind else 1.0):
                 await self._search(budget=0)  # what it found before it failed may remain
+            if not (is_blind or self._is_full(status)) and self._context.effort >= LEAST_EFFORT:
+                await dry_run(self._game)
+                await self._search(budget=0, must_gain=True)
             self._surveyed_score, self._was_blind = self._route.final_score, is_blind
             rooms = [status.location, *(step.location for step in self._route.steps)]
             commands = (normalise(step.action) for step in self._route.steps)
@@ -165,11 +169,13 @@ class RoutePlanner(Policy):
         self._cornered = True
         raise Stopped
 
+    def _is_full(self, status: Status) -> bool:
+        return status.max_score is not None and self._route.final_score >= status.max_score
+
     def _wants_ideas(self, status: Status) -> bool:
         """Now and then, and whenever the route has just run out of points."""
         route = self._route
-        is_full = status.max_score is not None and route.final_score >= status.max_score
-        if is_full or not self._asks_for_ideas or self._rounds == IDEA_ROUNDS:
+        if self._is_full(status) or not self._asks_for_ideas or self._rounds == IDEA_ROUNDS:
             return False
         run_dry = route.final_score <= route.score != self._asked_at_score
         is_due = run_dry or self._moves_since_round >= MOVES_BETWEEN_ROUNDS

@@ -88,7 +88,7 @@ class Rehearsal:
             obstacles=self._obstacles(),
             simulated=self.simulated,
             timed_out=timed_out,
-            afterwards=best.afterwards if request.effort else (),
+            afterwards=best.afterwards,
             crashed=crashed,
             tally=self.tally.of([skill.name for skill in SKILLS]),
             left_out=tuple(islice(missing, _MOST_LISTED)),
@@ -120,8 +120,9 @@ class Rehearsal:
         options = [head + finished, *(head + _after(trail, request.first) for trail in known), head]
         chooser = RouteChooser(context, self.knowledge, request, through_deaths=bool(self._lines))
         best = chooser.best(options, [] if head else [(tour.score, tour.trail) for tour in tours])
-        is_fatal = bool(head) and not best.route
-        return chooser.with_spare_moves(best) if request.effort and not is_fatal else best
+        is_fatal, is_new = bool(head) and not best.route, best.score > self._best[1]
+        is_worth_it = request.effort or (is_new and self._best[0] == self._history)
+        return chooser.with_spare_moves(best) if is_worth_it and not is_fatal else best
 
     def catch_up(self, request: Request) -> Scheduler:
         """The scheduler for the real game's position and this many moves."""

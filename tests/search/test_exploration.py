@@ -1,7 +1,5 @@
 """Reading a story's code for clues, and the kinds of puzzle that discovery solves."""
 
-import base64
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,18 +7,15 @@ from hypothesis import strategies as st
 from lantern.engine.grammar import read_grammar
 from lantern.engine.library import read_story
 from lantern.engine.routines import read_routines
-from lantern.engine.story import Story
 from lantern.engine.zmachine import ZMachine
 from lantern.search.actions.code_analysis import read_clauses
 from lantern.search.actions.code_hints import Clues
 from lantern.search.actions.templates import TemplateCatalog
-from lantern.search.state.knowledge import WORKED, Knowledge
 from lantern.server.playthrough import Playthrough
-from lantern.settings import PROJECT_DIR, Settings
+from lantern.settings import Settings
+from tests.engine.stories import written_for_tests
 
-WORKSHOP = Story(
-    "workshop", base64.b64decode((PROJECT_DIR / "tests/data/workshop.b64").read_text())
-)
+WORKSHOP = written_for_tests("workshop")
 
 
 def clues_of(data):
@@ -69,9 +64,8 @@ def test_damaged_code_is_read_without_an_exception(damage):
         assert {owner, *clause.named} <= {0, *story.objects}
 
 
-@pytest.fixture(scope="module")
-def workshop_score():
-    game = Playthrough(WORKSHOP, Settings(search_effort=0.1))
+def final_score(story, **settings):
+    game = Playthrough(story, Settings(search_effort=0.1, **settings))
     try:
         route = game.simulator.rehearse(100, (), None, 1.0, 0)
         return [game.play(step.action).score for step in route.steps][-1]
@@ -79,28 +73,29 @@ def workshop_score():
         game.close()
 
 
+@pytest.fixture(scope="module")
+def workshop_score():
+    return final_score(WORKSHOP)
+
+
 @pytest.mark.parametrize(
     "points",
     [1, 2, 4, 8, 16, 64],
     ids=["rare verb", "three switches", "count of walks", "hidden count", "unlikely blow", "delay"],
 )
+@pytest.mark.slow
 def test_a_kind_of_puzzle_is_solved(workshop_score, points):
     assert workshop_score & points
 
 
-def test_a_word_that_only_the_code_knows_is_not_said(workshop_score):
-    assert not workshop_score & 32
+@pytest.mark.slow
+def test_a_word_that_only_the_code_knows_is_not_said():
+    story = ZMachine(WORKSHOP.data)
+    words = [clause.words for _, clause in read_clauses(story, read_grammar(story))]
+    assert story.key("marmalade") in str(words)
+    assert not final_score(WORKSHOP, read_code=True) & 32
     game = Playthrough(WORKSHOP, Settings())
     try:
         assert [game.play(c).score for c in ("east", "ask bear about marmalade")] == [0, 32]
     finally:
         game.close()
-
-
-def test_a_tool_is_fit_again_once_it_has_worked():
-    known, template = Knowledge(), "cut {0} with {1}"
-    for tool in ("axe", "cup", "hat", "pen"):
-        known.note_tool(template, tool, 12345)
-    assert known.unfit_tools(template) == {"axe", "cup", "hat", "pen"}
-    known.note_tool(template, "axe", WORKED)
-    assert "axe" not in known.unfit_tools(template)

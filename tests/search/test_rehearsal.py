@@ -20,6 +20,7 @@ from lantern.search.state.plans import Stop
 from lantern.server.playthrough import Playthrough
 from lantern.server.tools import create_server
 from lantern.settings import PROJECT_DIR, Settings
+from tests.engine.stories import written_for_tests
 
 QUICK = Settings(search_effort=0.02)
 
@@ -215,3 +216,41 @@ def test_a_route_leaves_out_the_refused_moves_of_a_line(story, start):
     game.simulator.experiment(line, None, (), False)
     actions = [step.action for step in rehearse(game, moves=6, budget=0).steps]
     assert actions[:3] == ["north", "east", "take herring"]
+
+
+def test_a_stopped_search_counts_its_work_and_keeps_what_it_learned(story, start):
+    game, heard = start(story, Settings(search_effort=1)), []
+
+    def stop_soon(_, message):
+        heard.append(message)
+        if len(heard) == 3:
+            raise LanternError("Stopped.")
+
+    with pytest.raises(LanternError):
+        game.simulator.rehearse(100, (), None, 1.0, 0, stop_soon)
+    assert game.status(suggest=False).simulated_commands > 100
+    assert rehearse(game, budget=0).new_rooms > 1
+
+
+def test_a_reward_that_does_not_fit_is_named_with_the_reason(story, start):
+    route = rehearse(start(story), moves=3)
+    assert route.left_out
+    assert all("moves" in line for line in route.left_out)
+    assert route.skills["exits"][0] > 0
+
+
+@pytest.mark.slow
+def test_more_effort_never_scores_less(games_dir, start):
+    zork = read_story(games_dir / "zork1.z5")
+    efforts = (0.01, 0.03, 0.06)
+    scores = [rehearse(start(zork, Settings(search_effort=effort))).score for effort in efforts]
+    assert scores == sorted(scores)
+    assert scores[0] < scores[-1]
+
+
+@pytest.mark.parametrize(("name", "once_each"), [("tithe", 13), ("arcade", 3)])
+def test_a_reward_that_is_paid_again_is_taken_once(start, name, once_each):
+    game = start(written_for_tests(name))
+    if name == "arcade":
+        game.play("no")
+    assert rehearse(game, moves=20).score == once_each

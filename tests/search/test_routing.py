@@ -5,18 +5,19 @@ import re
 from lantern.common.game_commands import is_fair
 from lantern.engine.story import read_story
 from lantern.search.actions.candidates import plain
+from lantern.search.exploration.archive import Archive
 from lantern.search.exploration.rollout import Rollout
 from lantern.search.routing.executor import Executor, _fuse
 from lantern.search.routing.minimise import distil
 from lantern.search.routing.spare_moves import SpareMoves
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.plans import Stop
-from lantern.search.state.progress import Progress
+from lantern.search.state.progress import SearchProgress
 
 
 def ramble(context, *commands):
-    known = Knowledge()
-    rollout = Rollout(context, known, Progress())
+    known, progress = Knowledge(), SearchProgress(100)
+    rollout = Rollout(context, known, progress, Archive(context.sandbox, progress))
     rollout.start_from(None)
     for command in commands:
         rollout.look_around()

@@ -56,6 +56,20 @@ class Archive:
             if old is None or worth > old.merit + 0.5:
                 self._nodes.put(key, self._node(position, trail, worth))
 
+    def keep_if_richest_with(
+        self, objects: Sequence[int], position: Position, trail: Sequence[Stop], merit: float
+    ) -> None:
+        """Each thing keeps the richest position in which it is held."""
+        keys = [("holding", obj, self._lineage) for obj in objects]
+        poorer = [k for k in keys if k not in self._nodes or merit > self._nodes[k].merit + 3]
+        if poorer:
+            node = self._node(position, trail, merit)
+            for key in poorer:
+                self._nodes.put(key, node)
+
+    def holding(self, obj: int) -> Node | None:
+        return self._nodes.get(("holding", obj, self._lineage))
+
     def best_claim(self) -> float:
         """0 if no find is worth following up any more."""
         return -self._queue[0][0] if self._queue and -self._queue[0][0] > _LEAST_CLAIM else 0

@@ -20,7 +20,7 @@ _APPETITE = {
     Kind.UNDO: 0.03,
 }
 """The chance that a line at its most thorough does an action of each kind."""
-_IF_USEFUL, _IF_USEFUL_BUT_COSTLY, _IF_MERE_FLAG = 0.92, 0.5, 0.35
+_IF_USEFUL, _IF_USEFUL_BUT_COSTLY, _IF_MERE_FLAG, _IF_ONLY_TIME = 0.92, 0.5, 0.35, 0.06
 _VARIETY = {Kind.STOW: 0.7, Kind.UNDO: 0.7, Kind.POSTURE: 0.7, Kind.DROP: 0.1, Kind.HARM: 0.15}
 """The weight of each kind when actions are mixed at random; the rest have 1."""
 _MOST_TRIES, _MOST_THROWS, _MOST_WAITS = 3, 6, 12
@@ -114,13 +114,15 @@ class KnownActions:
 
     def _chance(self, action: Action) -> float:
         known, stop, chance = self._known, action.stop, _APPETITE.get(action.kind, 0)
+        if stop.command == "wait" and stop.gain <= 0:
+            return _IF_USEFUL_BUT_COSTLY if stop.identity in known.useful else _IF_ONLY_TIME
         if stop.identity in known.useful:
             return _IF_USEFUL if chance > 0.5 else _IF_USEFUL_BUT_COSTLY
         if action.kind is Kind.TAKE:
             return chance * self._zeal**0.25
         if action.kind is Kind.POINTS:
             return chance
-        if address_of(stop.fact) not in self._sandbox.world.owner or stop.command == "wait":
+        if address_of(stop.fact) not in self._sandbox.world.owner:
             chance *= _IF_MERE_FLAG
         crowding = len(known.actions[action.home]) / _CHANGES_PER_PLACE
         return chance * self._zeal / max(1, sqrt(crowding))
@@ -180,6 +182,7 @@ class KnownActions:
 
         def dispensability(thing: Thing) -> float:
             is_useful = not known.useful.keys().isdisjoint(known.actions.row(-thing.obj))
-            return (1 + len(known.carried.row(thing.obj))) * self._rng.random() / (1 + is_useful)
+            travels = 1 + len(known.carried.row(thing.obj))
+            return travels * self._rng.random() / (1 + is_useful)
 
         return sorted(dim, key=dispensability, reverse=True)

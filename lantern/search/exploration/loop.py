@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from math import log2
+from math import fsum, log2
 from random import Random
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from lantern.search.state.nodes import Node
 from lantern.search.state.plans import Stop
 from lantern.search.state.progress import SearchProgress
 
-STARTS = {"follow": 0.25, "deepen": 0.35, "gather": 0.3, "vary": 0.1}
+STARTS = {"follow": 0.25, "deepen": 0.35, "gather": 0.2, "carry": 0.12, "vary": 0.08}
 """The ways to begin a line, with their shares of the work before any has shown its worth."""
 _URGENT = 2.5
 """A find with such a claim is followed up before anything else."""
@@ -31,7 +31,7 @@ _FIRST_CEILING, _PER_VISIT, _STEADY_VISITS, _PER_DOUBLING = 0.9, 0.6, 6, 1.6
 _CEILING_AFTER_NEWS, _CEILINGS_IN_PASSING = 2.5, (3, 4, 5, 7)
 _IN_THE_DARK = 1.5
 _ZEALS = (1, 0.7, 0.35)
-_LONGEST_TRAIL = 300
+_LONGEST_TRAIL, _MOST_PROMISE = 300, 2.5
 # The merit of a position.
 _PER_REWARD, _PER_THING, _PER_USEFUL, _PER_CHANGE, _LIGHT, _SEATED, _PER_MOVE = (
     3,
@@ -73,6 +73,7 @@ class Exploration:
         self._tried = TriedCommands(context, knowledge, self._lineage)
         in_use = (skill for skill in SKILLS if skill.name in self._favour)
         self._skills = [skill(context, knowledge, self._tried, rng) for skill in in_use]
+        self._catalog, self._promises = context.catalog, dict[int, float]()
         self._facts_of: Position | None = None
         self._longest = min(_LONGEST_TRAIL, 60 + 2 * progress.moves)
         self.tally: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
@@ -80,7 +81,7 @@ class Exploration:
     def explore(self, focus: Node | None = None) -> None:
         """Begin line after line, each in the way that has had the least of its share."""
         starts = {"follow": self._follow, "deepen": self._deepen, "gather": self._gather}
-        starts["vary"] = self._vary
+        starts |= {"carry": self._carry, "vary": self._vary}
         shares = {name: share * 2 ** self._favour[name] for name, share in STARTS.items()}
         if focus:
             self._roam_from(focus, 40)
@@ -114,13 +115,25 @@ class Exploration:
             visits = counts.get(("visits", spot, lane), 0) + 1 + rng.random()
             is_lit_elsewhere = spot < 0 and -spot in self._known.lit
             reluctance = 20 if is_lit_elsewhere else 3 if spot < 0 or is_question(spot) else 1
-            return visits * reluctance * (1 + 2 * distances.get(abs(spot), 0) / moves)
+            return (
+                visits
+                * reluctance
+                / self._promise(spot)
+                * (1 + 2 * distances.get(abs(spot), 0) / moves)
+            )
 
         spot = min(self._archive.spots, key=turn)
         self._sandbox.work += len(self._archive.spots)
         counts.put(("visits", spot, lane), 1)
         self._rollout.start_from(self._archive.at(spot, rng))
         self._visit(_ceiling(counts["visits", spot, lane]), lane=lane)
+
+    def _promise(self, spot: int) -> float:
+        """A place where something plainly stands in the way is worth several of the others."""
+        if spot not in self._promises:
+            odds = fsum(2**-refusal.cost for refusal in self._known.open_refusals(spot))
+            self._promises[spot] = 1 + min(odds, _MOST_PROMISE)
+        return self._promises[spot]
 
     def _gather(self) -> None:
         """Build a position with everything done and carried, and take it round the obstacles."""
@@ -130,6 +143,18 @@ class Exploration:
         else:
             nodes = map(self._archive.richest, rng.choices(spots, k=rng.choice((1, 4, 16))))
             self._roam_from(max(nodes, key=lambda node: node.merit), 50)
+
+    def _carry(self) -> None:
+        """Take round the obstacles a thing that has been to few of them."""
+        known, counts = self._known, self._known.counts
+
+        def turn(obj: int) -> float:
+            travels = 2 + len(known.carried[obj]) / (1 + bool(self._catalog.uses_of(obj)))
+            return travels * (1 + counts.get(("carried", obj), 0) + self._rng.random())
+
+        obj = min(filter(self._archive.holding, known.carried), key=turn, default=0)
+        counts.put(("carried", obj), 1)
+        self._roam_from(self._archive.holding(obj), 50)
 
     def _vary(self) -> None:
         """Mix what can be done in one place, for a puzzle whose parts must all be right at once."""
@@ -212,16 +237,22 @@ class Exploration:
         known.met.put(("place", here.spot, self._lineage), facts)
         if is_kept or here.spot not in self._archive.spots:
             known.counts.put("age", 1)
-            self._archive.keep_if_best(here, rollout.trail, self._merit(), known.counts["age"])
+            merit, held = self._merit(), [thing.obj for thing in rollout.held]
+            self._archive.keep_if_best(here, rollout.trail, merit, known.counts["age"])
+            self._archive.keep_if_richest_with(held * (not here.dark), here, rollout.trail, merit)
         is_news = sum(known.once(_news_key(stop)) for stop in recent) > 0
-        ceiling = max(ceiling, _CEILING_AFTER_NEWS * is_news) - _IN_THE_DARK * here.dark
-        where = here.spot, sandbox.seat(), self._lineage, lane
+        has_scored = any(stop.gain > 0 for stop in recent)
+        ceiling = (
+            max(ceiling, (_CEILING_AFTER_NEWS + has_scored) * is_news) - _IN_THE_DARK * here.dark
+        )
+        locale = here.spot, sandbox.seat(), known.whereabouts(here.place, here.snapshot.ram)
+        where = locale, self._lineage, lane
         due = [t for t in rollout.things if known.covered.get((where, t), -9) < ceiling]
         for thing in due:
             known.covered.put((where, thing), ceiling)
-        key_facts = self._carried_facts()[1]
+        key_facts = self._carried_facts()[1] | near_bits(sandbox.near())
         at = Situation(
-            here.place, here.dark, sandbox.seat(), rollout.things, rollout.held, due, facts,
+            here.place, here.dark, sandbox.seat(), locale, rollout.things, rollout.held, due, facts,
             key_facts, tuple(recent), is_news, rollout.text, ceiling,
         )  # fmt: skip
         self._tried.begin_visit(at, lane)

@@ -1,5 +1,8 @@
 """Whether an action has led somewhere new, and how much that is worth."""
 
+import zlib
+
+from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.search.simulation.memory_diff import address_of, cell_of, holds
 from lantern.search.simulation.positions import is_question
 from lantern.search.simulation.sandbox import Sandbox
@@ -24,6 +27,7 @@ _ONCE_REFUSED, _OWN_WORDS = 2, 1.5
 """Factors: for an action that had been refused, and for one that the story remarks on."""
 _VALUES_PER_COMMAND, _VALUES_PER_CELL = 5, 16
 _LONG_REMARK = 70
+_MOST_COORDINATES, _MOST_STEPS = 4, 120
 
 
 class Novelty:
@@ -37,6 +41,8 @@ class Novelty:
         known, stop, kind = self._known, action.stop, action.kind
         news: list[object] = [stop.reward] if stop.gain > 0 else []
         news += [("place", stop.to)] if stop.moves else self._news_in(action, facts)
+        if stop.command in DIRECTION_WORDS and not (stop.moves or stop.gain):
+            return self._judge_step(stop.place, facts)
         news = [item for item in news if item not in known.seen]
         if not stop.moves:
             is_kept = kind in (Kind.TAKE, Kind.UNDO, Kind.STOW, Kind.POSTURE)
@@ -51,6 +57,18 @@ class Novelty:
         if " with " in action.candidate.verb and self._sandbox.rolled_dice():
             known.gambles.put(stop.identity, None)
         return news[0], self._value(action)
+
+    def _judge_step(self, place: int, facts: list[int]) -> tuple[object, float]:
+        """A walk that stays in the room may still lead somewhere."""
+        known = self._known
+        for fact in facts:
+            if len(known.coordinates.row(place)) < _MOST_COORDINATES:
+                known.coordinates.put(place, address_of(fact), None)
+        here = known.whereabouts(place, self._sandbox.story.memory)
+        steps = len(known.values.row(("steps", place)))
+        if steps < _MOST_STEPS and known.values.put(("steps", place), zlib.crc32(here), None):
+            return ("step", place, here), VALUE[Kind.CHANGE] / (1 + steps / 10)
+        return None, 0
 
     def _judge_reply(self, action: Action) -> tuple[object, float]:
         """A known action is new again if the story answers it differently."""

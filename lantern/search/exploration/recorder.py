@@ -25,7 +25,7 @@ _PLAIN_VERBS = ("take", "open", "enter", "climb", "unlock")
 # The costs of topics.
 _QUOTED, _NUMBER, _NAME_OF_NOTHING, _NOUN = 0.5, 1.0, 2.0, 3.0
 # The cost of trying a refused command again, and what changes it.
-_IF_BARE, _IF_OVERLOADED = 1.5, -2.5
+_IF_BARE, _IF_OVERLOADED, _IF_NEARER = 1.5, -2.5, -0.3
 _RETRY, _IF_READING, _IF_OBSTACLE, _IF_PLAIN, _IF_PAIR, _IF_FATAL = 2.5, 1.8, -1.3, -1.0, 1.0, -0.5
 
 
@@ -110,7 +110,9 @@ class Recorder:
         sandbox, known, target = self._sandbox, self._known, candidate.target
         home = -target.obj if target.held and not candidate.tool.phrase else sandbox.here.place
         row = known.refusals.row(home)
-        if is_question(sandbox.here.place) or candidate.command in row:
+        earlier = row.get(candidate.command)
+        is_nearer = earlier and earlier.signature != signature and known.counts.get(signature) == 1
+        if is_question(sandbox.here.place) or (earlier and not is_nearer):
             return
         is_way, verb = candidate.command in DIRECTION_WORDS, candidate.verb.partition(" ")[0]
         is_obstacle = bool(_OBSTACLE.search(sandbox.text[:160]))
@@ -120,6 +122,7 @@ class Recorder:
         )
         cost += _IF_BARE * (not is_way and not target.phrase)
         cost += (1 + is_way) * log2(1 + sum(other.signature == signature for other in row.values()))
+        cost = min(cost, earlier.cost) + _IF_NEARER if earlier else cost
         if is_obstacle and target.phrase and not candidate.tool.phrase:
             for template in self._context.catalog.with_a_tool(candidate.verb):
                 known.receptive.put(target.phrase, (template.text, 0 if firm else signature), None)

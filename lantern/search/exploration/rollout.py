@@ -10,11 +10,12 @@ from lantern.search.actions.objects import Thing
 from lantern.search.context import SearchContext
 from lantern.search.exploration.archive import Archive
 from lantern.search.exploration.effects import classify
+from lantern.search.exploration.events import notice_event
 from lantern.search.exploration.novelty import NEW_EVENT, NEW_REPLY, Novelty
 from lantern.search.exploration.recorder import Recorder
-from lantern.search.simulation.memory_diff import address_of, holds
+from lantern.search.simulation.memory_diff import holds
 from lantern.search.simulation.noise import sift_arrival
-from lantern.search.simulation.positions import Position, is_question, room_of
+from lantern.search.simulation.positions import is_question, room_of
 from lantern.search.skills.base import Result
 from lantern.search.state.knowledge import Action, Kind, Knowledge, Sighting
 from lantern.search.state.nodes import Node
@@ -24,7 +25,6 @@ from lantern.search.state.room_graph import RoomGraph
 
 _MOST_OPENERS = 4
 _THING_TOPIC = 1.0
-_SHORTEST_EVENT, _MOST_EVENT_FACTS = 40, 3
 
 
 class Rollout:
@@ -174,30 +174,13 @@ class Rollout:
             return not (here.over or is_barred) and self.play(plain(command))
         self._recorder.mine(text, to)
         self._append(Stop(before.place, command, to), text)
-        self._notice_event(before)
+        if fact := notice_event(sandbox, self._known, before, self.trail, self.text):
+            self.keep(fact, NEW_REPLY)
         return True
 
     def keep(self, key: object, value: float) -> None:
         """Put the present position in the archive."""
         self.archive.keep_find(key, value, self.sandbox.here, self.trail, self.text)
-
-    def _notice_event(self, before: Position) -> None:
-        """A walk may set something off. New words are the sign, and new facts what is kept."""
-        sandbox, known, world = self.sandbox, self._known, self.sandbox.world
-        lines = self.text.rstrip("> \n").splitlines()
-        description = known.lit.get(sandbox.here.place, b"").decode("latin-1")
-        fresh = [line for line in lines if len(line) > _SHORTEST_EVENT and line not in description]
-        marks = [("event", sandbox.signature(line.encode("latin-1"))) for line in fresh]
-        if description and (marks := [mark for mark in marks if known.once(mark)]):
-            then = world.picture_of(before.snapshot.ram)
-            changed = world.changes(world.picture(), then, then)
-            rest = (0, before.place, sandbox.here.place, sandbox.reader.player())
-            facts = [f for f in changed if world.owner.get(address_of(f)) not in rest]
-            if facts := [fact for fact in facts if fact not in known.seen][:_MOST_EVENT_FACTS]:
-                for fact in facts:
-                    known.seen.put(fact, None)
-                    known.changes.put(fact, None)
-                self.keep(marks[0], NEW_REPLY)
 
     def _is_unread(self, line: str) -> bool:
         mark = zlib.crc32(line.encode("latin-1", "replace"))
@@ -243,7 +226,8 @@ class Rollout:
         known, place, holding = self._known, self.sandbox.here.place, self._progress.holding
         for phrase, obj, held, _ in self.things:
             if not obj:
-                known.scenery.put(place, phrase, None)
+                if known.scenery.put(place, phrase, None):
+                    known.counts.put((phrase, self.sandbox.stats.scenery.row(place).get(phrase)), 1)
             elif obj not in known.sightings:
                 by = "".join(stop.command for stop in self.trail[-1:] if not stop.moves)
                 known.sightings.put(obj, Sighting(place, phrase, held and not self.trail, by))

@@ -32,7 +32,7 @@ class RoutingJobs:
         self._context, self._known, self._progress = context, known, progress
         self._distilled: dict[Reward, tuple[int, int]] = {}
         self._recipes_toured: dict[Reward, Plan] = {}
-        self._shortened_score = 0
+        self._shortened_score = self._polished_score = 0
 
     def best_score(self) -> int:
         best = self._progress.best_tour()
@@ -50,7 +50,9 @@ class RoutingJobs:
         waiting = [reward for reward in trails if reward[0] and is_waiting(reward)]
         if not waiting:
             return None
-        waiting.sort(key=lambda reward: (reward in self._distilled, len(trails[reward])))
+        waiting.sort(
+            key=lambda reward: (reward in self._distilled, len(trails[reward]) / reward[0])
+        )
         chosen = waiting[: 3 if len(trails[waiting[0]]) < _SHORT_TRAIL else 1]
         self._distilled.update({r: (len(trails[r]), rough.get(r, 0)) for r in chosen})
         return partial(self._make_recipes, chosen)
@@ -66,6 +68,9 @@ class RoutingJobs:
         if richest and richest.score > max(self._shortened_score, self.best_score()):
             self._shortened_score = richest.score
             return partial(self._shorten, richest.trail)
+        if best and best.score > self._polished_score:
+            self._polished_score = best.score
+            return partial(self._shorten, best.trail)
         if best is None or best.rewards.issuperset(progress.recipes):
             return None
         patience = _PATIENCE_IF_CROWDED if is_crowded else _PATIENCE_OTHERWISE
@@ -97,6 +102,7 @@ class RoutingJobs:
         executor, planner = self._planner(rng)
         run = max(executor.play(without_travel(trail)), executor.play(trail), key=executor.score)
         score = executor.score(run)
+        planner.record(run)
         planner.record(shrink(executor, run, lambda other: executor.score(other) >= score))
 
     def _improve_tour(self, rng: Random) -> None:

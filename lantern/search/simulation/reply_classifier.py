@@ -19,9 +19,10 @@ class ReplyClassifier:
     def __init__(self, story: ZMachine, stats: StoryStats) -> None:
         self._stats, self._word_length = stats, story.word_length
         self._name_words = frozenset(
-            word.encode()
+            word
             for obj in story.objects
-            for word in (*story.name(obj).lower().split(), *story.synonyms.get(obj, ()))
+            for name in (story.name(obj).lower(), *story.synonyms.get(obj, ()))
+            for word in _WORD.findall(name.encode())
         ) | {b"the", b"a", b"an", b"some", b"your", b"is", b"are"}
         self._signatures: dict[bytes, int] = {}
 

@@ -25,6 +25,8 @@ class Situation(NamedTuple):
     dark: bool
     seat: int
     """What the player is in or on, or 0."""
+    locale: object
+    """The place, the seat, and where the player is within a room that stands for many."""
     things: list[Thing]
     held: list[Thing]
     due: list[Thing]
@@ -32,7 +34,7 @@ class Situation(NamedTuple):
     facts: int
     """What holds, as bits: changes made, things held and near, and the place."""
     key_facts: int
-    """Those that are likeliest to matter: things held, and changes that have been of use."""
+    """Those that are likeliest to matter: things at hand, and changes that have been of use."""
     recent: tuple[Stop, ...]
     """What has just been done here."""
     is_news: bool

@@ -30,16 +30,21 @@ class Exits(Skill):
 
     def _directions(self, at: Situation) -> list[str]:
         tried, every = self.tried, self.catalog.directions
-        where = at.place, at.dark, at.seat
-        if self.known.once(("exits", *where, tried.lineage)):
-            tried.is_due(("walls", *where), 0, 0)
+        if self.known.once(("exits", at.locale, tried.lineage)):
+            tried.is_due(("walls", at.locale), 0, 0)
             return every
         ways = [command for _, command in self.known.ways.row(at.place)]
-        if at.is_news and any(not (s.portable or s.command.startswith("take")) for s in at.recent):
-            if self.known.once(("exits", *where, at.recent[-1].command)):
-                return every
-        if tried.is_due(("walls", *where), _WALL_AGAIN, at.ceiling):
+        is_altered = any(
+            s.gain or not (s.portable or s.command.startswith("take")) for s in at.recent
+        )
+        if (
+            at.is_news
+            and is_altered
+            and self.known.once(("exits", at.locale, at.recent[-1].command))
+        ):
+            return every
+        if tried.is_due(("walls", at.locale), _WALL_AGAIN, at.ceiling):
             return [way for way in every if way not in ways]
         named = directions_in(at.text) if at.is_news else ()
         due = [way for way in every if normalise(way) in named]
-        return due + ways if tried.is_due(("ways", *where), _WAY_AGAIN, at.ceiling) else due
+        return due + ways if tried.is_due(("ways", at.locale), _WAY_AGAIN, at.ceiling) else due

@@ -28,6 +28,7 @@ class Text(Skill):
         ):
             yield Proposal(self._settings(thing, at.ceiling - self.tried.doubt(thing)))
         yield from self._spells(at)
+        yield Proposal(self._magic_words(at))
 
     def _sayings(self, at: Situation) -> Iterator[Candidate]:
         known, tried = self.known, self.tried
@@ -73,6 +74,17 @@ class Text(Skill):
             return [topic for topic, _ in topics if not topic.isdigit()]
         settings = [topic for topic, cost in topics if topic.isdigit() or cost != 1]
         return [*settings, *(_DIGITS if most >= _ANY_DIGIT else ())]
+
+    def _magic_words(self, at: Situation) -> Iterator[Candidate]:
+        """A word of the story's own that takes no object may work on whoever is there."""
+        words = [t for t in self.catalog.bare if t.is_special and self._is_hinted(t)]
+        for thing in at.due if words else ():
+            is_someone = thing.obj and not thing.held and self.context.finder.is_creature(thing)
+            if is_someone and self.tried.once("words", thing.obj, thing.state, at.place):
+                yield from (plain(template.text) for template in words)
+
+    def _is_hinted(self, template: Template) -> bool:
+        return self.sandbox.story.key(template.verb) in self.known.hinted
 
     def _spells(self, at: Situation) -> Iterator[Proposal]:
         """A verb that is also the name of something may have to be learned before each use."""

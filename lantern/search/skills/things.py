@@ -23,7 +23,7 @@ class Things(Skill):
         for thing in at.due:
             yield Proposal(tried.verbs_on(self.name, thing, at.ceiling))
         yield Proposal(tried.verbs_on(self.name, _ME, at.ceiling - _ON_ONESELF))
-        here = (self.name, at.place, at.seat), at.ceiling - _BARE_VERB
+        here = (self.name, at.locale), at.ceiling - _BARE_VERB
         anywhere = self.name, at.ceiling - _BARE_VERB_ANYWHERE
         due = tried.untried(tried.ranking("bare", self.name), here, anywhere)
         yield Proposal(plain(template.text) for template in due)

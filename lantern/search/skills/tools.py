@@ -30,7 +30,8 @@ class ToolUse(Skill):
                 yield Proposal(self._probes(thing, tools, ceiling))
                 yield Proposal(self._on_receptive(thing, tools, ceiling))
                 others = at.things if is_due else tools
-                yield Proposal(self._every_pair(thing, others, ceiling - _EVERY_TOOL))
+                ceiling -= _EVERY_TOOL + self.tried.doubt(thing)
+                yield Proposal(self._every_pair(thing, others, ceiling))
 
     def _deliveries(self, at: Situation) -> Iterator[Candidate]:
         """What has scored here with one thing may score with another, and so may dropping it."""
@@ -58,7 +59,7 @@ class ToolUse(Skill):
         once = self.tried.once
         for tool in at.held:
             for template in self.catalog.uses_of(tool.obj):
-                if template.verb == "dig" and once("dig", at.place, tool.obj):
+                if template.verb == "dig" and once("dig", at.locale, tool.obj):
                     yield from (fill(template, _GROUND, tool), plain("dig"))
                 for thing in at.things if tool in at.due else at.due:
                     cost = (

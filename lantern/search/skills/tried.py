@@ -24,8 +24,8 @@ _HAS_SCORED, _IS_HINTED, _MOST_FOR_FAILING, _CREDIT_FOR_A_FIND, _CREDIT_FOR_WORD
     2,
 )
 # What a thing adds to the cost of a command that names it.
-_SCENERY, _BACKDROP, _INERT, _NOT_YET_TAKEN = 0.5, 1.5, 2.5, 1.5
-_TRIES_OF_INERT, _REPLIES_OF_INERT = 6, 2
+_SCENERY, _BACKDROP, _INERT, _NOT_YET_TAKEN = 0.5, 2.5, 2.5, 1.5
+_TRIES_OF_INERT, _REPLIES_OF_INERT, _ROOMS_OF_A_BACKDROP = 6, 2, 6
 # What is added for going through the verbs again: with the thing changed, or carried elsewhere.
 _IN_NEW_STATE, _IN_NEW_PLACE, _ALWAYS_WORTH = 2.5, 4.5, 0.5
 # What is added to the cost of a retry that meets no new key fact, and for the retries so far.
@@ -59,7 +59,7 @@ class TriedCommands:
         self._is_creature, self._key = context.finder.is_creature, context.sandbox.story.key
         self._has_scored = {verb for row in known.scoring.values() for verb, _ in row}
         self._rankings: dict[object, Ranking] = {}
-        self._catalog = context.catalog
+        self._catalog, self._scenery = context.catalog, context.stats.scenery
 
     def begin_visit(self, at: Situation, lane: int | None) -> None:
         """With a lane, only that half of the dearer commands is due."""
@@ -170,11 +170,18 @@ class TriedCommands:
             )
             self._doubts[thing.phrase] = (
                 _SCENERY * (not thing.obj)
-                + _BACKDROP * (not thing.held and known.is_backdrop(thing.phrase))
+                + _BACKDROP * self._sameness(thing)
                 + _INERT * is_inert
                 + _NOT_YET_TAKEN * is_loose * (self._at.ceiling > 2)
             )
         return self._doubts[thing.phrase]
+
+    def _sameness(self, thing: Thing) -> float:
+        """From 0 to 1: how far it is the same thing in room after room, as a wall or the sky is."""
+        look = self._scenery.row(self._at.place).get(thing.phrase)
+        rooms = self._known.counts.get((thing.phrase, look), 1)
+        is_backdrop = not thing.held and self._known.is_backdrop(thing.phrase)
+        return max(is_backdrop / 2, min(1, (rooms - 1) / _ROOMS_OF_A_BACKDROP))
 
     def weariness(self, verb: str, thing: Thing) -> float:
         """What it adds to a cost that one verb has failed on a thing with many tools or topics."""
@@ -185,7 +192,7 @@ class TriedCommands:
         cost, known = template.cost, self._known
         if cost < 1:
             return cost
-        if template.text in self._has_scored:
+        if template.text in self._has_scored and "{1}" not in template.text:
             return max(0.4, cost + _HAS_SCORED)
         failures = known.counts.get(template.text, 0)
         cost += min(_MOST_FOR_FAILING, 0.5 * log2(1 + failures / 12)) if failures >= 0 else -0.5

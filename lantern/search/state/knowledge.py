@@ -96,6 +96,8 @@ class Knowledge(Tables):
         """What was done in a place just before a way out of it first worked."""
         self.barred: Table[tuple[int, str], float] = Table(add)
         """How often a known way has failed, less half the times that it has worked since."""
+        self.coordinates: Index[int, int, None] = Index()
+        """For a room that stands for many, as a desert does: the addresses that walking changes."""
         self.lit: Table[int, bytes] = Table()
         """The rooms that have been seen, with their descriptions."""
         self.dark: Table[int, bytes] = Table()
@@ -129,7 +131,7 @@ class Knowledge(Tables):
         # What does not work yet
         self.heard: Index[int, object, None] = Index()
         """For each reply's signature, the first few things that have drawn it."""
-        self.refusals: Index[int, str, Refusal] = Index()
+        self.refusals: Index[int, str, Refusal] = Index(lambda new, old: new.cost < old.cost)
         self.receptive: Index[str, tuple[str, int], None] = Index()
         """For a thing, the two-object templates it has answered, with any refusal's signature."""
         self.answers: Index[object, int, None] = Index()
@@ -170,6 +172,10 @@ class Knowledge(Tables):
             return False
         self.tried.put(key, 0)
         return True
+
+    def whereabouts(self, place: int, memory: bytes | memoryview) -> bytes:
+        """Where the player is within a room that stands for many; empty in any other."""
+        return bytes(memory[address] for address in self.coordinates.row(place))
 
     def is_rare(self, signature: int) -> bool:
         return len(self.heard.get(signature, ())) < COMMON

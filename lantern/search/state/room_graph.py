@@ -19,7 +19,9 @@ class RoomGraph:
     def redraw(self) -> None:
         self._out: dict[int, list[Way]] = {}
         for place, row in self._ways.items():
-            plainest_first = sorted(row, key=lambda way: way[1] not in DIRECTION_WORDS)
+            plainest_first = sorted(
+                row, key=lambda way: (way[1] not in DIRECTION_WORDS, way[1] in ("in", "out"))
+            )
             self._out[place] = [(place, to, command) for to, command in plainest_first]
         self._found: dict[tuple[int, frozenset[Way]], dict[int, tuple[Way, ...]]] = {}
         self._distances: dict[int, dict[int, int]] = {}
