@@ -28,7 +28,7 @@ _FROM_A_LIBRARY = re.compile(
     r"(?i)not something you|n't (seem to be )?something you|fixed in place|hardly portable"
     r"|you are unable to\.|nothing (obvious|of interest|special|unexpected|practical|suitable)"
     r"|(feel|smell|hear|taste|see|find|achieve|discover) nothing|violence isn't|dangerous act"
-    r"|plainly inedible|(is to be|would) achieve|not wearing (that|it)|n't (usefully|contain things)"
+    r"|inedible|(is to be|would) achieve|not wearing (that|it)|n't (usefully|contain things)"
     r"|what a good idea|look ridiculous|n't set (that|\w+) to|lack the dexterity|futile\."
     r"|n't (holding|in anything|got)|(have|open|closed|on|off) already|already (have|open|closed)"
     r"|would care for|less than courteous|keep your (mind|hands)|jump on the spot|not enough water"

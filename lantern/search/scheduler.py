@@ -1,7 +1,7 @@
 """The search's batches: what each does, and the order in which their news is merged.
 
 A batch is a fixed amount of work, in a fresh fork, with a seed of its own. Two run at a time, and
-batch n starts when batch n - 2 has been merged, so what each knows never depends on timing or cores.
+batch n starts when batch n - 2 is merged, so what each knows never depends on timing or cores.
 
 Batches come in stages, each of which explores and then routes. The effort decides only after which
 stage to stop, so a longer search begins as a shorter one does, and keeps its best route.
@@ -76,7 +76,7 @@ class Scheduler:
         return self._spent.total()
 
     def run(self, effort: float, report: Report, focus: Node | None = None) -> None:
-        """Spend an effort, unless the game is won or runs dry first. A `focus` is explored first."""
+        """Spend an effort, unless the game is won or runs dry. A `focus` is explored first."""
         self._spent.clear()
         self.timed_out, self.finished, self.crashed = False, 0, 0
         budget, report_progress = effort * WORK_PER_EFFORT, report

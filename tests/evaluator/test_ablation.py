@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from evaluation.benchmarks import ablation, stretches
-from evaluation.benchmarks.attempts import ATTEMPTS, Attempt
+from evaluation.benchmarks.attempts import ATTEMPTS, SearchAttempt
 from lantern.errors import LanternError
 
 
@@ -17,7 +17,7 @@ def made_up(games, seeds):
         for seed in range(seeds):
             off = ablation.off_in(game, seed, read_code=False)
             points = 100 - 30 * ("tools" in off) - dice.randrange(3)
-            yield Attempt(game=game, seed=seed, off=off, points=points, **same)
+            yield SearchAttempt(game=game, seed=seed, off=off, points=points, **same)
 
 
 def test_each_skill_is_off_in_one_search_of_four():

@@ -1,1 +1,1 @@
-"""Finding what exists and what opens what: lines of play on which the skills' commands are tried."""
+"""Finding what exists and what opens what, by lines of play on which the skills try commands."""

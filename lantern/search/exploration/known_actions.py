@@ -119,7 +119,7 @@ class KnownActions:
         if stop.identity in known.useful:
             return _IF_USEFUL if chance > 0.5 else _IF_USEFUL_BUT_COSTLY
         if action.kind is Kind.TAKE:
-            return chance * self._zeal**0.25
+            return chance * sqrt(sqrt(self._zeal))
         if action.kind is Kind.POINTS:
             return chance
         if address_of(stop.fact) not in self._sandbox.world.owner:

@@ -36,7 +36,7 @@ class Recorder:
         self._context, self._sandbox, self._known = context, context.sandbox, knowledge
 
     def hear(self, candidate: Candidate, signature: int, action: Action | None) -> bool:
-        """Take in a reply. Returns whether it is a telling one: rare, or to a command that works."""
+        """Take in a reply. Returns whether it is telling: rare, or to a command that works."""
         sandbox, known = self._sandbox, self._known
         place, target = sandbox.here.place, candidate.target
         drawn_by = known.heard.get(signature, ())

@@ -34,7 +34,7 @@ _PER_DOUBLING, _PER_IDLE_DOUBLING = 0.8, 1.4
 
 
 class Ranking:
-    """Some templates in order of their present cost. Each has a bit, by its place in the catalog."""
+    """Templates in order of their present cost. Each has a bit, by its place in the catalog."""
 
     def __init__(self, templates: Sequence[Template], costs: Sequence[float]) -> None:
         order = sorted(range(len(templates)), key=costs.__getitem__)

@@ -1,4 +1,4 @@
-"""What the search has found out about a game. Each batch adds to a copy, and sends back its news."""
+"""What the search has found out about a game. Each batch adds to a copy, and returns its news."""
 
 from collections.abc import Iterable, Iterator
 from enum import Enum
