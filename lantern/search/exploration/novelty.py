@@ -27,7 +27,7 @@ _ONCE_REFUSED, _OWN_WORDS = 2, 1.5
 """Factors: for an action that had been refused, and for one that the story remarks on."""
 _VALUES_PER_COMMAND, _VALUES_PER_CELL = 5, 16
 _LONG_REMARK = 70
-_MOST_COORDINATES, _MOST_STEPS = 4, 120
+_MOST_COORDINATES, _MOST_STEPS = 4, 60
 
 
 class Novelty:
@@ -65,9 +65,10 @@ class Novelty:
             if len(known.coordinates.row(place)) < _MOST_COORDINATES:
                 known.coordinates.put(place, address_of(fact), None)
         here = known.whereabouts(place, self._sandbox.story.memory)
-        steps = len(known.values.row(("steps", place)))
-        if steps < _MOST_STEPS and known.values.put(("steps", place), zlib.crc32(here), None):
-            return ("step", place, here), VALUE[Kind.CHANGE] / (1 + steps / 10)
+        key = "steps", place, len(self._sandbox.held())  # it is walked again with more in hand
+        steps = len(known.values.row(key))
+        if steps < _MOST_STEPS and known.values.put(key, zlib.crc32(here), None):
+            return (*key, here), VALUE[Kind.CHANGE] / (1 + steps / 20)
         return None, 0
 
     def _judge_reply(self, action: Action) -> tuple[object, float]:

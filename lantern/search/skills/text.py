@@ -78,9 +78,9 @@ class Text(Skill):
     def _magic_words(self, at: Situation) -> Iterator[Candidate]:
         """A word of the story's own that takes no object may work on whoever is there."""
         words = [t for t in self.catalog.bare if t.is_special and self._is_hinted(t)]
-        for thing in at.due if words else ():
+        for thing in at.things if words else ():
             is_someone = thing.obj and not thing.held and self.context.finder.is_creature(thing)
-            if is_someone and self.tried.once("words", thing.obj, thing.state, at.place):
+            if is_someone and self.tried.is_due(("words", thing.obj), 0, at.ceiling + 2):
                 yield from (plain(template.text) for template in words)
 
     def _is_hinted(self, template: Template) -> bool:
