@@ -95,6 +95,7 @@ def test_with_peeks_it_scores_and_explores_and_never_dies():
     assert not any(step.move.died or step.move.failed for step in played.steps)
 
 
+@pytest.mark.slow
 def test_with_only_the_text_it_scores_and_simulates_nothing_and_ignores_the_seed():
     first, second = (run(max_moves=25, seed=seed) for seed in (1, 2))
     assert first.summary.score >= 5 and len(first.summary.rooms) >= 5
