@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-v", "--verbose", action="store_true", help="show every thought, tool and observation")
     add("--policy", help=f"auto (default), {', '.join(POLICIES)}")
     add("--lookahead", help="none, peek or search (default)")
-    add("--effort", help="multiplies the search's budget (default: 1)")
+    add("--effort", help="multiplies the search's budget (default: 3)")
     add("--read-code", action="store_true", default=None, help="let the search read story code")
     add("--model-alone", action="store_true", default=None, help="no help from explorer or search")
     add("--seed", type=int, help="seeds agent and dice (default: 42, and the story's usual dice)")
