@@ -214,6 +214,12 @@ class Emulator:
         if opcode in (SPLIT, MOVE_CURSOR) and rows < self._operands[0] < 0x8000:
             self._operands[0] = rows
 
+    def _forget_prints(self) -> None:
+        self._prints: list[tuple[str, int]] = []
+        self._kept: bytes = b""
+        """The start of a long reply, moved out of Frotz's buffer."""
+        self._origin: int = self._screen
+
     def _before_table(self) -> None:
         self._lib.flush_buffer()
         self._table_at = self._cursor.value
@@ -246,12 +252,6 @@ class Emulator:
             ctypes.memset(self._screen, 0, _SCREEN_BYTES)
         if self._to_screen.value and not self._redirected.value:
             self._prints.append((kind, self._lib.getPC() if is_inline else self._operands[0]))
-
-    def _forget_prints(self) -> None:
-        self._prints: list[tuple[str, int]] = []
-        self._kept: bytes = b""
-        """The start of a long reply, moved out of Frotz's buffer."""
-        self._origin: int = self._screen
 
     def _printed(self) -> bytes:
         text = ctypes.string_at(self._screen, self._cursor.value - self._screen)
