@@ -24,6 +24,7 @@ _CLAIM_OF_NEWS, _CLAIM_OF_A_LINE = 6, 4
 _APPETITE = {Kind.STOW: 0.7, Kind.TRADE: 0.7, Kind.POSTURE: 0.4, Kind.UNDO: 0.15, Kind.HARM: 0.1}
 """The chance that a line keeps a change of each kind. A wrong idea may work, and spoil a puzzle."""
 _IF_DROPPED, _IF_UNSEEN, _IF_STOCK, _IF_OTHER = 0.05, 0.6, 0.6, 0.95
+_LINKS = frozenset(["the", "with", "into", "about", "from", "under", "for", "off", "out"])
 _ERRANDS_IN_VAIN = 40
 """About how many of the ideas that have never done anything are taken along by one line."""
 
@@ -53,12 +54,15 @@ class IdeaRounds:
         roaming = [idea for idea, needs in due.items() if not needs.rooms]
         for idea, needs in due.items():
             known.once(("errand", idea, needs))
-            any(self._try_from(start, idea) for start in self._starts_for(idea))
+            for start in self._starts_for(idea):
+                if self._try_from(start, idea) or self._try_prepared(start, idea):
+                    break
         if roaming:
             laden = starts.furthest()
             for objects in dict.fromkeys(t for idea in roaming for t in due[idea].things):
                 laden = starts.fetch(laden, objects)
-            for room in sorted(known.lit, key=lambda room: -len(known.refusals.row(room))):
+            lit = sorted(known.lit, key=lambda room: -len(known.refusals.row(room)))
+            for room in (*(room for room in known.dark if room not in known.lit), *lit):
                 if there := starts.walk(laden, room) or next(starts.kept_in(room), None):
                     self._stand_at(there)
                     at_hand = self._index.at_hand(room, self._rollout.things)
@@ -100,7 +104,7 @@ class IdeaRounds:
             room = waiting.pop(idea)
             tries[idea] += 1
             there = self._starts.bring(here, self._index.needs[idea].things, room)
-            if there and self._try_from(there, idea, zeal):
+            if there and (self._try_from(there, idea, zeal) or self._try_prepared(there, idea)):
                 here, kept = Start(self._sandbox.here, tuple(self._rollout.trail)), kept + 1
                 waiting |= {i: failed.pop(i) for i in list(failed) if failed[i] == room}
             elif tries[idea] < _MOST_TRIES_IN_A_LINE:
@@ -143,7 +147,8 @@ class IdeaRounds:
         in_sight, best, is_wanted = {thing.obj for thing in rollout.things}, None, False
         for command in self._rewording.with_keys(idea[1]):
             record, result = self._test(command)
-            note_result(self._known, idea, record, result)
+            if record.verdict != "nothing" or not self._index.needs[idea].has_unseen:
+                note_result(self._known, idea, record, result)
             best = more_telling(best or record, record)
             is_wanted |= self._rng.random() < zeal * self._appetite(record, result)
             if len(idea[1]) == 1 and not (is_wanted or record.is_news):
@@ -161,6 +166,27 @@ class IdeaRounds:
             if is_news:
                 rollout.keep(("idea", idea, sandbox.here.spot), _CLAIM_OF_NEWS)
         return is_wanted
+
+    def _try_prepared(self, start: Start, idea: Idea) -> bool:
+        """Play an idea just after others that share a word with it, as a spell is learnt first."""
+        rollout, words = self._rollout, _words_of(idea)
+        self._stand_at(start)
+        at_hand = self._index.at_hand(start.position.place, rollout.things)
+        if idea not in at_hand or not self._index.needs[idea].rooms:
+            return False
+        related = [
+            other[1][0]
+            for other in at_hand
+            if other != idea and len(other[1]) == 1 and words & _words_of(other, but_verbs=True)
+        ]
+        self._surveyed = None
+        for command in self._rng.sample(related, min(len(related), self._rng.randint(1, 3))):
+            record, result = self._test(command)
+            if self._appetite(record, result) > _IF_DROPPED or record.verdict == "no change seen":
+                rollout.play(result.candidate, force=True)
+        if len(rollout.trail) == len(start.trail):
+            return False
+        return self._try_from(Start(self._sandbox.here, tuple(rollout.trail)), idea)
 
     def _test(self, command: str) -> tuple[IdeaRecord, Result]:
         """Type a command without moving on, in other words if the parser turns it down."""
@@ -226,6 +252,10 @@ class IdeaRounds:
         is_different = sandbox.signature(sandbox.type(result.candidate.command)) != result.signature
         sandbox.go(start)
         return is_different
+
+
+def _words_of(idea: Idea, but_verbs: bool = False) -> set[str]:
+    return {word for step in idea[1] for word in step.split()[but_verbs:] if len(word) > 2} - _LINKS
 
 
 def pick_up(rollout: Rollout, leaving: set[int]) -> None:

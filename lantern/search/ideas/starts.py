@@ -108,11 +108,11 @@ class Starts:
         self._sandbox.work += sum(len(node.trail) for node in nodes) / 8
         known = self._known
 
-        def furthest(node: Node) -> tuple[int, int, int, float]:
+        def furthest(node: Node) -> tuple[int, float]:
+            """A long way there has used up lamps and set off timers."""
             done = {stop.identity for stop in node.trail}
-            merit = len(done & known.changes.keys()) - len(node.trail) / 4
-            taught, useful = len(done & known.taught.keys()), len(done & known.useful.keys())
-            return node.shell.score, taught, useful, merit
+            deeds = 3 * len(done & known.taught.keys()) + len(done & known.useful.keys())
+            return node.shell.score, deeds - len(node.trail) / 6
 
         return sorted(nodes, key=furthest, reverse=True)
 
