@@ -20,7 +20,7 @@ Verdict = Literal[
     "word not known",
     "not at hand",
 ]
-""""no change seen" is for a reply of the author's own, and "nothing" for a stock one."""
+"""A stock reply is "nothing". With "no change seen" there may still have been an effect."""
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """The most telling first."""
 WORKED = VERDICTS[:4]

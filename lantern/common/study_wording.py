@@ -103,7 +103,9 @@ def room(found: RoomFindings) -> str:
     title, _, body = found.description.partition("\n")
     return _text(
         f"Room: {found.name}",
-        " ".join((body if found.name.startswith(title) else found.description).split()),
+        " ".join(
+            (body if title.startswith(found.name.partition(" (")[0]) else found.description).split()
+        ),
         listed("Things", found.things, _PORTABLE, ", "),
         f"Ways out: {ways or 'none found'}",
         *(f"- {said.command}{' (works)' * said.worked} -> {said.reply}" for said in found.remarks),

@@ -16,6 +16,7 @@ from lantern.search.state.knowledge import STOCK, Action, Kind, Knowledge, Refus
 from lantern.search.state.plans import THE_END
 
 _MOST_REPLIES, _REPLY_BYTES = 120, 2500
+_MOST_EVENTS, _SHORTEST_EVENT = 12, 120
 _WORDS = re.compile(r"[a-z]{3,}")
 _OBSTACLE = re.compile(
     rb"(?i)lock|closed|can't|cannot|need|too |first|won't|block|stuck|without|not yet|reach"
@@ -40,6 +41,9 @@ class Recorder:
         sandbox, known = self._sandbox, self._known
         place, target = sandbox.here.place, candidate.target
         drawn_by = known.heard.get(signature, ())
+        is_event = candidate.command == "wait" and len(sandbox.text) > _SHORTEST_EVENT
+        if is_event and len(known.events.row(place)) < _MOST_EVENTS:
+            known.events.put(place, sandbox.text[:_REPLY_BYTES], "wait")
         if action is None:
             if candidate.command in DIRECTION_WORDS:
                 known.walls.put(place, candidate.command, signature)

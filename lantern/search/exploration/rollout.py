@@ -216,6 +216,7 @@ class Rollout:
                 self._note_way(stop)
             if ("place", stop.to) not in known.seen:
                 sift_arrival(sandbox, stop.to)
+                known.events.put(stop.to, sandbox.text, "(on arriving)")
         key, value = self._novelty.judge(action, facts, is_unheard)
         if value:
             self.archive.keep_find(key, value, sandbox.position(), (*self.trail, stop), text)

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from functools import cache
 
 from lantern.common.game_commands import is_fair
+from lantern.common.replies import is_absent
 from lantern.search.actions.objects import Thing
 from lantern.search.context import SearchContext
 from lantern.search.simulation.positions import is_question
 from lantern.search.state.knowledge import Knowledge
+from lantern.study_protocol import Verdict
 
 _SYNONYMS = """
     take get grab pick-up collect fetch retrieve obtain steal; examine inspect check study look-at
@@ -30,6 +33,7 @@ _PREPOSITIONS = {
 }  # fmt: skip
 _USE = re.compile(r"(?:use|apply) (.+?) (?:on|with|in|to) (.+)")
 _TALK = re.compile(r"^(?:talk|speak) (?:to|with) (?=.* about )")
+_NO_WORD = "The story has no word"
 _MOST_VARIANTS, _MOST_KEYS = 30, 6
 
 
@@ -40,6 +44,7 @@ class Rewording:
         self._key, self._grammar = context.sandbox.story.key, context.sandbox.game.grammar
         self._sandbox, self._finder = context.sandbox, context.finder
         self._catalog, self._known = context.catalog, known
+        self.advice = cache(self._advice)
 
     def with_keys(self, commands: Sequence[str]) -> Iterator[str]:
         """The commands, with a key press wherever a pause would swallow one."""
@@ -60,6 +65,9 @@ class Rewording:
             return command, ""
         things = self._finder.survey(self._known.words.row(sandbox.here.place))
         variants = self.variants(command, things)
+        without_tool, _, tool = command.partition(" with ")
+        if tool and (self.advice(tool) or not is_absent(reply.decode("latin-1").strip())):
+            variants.append(without_tool)  # a tool that is only elsewhere is left in
         understood = [v for v in variants if not sandbox.rejected(sandbox.type(v))]
         working = next((v for v in understood if sandbox.attempt(v, whole=True)), None)
         is_guess = command.lower().startswith(("use ", "apply "))
@@ -73,13 +81,13 @@ class Rewording:
         found = dict.fromkeys(self._variants(command.lower(), things))
         return [v for v in found if v and v != command and is_fair(v)][:_MOST_VARIANTS]
 
-    def advice(self, command: str) -> str:
+    def _advice(self, command: str) -> str:
         """For the first word that the dictionary lacks, the nearest that it has."""
         for number, word in enumerate(re.findall(r"[a-z][a-z-]*", command.lower())):
             if not self._is_known(word):
                 near = [w for w in self._nearest(word, is_verb=not number) if is_fair(w)]
                 offer = f" Nearest: {', '.join(near)}." if near else ""
-                return f'The story has no word "{word}".{offer}'
+                return f'{_NO_WORD} "{word}".{offer}'
         return ""
 
     def _variants(self, command: str, things: Sequence[Thing]) -> Iterator[str]:
@@ -107,8 +115,6 @@ class Rewording:
         for other in verbs:
             if all(map(self._is_known, other.split())):
                 yield from (f"{other} {end}".strip() for end in ends)
-        if " with " in plain:
-            yield plain.partition(" with ")[0]
         if use := _USE.fullmatch(plain):
             tool, target = use.groups()
             yield from (t.text.format(target, tool) for t in self._catalog.paired if t.cost < 4)
@@ -119,7 +125,15 @@ class Rewording:
     def _nearest(self, word: str, is_verb: bool, cutoff: float = 0.7) -> list[str]:
         verbs = {verb for line in self._grammar.lines if not line.meta for verb in line.verbs}
         known = verbs if is_verb and verbs else self._grammar.words
+        self._sandbox.work += len(known)
         return get_close_matches(self._key(word), sorted(known), 3, cutoff)
+
+
+def rejection(reply: bytes, advice: str) -> Verdict:
+    """Why the parser turned a command down."""
+    if advice.startswith(_NO_WORD):
+        return "word not known"
+    return "not at hand" if is_absent(reply.decode("latin-1").strip()) else "not understood"
 
 
 def _closest(word: str, names: list[str]) -> str:

@@ -4,16 +4,22 @@ from collections import Counter
 from collections.abc import Iterator
 from random import Random
 
-from lantern.common.replies import is_absent
 from lantern.search.actions.candidates import Candidate
 from lantern.search.context import SearchContext
 from lantern.search.exploration.archive import Archive
 from lantern.search.exploration.rollout import Rollout
-from lantern.search.ideas.rewording import Rewording
+from lantern.search.ideas.rewording import Rewording, rejection
 from lantern.search.ideas.starts import Start, Starts
 from lantern.search.simulation.positions import Position, is_question, room_of
 from lantern.search.skills.base import Result
-from lantern.search.skills.ideas import IdeaIndex, as_candidate, best_record, note_result, record_of
+from lantern.search.skills.ideas import (
+    IdeaIndex,
+    as_candidate,
+    best_record,
+    is_obstacle,
+    note_result,
+    record_of,
+)
 from lantern.search.state.idea_records import Idea, IdeaRecord, more_telling
 from lantern.search.state.knowledge import Kind, Knowledge
 from lantern.search.state.plans import THE_END
@@ -57,7 +63,7 @@ class IdeaRounds:
             for start in self._starts_for(idea):
                 if self._try_from(start, idea) or self._try_prepared(start, idea):
                     break
-        if roaming:
+        if roaming := [i for i in roaming if best_record(known, i).verdict != "word not known"]:
             laden = starts.furthest()
             for objects in dict.fromkeys(t for idea in roaming for t in due[idea].things):
                 laden = starts.fetch(laden, objects)
@@ -120,10 +126,13 @@ class IdeaRounds:
         chance_in_vain = _ERRANDS_IN_VAIN / len(self._index.needs)
         for idea, needs in self._index.needs.items():
             record = best_record(known, idea)
-            if not rooms or record.identity in done or (needs.has_unseen and record.is_rejected):
+            is_hopeless = record.verdict == "word not known" or (
+                needs.has_unseen and record.is_rejected
+            )
+            if not rooms or record.identity in done or is_hopeless:
                 continue
             is_telling = record.is_news or record.identity in known.taught
-            is_refused = record.verdict == "no change seen"
+            is_refused = is_obstacle(known, record)
             if rng.random() < (zeal if is_telling else chance_in_vain + is_refused / 2):
                 is_found = (is_telling or is_refused) and rng.random() < 0.8
                 room = record.place if is_found else rng.choice(needs.rooms or rooms)
@@ -147,7 +156,8 @@ class IdeaRounds:
         in_sight, best, is_wanted = {thing.obj for thing in rollout.things}, None, False
         for command in self._rewording.with_keys(idea[1]):
             record, result = self._test(command)
-            if record.verdict != "nothing" or not self._index.needs[idea].has_unseen:
+            is_idle = not (record.is_news or record.has_worked or record.is_rejected)
+            if not (is_idle and self._index.needs[idea].has_unseen):
                 note_result(self._known, idea, record, result)
             best = more_telling(best or record, record)
             is_wanted |= self._rng.random() < zeal * self._appetite(record, result)
@@ -199,12 +209,8 @@ class IdeaRounds:
                 if typed != command:
                     known.wordings.put(command, typed)
                     return self._test(command)
-            if advice := self._rewording.advice(command):
-                return IdeaRecord("word not known", place, advice.encode()), result
-            is_elsewhere = is_absent(result.text.decode("latin-1").strip())
-            return IdeaRecord(
-                "not at hand" if is_elsewhere else "not understood", place, b""
-            ), result
+            advice = self._rewording.advice(command)
+            return IdeaRecord(rejection(result.text, advice), place, advice.encode()), result
         stop = result.action.stop if result.action else None
         is_death = stop.to == THE_END and stop.gain <= 0 if stop else any(sandbox.ending())
         if is_death and not sandbox.opened_menu():

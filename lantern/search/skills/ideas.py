@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lantern.common.game_commands import DIRECTION_WORDS, normalise
+from lantern.common.replies import is_dull, is_from_a_library, is_refusal, is_stock_refusal
+from lantern.engine.replies import readable
 from lantern.search.actions.candidates import Candidate, naming
 from lantern.search.actions.objects import Thing
 from lantern.search.context import SearchContext
@@ -21,6 +23,7 @@ _BETWEEN_THINGS = re.compile(
     r" (?:and|with|using|in|into|inside|on|onto|to|at|from|under|over|behind|through|across) "
 )
 _TAKING = re.compile(r"(take|get|grab) (?!(off|on|in|out|up|down)\b)")
+_CURT = 45
 # The cost of trying an idea again, and what changes it.
 _RETRY, _IF_TELLING, _IF_PLACED, _IF_UNSEEN = 1.5, -2.0, -1.5, 1.5
 
@@ -120,11 +123,12 @@ class Ideas(Skill):
 
     name = "ideas"
 
+    _proposed: dict[str, Idea]
+    """At this visit, by their first commands."""
+
     @cached_property
     def _index(self) -> IdeaIndex:
         return IdeaIndex(self.context, self.known)
-
-    _proposed: dict[str, Idea]
 
     def propose(self, at: Situation) -> Iterator[Proposal]:
         self._proposed = {}
@@ -132,6 +136,9 @@ class Ideas(Skill):
             return
         self.sandbox.work += len(self._index.needs) / 4 + 2 * len(at.things)
         for idea in self._index.at_hand(at.place, at.things):
+            is_gibberish = best_record(self.known, idea).verdict == "word not known"
+            if is_gibberish and len(idea[1]) == 1 and not is_question(at.place):
+                continue
             is_first = self.known.once(("idea", at.place, at.dark, idea))
             if (
                 self.tried.is_due(("idea", at.place, idea), self._cost(idea), at.ceiling)
@@ -148,7 +155,7 @@ class Ideas(Skill):
 
     def _cost(self, idea: Idea) -> float:
         needs, record = self._index.needs[idea], best_record(self.known, idea)
-        is_telling = record.verdict in ("no change seen", "died")
+        is_telling = is_obstacle(self.known, record)
         is_unseen = needs.has_unseen and record.is_rejected
         cost = _RETRY + _IF_TELLING * is_telling + _IF_PLACED * bool(needs.rooms)
         return cost + _IF_UNSEEN * is_unseen
@@ -162,12 +169,20 @@ def as_candidate(
     return naming(typed, context.finder.named_in(typed, things))
 
 
+def idle_verdict(known: Knowledge, signature: int, reply: bytes) -> Verdict:
+    """For a command that was not seen to change anything. It may have, unless it was refused."""
+    text = readable(reply)
+    is_stock = is_refusal(text) or is_dull(text) or is_from_a_library(text.partition("\n")[0])
+    is_own = known.is_rare(signature) and not is_stock_refusal(text)
+    return "no change seen" if is_own or (len(text) > _CURT and not is_stock) else "nothing"
+
+
 def record_of(known: Knowledge, result: Result, place: int) -> IdeaRecord:
     """What a command that was understood, and survived, has done."""
     action, is_rare = result.action, known.is_rare(result.signature)
     if action is None:
-        verdict: Verdict = "no change seen" if is_rare else "nothing"
-        is_news = is_rare and result.is_telling
+        verdict = idle_verdict(known, result.signature, result.text)
+        is_news = is_rare and result.is_telling and verdict != "nothing"
         return IdeaRecord(verdict, place, result.text, is_news, signature=result.signature)
     stop, is_news = action.stop, result.value > 0
     if stop.gain > 0:
@@ -183,8 +198,15 @@ def record_of(known: Knowledge, result: Result, place: int) -> IdeaRecord:
 def best_record(known: Knowledge, idea: Idea) -> IdeaRecord:
     """The most that an idea has done. A reply that seemed the author's may have proved stock."""
     record = known.idea_records.get(idea, IdeaRecord("not at hand", 0, b""))
-    is_stock = record.verdict == "no change seen" and not known.is_rare(record.signature)
-    return record._replace(verdict="nothing", is_news=False) if is_stock else record
+    if record.verdict == "no change seen" and not known.is_rare(record.signature):
+        verdict = idle_verdict(known, record.signature, record.text)
+        return record._replace(verdict=verdict, is_news=False)
+    return record
+
+
+def is_obstacle(known: Knowledge, record: IdeaRecord) -> bool:
+    """Whether an idea has drawn words written for it, and so may work another time."""
+    return record.verdict in ("no change seen", "died") and known.is_rare(record.signature)
 
 
 def note_result(known: Knowledge, idea: Idea, record: IdeaRecord, result: Result) -> None:

@@ -137,6 +137,8 @@ class Knowledge(Tables):
         self.answers: Index[object, int, None] = Index()
         """For a thing, the signatures of the first few replies that it has drawn."""
         self.replies: Index[int, tuple[str, bool], Reply] = Index()
+        self.events: Index[int, bytes, str] = Index()
+        """By place, the text of the first arrival and of some waits, and which it was."""
 
         # The text
         self.words: Index[int, str, None] = Index()

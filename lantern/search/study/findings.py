@@ -65,7 +65,8 @@ class Digest:
         for kind, limit in ((texts, _REMARKS), (others, _OTHER_REMARKS)):
             left = min(left + _OTHER_REMARKS // 2 * (kind is others), limit)
             for remark in kind:
-                if (size := len(remark.command) + len(remark.reply)) <= left:
+                size = len(remark.command) + len(remark.reply)
+                if size <= left and not any(remark.reply in other.reply for other in shown):
                     shown, left = [*shown, remark], left - size
         room = RoomFindings(
             name=self._names.room(place),
@@ -74,7 +75,7 @@ class Digest:
             description=description,
             remarks=tuple(shown),
         )
-        unshown = sum(remark not in shown for remark in texts)
+        unshown = sum(not any(text.reply in each.reply for each in shown) for text in texts)
         return StudyFindings(rooms=(room,), best_score=best_score, left_out=unshown)
 
     def rewards(self) -> dict[Reward, str]:

@@ -1,7 +1,10 @@
 """The names of the rooms and things that the search has seen, and finding them by name."""
 
+import re
+
 from lantern.common.names import find_named, spelling, unknown_name
 from lantern.common.text import numbered
+from lantern.common.verbs import READING
 from lantern.engine import replies
 from lantern.engine.zmachine import ZMachine
 from lantern.errors import LanternError
@@ -10,6 +13,7 @@ from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.plans import Plan
 
 _DARK = "Dark place"
+_SEAT = re.compile(r", (on|in) the .*")
 
 
 class Names:
@@ -21,7 +25,7 @@ class Names:
             replies.title_in(replies.readable(look)) or story.name(place) or "Room"
             for place, look in known.lit.items()
         )
-        self.rooms = dict(zip(known.lit, numbered(titles), strict=True))
+        self.rooms = dict(zip(known.lit, numbered(_SEAT.sub("", t) for t in titles), strict=True))
         dark = [place for place in known.dark if place not in known.lit]
         self.rooms |= zip(dark, numbered(map(self._dark_title, dark)), strict=True)
         self.former: dict[str, int] = {}
@@ -44,7 +48,8 @@ class Names:
         stays: list[tuple[int, list[str]]] = []
         for stop in trail:
             is_walk = stop.moves and room_of(stop.to) != room_of(stop.place)
-            if stop.gain or (stop.command and not (is_walk and " " not in stop.command)):
+            is_minor = stop.command.partition(" ")[0] in ("", *READING)
+            if stop.gain or not (is_minor or (is_walk and " " not in stop.command)):
                 if not stays or stays[-1][0] != room_of(stop.place):
                     stays.append((room_of(stop.place), []))
                 said = (stop.command or "a key") + f" ({stop.gain:+})" * bool(stop.gain)
@@ -52,6 +57,7 @@ class Names:
         return tuple(f"{self.room(place)}: " * bool(place) + ", ".join(did) for place, did in stays)
 
     def find_room(self, name: str) -> int:
+        name = _SEAT.sub("", name)
         is_present = spelling(name) in map(spelling, self.rooms.values())
         if not is_present and self.former.get(spelling(name)) in self.rooms:
             return self.former[spelling(name)]

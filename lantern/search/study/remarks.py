@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 from lantern.common.game_commands import DIRECTION_WORDS
@@ -27,10 +28,12 @@ _WANTING = re.compile(
     r"(?i)\b(need|without|first|until|unless|too|locked|stuck|won't|blocks?|reach|stops?|guard)"
 )
 _NOTHING_TO_READ = re.compile(
-    r"(?i)nothing (special|of interest|unusual|behind|under|in|on|but)|is (empty|closed|open)\.$"
+    r"(?i)nothing (new|special|of interest|unusual|behind|under|in|on|but)|is (empty|closed|open)\.$"
     r"|^(how (does|can)|you can(no|')t|you (find|hear|smell) nothing)"
 )
 _ASIDE = re.compile(r"^(\([^()]{1,40}\) ?)+")
+_WORD = re.compile(r"[\w'-]+")
+_NAMED = re.compile(r"(\b(the|an?|some|your) ([\w'-]+ ){0,3})?\*")
 _PAIRS_OF_NOTE = ("give", "show", "put", "unlock", "attack", "ask", "tell", "consult")
 _PLAIN_VERBS = ("take", "open", "enter", "climb", "unlock", "turn on", "push", "pull", "move")
 
@@ -55,7 +58,8 @@ class Remarks:
         self._known, self._names = known, names
         heard = [reply for row in known.replies.values() for reply in row.values()]
         self._ambient = _ambient_lines(heard)
-        drawn = {(_gist(r.command, self.clean(r.text)), *r.command.split()[-1:]) for r in heard}
+        self._described = {line for look in known.lit.values() for line in _lines(look)}
+        drawn = {(_gist(r.command, self._line(r.text)), *r.command.split()[-1:]) for r in heard}
         self._drawn_by = Counter(gist for gist, *_ in drawn)
         actions = (action for row in known.actions.values() for action in row.values())
         self._worked = {(a.stop.place, a.stop.command) for a in actions}
@@ -75,17 +79,33 @@ class Remarks:
             if self._is_the_authors(reply)
         ]
         shown = {ranked.remark.reply[:60] for ranked in self.obstacles}
-        self.texts = _spread([self._text(*pair) for pair in said if _is_reading(pair[1])], shown)
+        texts = [self._text(*pair) for pair in said if _is_reading(pair[1])]
+        self.texts = _spread([*texts, *self._events()], shown)
         others = [self._other(*pair) for pair in said if not _is_reading(pair[1])]
         self.others = _spread([ranked for ranked in others if ranked.rank > 0], shown)
 
     def clean(self, raw: bytes) -> str:
         """A text without the lines that come and go with any command, such as a bird's song."""
-        first, *rest = _lines(raw) or [""]
+        first, *rest = _lines(raw) or ("",)
         return "\n".join([first, *(line for line in rest if line not in self._ambient)])
 
     def _line(self, raw: bytes, limit: int = _LONGEST_REPLY) -> str:
-        return one_line(self.clean(raw), limit)
+        """Also without any room's description."""
+        lines = self.clean(raw).split("\n")
+        said = " ".join(line for line in lines if line not in self._described)
+        return clip(" ".join(said.split()), limit)
+
+    def _events(self) -> list[Ranked]:
+        """What the story has told by itself, on an arrival or as time passed. Each line once."""
+        found, told = [], set(self._described)
+        for place, row in self._known.events.items():
+            for raw, command in row.items():
+                lines = [line for line in _lines(raw) if line not in told]
+                told.update(lines)
+                if len(text := one_line(" ".join(lines), _LONGEST_TEXT)) >= 2 * _CURT:
+                    rank = min(len(_CLUE.findall(text)), 3) + min(len(text), 240) / 120
+                    found.append(self._ranked(room_of(place), rank, command, text))
+        return found
 
     def _place(self, home: int) -> int:
         sighting = self._known.sightings.get(-home)
@@ -105,7 +125,8 @@ class Remarks:
     def _is_beside_the_point(self, command: str, reply: str) -> bool:
         """Whether a reply is really to a taking, or to a word that stood for something else."""
         names_backdrop = any(map(self._known.is_backdrop, command.split()[1:]))
-        return names_backdrop or reply.lstrip().startswith("(first")
+        is_for_taking = re.match(r"\s*\([^\n]{0,12}\btak(e|ing)\b", reply)
+        return names_backdrop or bool(is_for_taking)
 
     def _count_drawn(self, command: str, text: str, signature: int) -> int:
         """How many things have drawn these words."""
@@ -114,6 +135,8 @@ class Remarks:
     def _is_the_authors(self, reply: Reply) -> bool:
         text = self._line(reply.text)
         drawn_by = self._count_drawn(reply.command, text, reply.signature)
+        if reply.command == "wait":  # it is among the events
+            return False
         if not text or self._is_beside_the_point(reply.command, one_line(reply.text)):
             return False
         if _is_reading(reply):
@@ -144,6 +167,8 @@ class Remarks:
         is_way, verb = command in DIRECTION_WORDS, command.partition(" ")[0]
         if self._is_solved(home, refusal) or refusal.signature in self._overcome:
             return None
+        if replies.is_overloaded(reply.encode()) and verb == "take":
+            return None
         if verb in READING or self._is_beside_the_point(command, refusal.reply):
             return None
         drawn_by = self._count_drawn(command, reply, refusal.signature)
@@ -173,20 +198,22 @@ class Remarks:
         text, verb = self._line(reply.text, _LONGEST_TEXT), reply.command.partition(" ")[0]
         rank = min(len(_CLUE.findall(text)), 3) + min(len(text), 240) / 120 + 1.5 * (verb == "read")
         rank += (verb == "examine") - 3 * bool(re.search(r" (about|for) \d", reply.command))
-        return self._ranked(place, rank, reply.command, text, reply.worked)
+        return self._ranked(place, rank, reply.command, text)
 
     def _other(self, place: int, reply: Reply) -> Ranked:
         """What has worked, with the story's words for it; and the longer of the other replies."""
         text = "(fatal) " * reply.fatal + self._line(reply.text)
         is_pair = bool(re.search(r" (with|at|to|in|on|under|from) \w", reply.command))
         rank = min(len(text), 240) / 80 + 2 * reply.worked + bool(_WANTING.search(text)) - 1
+        rank += reply.command.startswith(_PLAIN_VERBS)
         return self._ranked(place, rank - is_pair / 2, reply.command, text, reply.worked)
 
 
-def _lines(raw: bytes) -> list[str]:
+@lru_cache(maxsize=1 << 14)
+def _lines(raw: bytes) -> tuple[str, ...]:
     """Without any "(Taken)" at the start."""
     lines = replies.readable(raw).partition("***")[0].split("\n")
-    return [text for line in lines if (text := _ASIDE.sub("", line.strip()))]
+    return tuple(text for line in lines if (text := _ASIDE.sub("", line.strip())))
 
 
 def _ambient_lines(heard: list[Reply]) -> set[str]:
@@ -195,11 +222,11 @@ def _ambient_lines(heard: list[Reply]) -> set[str]:
     return {line for line, times in Counter(line for _, line in pairs).items() if times >= COMMON}
 
 
+@lru_cache(maxsize=1 << 14)
 def _gist(command: str, text: str) -> str:
-    """How a reply begins, less the command's words and the few before each of its nouns."""
-    verb, *nouns = map(re.escape, command.split() or ["-"])
-    named = rf"\b(?:(?:the|an?|some|your) (?:[\w'-]+ ){{0,3}})?(?:{'|'.join([*nouns, verb])})\b"
-    return " ".join(re.findall(r"\w+", re.sub(named, "", text[:200].lower())))[:60]
+    """How a reply begins, less the command's words and whatever describes its nouns."""
+    words = ("*" if word in command.split() else word for word in _WORD.findall(text[:200].lower()))
+    return " ".join(_NAMED.sub("", " ".join(words)).split())[:60]
 
 
 def _is_reading(reply: Reply) -> bool:

@@ -16,6 +16,7 @@ from lantern.search.state.idea_records import Idea
 from lantern.search.state.nodes import Node
 from lantern.search.study.experiments import Experiments
 from lantern.search.study.findings import Digest
+from lantern.search.study.names import Names
 from lantern.search.study.remarks import one_line
 from lantern.search.study.replay import after, play_in_copy
 from lantern.search.valid_actions import valid_actions
@@ -40,6 +41,8 @@ class Study:
         self._game, self._context, self._rehearsal = game, context_for(game), rehearsal_for(game)
         self._root: tuple[str, ...] | None = None
         self._experiments, self._spent = Experiments(game), 0.0
+        self._digested: tuple[object, Digest] | None = None
+        self._opening: str | None = None
         self._unsolved: dict[Idea, None] = {}
         """The ideas that have been reported, and had not worked then."""
 
@@ -49,7 +52,9 @@ class Study:
         if room:
             return digest.room(self._experiments.names().find_room(room), rehearsal.best_score())
         found = digest.overview(rehearsal.best_trail(), rehearsal.best_score())
-        return found.model_copy(update={"opening": self._rest_of_opening()})
+        if self._opening is None and rehearsal.knowledge.lit:
+            self._opening = self._rest_of_opening()
+        return found.model_copy(update={"opening": self._opening or ""})
 
     def valid_actions(self) -> Findings | None:
         """Where the last experiment ended."""
@@ -62,9 +67,9 @@ class Study:
         is_placed = bool(asked.room or asked.carrying)
         request = self._prepare(request, report, survey=is_placed)
         before, rooms = self._seen(), frozenset(self._rehearsal.knowledge.lit)
+        taught = len(self._rehearsal.knowledge.taught)
         result, tried = self._experiments.run(asked)
-        is_aimed = is_placed and any(attempt.verdict in WORKED for attempt in tried.attempts)
-        if tried.is_news or is_aimed:
+        if tried.is_news or (is_placed and len(self._rehearsal.knowledge.taught) > taught):
             self._search_on(request, 1 if tried.is_news else 0.4, report, tried.end)
         return replace(result, rooms_known=rooms), self._news(before, tried.is_news)
 
@@ -85,7 +90,8 @@ class Study:
         self._spent += scheduler.spent
         if is_news := len(known.taught) > taught or self._seen() != before:
             self._search_on(request, 1, report)
-        results = {idea: self._result(idea) for idea in (*self._unsolved, *ideas)}
+        names = self._experiments.names()
+        results = {idea: self._result(idea, names) for idea in (*self._unsolved, *ideas)}
         self._unsolved = {i: None for i, result in results.items() if result.verdict not in WORKED}
         ranked = sorted(ideas, key=lambda idea: best_record(known, idea).rank)
         since = [
@@ -128,27 +134,34 @@ class Study:
             trail for (gain, *_), trail in self._rehearsal.progress.trails.items() if not gain
         ]
         way = min(trails, key=len, default=())
-        played = play_in_copy(self._game, (), [s.command for s in way]) if way else None
-        is_prologue = played is not None and is_question(way[0].place)
-        texts = [turn.text for turn in played.turns[1:]] if played and is_prologue else []
-        return clip("\n".join(texts), _LONGEST_OPENING)
+        is_prologue = way and is_question(way[0].place)
+        played = play_in_copy(self._game, (), [s.command for s in way]) if is_prologue else None
+        return (
+            clip("\n".join(turn.text for turn in played.turns[1:]), _LONGEST_OPENING)
+            if played
+            else ""
+        )
 
-    def _result(self, idea: Idea) -> IdeaResult:
+    def _result(self, idea: Idea, names: Names) -> IdeaResult:
         known = self._rehearsal.knowledge
         record = best_record(known, idea)
         return IdeaResult(
             idea="; ".join(idea[1]),
             typed="; ".join(known.wordings.get(command, command) for command in idea[1]),
             verdict=record.verdict,
-            room="" if record.is_rejected else self._experiments.names().room(record.place),
+            room="" if record.is_rejected else names.room(record.place),
             reply=one_line(record.text, 1200 if record.is_news else 300),
             points=record.gain,
             is_news=record.is_news,
         )
 
     def _digest(self) -> Digest:
-        rehearsal = self._rehearsal
-        return Digest(rehearsal.knowledge, rehearsal.progress, self._experiments.names())
+        """It is made afresh only after some searching, since a prompt asks for several rooms."""
+        rehearsal, version = self._rehearsal, (self._root, self._context.simulated)
+        if self._digested is None or self._digested[0] != version:
+            digest = Digest(rehearsal.knowledge, rehearsal.progress, self._experiments.names())
+            self._digested = version, digest
+        return self._digested[1]
 
     def _seen(self) -> _Seen:
         """The rooms, things and rewards known so far, each with its name."""

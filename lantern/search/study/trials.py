@@ -12,11 +12,12 @@ from lantern.search.actions.candidates import naming, plain
 from lantern.search.context import SearchContext
 from lantern.search.exploration.archive import Archive
 from lantern.search.exploration.rollout import Rollout
-from lantern.search.ideas.rewording import Rewording
+from lantern.search.ideas.rewording import Rewording, rejection
 from lantern.search.ideas.rounds import pick_up
 from lantern.search.ideas.starts import Start, Starts
 from lantern.search.results import Attempt, ExperimentRequest
 from lantern.search.simulation.positions import is_question, room_of
+from lantern.search.skills.ideas import idle_verdict
 from lantern.search.state.knowledge import Knowledge, Sighting
 from lantern.search.state.nodes import Node
 from lantern.search.state.plans import Plan, Stop
@@ -24,7 +25,6 @@ from lantern.search.state.progress import SearchProgress
 from lantern.search.study.choice import GO_TO, StartChoice, Wanted, merit
 from lantern.search.study.names import Names
 from lantern.search.study.remarks import one_line
-from lantern.study_protocol import Verdict
 
 _CLAIM_OF_NEWS = 8
 _TAKING = re.compile(r"(take|get|grab) (?!(off|on|in|into|out|up|down|all)\b)")
@@ -168,17 +168,14 @@ class Trials:
             return Attempt(command, typed)
         stop, text = rollout.trail[-1], rollout.text.encode("latin-1")
         if not (was_asked or stop.gain or stop.moves) and sandbox.rejected(text):
-            is_word = advice.startswith("The story has no word")
-            return Attempt(
-                command, typed, "word not known" if is_word else "not understood", advice
-            )
+            return Attempt(command, typed, rejection(text, advice), advice)
         is_rare = known.is_rare(signature := sandbox.signature(text))
         has_changed = stop.is_effective or (is_rare and self._is_answered_anew(typed, signature))
         if has_changed and normalise(typed) not in DIRECTION_WORDS and stop.gain >= 0:
             known.taught.put(stop.identity, None)
             known.useful.put(stop.identity, None)
         self._look_around()
-        verdict: Verdict = "no change seen" if is_rare and len(one_line(text)) > 30 else "nothing"
+        verdict = idle_verdict(known, signature, text)
         if has_changed:
             is_find = len(known.carried) + len(known.sightings) > things
             verdict = "new thing" if is_find and not stop.moves else "changed something"
