@@ -92,7 +92,7 @@ class StudyNotes:
         ]
         kept = wording.within((line for *_, line in sorted(lines, reverse=True)), _LESSONS)
         shown = f"{self.rooms} {self.obstacles}".lower()
-        in_vain = [idea for idea in reversed(self._in_vain) if idea.split()[-1] in shown]
+        in_vain = sorted(reversed(self._in_vain), key=lambda idea: idea.split()[-1] not in shown)
         others = ", ".join(wording.within(dict.fromkeys(in_vain), _IN_VAIN))
         kept = [line for *_, line in lines if line in kept]
         return bullets([*kept, *[f"Kept, and no use so far: {others}"] * bool(others)])

@@ -204,12 +204,13 @@ class IdeaRounds:
         candidate = as_candidate(self._context, known, command, self._rollout.things)
         result = self._rollout.test(candidate, whole=True)
         if result.action is None and sandbox.rejected(result.text) and not is_question(place):
-            if command not in known.wordings and known.once(("reword", command, candidate.target)):
+            named = candidate.target.phrase, candidate.tool.phrase
+            if command not in known.wordings and known.once(("reword", command, *named)):
                 typed, _ = self._rewording.as_understood(command, reword=True)
                 if typed != command:
                     known.wordings.put(command, typed)
                     return self._test(command)
-            advice = self._rewording.advice(command)
+            advice = self._rewording.advice(candidate.command)
             return IdeaRecord(rejection(result.text, advice), place, advice.encode()), result
         stop = result.action.stop if result.action else None
         is_death = stop.to == THE_END and stop.gain <= 0 if stop else any(sandbox.ending())

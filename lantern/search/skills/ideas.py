@@ -18,9 +18,9 @@ from lantern.search.state.knowledge import Kind, Knowledge
 from lantern.study_protocol import Verdict
 
 _SPEECH = re.compile(r"(say|answer|reply|shout|yell|whisper|chant|sing|type|write|dial|cast)\b")
-_NOT_AT_HAND = re.compile(r'"[^"]*"|,.*| (about|for) .*')
+_NOT_AT_HAND = re.compile(r'"[^"]*"| (about|for) .*')
 _BETWEEN_THINGS = re.compile(
-    r" (?:and|with|using|in|into|inside|on|onto|to|at|from|under|over|behind|through|across) "
+    r",| (?:and|with|using|in|into|inside|on|onto|to|at|from|under|over|behind|through|across) "
 )
 _TAKING = re.compile(r"(take|get|grab) (?!(off|on|in|out|up|down)\b)")
 _CURT = 45
@@ -45,6 +45,7 @@ class IdeaIndex:
 
     def __init__(self, context: SearchContext, known: Knowledge) -> None:
         self._finder, self._known, self._story = context.finder, known, context.sandbox.story
+        self._verbs = {verb for line in context.sandbox.game.grammar.lines for verb in line.verbs}
         self._objects: dict[str, list[int]] = {}
         self._scenery: dict[str, list[int]] = {}
         for obj in known.sightings:
@@ -95,8 +96,10 @@ class IdeaIndex:
 
     def _parts(self, command: str) -> list[list[str]]:
         """For each thing that must be at hand, its words. What is said or asked about need not."""
-        command = _NOT_AT_HAND.sub(lambda cut: " -" * (cut[0][0] == ","), command.lower())
-        named = command if command.endswith(" -") else command.partition(" ")[2]
+        command = _NOT_AT_HAND.sub("", command.lower())
+        verb, _, named = command.partition(" ")
+        if "," in command and self._story.key(verb.rstrip(",")) not in self._verbs:
+            named = command.partition(",")[0]  # an order
         parts = _BETWEEN_THINGS.split(f" {named}")[bool(_SPEECH.match(command)) :]
         nouns = (self._finder.nouns(part.encode()) for part in parts)
         return [[*map(self._story.key, words)] for words in nouns if words]

@@ -28,7 +28,8 @@ _WANTING = re.compile(
     r"(?i)\b(need|without|first|until|unless|too|locked|stuck|won't|blocks?|reach|stops?|guard)"
 )
 _NOTHING_TO_READ = re.compile(
-    r"(?i)nothing (new|special|of interest|unusual|behind|under|in|on|but)|is (empty|closed|open)\.$"
+    r"(?i)nothing (new|special|of interest|unusual|behind|under|in|on|but)"
+    r"|is (empty|closed|open)\.$"
     r"|^(how (does|can)|you can(no|')t|you (find|hear|smell) nothing)"
 )
 _ASIDE = re.compile(r"^(\([^()]{1,40}\) ?)+")
