@@ -32,6 +32,7 @@ def test_a_queued_command_keeps_the_rules():
     assert played.actions == ["north", "wait"]
 
 
+@pytest.mark.slow
 def test_a_walk_to_an_unknown_room_costs_nothing():
     played = play([call("go_to", room="The Moon"), call(action="wait")], 1)
     assert "Near names: Jetty" in section(played.prompts("react")[1], "WARNING")

@@ -116,6 +116,7 @@ def test_with_no_lamp_it_leaves_the_dark_the_way_it_came(solution):
     assert played.actions == ["up"]
 
 
+@pytest.mark.slow
 def test_long_stuck_it_takes_stock_and_last_of_all_asks_the_model():
     model = ScriptedModel(["sing; restart\nwave"])
     played = take_over(["wait"] * PATIENCE, "none", max_moves=4, model=model)

@@ -53,6 +53,7 @@ def test_the_model_plays_and_sees_where_it_is_and_has_been(solution):
     assert "Untried exits: north, south" in section(prompt, "HINTS")
 
 
+@pytest.mark.slow
 def test_look_ups_cost_no_move_and_their_answers_are_shown():
     replies = [call("get_map"), call("peek_action", action="north"), *moves("wait", "north")]
     played = play(replies, 2, lookahead="peek")
@@ -91,6 +92,7 @@ def test_every_fifth_action_in_a_room_is_folded_into_its_summary():
     assert since == f"- examine thing10 -> {played.steps[10].move.text}"
 
 
+@pytest.mark.slow
 def test_an_empty_summary_loses_no_action():
     played = play(moves(*(f"examine thing{n}" for n in range(6))), 6, summaries=[""])
     summary = section(played.prompts("react")[-1], "LOCATION SUMMARY")
@@ -106,6 +108,7 @@ def test_a_new_result_prompts_a_note_and_the_note_stays():
     assert section(prompts[-1], "KNOWLEDGE") == "- The chest held a lantern."
 
 
+@pytest.mark.slow
 def test_a_goal_tag_anywhere_replaces_the_goal():
     replies = [
         f"[GOAL] Before\n\n{call(action='north')}",
@@ -166,18 +169,21 @@ def test_a_direction_in_the_rooms_text_does_not_hide_the_other_ways(games_dir):
     assert "Untried exits: west. Directions not tried here: north, south" in prompt
 
 
+@pytest.mark.slow
 def test_the_same_word_is_no_repeat_once_the_situation_has_changed():
     actions = ["north", "west", "take lantern", "open chest", "take lantern"]
     played = play(moves(*actions), 5)
     assert played.actions == actions and not any(step.refusal for step in played.steps)
 
 
+@pytest.mark.slow
 def test_taking_is_no_news_and_a_room_is_described_once(solution):
     prompts = play(moves(*solution[:4], "wait"), 5).prompts("react")
     assert prompts[1].count("Several million pebbles") == 1
     assert "Taken." in prompts[4] and react_prompts.NEWS not in prompts[4]
 
 
+@pytest.mark.slow
 def test_a_storys_own_prompt_is_left_out():
     opening = play(moves("wait"), 1).header.opening.model_dump()
     ending = {
@@ -199,6 +205,7 @@ def test_nothing_is_known_to_work_that_reads_as_a_refusal(games_dir):
         assert not any(game.peek(command).failed for command in suggested)
 
 
+@pytest.mark.slow
 def test_a_call_six_back_is_no_repeat():
     actions = ["wait", *(f"examine thing{n}" for n in range(5)), "wait"]
     assert not any(step.refusal for step in play(moves(*actions), 7).steps)
@@ -227,6 +234,7 @@ def test_a_bad_reply_is_corrected_and_nothing_is_played(solution):
 @pytest.mark.parametrize(
     "idling", [["?"] * 3, [call("peek_action", action=f"take thing{n}") for n in range(6)]]
 )
+@pytest.mark.slow
 def test_the_explorer_makes_one_move_for_a_model_that_makes_none(idling):
     played = play([*idling, *moves("wait")], 2, lookahead="peek")
     assert [step.by for step in played.steps if step.move] == ["explorer", "model"]

@@ -237,6 +237,7 @@ def test_a_reply_that_says_what_was_done_is_no_failure(reply, refused):
     assert is_refusal(reply) == refused
 
 
+@pytest.mark.slow
 def test_a_cached_run_repeats_exactly_with_no_calls(solution, tmp_path):
     with ModelServer([call(action=line) for line in solution]) as server:
         model = make_model(Settings(llm_base_url=server.url, llm_cache=tmp_path))
@@ -266,6 +267,7 @@ def test_taking_over_a_game_under_way(solution, tmp_path):
 
 
 @pytest.mark.parametrize("how", ["stop", "cancel"])
+@pytest.mark.slow
 def test_a_run_stops_in_the_middle_of_a_model_call_and_the_game_goes_on(how, tmp_path):
     async def main(server):
         async with Client(create_server(NONE)) as client:
@@ -285,6 +287,7 @@ def test_a_run_stops_in_the_middle_of_a_model_call_and_the_game_goes_on(how, tmp
     assert (summary.stop_reason, summary.moves) == ("stopped", 1)
 
 
+@pytest.mark.slow
 def test_losing_the_server_ends_the_run_with_what_was_won(solution):
     async def main():
         async with Client(create_server(NONE)) as client:
@@ -351,6 +354,7 @@ def test_a_call_times_out_on_silence_but_not_while_it_reports_progress():
     assert (len(heard), heard[-1]) == (20, (19, 20, "busy"))
 
 
+@pytest.mark.slow
 def test_a_callers_own_policy_gets_suggestions_at_search(solution):
     suggested = []
 
@@ -363,6 +367,7 @@ def test_a_callers_own_policy_gets_suggestions_at_search(solution):
     assert any(suggested[1:])
 
 
+@pytest.mark.slow
 def test_the_map_knows_the_way_back(tmp_path):
     run(policy=commands("north", "south", "north"), max_moves=3, trace=tmp_path / "t.jsonl")
     trace = read_trace(tmp_path / "t.jsonl")
