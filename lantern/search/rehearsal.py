@@ -142,8 +142,10 @@ class Rehearsal:
         return moves and max(0, len(then) + moves - len(self._game.history))
 
     def offer(self, trail: Plan, score: int) -> None:
-        """Take an experiment's line as a candidate route, if it is the best yet."""
-        now, moves = self._history, self.moves_planned()
+        """Take an experiment's line as a candidate route, up to any reward taken again."""
+        commands = [stop.command for stop in trail]
+        fair = self._context.run(partial(self._context.sandbox.until_repeat, commands))
+        now, moves = self._history, min(self.moves_planned(), len(trail) if fair is None else fair)
         best = self._lines[0] if self._lines and self._lines[0].root == now else None
         line = _Line(now, score, trail)
         if len(trail) > moves:

@@ -61,3 +61,13 @@ def test_another_word_for_the_thing_is_the_same_reward_and_another_thing_is_not(
     coins = ["take all", "drop gold", "drop silver"]
     played = by_model(tithe, "peek", ["pull rope", "pull cord", *coins], 4)
     assert (played.actions, played.summary.score) == (["pull rope", *coins], 13)
+
+
+@pytest.mark.slow
+def test_a_model_that_farms_in_its_study_is_paid_once(tithe):
+    farming = call("experiment", commands=["pull rope", "pull cord"] * 4)
+    model = ScriptedModel([farming, *[call(action="pull rope")] * 3, call("finish_study")])
+    settings = {"game": tithe, "lookahead": "search", "search_effort": 0.02}
+    played = run(settings, model=model, max_moves=12)
+    assert any(step.experiment for step in played.steps)
+    assert [step.move.score_change for step in played.steps if step.move].count(3) == 1

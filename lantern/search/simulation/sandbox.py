@@ -1,6 +1,7 @@
 """A fork's emulator, as the search uses it: go to a position, try a command, see what changed."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
 
@@ -67,7 +68,7 @@ class Sandbox:
         self.here = Position(
             self._emulator.snapshot(), 0, turn.score or 0, turn.dark, self._emulator.prompt
         )
-        paid = tuple(Payment(*reward) for reward in self.game.rewards)
+        paid = tuple(Payment(*old, named=self._named(old[2])) for old in self.game.rewards)
         self.here = self.start = self.here._replace(place=self._place(), payments=paid)
         self._surveyed: Position | None = None
         self.refresh_noise()
@@ -258,6 +259,17 @@ class Sandbox:
             self.work += 10 + len(near)
         return self._around
 
+    def until_repeat(self, commands: Sequence[str]) -> int:
+        """How many of these commands can be played from `here` before one takes a reward again."""
+        for played, command in enumerate(commands):
+            self.type(command)
+            score = self._score()
+            if score > self.here.score and is_repeat(self._payment(score), self.here.payments):
+                return played
+            if self.keep().over:
+                break
+        return len(commands)
+
     def _payment(self, score: int) -> Payment:
         """What the latest command has been paid for."""
         story, before, player = self.story, self._before, self.reader.player()
@@ -267,7 +279,14 @@ class Sandbox:
         is_portable = any(words.intersection(story.synonyms.get(obj, ())) for obj in had & has)
         room = 0 if is_portable else self.reader.room()
         command, text = normalise(self._command), replies.readable(self.text)
-        return Payment(score - self.here.score, score, command, room, text, frozenset(had ^ has))
+        gain, handled = score - self.here.score, frozenset(had ^ has)
+        return Payment(gain, score, command, room, text, handled, self._named(command))
+
+    def _named(self, command: str) -> frozenset[int]:
+        """The objects that answer to every noun of a command."""
+        synonyms, words = self.story.synonyms, map(self.story.key, command.split()[1:])
+        meant = [{obj for obj, names in synonyms.items() if word in names} for word in words]
+        return frozenset(set.intersection(*filter(None, meant)) if any(meant) else ())
 
     def opened_menu(self) -> bool:
         emulator = self._emulator
