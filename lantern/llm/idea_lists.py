@@ -15,6 +15,8 @@ _STRING = re.compile(r"""(?:"((?:[^"\\\n]|\\.)*)"|(?<!\w)'((?:[^'\\\n]|\\.)*)')(
 _NOT_COMMANDS = re.compile(
     r"room|location|tool|name|thought|reason|why|expla|descr|note|goal|carry"
 )
+_NO_COMMAND = re.compile(r"^(an?|the) |\w x( |$)")
+"""A thing by itself, or a pattern copied from the prompt."""
 _ASIDE = re.compile(r"(?i)\W*(thought|tool|args|room|goal|note)\b\W{0,3}[:\]]")
 _QUOTED_COMMAND = re.compile(r"""`([^`]+)`|: +\**"([^"]+)"\W*$""")
 
@@ -31,7 +33,8 @@ def parse_ideas(reply: str, is_cut_off: bool = False, rooms: Collection[str] = (
     fields = parse_fields(text, ("THOUGHT", "TOOL", "ARGS"))
     thought = fields.get("THOUGHT", "").partition("\n")[0]
     listed = fields.get("ARGS") or text
-    if _LIST.search(listed):
+    if _LIST.search(listed):  # with those of any further calls
+        listed = text[text.index(listed) :] if listed in text else listed
         items = list(_strings(listed))
     else:
         lines = listed.split("\n")
@@ -75,4 +78,5 @@ def _as_idea(item: str) -> str:
     parts = re.split(r";|,? (?:and )?then ", whole)
     steps = [as_command(part.strip(" ,")) for part in parts if part.strip()]
     is_idea = all(step and len(step.split()) <= _MOST_WORDS for step in steps)
-    return "; ".join(steps).lower() * is_idea
+    idea = "; ".join(steps).lower()
+    return idea if is_idea and not _NO_COMMAND.search(idea) else ""

@@ -184,6 +184,7 @@ def test_a_spent_budget_ends_the_study_quietly_and_keeps_what_it_found(riddle):
     assert not any(step.notice for step in played.steps)
 
 
+@pytest.mark.slow
 def test_every_tool_answers_for_the_copy_and_no_real_move_is_spent(riddle):
     replies = [call(action="take coin"), call("inventory"), call("end_practice")]
     played = run(riddle, model=ScriptedModel([*replies, call("finish_study")]), max_moves=3)

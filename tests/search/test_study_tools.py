@@ -232,6 +232,7 @@ def test_findings_hold_what_matters_once_and_no_room_is_guessed(games_dir):
     assert "chimney" in kitchen.text and "bottle" in kitchen.text and len(kitchen.text) < 5000
 
 
+@pytest.mark.slow
 def test_what_cannot_be_done_is_refused_with_the_cure():
     calls = [
         ("experiment", {"commands": ["wait"] * 21}, "1 to 20 commands"),

@@ -63,8 +63,9 @@ class Rewording:
         asks_more = reply.rstrip(b" >\n").endswith(b"?")  # the next command may be the answer
         if is_question(sandbox.here.place) or asks_more or not sandbox.rejected(reply):
             return command, ""
+        if rejection(reply, self.advice(command)) == "not at hand":
+            return command, ""
         things = self._finder.survey(self._known.words.row(sandbox.here.place))
-        is_elsewhere = rejection(reply, self.advice(command)) == "not at hand"
         variants = self.variants(command, things)
         without_tool, _, tool = command.partition(" with ")
         if tool and (self.advice(tool) or not is_absent(reply.decode("latin-1").strip())):
@@ -74,7 +75,7 @@ class Rewording:
         if self.advice(command):  # at least, one whose words the story knows
             whole = (v for v in variants if len(v.split()) >= len(command.split()))
             understood += [v for v in whole if all(map(self._is_known, v.split()))]
-        is_guess = is_elsewhere or command.lower().startswith(("use ", "apply "))
+        is_guess = command.lower().startswith(("use ", "apply "))
         better = working or (None if is_guess else next(iter(understood), None))
         if better and reword:
             return better, ""

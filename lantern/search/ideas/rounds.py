@@ -90,7 +90,7 @@ class IdeaRounds:
             yield starts.bring(starts.furthest(), needs.things, None) or starts.real
             yield starts.real
         for room in needs.rooms[:_MOST_ROOMS]:
-            bases = [starts.furthest(), *starts.kept_in(room)]
+            bases = [starts.furthest(), *starts.kept_in(room), starts.real]
             yield from filter(None, (starts.bring(base, needs.things, room) for base in bases))
 
     # A line
