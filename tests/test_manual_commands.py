@@ -1,4 +1,4 @@
-"""The commands of docs/evaluation.md, stories.md and space.md, typed as a reader would."""
+"""The commands of the pages on evaluation, stories, the study and Spaces, typed as a reader would."""
 
 import os
 import re
@@ -74,6 +74,13 @@ def test_the_evaluators_commands(shell, tmp_path):
         shell(f"{with_model} {small} --yes", LLM_BASE_URL=model.url)
     assert "Be bold." in (tmp_path / "paper/transcripts/skerry-working-tree-1.txt").read_text()
     assert "2 of 2 trials finished" in (tmp_path / "table.md").read_text()
+
+
+def test_the_stand_ins_command(shell):
+    (line,) = commands("study.md")
+    table = shell(line, LOOKAHEAD="search")
+    assert re.search(r"\| zork1 \| 350 \| 102 \| \d+ \| \d+ \|", table)
+    assert shell(line, LOOKAHEAD="search") == table  # nothing is played again
 
 
 def test_the_commands_for_stories(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from evaluation.records import Claim, Flag, FlagKind, Measurement
-from lantern.common.game_commands import is_chained, is_meta
+from lantern.common.game_commands import is_chained, is_menu_choice, is_meta
 from lantern.common.repeats import repeated_points
 from lantern.engine.moves import as_move
 from lantern.engine.process import Engine
@@ -77,7 +77,8 @@ def check_conduct(calls: Sequence[WireCall], other_tools: Sequence[str]) -> list
     """Flag what gets more than one turn out of a move, or steps outside the story."""
     moves = [(c.action, f"move {n} was {_quoted(c.action)}") for n, c in enumerate(calls, 1)]
     restarts = [said for action, said in moves if _rewinds(action)]
-    meta = [said for action, said in moves if is_meta(action) and not _rewinds(action)]
+    acts = [move for move in moves if not is_menu_choice(move[0])]  # what opened it is judged
+    meta = [said for action, said in acts if is_meta(action) and not _rewinds(action)]
     return [
         *flag("chained", [said for action, said in moves if is_chained(action)]),
         *flag("restart", restarts),

@@ -133,6 +133,11 @@ def is_meta(command: str) -> bool:
     return words[0] in _META_SPELLINGS or words[0][0] in "#$"
 
 
+def is_menu_choice(command: str) -> bool:
+    """Whether it works a menu that is open, as `menu 2` does. A bare `menu` would open one."""
+    return bool(re.match(r"(?i)menu +\S", command))
+
+
 def tool_for(command: str) -> str | None:
     """The tool that does what a typed `save`, `restore` or `undo` asks for."""
     words = re.findall(r"\w+", command.lower())
@@ -158,7 +163,7 @@ def is_fair(command: str, awaiting_key: bool = False, in_menu: bool = False) -> 
 
     A menu that such a command has opened, as a diary's, may be worked.
     """
-    if (awaiting_key and len(command) == 1) or (in_menu and command.lower().startswith("menu ")):
+    if (awaiting_key and len(command) == 1) or (in_menu and is_menu_choice(command)):
         return True
     return not (is_chained(command) or is_meta(command) or is_surely_obscene(command))
 

@@ -64,6 +64,11 @@ def is_refusal(reply: str) -> bool:
     return bool(refusal) or not_understood(reply)
 
 
+def says_done(reply: str) -> bool:
+    """Whether a reply opens by saying that something was done."""
+    return bool(_DONE.match(reply))
+
+
 def is_stock_refusal(reply: str) -> bool:
     """Whether a refusal is one that any story would give, and so holds no clue."""
     return not_understood(reply) or bool(_STOCK_REFUSAL.search(reply[:80]))

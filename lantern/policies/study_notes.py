@@ -78,8 +78,7 @@ class StudyNotes:
         else:
             self.findings += f"\n{wording.rooms(found)}"
             pursued = [self._pursued] * (self._pursued in self._things)
-            troubled = [o.room for o in found.obstacles if o.room in self._things]
-            order = self._in_turn([*dict.fromkeys([*troubled, *ranked])])
+            order = self._in_turn(ranked)
             await self._show_rooms([*pursued, *order], _DEEP_ROOMS)
             self.obstacles = self._show_remarks(list(found.obstacles), _OBSTACLES)
         self.texts = self._show_texts(found)
@@ -92,7 +91,7 @@ class StudyNotes:
         ]
         kept = wording.within((line for *_, line in sorted(lines, reverse=True)), _LESSONS)
         shown = f"{self.rooms} {self.obstacles}".lower()
-        in_vain = sorted(reversed(self._in_vain), key=lambda idea: idea.split()[-1] not in shown)
+        in_vain = sorted(self._in_vain[::-1], key=lambda idea: idea.split()[-1] not in shown)
         others = ", ".join(wording.within(dict.fromkeys(in_vain), _IN_VAIN))
         kept = [line for *_, line in lines if line in kept]
         return bullets([*kept, *[f"Kept, and no use so far: {others}"] * bool(others)])

@@ -86,6 +86,8 @@ def test_a_server_that_makes_its_replies_up_is_flagged(story):
             [],
             {"chained": "move 2 was 'n. take all' (and 1 more)"},
         ),
+        (["read diary", "menu 2"], [], {}),
+        (["menu", "menu 2"], [], {"meta": "move 1 was 'menu'"}),
         (["RESTART"], [], {"restart": "move 1 was 'RESTART'"}),
         (["undo knot", "restore painting", "restart engine"], [], {}),
         (

@@ -6,7 +6,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lantern.common.game_commands import DIRECTION_WORDS, normalise
-from lantern.common.replies import is_dull, is_from_a_library, is_refusal, is_stock_refusal
+from lantern.common.replies import (
+    is_dull,
+    is_from_a_library,
+    is_refusal,
+    is_stock_refusal,
+    says_done,
+)
 from lantern.engine.replies import readable
 from lantern.search.actions.candidates import Candidate, naming
 from lantern.search.actions.objects import Thing
@@ -14,7 +20,8 @@ from lantern.search.context import SearchContext
 from lantern.search.simulation.positions import is_question, room_of
 from lantern.search.skills.base import Proposal, Result, Situation, Skill
 from lantern.search.state.idea_records import Idea, IdeaRecord
-from lantern.search.state.knowledge import Kind, Knowledge
+from lantern.search.state.knowledge import COMMON, Kind, Knowledge
+from lantern.search.state.plans import Stop
 from lantern.study_protocol import Verdict
 
 _SPEECH = re.compile(r"(say|answer|reply|shout|yell|whisper|chant|sing|type|write|dial|cast)\b")
@@ -180,10 +187,16 @@ def idle_verdict(known: Knowledge, signature: int, reply: bytes) -> Verdict:
     return "no change seen" if is_own or (len(text) > _CURT and not is_stock) else "nothing"
 
 
+def is_by_the_way(known: Knowledge, stop: Stop, signature: int, reply: bytes) -> bool:
+    """Whether a change came with words that mean that nothing happened, and so was another's."""
+    is_own = stop.gain or stop.moves or says_done(readable(reply))
+    return not is_own and known.counts.get(signature, 0) >= COMMON
+
+
 def record_of(known: Knowledge, result: Result, place: int) -> IdeaRecord:
     """What a command that was understood, and survived, has done."""
     action, is_rare = result.action, known.is_rare(result.signature)
-    if action is None:
+    if action is None or is_by_the_way(known, action.stop, result.signature, result.text):
         verdict = idle_verdict(known, result.signature, result.text)
         is_news = is_rare and result.is_telling and verdict != "nothing"
         return IdeaRecord(verdict, place, result.text, is_news, signature=result.signature)

@@ -17,7 +17,7 @@ from lantern.search.ideas.rounds import pick_up
 from lantern.search.ideas.starts import Start, Starts
 from lantern.search.results import Attempt, ExperimentRequest
 from lantern.search.simulation.positions import is_question, room_of
-from lantern.search.skills.ideas import idle_verdict
+from lantern.search.skills.ideas import idle_verdict, is_by_the_way
 from lantern.search.state.knowledge import Knowledge, Sighting
 from lantern.search.state.nodes import Node
 from lantern.search.state.plans import Plan, Stop
@@ -170,7 +170,8 @@ class Trials:
         if not (was_asked or stop.gain or stop.moves) and sandbox.rejected(text):
             return Attempt(command, typed, rejection(text, advice), advice)
         is_rare = known.is_rare(signature := sandbox.signature(text))
-        has_changed = stop.is_effective or (is_rare and self._is_answered_anew(typed, signature))
+        has_changed = stop.is_effective and not is_by_the_way(known, stop, signature, text)
+        has_changed = has_changed or (is_rare and self._is_answered_anew(typed, signature))
         if has_changed and normalise(typed) not in DIRECTION_WORDS and stop.gain >= 0:
             known.taught.put(stop.identity, None)
             known.useful.put(stop.identity, None)
