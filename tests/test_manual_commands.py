@@ -1,4 +1,4 @@
-"""The commands of the pages on evaluation, stories, the study and Spaces, typed as a reader would."""
+"""The commands of the pages on evaluation, stories, the study and Spaces, as they are typed."""
 
 import os
 import re

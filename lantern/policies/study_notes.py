@@ -41,6 +41,7 @@ class StudyNotes:
         self._lessons: list[list[tuple[bool, str]]] = []
         """For each call, its lines, and whether each tells of something that worked."""
         self._in_vain: list[str] = []
+        """The latest first."""
         self._deep_in_a_row = 0
         self._pursued = self._just_read = ""
 
@@ -91,7 +92,7 @@ class StudyNotes:
         ]
         kept = wording.within((line for *_, line in sorted(lines, reverse=True)), _LESSONS)
         shown = f"{self.rooms} {self.obstacles}".lower()
-        in_vain = sorted(self._in_vain[::-1], key=lambda idea: idea.split()[-1] not in shown)
+        in_vain = sorted(self._in_vain, key=lambda idea: idea.split()[-1] not in shown)
         others = ", ".join(wording.within(dict.fromkeys(in_vain), _IN_VAIN))
         kept = [line for *_, line in lines if line in kept]
         return bullets([*kept, *[f"Kept, and no use so far: {others}"] * bool(others)])
@@ -154,7 +155,7 @@ class StudyNotes:
         )
         since = {result.idea for result in batch.earlier}
         self._in_vain = [idea for idea in self._in_vain if idea not in since]
-        self._in_vain += [r.idea for r in batch.results if not (r.is_news or r.verdict in WORKED)]
+        self._in_vain[:0] = [r.idea for r in batch.results if not (r.is_news or r.verdict in WORKED)]
 
 
 def did_something(experiment: Experiment) -> bool:

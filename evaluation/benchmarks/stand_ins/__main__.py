@@ -42,6 +42,8 @@ STAND_INS: dict[str, Callable[[Walkthrough, int], Player | None]] = {
     "fool": lambda walkthrough, seed: fool(seed),
 }
 WITH_IDEAS = ("hinter", "fallible", "bag")
+MARGIN = 1.3
+"""For the effort alone, since a longer search simulates less than in proportion."""
 
 
 def measure(story: Story, name: str, settings: Settings, seed: int, surveys: float) -> StandInRun:
@@ -136,7 +138,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     def surveys(story: Story, name: str) -> float:
         """Alone, the search gets as much work as it had with any stand-in that has ideas."""
         others = (done[story.name, n].surveys for n in WITH_IDEAS if (story.name, n) in done)
-        return max(others, default=1) if name == ALONE else 1
+        return max((MARGIN * each for each in others), default=1) if name == ALONE else 1
 
     def is_due(story: Story, name: str) -> bool:
         return (story.name, name) not in done or done[story.name, name].surveys < surveys(
