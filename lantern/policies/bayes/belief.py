@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import fsum
 
 Belief = Sequence[float]
 
@@ -41,7 +42,7 @@ def uniform(size: int) -> list[float]:
 def updated(belief: Belief, named: int, reliability: float) -> list[float]:
     """The belief after a source names an action. Reliability is strictly between 0 and 1."""
     joint = _joint(belief, named, reliability)
-    total = sum(joint)
+    total = fsum(joint)
     return [chance / total for chance in joint]
 
 
@@ -51,8 +52,8 @@ def value_of_information(
     """The chance of an answer, times the rise in utility to be expected from one."""
     if len(belief) == 1:
         return 0.0
-    expected = sum(
-        sum(_joint(belief, named, reliability))
+    expected = fsum(
+        fsum(_joint(belief, named, reliability))
         * stakes.utility(updated(belief, named, reliability))
         for named in range(len(belief))
     )

@@ -1,6 +1,7 @@
 """How often a source answers, and how often it is right, in each kind of situation."""
 
 from collections.abc import Sequence
+from math import fsum
 
 from lantern.policies.bayes.situation import SITUATIONS, Situation
 
@@ -11,7 +12,7 @@ class Rate:
     def __init__(self, priors: Sequence[tuple[float, float]]) -> None:
         """One (alpha, beta) for each of SITUATIONS."""
         self.counts = dict(zip(SITUATIONS, priors, strict=True))
-        self.lead = sum(yes - no for yes, no in priors) / len(priors)
+        self.lead = fsum(yes - no for yes, no in priors) / len(priors)
         """By how much yes is ahead of no, with all situations taken as one."""
 
     @classmethod
@@ -20,7 +21,7 @@ class Rate:
         return cls([(mean * strength, (1 - mean) * strength) for mean in means])
 
     def mean(self, situation: Situation) -> float:
-        return sum(situation[kind] * yes / (yes + no) for kind, (yes, no) in self.counts.items())
+        return fsum(situation[kind] * yes / (yes + no) for kind, (yes, no) in self.counts.items())
 
     def record(self, situation: Situation, happened: bool) -> None:
         self.lead += 1 if happened else -1
