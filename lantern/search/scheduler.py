@@ -91,8 +91,10 @@ class Scheduler:
             size = min(_LARGEST_STAGE, max(_FIRST_STAGE, _GROWTH * self.spent))
             is_dry = self.spent - advanced_at > max(_LEAST_PATIENCE, _PATIENCE * budget)
             is_spent = self.spent + 0.7 * size > budget and "exploration" in self._spent
-            self.timed_out = time.monotonic() > deadline
-            if is_spent or is_dry or self.timed_out or self._is_won():
+            if is_spent or is_dry or self._is_won():
+                break
+            if time.monotonic() > deadline:
+                self.timed_out = True
                 break
             stalled = self.spent - max(advanced_at, lineage_at)
             if stalled > max(_SHORTEST_PLATEAU, _PLATEAU * self.spent):
