@@ -26,7 +26,6 @@ class Game:
     ) -> None:
         self.emulator = Emulator(story, seed, before_running)
         self.history: list[str] = []
-        self.rewinds = 0
         self._notice = story.notice
         self._open()
 
@@ -76,7 +75,6 @@ class Game:
     def rewind(self, moves_kept: int) -> bool:
         """Play the first moves again from the opening. False if they now lead elsewhere."""
         commands, expected = self.history[:moves_kept], self._digests[: moves_kept + 1]
-        self.rewinds += 1
         self.history.clear()
         self.emulator.restart()
         allow_cpu()

@@ -5,8 +5,6 @@ import textwrap
 from collections.abc import Sequence
 from itertools import takewhile
 
-from lantern.engine import score_text
-
 _PROMPT = re.compile(r"((?<=\n)\[[^\n]{0,40}\])?>+ ?$")
 _OLD_STATUS_LINE = re.compile(
     r" ?[^\n]{0,50}? {10,}(Score: -?\d+ +Moves: \d+|Time: +[\d:]+ [ap]m) *"
@@ -86,17 +84,6 @@ def is_menu(status_line: bytes, raw: bytes) -> bool:
 
 def asks_for_return(text: str) -> bool:
     return bool(_PRESS_RETURN.search(text))
-
-
-def score_in(text: str) -> int | None:
-    """The score that a status line, or a reply to `score`, states."""
-    stated = score_text.in_reply(text, loosely=True) or score_text.in_status_line(text)
-    return stated.score if stated else None
-
-
-def maximum_in(text: str) -> int | None:
-    stated = score_text.in_reply(text, loosely=True)
-    return (stated.maximum or None) if stated else None
 
 
 def title_in(look: str) -> str | None:

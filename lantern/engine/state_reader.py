@@ -45,10 +45,6 @@ class StateReader:
     def max_score(self) -> int | None:
         return self.scoring.maximum
 
-    @property
-    def are_missing(self) -> bool:
-        return self.scoring.latest is None or not self.player()
-
     def score(self) -> int | None:
         return self.scoring.read()
 

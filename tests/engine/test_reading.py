@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lantern.common import game_commands as commands
-from lantern.engine import replies
+from lantern.engine import replies, score_text
 from lantern.engine.grammar import Slot, read_grammar
 from lantern.engine.library import read_story
 from lantern.engine.zmachine import ZMachine
@@ -132,11 +132,12 @@ def test_an_inventory_is_split_into_things(text, items):
         ("You have so far scored 5 out of a possible 60, in 3 turns.", 5, 60),
         ("Your score is -10 (total of 350 points), in 3 moves.", -10, 350),
         ("There is no score in this story.", None, None),
-        ("You have so far scored 0 out of a possible 0, in 1 turn.", 0, None),
+        ("You have so far scored 0 out of a possible 0, in 1 turn.", 0, 0),
     ],
 )
 def test_a_score_is_read_or_unknown(text, score, most):
-    assert (replies.score_in(text), replies.maximum_in(text)) == (score, most)
+    stated = score_text.in_reply(text, loosely=True)
+    assert ((stated.score, stated.maximum) if stated else (None, None)) == (score, most)
 
 
 def test_a_timed_event_is_not_part_of_the_inventory():

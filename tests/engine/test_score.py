@@ -115,7 +115,7 @@ def test_the_stated_score_is_read_in_play_and_at_the_end(story, solution):
 
     scores = apart(play)
     assert scores[-1] == (100, 100)
-    assert all(gauged == stated for gauged, stated in scores)
+    assert all(read == stated for read, stated in scores)
 
 
 @pytest.mark.parametrize(

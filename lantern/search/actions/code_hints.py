@@ -10,8 +10,8 @@ from lantern.search.actions.templates import Template, TemplateCatalog
 
 _INDIRECT = ("put {1} in {0}", "put {1} on {0}", "throw {1} at {0}", "give {1} to {0}")
 """Tried for an action that no command names, as when Inform tells a box that it is receiving."""
-_MOST_NAMED, _MOST_TOGETHER = 12, 40
-"""Code that names, or asks about, more things than these is a list and not a puzzle."""
+_MOST_NAMED = 12
+"""Code that names more things than this is a list and not a puzzle."""
 
 
 class Clue(NamedTuple):
@@ -32,10 +32,6 @@ class Clues:
         self.of: dict[int, list[Clue]] = {}
         self.tested: dict[int, tuple[int, ...]] = {}
         """Everything that each object's code asks about."""
-        self.wanted: set[int] = set()
-        """What some other object's code asks about."""
-        self.together: dict[int, set[int]] = {}
-        """For each variable, those that some one object's code asks about along with it."""
         self.called: dict[str, list[int]] = {}
         """The objects that each word is a name of."""
         for obj, words in story.synonyms.items():
@@ -70,9 +66,6 @@ class Clues:
         for obj, variables in tested.items():
             variables.update(*(clue.depends_on for clue in self.of.get(obj, ())))
             self.tested[obj] = tuple(sorted(variables))
-            self.wanted |= variables - {obj}
-            for variable in variables if 1 < len(variables) <= _MOST_TOGETHER else ():
-                self.together.setdefault(variable, set()).update(variables - {variable})
 
     def _clues(self, by_action: dict[int, Clause]) -> Iterable[Clue]:
         for action, clause in by_action.items():

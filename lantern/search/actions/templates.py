@@ -195,7 +195,7 @@ class TemplateCatalog:
             for token in line.tokens
         ]
         own = not any(verb in self._spelling for verb in line.verbs)
-        is_decent = not any(map(is_obscene, line.verbs))  # or a synonym would do the same deed
+        is_decent = not any(map(is_obscene, line.verbs))  # or a synonym would do the same
         for words in product(line.verbs, *(choice[:6] for choice in choices)):
             if not all(map(_TYPABLE.fullmatch, words)):
                 continue

@@ -61,10 +61,6 @@ class World:
         self._live = np.frombuffer(story.memory, np.uint8)[self._start : end]
         self._mask = np.zeros(end - self._start, np.uint8)
         self._mask[np.array(watched) - self._start] = 0xFF
-        self._variables = np.zeros(end - self._start, np.int32)
-        self._variables[np.array(watched) - self._start] = [
-            self.variable_of(a << 16) for a in watched
-        ]
         self._scratch = np.empty_like(self._mask)
 
     def ignore(self, cell: int) -> None:
@@ -110,15 +106,6 @@ class World:
         at = self._spans[variable][0][1] - self._start
         parent = int.from_bytes(picture[at : at + self._link_bytes], "big")
         return self.state(variable, picture), parent
-
-    def variable_of(self, fact: int) -> int:
-        """The object that a fact is about, or its global as `~number`."""
-        return self.owner.get(fact >> 16) or ~(((fact >> 16) - self.globals.start) // 2)
-
-    def differing(self, one: bytes, other: bytes) -> set[int]:
-        """The variables in which two pictures differ."""
-        different = np.frombuffer(one, np.uint8) != np.frombuffer(other, np.uint8)
-        return set(self._variables[different].tolist())
 
     def changes(self, now: bytes, before: bytes, idle: bytes) -> list[int]:
         """The facts of `now` that were not true before, and that waiting would not bring about."""
