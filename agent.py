@@ -101,7 +101,7 @@ ARGS: {"commands": ["<command>", "<command>"], "room": "<room>", "carrying": ["<
 
 def briefing(turn: Turn, pad: Scratchpad) -> str:
     """What the model is shown each turn, in study and in play. An empty section is left out."""
-    study = pad.study  # None in play
+    study = pad.study  # the study's notes; None in play
     text = section("STUDY", STUDY_PROMPT) + section("OPENING", study.opening) if study else ""
     text += section("KNOWLEDGE", bullets(turn.status.notes)) + section("GOAL", pad.goal)
     if study:
@@ -153,7 +153,9 @@ async def take_turn(policy: Policy, game: Episode) -> Steps:
 
 
 async def play(game: Episode) -> Steps:
-    """One run. Below look-ahead "search" there is no planner and no study, and React plays."""
+    """One run. At look-ahead "search" React only studies, and the planner plays. Below that there
+    is no planner and no study: React plays, or with no model the explorer.
+    """
     player, planner, study = assemble(game, React)  # or the policy that AGENT_POLICY names
 
     # 1. Survey: with no model, search copies of the game for the best route.
@@ -169,7 +171,7 @@ async def play(game: Episode) -> Steps:
                     yield step
         await study.improve_route()
 
-    # 3. Play: the planner's route, or else React's moves, with the explorer as a stand-in.
+    # 3. Play: only these moves count.
     while not game.is_over:
         async for step in take_turn(player, game):
             yield step
