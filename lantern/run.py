@@ -114,12 +114,12 @@ class Run:
         calls, tokens = caps(settings, policy, status.lookahead, self.max_moves)
         if model:
             header = header.model_copy(update={"max_calls": calls, "max_tokens": tokens})
-        atlas = RoomMap.of(header.opening)
+        room_map = RoomMap.of(header.opening)
         context = Context(
             self._tools,
             Advisor(model, self._seed, calls, tokens),
-            atlas,
-            RoomMemory(atlas),
+            room_map,
+            RoomMemory(room_map),
             self._seed,
             rehearses,
             settings.model_alone,

@@ -66,9 +66,9 @@ class Episode:
 
     def for_practice(self, status: Status) -> "Episode":
         """The practice copy that the server has opened, with a map and a memory of its own."""
-        atlas = deepcopy(self.context.atlas)
-        atlas.arrive(status.loc_id, status.location, status.description)
-        context = replace(self.context, atlas=atlas, memory=RoomMemory(atlas))
+        room_map = deepcopy(self.context.atlas)
+        room_map.arrive(status.loc_id, status.location, status.description)
+        context = replace(self.context, atlas=room_map, memory=RoomMemory(room_map))
         context.memory.look(status)
         return Episode(context, status, self.moves_left, self.policy, self._stop)
 

@@ -67,7 +67,7 @@ def way_back(command: str) -> str:
 
 
 class Ways:
-    """Exits to plan with. Unlike the atlas, it holds ways only foreseen, and forgets shut ones."""
+    """Exits to plan with. Unlike the map, it holds ways only foreseen, and forgets shut ones."""
 
     def __init__(self) -> None:
         self._exits: dict[RoomId, dict[str, int]] = {}
@@ -104,9 +104,9 @@ class Ways:
 class RoomMemory:
     """Every move of a game, by room. All dark places count as one room."""
 
-    def __init__(self, atlas: RoomMap) -> None:
-        self.here = RoomHistory(atlas.here, atlas.place.name)
-        self.rooms = {atlas.here: self.here}
+    def __init__(self, room_map: RoomMap) -> None:
+        self.here = RoomHistory(room_map.here, room_map.place.name)
+        self.rooms = {room_map.here: self.here}
         self.ways = Ways()
         self.attempts: list[PastMove] = []
         self.carried: tuple[str, ...] = ()

@@ -45,7 +45,7 @@ class Trace:
         """Every move after the opening, those before a take-over included."""
         return [*self.header.earlier, *(step.move for step in self.steps if step.move)]
 
-    def atlas(self, moves: int | None = None) -> RoomMap:
+    def room_map(self, moves: int | None = None) -> RoomMap:
         """The map after so many moves, or after them all."""
         return RoomMap.of(self.header.opening, self.moves[:moves])
 

@@ -47,10 +47,10 @@ class RoomMap:
     @classmethod
     def of(cls, opening: Move, moves: Iterable[Move] = ()) -> "RoomMap":
         """The map after these moves."""
-        atlas = cls(opening.loc_id, opening.location, opening.text)
+        room_map = cls(opening.loc_id, opening.location, opening.text)
         for move in moves:
-            atlas.record(move)
-        return atlas
+            room_map.record(move)
+        return room_map
 
     @property
     def place(self) -> Place:

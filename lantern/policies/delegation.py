@@ -19,7 +19,7 @@ class Delegation:
     """Holds the moves that one reply of the model has asked for."""
 
     def __init__(self, context: Context, explorer: Policy) -> None:
-        self._atlas, self._tools = context.atlas, context.tools
+        self._map, self._tools = context.atlas, context.tools
         self._explorer, self._ways = explorer, context.memory.ways
         self._commands: list[str] = []
         self._goal: int | None = None
@@ -73,9 +73,9 @@ class Delegation:
 
     def _plan_walk(self, name: str) -> str:
         """Make for the room of this name, or say why not."""
-        here = self._atlas.here
+        here = self._map.here
         try:
-            goal = find_named(name, self._atlas.names(), "room")
+            goal = find_named(name, self._map.names(), "room")
         except LanternError as error:
             return str(error)
         if goal == here:
@@ -86,11 +86,11 @@ class Delegation:
         return ""
 
     def _walk(self) -> tuple[str, ...]:
-        return self._ways.walks(self._atlas.here).get(self._goal, ())
+        return self._ways.walks(self._map.here).get(self._goal, ())
 
     async def _next_step(self, status: Status) -> Decision:
         """The first step of the shortest walk that a peek, if allowed, does not show to be shut."""
-        here, seen = self._atlas.here, ""
+        here, seen = self._map.here, ""
         while walk := self._walk():
             command, self._expected = spelled(walk[0]), self._ways.out_of(here)[walk[0]]
             if status.lookahead == "none":

@@ -30,11 +30,11 @@ def digest(attempts: Sequence[PastMove], memory: RoomMemory) -> str:
     return f'{told}\nThe last of these {len(moves)} moves was "{moves[-1].action}".'.strip()
 
 
-def rooms(atlas: RoomMap, memory: RoomMemory) -> str:
+def rooms(room_map: RoomMap, memory: RoomMemory) -> str:
     """The other rooms seen, the latest first, with what was left in each."""
-    lines, names = list[str](), atlas.names()
-    for room in reversed([room for room in names if room != atlas.here]):
-        place, exits = atlas.places[room], memory.ways.out_of(room)
+    lines, names = list[str](), room_map.names()
+    for room in reversed([room for room in names if room != room_map.here]):
+        place, exits = room_map.places[room], memory.ways.out_of(room)
         known = {*place.outcomes, *(way for way, to in exits.items() if to in names)}
         untried = [way for way in place.named_directions if way not in known]
         things = _left_in(room, memory)
@@ -46,7 +46,7 @@ def rooms(atlas: RoomMap, memory: RoomMemory) -> str:
     return bullets(lines)
 
 
-def obstacles(atlas: RoomMap, memory: RoomMemory) -> str:
+def obstacles(room_map: RoomMap, memory: RoomMemory) -> str:
     """Refusals written for the occasion and not yet overcome, with their rooms."""
     refusals: dict[tuple[int | None, str], str] = {}
     for attempt in memory.attempts:
@@ -55,7 +55,7 @@ def obstacles(atlas: RoomMap, memory: RoomMemory) -> str:
             refusals.pop((attempt.room.id, command), None)
         elif not replies.is_stock_refusal(move.text):
             refusals[attempt.room.id, command] = shorten(move.text.partition("\n\n")[0], 160)
-    times, names = Counter(refusals.values()), atlas.names()
+    times, names = Counter(refusals.values()), room_map.names()
     lines = [
         f"{names.get(room or 0, 'In the dark')}: {command} -> {reply}"
         for (room, command), reply in refusals.items()

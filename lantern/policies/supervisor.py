@@ -33,7 +33,7 @@ class Supervisor(Policy):
     def __init__(self, context: Context, policy: Policy, stand_in: Policy) -> None:
         self._advisor, self._tools = context.advisor, context.tools
         self._policy, self._stand_in = policy, stand_in
-        self._atlas, self._memory = context.atlas, context.memory
+        self._map, self._memory = context.atlas, context.memory
         self._delegation = delegation.Delegation(context, stand_in)
         self._moves_told, self._held_back = 0, ""
         self._refusals = self._non_moves = self._fruitless = 0
@@ -99,8 +99,8 @@ class Supervisor(Policy):
                 turn,
                 hints=tuple(hints),
                 digest=recap.digest(untold, memory),
-                rooms=recap.rooms(self._atlas, memory),
-                obstacles=recap.obstacles(self._atlas, memory),
+                rooms=recap.rooms(self._map, memory),
+                obstacles=recap.obstacles(self._map, memory),
             )
         )
         if decision.tool in delegation.TOOLS and not decision.refusal:

@@ -65,7 +65,7 @@ def position(trace: Trace, after: int | None = None, simulated: int = 0) -> dict
     header, every_step = trace.header, steps_of(trace)
     steps = every_step[:after]
     moves = [step.move for step in steps if step.move]
-    game_map = trace.atlas(len(moves)).as_map()
+    game_map = trace.room_map(len(moves)).as_map()
     scores = [move.score for move in (header.opening, *moves) if move.score is not None]
     axis = max(10, len(trace.moves))
     curve = score_curves([Curve("Score", scores)], moves=axis, width=340, height=70)

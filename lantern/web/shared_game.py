@@ -24,7 +24,7 @@ def summary_of(trace: Trace, status: Status, runs: Sequence[Summary], seconds: f
         score=last.score,
         max_score=status.max_score,
         moves=len(moves),
-        rooms=tuple(trace.atlas().names().values()),
+        rooms=tuple(trace.room_map().names().values()),
         policy=header.policy,
         lookahead=header.lookahead,
         simulated_commands=max([status.simulated_commands, *simulated]),

@@ -36,7 +36,7 @@ def test_a_win_and_its_trace(solution, tmp_path):
     assert (summary.stop_reason, summary.score, summary.moves) == ("won", 100, len(solution))
     trace = read_trace(path)
     assert (trace.header, list(trace.steps), trace.summary) == played
-    assert [place.name for place in trace.atlas().places.values()] == list(summary.rooms)
+    assert [place.name for place in trace.room_map().places.values()] == list(summary.rooms)
 
 
 @pytest.mark.parametrize(
@@ -371,6 +371,6 @@ def test_a_callers_own_policy_gets_suggestions_at_search(solution):
 def test_the_map_knows_the_way_back(tmp_path):
     run(policy=commands("north", "south", "north"), max_moves=3, trace=tmp_path / "t.jsonl")
     trace = read_trace(tmp_path / "t.jsonl")
-    rooms = trace.atlas()
+    rooms = trace.room_map()
     assert rooms.path_to(lambda room: room == trace.header.opening.loc_id) == ["south"]
     assert rooms.path_to(lambda room: room == rooms.here) is None

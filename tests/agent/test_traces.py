@@ -33,7 +33,7 @@ def test_the_sample_of_format_1_opens():
     assert [move.action for move in trace.moves] == ["north", "west", "open chest", "take lantern"]
     assert (trace.summary.score, trace.summary.stop_reason) == (5, "out_of_moves")
     assert trace.steps[0].model_calls[0].reply.prompt_tokens == 100
-    assert len(trace.atlas(1).places) == 2
+    assert len(trace.room_map(1).places) == 2
 
 
 def test_a_study_traced_by_release_0_2_opens_whole():
@@ -108,7 +108,7 @@ def test_a_missing_or_oversized_file_is_refused(tmp_path):
 @given(st.integers(0, len(TEXT)), st.integers(0, 40), st.binary(max_size=6))
 def test_damage_anywhere_gives_a_trace_or_one_clear_line(read, start, length, junk):
     try:
-        read(TEXT[:start].encode() + junk + TEXT[start + length :].encode()).atlas()
+        read(TEXT[:start].encode() + junk + TEXT[start + length :].encode()).room_map()
     except LanternError as error:
         assert "run.jsonl" in str(error) and "\n" not in str(error)
 

@@ -60,7 +60,7 @@ class Peeking:
     """Values each valid action by what it would do, and by whether that has been seen before."""
 
     def __init__(self, context: Context, ways: Ways) -> None:
-        self._tools, self._atlas, self._ways = context.tools, context.atlas, ways
+        self._tools, self._map, self._ways = context.tools, context.atlas, ways
         self._advisor = context.advisor
         self._surveys: dict[RoomId, Survey] = {}
         self._idle_moves = 0
@@ -106,11 +106,11 @@ class Peeking:
     def options(self, room: RoomId) -> Iterator[AgendaItem]:
         survey = self._surveys.get(room)
         if survey is None:
-            if room in self._atlas.places:
+            if room in self._map.places:
                 yield AgendaItem(TAKING, "look", "I have not searched that room")
             return
         finds = len(self._ever_held) - survey.finds
-        if finds and room != self._atlas.here:
+        if finds and room != self._map.here:
             yield AgendaItem(min(finds, 4), "look", "I have picked things up since I was there")
         for command, effect in survey.effects.items():
             is_left = survey.undoes_placing(effect) and not effect.score_change
@@ -181,7 +181,7 @@ class Peeking:
         if effect.game_over:
             return None
         if room is None and effect.loc_id is not None:
-            is_new = effect.loc_id not in self._atlas.places
+            is_new = effect.loc_id not in self._map.places
             value = NEW_ROOM + is_new if effect.moved else 2 * NEW_ROOM
             return AgendaItem(value, command, "it ends the darkness")
         if effect.moved:
@@ -200,7 +200,7 @@ class Peeking:
     def _exit(self, room: RoomId, command: str, effect: Effect) -> AgendaItem | None:
         to = self._ways.out_of(room).get(command, effect.loc_id)  # a light may have shown it since
         if to is not None:
-            is_new = to not in self._atlas.places
+            is_new = to not in self._map.places
             value = DARK_ROOM if shuts_behind(effect.text) else NEW_ROOM
             return AgendaItem(value, command, "it leads to a new room") if is_new else None
         if self._dark_trips[room, command] > self._has_light:

@@ -21,7 +21,7 @@ class Explorer(Policy):
     """Deterministic, and ready to take over at any move."""
 
     def __init__(self, context: Context) -> None:
-        self._tools, self._atlas = context.tools, context.atlas
+        self._tools, self._map = context.tools, context.atlas
         self._here = context.atlas.here
         self._context, self._ways = context, context.memory.ways
         self._peeking, self._reading = Peeking(context, self._ways), Reading(context, self._ways)
@@ -108,6 +108,6 @@ class Explorer(Policy):
         option = plan.option
         if not plan.walk:
             return f'Trying "{option.command}": {option.reason}.'
-        place = self._atlas.places.get(plan.room) if plan.room is not None else None
+        place = self._map.places.get(plan.room) if plan.room is not None else None
         name = place.name if place else "another room"
         return f'Heading for {name} to try "{option.command}": {option.reason}.'
