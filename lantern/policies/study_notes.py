@@ -155,7 +155,9 @@ class StudyNotes:
         )
         since = {result.idea for result in batch.earlier}
         self._in_vain = [idea for idea in self._in_vain if idea not in since]
-        self._in_vain[:0] = [r.idea for r in batch.results if not (r.is_news or r.verdict in WORKED)]
+        self._in_vain[:0] = [
+            r.idea for r in batch.results if not (r.is_news or r.verdict in WORKED)
+        ]
 
 
 def did_something(experiment: Experiment) -> bool:

@@ -35,7 +35,9 @@ class Names:
         """A place's name. A negative number is an object, and stands for where it was seen."""
         if place < 0 and -place in self._known.sightings:
             place = self._known.sightings[-place].place
-        return self.rooms.get(room_of(place), "The opening" if not room_of(place) else "Elsewhere")
+        return self.rooms.get(
+            room_of(place), "The opening" if not room_of(place) else "An unexplored room"
+        )
 
     def thing(self, obj: int) -> str:
         """Its printed name if the parser takes that, or else the words that it does take."""
