@@ -197,6 +197,7 @@ class Rehearsal:
         if self._root not in (None, root):
             recipes, self.progress = self.progress.recipes, SearchProgress(request.moves)
             self.progress.recipes.absorb(recipes)
+            self.knowledge.visited.clear()
 
             def replant() -> dict[str, object]:
                 with suppress(OutOfWorkError):

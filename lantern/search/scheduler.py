@@ -41,7 +41,7 @@ _PLATEAU, _SHORTEST_PLATEAU = 0.25, 1_200_000
 """With no progress for this share of the work so far, a fresh lineage begins."""
 _PATIENCE, _LEAST_PATIENCE = 0.4, 0.6 * WORK_PER_EFFORT
 """With no progress for this share of the budget, the search has run dry."""
-_SAFETY_SECONDS = 400
+_SAFETY_SECONDS, _LEAST_SAFETY_SECONDS = 180, 300
 
 _Results = dict[str, tuple[float, float]]
 
@@ -80,7 +80,7 @@ class Scheduler:
         self._spent.clear()
         self.timed_out, self.finished, self.crashed = False, 0, 0
         budget, report_progress = effort * WORK_PER_EFFORT, report
-        deadline = time.monotonic() + _SAFETY_SECONDS * max(effort, 0.25)
+        deadline = time.monotonic() + max(_LEAST_SAFETY_SECONDS, _SAFETY_SECONDS * effort)
 
         def announce() -> None:
             report_progress(min(1, self.spent / (budget or 1)), self._summary())

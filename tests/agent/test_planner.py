@@ -117,3 +117,15 @@ def test_points_from_repeating_a_command_are_flagged_but_points_won_back_are_not
 def test_an_unfair_idea_never_reaches_the_search(idea):
     assert not is_playable(idea)
     assert is_playable("move rug; open hatch")
+
+
+@pytest.mark.slow
+def test_search_scores_no_less_than_peek(games_dir, monkeypatch):
+    """The search is cut to a first few commands here, so that the explorer is ahead of it."""
+    game = {"game": str(games_dir / "reverb.z5"), "search_effort": 0.001}
+    peeking = run({**game, "lookahead": "peek"}, max_moves=25).summary.score
+    assert run({**game, "lookahead": "search"}, max_moves=25).summary.score < peeking
+    monkeypatch.setattr("lantern.policies.planner.LEAST_EFFORT", 0)
+    played = run({**game, "lookahead": "search"}, max_moves=25)
+    assert played.summary.score >= peeking
+    assert played.steps[0].rehearsals[0].budget == 1

@@ -50,3 +50,7 @@ def test_a_skills_story_is_won_only_with_it(compiled, skill):
 
 def test_the_code_names_the_verbs_that_no_other_skill_tries(compiled):
     assert points(compiled("things"), off=["things"], read_code=True) == (3, 3)
+
+
+def test_a_stated_maximum_of_0_does_not_end_the_search(compiled):
+    assert points(compiled("no_maximum")) == (1, None)

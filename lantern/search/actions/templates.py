@@ -128,6 +128,7 @@ class TemplateCatalog:
         found = [a or b for a, b in _QUOTED.findall(text)] + _CAPITALS.findall(text)
         phrases = dict.fromkeys(" ".join(phrase.lower().split()) for phrase in found)
         verbs = {phrase: self._story.key(phrase.partition(" ")[0]) for phrase in phrases}
+        phrases = {p: None for p in phrases if self._common.get(self._key(p), (0,))[0] < NEVER}
         return [p for p in phrases if p and is_fair(p) and verbs[p] not in self._meta_verbs]
 
     def uses_of(self, obj: int) -> list[Template]:

@@ -188,7 +188,7 @@ class Exploration:
         most, recent = rng.choice(_CEILINGS_IN_PASSING), rollout.trail[-1:]
         while len(rollout.trail) < self._longest:
             recent = [stop for stop in recent if not stop.moves]
-            met = self._known.met.get(("place", sandbox.here.spot, self._lineage), 0)
+            met = self._known.visited.get((sandbox.here.spot, self._lineage), 0)
             if recent or self._present_facts() & ~met:
                 found = rollout.found
                 if not self._visit(min(self._level(), most), recent):
@@ -234,7 +234,7 @@ class Exploration:
             return False
         rollout.look_around()
         here, facts = sandbox.here, self._present_facts()
-        known.met.put(("place", here.spot, self._lineage), facts)
+        known.visited.put((here.spot, self._lineage), facts)
         if is_kept or here.spot not in self._archive.spots:
             known.counts.put("age", 1)
             merit, held = self._merit(), [thing.obj for thing in rollout.held]

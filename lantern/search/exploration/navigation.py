@@ -94,13 +94,13 @@ class Navigator:
         self._sandbox.spend(20 + 4 * len(distances))
         has_light = any(holds(fact, here.snapshot.ram) for fact in known.lights)
         to_do, best, best_appeal = self._actions.to_do(), None, _LEAST_APPEAL
-        deliveries = self._deliveries()
+        deliveries, seeker = self._deliveries(), (self._lineage, has_light)
         for place, distance in distances.items():
             is_unlit = place in known.dark and not has_light
-            met = known.met.get(("place", place, self._lineage))
+            met = known.visited.get((place, self._lineage))
             appeal = _PER_ACTION * to_do[place]
             if met is None:
-                appeal += _UNVISITED / (1 + known.counts.get(("sought", place, self._lineage), 0))
+                appeal += _UNVISITED / (1 + known.counts.get(("sought", place, *seeker), 0))
             elif unmet := facts & ~met:
                 weight = (unmet & key_facts).bit_count() + _MINOR_FACT * sqrt(unmet.bit_count())
                 appeal += _PER_FACT * min(weight, _MOST_FACTS) * self._interest(place)
@@ -109,8 +109,8 @@ class Navigator:
             if appeal > best_appeal:
                 best, best_appeal = place, appeal
         self._chosen[best] += 1
-        if best is not None and ("place", best, self._lineage) not in known.met:
-            known.counts.put(("sought", best, self._lineage), 1)
+        if best is not None and (best, self._lineage) not in known.visited:
+            known.counts.put(("sought", best, *seeker), 1)
         return best
 
     def _deliveries(self) -> dict[int, int]:

@@ -25,5 +25,7 @@ class Things(Skill):
         yield Proposal(tried.verbs_on(self.name, _ME, at.ceiling - _ON_ONESELF))
         here = (self.name, at.locale), at.ceiling - _BARE_VERB
         anywhere = self.name, at.ceiling - _BARE_VERB_ANYWHERE
-        due = tried.untried(tried.ranking("bare", self.name), here, anywhere)
+        due = tried.untried(
+            tried.ranking("bare", self.name), here, anywhere, *tried.in_new_facts(*here)
+        )
         yield Proposal(plain(template.text) for template in due)

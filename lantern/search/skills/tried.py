@@ -27,7 +27,7 @@ _HAS_SCORED, _IS_HINTED, _MOST_FOR_FAILING, _CREDIT_FOR_A_FIND, _CREDIT_FOR_WORD
 _SCENERY, _BACKDROP, _INERT, _NOT_YET_TAKEN = 0.5, 2.5, 2.5, 1.5
 _TRIES_OF_INERT, _REPLIES_OF_INERT, _ROOMS_OF_A_BACKDROP = 6, 2, 6
 # What is added for going through the verbs again: with the thing changed, or carried elsewhere.
-_IN_NEW_STATE, _IN_NEW_PLACE, _ALWAYS_WORTH = 2.5, 4.5, 0.5
+_IN_NEW_STATE, _IN_NEW_PLACE, _IN_NEW_FACTS, _ALWAYS_WORTH = 2.5, 4.5, 5.0, 0.5
 # What is added to the cost of a retry that meets no new key fact, and for the retries so far.
 _MINOR_FACT, _FACT_MISSING, _NOTHING_NEW = 1.0, 2.0, 3.5
 _PER_DOUBLING, _PER_IDLE_DOUBLING = 0.8, 1.4
@@ -97,11 +97,17 @@ class TriedCommands:
         name = skill, self.name(thing), thing.held, at.dark and not thing.held
         again = max(cost - _IN_NEW_STATE, min(cost, _ALWAYS_WORTH))
         groups = [(name, cost), ((*name, thing.state, at.seat, self.lineage), again)]
+        groups += self.in_new_facts(name, cost)
         if thing.held:
             groups.append(((*name, at.place), cost - _IN_NEW_PLACE))
         for template in self.untried(ranking, *groups):
             if suits(template, thing, self._is_creature):
                 yield fill(template, thing)
+
+    def in_new_facts(self, key: object, cost: float) -> list[tuple[object, float]]:
+        """A group for a place where all else has been tried: the same, with other facts holding."""
+        is_deepening = self._lane is not None
+        return [((key, hash(self._at.facts)), cost - _IN_NEW_FACTS)] * is_deepening
 
     def once(self, *key: object) -> bool:
         """Whether this is the first time of asking, and it is this lane's turn."""

@@ -153,6 +153,8 @@ class Knowledge(Tables):
         """For a group of commands, a bit for each template that has been typed."""
         self.covered: Table[object, float] = Table(max)
         """For a thing in one state and place, the highest ceiling of any visit."""
+        self.visited: Table[tuple[int, int], int] = Table(or_)
+        """For a place and a lineage, the facts that have held at any visit."""
         self.met: Table[object, int] = Table(or_)
         self.always: Table[object, int] = Table(and_)
         """For what is tried again and again: the facts that held in any try, and in every one."""
