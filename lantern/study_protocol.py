@@ -122,6 +122,8 @@ class IdeaResult(Record):
     points: int = 0
     is_news: bool = False
     """The search had not done this, or had not heard this reply."""
+    failed_step: str = ""
+    """Of several steps, the first that the story turned down in that try."""
 
 
 class IdeaBatch(SearchNews):

@@ -18,12 +18,12 @@ from lantern.study_protocol import (
 
 # In characters.
 _ROUTE, _OFF_ROUTE, _PORTABLE, _ROOMS, _OBSTACLES, _TEXTS = 1400, 500, 1000, 2600, 2200, 4000
-_ALL_REPLIES, _SHORTEST_REPLY, _REFUSALS = 4000, 240, 1500
+_ALL_REPLIES, _SHORTEST_REPLY, _REFUSALS, _DONE_BEFORE, _FAILURES = 6000, 240, 1500, 400, 350
 _MOST_OPENED, _MOST_THINGS = 8, 6
 _IN_VAIN = {
-    "not at hand": "named something not at hand",
-    "not understood": "not understood",
-    "word not known": "had a word that the story lacks",
+    "not at hand": "Named something not at hand",
+    "not understood": "Not understood",
+    "word not known": "Had a word that the story lacks",
 }
 
 
@@ -121,13 +121,14 @@ def remark(said: Remark) -> str:
 
 def experiment(done: Experiment) -> str:
     start, steps = done.start, _steps(done.trials)
-    texts = [_reply(trial) for trial in steps]
+    told = set[str]()
+    texts = [_reply(trial, told) for trial in steps]
     limit = _share(sorted(map(len, texts)))
     has_moved = (done.end.location, done.inventory) != (start.location, done.start_inventory)
     return _text(
         f"Start: {start.location}, score {start.score}, after move {start.moves} ({done.origin}).",
         f"Carrying: {'; '.join(done.start_inventory) or 'nothing'}.",
-        f"Done before: {clip('. '.join(done.done_before), _ROUTE // 2)}." * bool(done.done_before),
+        f"Done before: {clip('. '.join(done.done_before), _DONE_BEFORE)}." * bool(done.done_before),
         *(_trial(trial, clip(text, limit)) for trial, text in zip(steps, texts, strict=True)),
         done.problem,
         f"Not played ({len(done.unplayed)}): {'; '.join(done.unplayed)}" * bool(done.unplayed),
@@ -159,13 +160,17 @@ def _steps(trials: Sequence[TriedCommand]) -> list[TriedCommand]:
     return steps
 
 
-def _reply(trial: TriedCommand) -> str:
-    """A walk to a known room is told by its end, where the things and any event are."""
-    move, text = trial.move, " ".join(trial.move.text.split())
-    is_walk = move.moved and trial.verdict == "changed something"
-    if is_walk and text.startswith(move.location) and len(text) > _SHORTEST_REPLY:
-        return f"{move.location} ... {text[-_SHORTEST_REPLY // 2 :]}"
-    return text
+def _reply(trial: TriedCommand, told: set[str]) -> str:
+    """Less a known room's description, and any later paragraph that has been told already."""
+    move = trial.move
+    first, *rest = [" ".join(line.split()) for line in move.text.strip().split("\n")]
+    rest = [line for line in rest if line]
+    is_walk = move.moved and trial.verdict == "changed something" and first == move.location
+    if is_walk and rest and '"' not in rest[0]:
+        told.add(rest[0])
+    new = [line for line in rest if line not in told]
+    told.update(rest)
+    return " ".join([first, *new])
 
 
 def _share(lengths: list[int]) -> int:
@@ -190,18 +195,16 @@ def _trial(trial: TriedCommand, text: str) -> str:
 
 
 def telling(batch: IdeaBatch) -> tuple[list[IdeaResult], list[IdeaResult], str]:
-    """The ideas that worked, those that drew a telling reply, and a count of the rest."""
+    """The ideas that worked, those that drew a telling reply, and a line for each other kind."""
     fresh = [result for result in batch.results if result.is_news]
     worked = [result for result in fresh if result.verdict in WORKED]
-    rest = sorted(
-        "did what the search had done"
-        if r.verdict in WORKED
-        else _IN_VAIN.get(r.verdict, "did nothing")
-        for r in batch.results
-        if not r.is_news
-    )
-    counts = ", ".join(f"{len(list(same))} {what}" for what, same in groupby(rest))
-    others = f"{'The others' if fresh else 'Of these'}: {counts}." * bool(rest)
+    kinds: dict[str, list[str]] = {}
+    for r in (result for result in batch.results if not result.is_news):
+        kind = "Worked, as was known" if r.verdict in WORKED else _IN_VAIN.get(r.verdict)
+        kinds.setdefault(kind or "Did nothing", []).append(
+            r.idea + f" (at: {r.failed_step})" * bool(r.failed_step)
+        )
+    others = _text(*(listed(kind, named, _FAILURES, " | ") for kind, named in kinds.items()))
     return worked, [result for result in fresh if result not in worked], others
 
 
@@ -210,14 +213,17 @@ def ideas(batch: IdeaBatch) -> str:
     tried = count(len(batch.results), "idea")
     lacking = dict.fromkeys(r.reply for r in batch.results if r.verdict == "word not known")
     return _text(
-        f"Tried {tried}, and {len(worked) or 'none'} did something new.",
+        f"Tried {tried}, and {len(worked) or 'none'} did something new."
+        if worked or not (batch.opened_rooms or batch.opened_things or batch.opened_points)
+        else f"Tried {tried}, and the search went on to something new.",
         *within(map(idea, worked), _ALL_REPLIES),
         "Earlier ideas that have worked since:" * bool(batch.earlier),
         *within(map(idea, batch.earlier), _REFUSALS),
         opened(batch),
         "Telling replies:" * bool(replies),
         *within(map(idea, replies), _REFUSALS + max((len(r.reply) for r in replies), default=0)),
-        f"{others} All are kept, and tried again as the world changes." * bool(others),
+        others,
+        "All are kept, and tried again as the world changes." * bool(others),
         shorten(" ".join(lacking), 400),
         batch.problem,
     )
@@ -226,4 +232,6 @@ def ideas(batch: IdeaBatch) -> str:
 def idea(result: IdeaResult) -> str:
     reworded = f' (as "{result.typed}")' * (result.typed != result.idea)
     points = f" {result.points:+}" * bool(result.points)
-    return f"> {result.idea}{reworded} [{result.verdict}{points}] {result.room}: {result.reply}"
+    failed = f', but failed at "{result.failed_step}"' * bool(result.failed_step)
+    verdict = f"{result.verdict}{points}{failed}"
+    return f"> {result.idea}{reworded} [{verdict}] {result.room}: {result.reply}"

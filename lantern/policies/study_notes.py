@@ -12,15 +12,9 @@ from lantern.policies.briefing import bullets
 from lantern.study_protocol import WORKED, Experiment, IdeaBatch, Remark, StudyFindings
 
 # In characters.
-_BROAD_ROOMS, _DEEP_ROOMS, _OBSTACLES, _TEXTS, _LESSONS, _IN_VAIN = (
-    4500,
-    1500,
-    1800,
-    2800,
-    1600,
-    700,
-)
-_MOST_ROOMS, _DEEP_IN_A_ROW, _NEW_THINGS = 6, 2, 2
+_BROAD_ROOMS, _DEEP_ROOMS, _OBSTACLES, _TEXTS = 4500, 1500, 1800, 2800
+_LESSONS, _IN_VAIN = 1600, 700
+_MOST_ROOMS, _DEEP_IN_A_ROW, _NEW_THINGS = 6, 2, 1
 Shown = TypeVar("Shown", str, Remark)
 _WORD = re.compile(r"[a-z]{4,}")
 
@@ -42,6 +36,8 @@ class StudyNotes:
         """For each call, its lines, and whether each tells of something that worked."""
         self._in_vain: list[str] = []
         """The latest first."""
+        self._surveyed: set[str] | None = None
+        """The things that were known at the first prompt."""
         self._deep_in_a_row = 0
         self._pursued = self._just_read = ""
 
@@ -70,12 +66,13 @@ class StudyNotes:
         ranked = [r.name for r in sorted(found.rooms, key=lambda room: -room.unexplained)]
         dull = {room.name for room in found.rooms if not room.unexplained}
         ranked = [name for name in ranked if name not in dull] or ranked
-        fresh = [name for name in ranked if self._is_fresh(name)]
+        bare = {room.name for room in found.rooms if room.unexplained <= 1 and self._shown}
+        fresh = [name for name in ranked if self._is_fresh(name) and name not in bare]
         self.is_broad = bool(fresh) or self._deep_in_a_row >= _DEEP_IN_A_ROW
         self._showing, self.findings = [], wording.achieved(found)
         if self.is_broad:
             self.obstacles = ""
-            await self._show_rooms(fresh or self._in_turn(ranked), _BROAD_ROOMS)
+            await self._show_rooms(self._with_unseen(fresh, ranked), _BROAD_ROOMS)
         else:
             self.findings += f"\n{wording.rooms(found)}"
             pursued = [self._pursued] * (self._pursued in self._things)
@@ -102,6 +99,10 @@ class StudyNotes:
         turns = {each: (n + 4) * (1 + 2 * self._shown[each]) for n, each in enumerate(ranked)}
         return sorted(turns, key=turns.__getitem__)
 
+    def _with_unseen(self, fresh: list[str], ranked: list[str]) -> list[str]:
+        """Bare rooms get the space that the fresh ones leave."""
+        return [*fresh, *filter(self._is_fresh, ranked)] if fresh else self._in_turn(ranked)
+
     def _is_fresh(self, room: str) -> bool:
         return self._things[room] >= self._things_shown.get(room, -_NEW_THINGS) + _NEW_THINGS
 
@@ -116,20 +117,25 @@ class StudyNotes:
         self.rooms = "\n\n".join(texts)
 
     def _show_texts(self, found: StudyFindings) -> str:
-        """From other rooms: first those that bear on what is shown, by the words they share."""
+        """From other rooms: first those on new things, then those that bear on what is shown."""
         words = {
             text: set(_WORD.findall(f"{text.command} {text.reply}".lower())) for text in found.texts
         }
         counts = Counter(word for each in words.values() for word in each)
         things = (t for room in found.rooms if room.name in self._showing for t in room.things)
         subjects = set(_WORD.findall(" ".join(things).lower()))
+        known = {*found.portable, *(thing for room in found.rooms for thing in room.things)}
+        self._surveyed = known if self._surveyed is None else self._surveyed
+        new = {thing.lower().split()[-1] for thing in known - self._surveyed}
 
         def bearing(text: Remark) -> int:
+            if not self._shown[text] and new.intersection(text.command.split()[1:]):
+                return 3
             return min(2, sum(counts[word] <= 4 for word in words[text] & subjects))
 
         texts = sorted(found.texts, key=lambda text: -bearing(text))
         if self.is_broad:
-            return self._show_remarks([text for text in texts if bearing(text)], _TEXTS // 4)
+            return self._show_remarks([text for text in texts if bearing(text)], _TEXTS // 3)
         return self._show_remarks(texts, _TEXTS)
 
     def _show_remarks(self, ranked: list[Remark], limit: int) -> str:

@@ -238,10 +238,12 @@ class Simulator:
 
     def _commands_of(self, ideas: Sequence[str]) -> tuple[tuple[str, ...], ...]:
         split = [split_idea(idea) for idea in ideas]
-        if len(split) > MAX_IDEAS or any(len(parts) > MAX_IDEA_COMMANDS for parts in split):
+        if len(split) > MAX_IDEAS:
+            raise LanternError(f"Too many ideas. Send at most {MAX_IDEAS}.")
+        if split and len(longest := max(split, key=len)) > MAX_IDEA_COMMANDS:
             raise LanternError(
-                f"Too many ideas. Send at most {MAX_IDEAS}, "
-                f"each of up to {MAX_IDEA_COMMANDS} commands."
+                f"The idea that begins {longest[0][:40]!r} has {len(longest)} steps, and the most "
+                f"is {MAX_IDEA_COMMANDS}. Leave out the walking, or send it to experiment."
             )
         return tuple(tuple(map(self._playable, parts)) for parts in split if parts)
 

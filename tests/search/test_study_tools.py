@@ -139,12 +139,43 @@ def test_an_experiment_stops_at_a_failed_walk_take_or_fetch_with_the_refusal(tmp
 
     async def takes(tools):
         take = await experiment(tools, "take vase", "east")
-        return take, await experiment(tools, "say grow", room="Garden", carrying=["vase"])
+        commands = "say grow", "rub vase", "wait"
+        return take, await experiment(tools, *commands, room="Garden", carrying=["vase"])
 
     take, fetch = with_tools(takes, game=sesame)
     assert (take.unplayed, take.problem) == (("east",), 'It stopped at "take vase", which failed.')
-    assert (fetch.trials, fetch.unplayed) == ((), ("say grow",))
+    assert (len(fetch.trials), fetch.unplayed) == (2, ("wait",))
+    assert fetch.origin.endswith("but without vase")
     assert fetch.problem.startswith('Could not fetch vase. In Hall, "take vase" gave: ')
+
+
+def test_a_thing_shut_in_what_is_carried_is_taken_out(tmp_path):
+    async def job(tools):
+        await tools.call("findings")
+        await experiment(tools, "open toolkit", "close toolkit")
+        return await experiment(tools, "wave spanner", carrying=["spanner"], resume=True)
+
+    done = with_tools(job, game=story_file("toolkit", tmp_path))
+    assert (done.problem, done.trials[0].move.text.strip()) == ("", "It hums.")
+
+
+def test_a_walk_leaves_a_room_whose_exits_are_untried_and_a_speech_is_whole(tmp_path):
+    async def job(tools):
+        commands = ["xyzzy", "go to Shed", "ask k9 about toolkit"]
+        await experiment(tools, "look")
+        return await tools.call("experiment", {"commands": commands})
+
+    answer = with_tools(job, game=story_file("toolkit", tmp_path))
+    done = answer.read(Experiment)
+    assert (done.end.location, done.problem, verdicts(done)[-1]) == ("Shed", "", "not at hand")
+    assert '"Listen,' in answer.text and " ... " not in answer.text
+
+
+def test_failed_ideas_are_named_and_one_that_is_too_long_costs_only_itself(sesame):
+    commands = ["sing", "say echo; rub unicorn", "; ".join(["wait"] * 11)]
+    answer = with_tools(lambda tools: tools.call("try_each", {"commands": commands}), game=sesame)
+    assert "Did nothing: sing" in answer.text and 'failed at "rub unicorn"' in answer.text
+    assert "has 11 steps, and the most is 10" in answer.text
 
 
 def test_an_experiment_works_a_menu(tmp_path):

@@ -88,7 +88,7 @@ class Rewording:
 
     def _advice(self, command: str) -> str:
         """For the first word that the dictionary lacks, the nearest that it has."""
-        for number, word in enumerate(re.findall(r"[a-z][a-z-]*", command.lower())):
+        for number, word in enumerate(re.findall(r"\b[a-z][\w-]*", command.lower())):
             if not self._is_known(word):
                 near = [w for w in self._nearest(word, is_verb=not number) if is_fair(w)]
                 offer = f" Nearest: {', '.join(near)}." if near else ""

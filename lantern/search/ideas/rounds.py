@@ -48,6 +48,8 @@ class IdeaRounds:
         self._index = IdeaIndex(context, known)
         self._surveyed: Position | None = None
         """The position whose things the rollout has."""
+        self._failed_step = ""
+        """Of the latest try."""
 
     def try_new(self) -> None:
         """Try each idea that is new, or whose things have only now been found."""
@@ -61,7 +63,8 @@ class IdeaRounds:
         for idea, needs in due.items():
             known.once(("errand", idea, needs))
             for start in self._starts_for(idea):
-                if self._try_from(start, idea) or self._try_prepared(start, idea):
+                has_worked = self._try_from(start, idea) or self._try_prepared(start, idea)
+                if has_worked and not self._failed_step:
                     break
         if roaming := [i for i in roaming if best_record(known, i).verdict != "word not known"]:
             laden = starts.furthest()
@@ -150,6 +153,20 @@ class IdeaRounds:
 
     def _try_from(self, start: Start, idea: Idea, zeal: float = 1) -> bool:
         """Play an idea. Returns whether it is worth going on from where it ends."""
+        steps: list[tuple[IdeaRecord, Result]] = []
+        self._failed_step = ""
+        try:
+            return self._play_steps(start, idea, zeal, steps)
+        finally:
+            for record, result in steps:
+                note_result(
+                    self._known, idea, record._replace(failed_step=self._failed_step), result
+                )
+
+    def _play_steps(
+        self, start: Start, idea: Idea, zeal: float, steps: list[tuple[IdeaRecord, Result]]
+    ) -> bool:
+        """Adds to `steps` those that are worth noting."""
         rollout, sandbox = self._rollout, self._sandbox
         sandbox.spend(20)
         self._stand_at(start)
@@ -158,7 +175,9 @@ class IdeaRounds:
             record, result = self._test(command)
             is_idle = not (record.is_news or record.has_worked or record.is_rejected)
             if not (is_idle and self._index.needs[idea].has_unseen):
-                note_result(self._known, idea, record, result)
+                steps.append((record, result))
+            if record.is_rejected and len(idea[1]) > 1:
+                self._failed_step = self._failed_step or command
             best = more_telling(best or record, record)
             is_wanted |= self._rng.random() < zeal * self._appetite(record, result)
             if len(idea[1]) == 1 and not (is_wanted or record.is_news):

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
+from lantern.common.game_commands import DIRECTIONS
+from lantern.common.replies import is_absent
 from lantern.engine import replies
 from lantern.search.context import SearchContext
 from lantern.search.routing.executor import Executor
 from lantern.search.simulation.memory_diff import holds
 from lantern.search.simulation.positions import Position, is_question, room_of
+from lantern.search.simulation.sandbox import Sandbox
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.nodes import Node, make_node
 from lantern.search.state.plans import Plan, Stop, visit, without_travel
 from lantern.search.state.progress import SearchProgress
 
 _OF_EACH_SORT = 3
-_MOST_DROPPED, _MOST_DOOMED = 4, 200
+_MOST_DROPPED, _MOST_DOOMED, _MOST_UNMAPPED = 4, 200, 8
 
 
 class Start(NamedTuple):
@@ -72,11 +75,25 @@ class Starts:
         return self._brought[key][1]
 
     def has(self, start: Start, objects: Sequence[int]) -> bool:
-        sandbox = self._sandbox
-        sandbox.go(start.position)
-        sandbox.settle()
+        """Whether one is carried, and not shut away in something else that is."""
+        return any(self._is_at_hand(start, obj) for obj in self._carried(start, objects))
+
+    def _carried(self, start: Start, objects: Sequence[int]) -> list[int]:
+        sandbox = self._settled(start)
         player = sandbox.reader.player()
-        return any(player in sandbox.story.ancestors(obj) for obj in objects)
+        return [obj for obj in objects if player in sandbox.story.ancestors(obj)]
+
+    def _is_at_hand(self, start: Start, obj: int) -> bool:
+        sandbox, seen = self._settled(start), self._known.sightings.get(obj)
+        if seen is None or sandbox.story.parent(obj) == sandbox.reader.player():
+            return True
+        return not is_absent(sandbox.type(f"examine {seen.phrase}").decode("latin-1").strip())
+
+    def _settled(self, start: Start) -> Sandbox:
+        """The sandbox, with the story's memory as it is at a start."""
+        self._sandbox.go(start.position)
+        self._sandbox.settle()
+        return self._sandbox
 
     def refusal_on_the_way(self, start: Start, room: int) -> tuple[Stop, bytes] | None:
         """The first step of the shortest known walk that fails, and the story's reply."""
@@ -91,9 +108,7 @@ class Starts:
 
     def refusal_to_take(self, start: Start, obj: int) -> tuple[Stop, bytes] | None:
         """What stops a thing from being taken where it lies, or where it was first seen."""
-        sandbox, (place, phrase, *_) = self._sandbox, self._known.sightings[obj]
-        sandbox.go(start.position)
-        sandbox.settle()
+        sandbox, (place, phrase, *_) = self._settled(start), self._known.sightings[obj]
         room = next((at for at in sandbox.story.ancestors(obj) if at in self._known.lit), place)
         if (there := self.walk(start, room)) is None:
             return self.refusal_on_the_way(start, room)
@@ -111,8 +126,8 @@ class Starts:
         def furthest(node: Node) -> tuple[int, float]:
             """A long way there has used up lamps and set off timers."""
             done = {stop.identity for stop in node.trail}
-            deeds = 3 * len(done & known.taught.keys()) + len(done & known.useful.keys())
-            return node.shell.score, deeds - len(node.trail) / 6
+            useful = 3 * len(done & known.taught.keys()) + len(done & known.useful.keys())
+            return node.shell.score, useful - len(node.trail) / 6
 
         return sorted(nodes, key=furthest, reverse=True)
 
@@ -164,22 +179,49 @@ class Starts:
                 return end
         return None
 
+    def find_way(self, start: Start, room: int) -> Start | None:
+        """Walk there, first trying the exits of rooms from which the map has no way yet."""
+        sandbox, reached, places = self._sandbox, [start], {start.position.place}
+        for origin in islice(reached, _MOST_UNMAPPED):
+            if there := self.walk(origin, room):
+                return there
+            if self._executor.graph.path(origin.position.place, room):
+                continue
+            for direction in DIRECTIONS:
+                sandbox.go(origin.position)
+                sandbox.type(direction)
+                if not ((here := sandbox.keep()).over or here.place in places):
+                    places.add(here.place)
+                    stop = Stop(origin.position.place, direction, here.place)
+                    reached.append(Start(here, (*origin.trail, stop)))
+        return None
+
     def fetch(self, start: Start, objects: Sequence[int]) -> Start:
         """Take a thing from where it lies now, or get it as it was first got."""
         if self.has(start, objects):
             return start
-        known, story = self._known, self._sandbox.story  # `has` left its memory at the start
+        known, story = self._known, self._settled(start).story
         lying = [(obj, at) for obj in objects for at in story.ancestors(obj) if at in known.lit]
+        lying = [(obj, start.position.place) for obj in self._carried(start, objects)] or lying
         for obj, room in lying[:2]:
             if there := self.walk(start, room):
-                end = self._take(there, known.sightings[obj].phrase)
-                if self.has(end, objects):
+                phrase = known.sightings[obj].phrase
+                if self.has(end := self._take(there, phrase), objects):
+                    return end
+                if self.has(end := self._take(self._uncover(there, obj), phrase), objects):
                     return end
         trails = (self._progress.holding.get(obj) for obj in objects)
         for detour in self._repeats(start, min(filter(None, trails), key=len, default=())):
             if self.has(end := self._play(start, detour), objects):
                 return end
         return start
+
+    def _uncover(self, start: Start, obj: int) -> Start:
+        """Open whatever a thing is in, from the outside in."""
+        sandbox, seen, place = self._settled(start), self._known.sightings, start.position.place
+        around = takewhile(sandbox.reader.player().__ne__, sandbox.story.ancestors(obj))
+        commands = [f"open {seen[each].phrase}" for each in around if each in seen]
+        return self._play(start, tuple(Stop(place, command, place) for command in commands[::-1]))
 
     def _take(self, start: Start, phrase: str) -> Start:
         """If hands are full, put down what was picked up earliest and has been of no use."""

@@ -81,7 +81,7 @@ class IdeaIndex:
     def needs_of(self, idea: Idea) -> Needs:
         known, (room, steps) = self._known, idea
         words, things, taken, has_unseen = [], [], [], False
-        rooms = [room] if room else []
+        rooms, namesakes = [room] if room else [], list[int]()
         for number, command in enumerate(steps):
             if normalise(command) in DIRECTION_WORDS:
                 break
@@ -96,9 +96,13 @@ class IdeaIndex:
                     taken.append(portable)
                 elif portable:
                     things += [portable] if portable not in taken else []
+                    namesakes += [
+                        p for o in objects if o not in portable for p in self._rooms_with(o)
+                    ]
                     continue
                 if places:
                     rooms = [r for r in rooms if r in places or r == room] or rooms or places
+        rooms += namesakes if rooms and not room else []  # fixed things, called as a portable is
         return Needs((*words,), (*dict.fromkeys(things),), (*dict.fromkeys(rooms),), has_unseen)
 
     def _parts(self, command: str) -> list[list[str]]:

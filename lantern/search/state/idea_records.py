@@ -19,6 +19,8 @@ class IdeaRecord(NamedTuple):
     identity: object = None
     """Of the stop that it made, if it changed anything."""
     signature: int = 0
+    failed_step: str = ""
+    """Of an idea of several steps, the first that the parser turned down."""
 
     @property
     def has_worked(self) -> bool:
@@ -29,10 +31,10 @@ class IdeaRecord(NamedTuple):
         return self.verdict in ("not understood", "word not known", "not at hand")
 
     @property
-    def rank(self) -> tuple[bool, bool, bool, int]:
+    def rank(self) -> tuple[bool, bool, bool, bool, int]:
         """The lower, the more telling."""
         is_find, order = self.is_news and self.has_worked, VERDICTS.index(self.verdict)
-        return not is_find, self.gain <= 0, not self.is_news, order
+        return not is_find, self.gain <= 0, not self.is_news, bool(self.failed_step), order
 
 
 def more_telling(old: IdeaRecord, new: IdeaRecord) -> IdeaRecord:

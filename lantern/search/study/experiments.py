@@ -25,6 +25,7 @@ _MOST_START_WORK = 900_000
 _LATEST_KEPT = 6
 _REAL, _RESUMED, _FURTHEST = "the real position", "where the last one ended", "as far as is known"
 _EARLIER = "an earlier position, where these commands do better than at the end of the best route"
+_KEPT = "a position kept in that room, as no way leads there from where the last one ended"
 _NOT_RESUMED = f"{_REAL}: no experiment has been made from it, so none was resumed"
 
 
@@ -69,6 +70,10 @@ class Experiments:
                 score = (self._game.turn.score or 0) + sum(stop.gain for stop in tried.trail)
                 origin = _EARLIER if score < self._rehearsal.best_score() else _FURTHEST
                 origin += ", as there was none to resume" * (asked.resume and not self.line)
+            elif tried.trail[: len(line.trail)] != line.trail:
+                origin = _KEPT
+            if tried.missing:
+                origin += f", but without {', '.join(name for name, _ in tried.missing)}"
             line = ExperimentLine(tried.trail, None, is_verbatim=False)
         else:
             tried = self._try_from(line, asked)
@@ -91,7 +96,7 @@ class Experiments:
             survived=len(end.trail) - len(line.trail),
             scene=played.scene,
             nouns=tuple(nouns_in(look, self._game.emulator.story, self._game.grammar)),
-            problem=tried.problem,
+            problem=" ".join([*(why for _, why in tried.missing), tried.problem]).strip(),
             unplayed=(*(a.command for a in attempts[made:]), *tried.rest[len(unfollowed) :]),
             line=end.commands,
         ), tried

@@ -14,7 +14,7 @@ from lantern.search.study.names import Names
 from lantern.search.study.remarks import GRAVE, Remarks
 from lantern.study_protocol import RoomFindings, StudyFindings
 
-_DESCRIPTION, _REMARKS, _OTHER_REMARKS = 2000, 4000, 800  # in characters
+_DESCRIPTION, _REMARKS, _OTHER_REMARKS = 2000, 4000, 1400  # in characters
 _MOST_SCENERY, _MOST_OBSTACLES, _MOST_TEXTS, _OBSTACLES_OF_A_ROOM = 10, 60, 150, 8
 
 
@@ -34,11 +34,17 @@ class Digest:
         for place, rank, _ in remarks.obstacles:
             open_in[place] += 3 if rank >= GRAVE else 1
         furnished, rooms, descriptions = {s.place for s in known.sightings.values()}, [], set()
+        used_rooms = {
+            stop.place for stop in route if stop.gain > 0 or stop.identity in known.taught
+        }
         for place, name in names.rooms.items():
             things, description = self._things(place), self._description(place)
             is_copy = description in descriptions and place not in furnished
             descriptions.add(description)
-            unexplained = 0 if is_copy else open_in[place] + min(len(things), 6) + 1
+            is_done = place in used_rooms and not open_in[place]
+            unexplained = (
+                0 if is_copy else open_in[place] + min(len(things), 1 if is_done else 6) + 1
+            )
             ways = self._ways(place)
             rooms.append(RoomFindings(name=name, things=things, ways=ways, unexplained=unexplained))
         portable = sorted(

@@ -15,7 +15,7 @@ from lantern.search.state.knowledge import COMMON, STOCK, Knowledge, Refusal, Re
 from lantern.search.study.names import Names
 from lantern.study_protocol import Remark
 
-_LONGEST_TEXT, _LONGEST_REPLY = 1500, 400
+_LONGEST_TEXT, _LONGEST_REPLY = 1500, 1000
 GRAVE = 4
 """An obstacle of this rank is likelier a puzzle than the edge of the map."""
 _WAYS_OF_A_ROOM = 2
@@ -29,9 +29,10 @@ _WANTING = re.compile(
 )
 _NOTHING_TO_READ = re.compile(
     r"(?i)nothing (new|special|of interest|unusual|behind|under|in|on|but)"
-    r"|is (empty|closed|open)\.$"
+    r"|^[^.]*is (empty|closed|open)\.$"
     r"|^(how (does|can)|you can(no|')t|you (find|hear|smell) nothing)"
 )
+_DENIAL = re.compile(r"(There|You|It|That) (do|does|is|are|ca|wo)n't\b")
 _ASIDE = re.compile(r"^(\([^()]{1,40}\) ?)+")
 _WORD = re.compile(r"[\w'-]+")
 _NAMED = re.compile(r"(\b(the|an?|some|your) ([\w'-]+ ){0,3})?\*")
@@ -64,6 +65,7 @@ class Remarks:
         self._drawn_by = Counter(gist for gist, *_ in drawn)
         actions = (action for row in known.actions.values() for action in row.values())
         self._worked = {(a.stop.place, a.stop.command) for a in actions}
+        self._done_at = {command: room_of(place) for place, command in sorted(self._worked)}
         self._worked |= {(at, way[1]) for at, row in known.ways.items() for way in row}
         self._worked_somewhere = {c for _, c in self._worked if c not in DIRECTION_WORDS}
         self._overcome = {
@@ -204,10 +206,13 @@ class Remarks:
     def _other(self, place: int, reply: Reply) -> Ranked:
         """What has worked, with the story's words for it; and the longer of the other replies."""
         text = "(fatal) " * reply.fatal + self._line(reply.text)
+        worked = reply.worked and not _DENIAL.match(text)
+        if worked and (place, reply.command) not in self._worked:  # the thing has been carried
+            place = self._done_at.get(reply.command, place)
         is_pair = bool(re.search(r" (with|at|to|in|on|under|from) \w", reply.command))
-        rank = min(len(text), 240) / 80 + 2 * reply.worked + bool(_WANTING.search(text)) - 1
+        rank = min(len(text), 240) / 80 + 2 * worked + bool(_WANTING.search(text)) - 1
         rank += reply.command.startswith(_PLAIN_VERBS)
-        return self._ranked(place, rank - is_pair / 2, reply.command, text, reply.worked)
+        return self._ranked(place, rank - is_pair / 2, reply.command, text, worked)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -28,6 +28,8 @@ ALLOWANCE = 1.0
 """The share of the effort for the searches that follow ideas and experiments, from one position."""
 _BURST = 0.05
 """Of what is left of the allowance, for the search that follows some news."""
+_MOST_SURVEY, _MOST_BURST = 0.2, 0.1
+"""In effort, since a chat client waits only a minute for an answer."""
 _MOST_BURSTS, _SHARE_FOR_NEW_ROOMS = 3, 1.5
 _LONGEST_OPENING, _MOST_EARLIER = 4000, 10
 
@@ -110,7 +112,8 @@ class Study:
         if self._root != (root := tuple(self._game.history)):
             self._root, self._experiments, self._spent = root, Experiments(self._game), 0.0
         if survey and not rehearsal.has_searched:
-            rehearsal.run(replace(request, effort=FIRST_SURVEY * request.effort), report)
+            effort = min(FIRST_SURVEY * request.effort, _MOST_SURVEY)
+            rehearsal.run(replace(request, effort=effort), report)
         rehearsal.catch_up(request)
         return request
 
@@ -122,7 +125,7 @@ class Study:
         for burst in range(_MOST_BURSTS):
             spent, before = (self._spent + self._experiments.work) / WORK_PER_EFFORT, len(rooms)
             left = max(0, ALLOWANCE * request.effort - spent)
-            scheduler.run(share * _BURST * left, report, None if burst else focus)
+            scheduler.run(min(share * _BURST * left, _MOST_BURST), report, None if burst else focus)
             self._spent += scheduler.spent
             if len(rooms) == before or not left:
                 break
@@ -153,6 +156,7 @@ class Study:
             reply=one_line(record.text, 1200 if record.is_news else 300),
             points=record.gain,
             is_news=record.is_news,
+            failed_step=record.failed_step,
         )
 
     def _digest(self) -> Digest:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from lantern.common.game_commands import DIRECTION_WORDS, normalise
@@ -41,6 +41,8 @@ class Tried(NamedTuple):
     problem: str = ""
     end: Node | None = None
     is_news: bool = False
+    missing: tuple[tuple[str, str], ...] = ()
+    """Each thing that was asked for and is not carried, and why."""
 
 
 class Trials:
@@ -63,18 +65,31 @@ class Trials:
         choice = StartChoice(self._context, self._known, self.starts, self._names)
         options = choice.options(asked.commands, wanted, latest, only)
         self._sandbox.lift_limit()
-        start = max(options, key=merit).start if options else only or self.starts.furthest()
-        if problem := self._what_is_lacking(start, asked, wanted):
-            self._keep_idea(wanted.room or 0, asked.commands)
+        start = max(options, key=merit).start if options else self._fallback(wanted.room, only)
+        if wanted.room and room_of(start.position.place) != wanted.room:
+            self._keep_idea(wanted.room, asked.commands)
+            problem = self._why_not_reached(start, wanted.room)
             return Tried(start.trail, (), asked.commands, problem, self.starts.node(start))
-        if options[0].start is not start:  # an effect may be unseen, and count later
+        lacking = {
+            name: objects
+            for name, objects in zip(asked.carrying, wanted.things, strict=True)
+            if not self.starts.has(start, objects)
+        }
+        missing = [(n, self._why_missing(start, n, o, wanted.room)) for n, o in lacking.items()]
+        if lacking:
+            self._keep_idea(wanted.room or 0, asked.commands)
+        if options and options[0].start is not start:  # an effect may be unseen, and count later
             self.play(options[0].start, asked, is_aimed=True)
-        return self.play(start, asked, is_aimed=True)
+        absent = [obj for objects in lacking.values() for obj in objects]
+        return self.play(start, asked, True, absent)._replace(missing=tuple(missing))
 
-    def play(self, start: Start, asked: ExperimentRequest, is_aimed: bool) -> Tried:
+    def play(
+        self, start: Start, asked: ExperimentRequest, is_aimed: bool, absent: Sequence[int] = ()
+    ) -> Tried:
         """Play the commands, and keep whatever they reach.
 
         If they are aimed at a room, they are reworded where need be and pauses are passed.
+        They stop at the first that names an absent object in vain.
         """
         rollout, seen, attempts, problem = self._rollout, self._seen(), list[Attempt](), ""
         self._sandbox.lift_limit()
@@ -82,8 +97,10 @@ class Trials:
         self._look_around()
         in_sight, rest = {thing.obj for thing in rollout.things}, list(asked.commands)
         while rest and not problem and len(rollout.trail) == len(start.trail) + len(attempts):
-            made, problem = self._step(rest.pop(0), is_aimed, asked.stops_at_failure)
+            made, problem = self._step(rest, is_aimed, asked.stops_at_failure)
             attempts += made
+            if made and self._is_for_want_of(made[-1], absent):
+                problem = f'It stopped at "{made[-1].command}", which needs what is missing.'
         self._keep_ideas(rollout.trail[len(start.trail) :], attempts)
         end = self.starts.node(Start(self._sandbox.here, tuple(rollout.trail)))
         if is_aimed:
@@ -93,21 +110,31 @@ class Trials:
             rollout.keep(key, _CLAIM_OF_NEWS * is_news)
         return Tried(start.trail, tuple(attempts), tuple(rest), problem, end, is_news)
 
-    def _what_is_lacking(self, start: Start, asked: ExperimentRequest, wanted: Wanted) -> str:
-        """Why this is not the start that was asked for, in the story's words."""
-        starts, names = self.starts, self._names
-        for name, objects in zip(asked.carrying, wanted.things, strict=True):
-            if not starts.has(start, objects):
-                laden = starts.fetch(start, objects)
-                if wanted.room and starts.has(laden, objects):
-                    why = self._quoted(starts.refusal_on_the_way(laden, wanted.room))
-                    return f"Could not bring {name} to {names.room(wanted.room)}.{why}"
-                why = self._quoted(starts.refusal_to_take(start, objects[0]))
-                return f"Could not fetch {name}.{why}"
-        if wanted.room and room_of(start.position.place) != wanted.room:
-            why = self._quoted(starts.refusal_on_the_way(start, wanted.room))
-            return f"Could not get to {names.room(wanted.room)}.{why}"
-        return ""
+    def _fallback(self, room: int | None, resumed: Start | None) -> Start:
+        """For a room that the map does not lead to: by untried exits, or a position kept there."""
+        start = resumed or self.starts.furthest()
+        if room is None:
+            return start
+        return self.starts.find_way(start, room) or next(self.starts.kept_in(room), start)
+
+    def _is_for_want_of(self, attempt: Attempt, absent: Sequence[int]) -> bool:
+        words = {*map(self._sandbox.story.key, attempt.typed.lower().split()[1:])}
+        is_named = any(words & self._context.finder.words_for(obj) for obj in absent)
+        return is_named and attempt.verdict in ("not at hand", "nothing")
+
+    def _why_missing(
+        self, start: Start, name: str, objects: Sequence[int], room: int | None
+    ) -> str:
+        """In the story's words."""
+        starts = self.starts
+        if room and starts.has(laden := starts.fetch(start, objects), objects):
+            why = self._quoted(starts.refusal_on_the_way(laden, room))
+            return f"Could not bring {name} to {self._names.room(room)}.{why}"
+        return f"Could not fetch {name}.{self._quoted(starts.refusal_to_take(start, objects[0]))}"
+
+    def _why_not_reached(self, start: Start, room: int) -> str:
+        why = self._quoted(self.starts.refusal_on_the_way(start, room))
+        return f"Could not get to {self._names.room(room)}.{why}"
 
     def _quoted(self, refusal: tuple[Stop, bytes] | None) -> str:
         if refusal is None:
@@ -115,12 +142,12 @@ class Trials:
         stop, reply = refusal
         return f' In {self._names.room(stop.place)}, "{stop.command}" gave: {one_line(reply)}'
 
-    def _step(self, command: str, is_aimed: bool, may_stop: bool) -> tuple[list[Attempt], str]:
-        """The moves of one command, and why the experiment must stop there, if it must."""
-        unknown = ""
+    def _step(self, rest: list[str], is_aimed: bool, may_stop: bool) -> tuple[list[Attempt], str]:
+        """Takes the next command. Its moves, and why the experiment must stop there, if it must."""
+        command, unknown = rest.pop(0), ""
         if may_stop and (goal := GO_TO.fullmatch(command)):
             try:
-                return self._go_to(command, self._names.find_room(goal[1]))
+                return self._go_to(command, self._names.find_room(goal[1]), rest)
             except LanternError as error:  # the story may have a "go to" of its own
                 unknown = str(error)
         made, rollout = [], self._rollout
@@ -140,11 +167,14 @@ class Trials:
         is_in_vain = is_in_vain or (normalise(command) in DIRECTION_WORDS and not is_loop)
         return made, unknown or f'It stopped at "{command}", which failed.' * bool(is_in_vain)
 
-    def _go_to(self, command: str, room: int) -> tuple[list[Attempt], str]:
+    def _go_to(self, command: str, room: int, rest: list[str]) -> tuple[list[Attempt], str]:
         rollout = self._rollout
         here = Start(self._sandbox.here, tuple(rollout.trail))
-        there = self.starts.walk(here, room)
-        why = "" if there else self._quoted(self.starts.refusal_on_the_way(here, room))
+        there = self.starts.find_way(here, room)
+        problem = "" if there else self._why_not_reached(here, room)
+        if problem and any(self.starts.kept_in(room)):
+            self._keep_idea(room, [*takewhile(lambda command: not GO_TO.match(command), rest)])
+            problem += " Its commands are kept as an idea. Give it as the room to start there."
         self._sandbox.go(here.position)
         way = there.trail[len(here.trail) :] if there else ()
         made = [
@@ -153,7 +183,7 @@ class Trials:
             if rollout.play(plain(stop.command), force=True)
         ]
         self._look_around()
-        return made, f"Could not get to {self._names.room(room)}.{why}" * (there is None)
+        return made, problem
 
     def _attempt(self, command: str, is_aimed: bool) -> Attempt:
         """Play one command. The trail grows by it, unless the sandbox cannot follow it."""
@@ -167,7 +197,8 @@ class Trials:
         if not rollout.play(candidate, force=True):
             return Attempt(command, typed)
         stop, text = rollout.trail[-1], rollout.text.encode("latin-1")
-        if not (was_asked or stop.gain or stop.moves) and sandbox.rejected(text):
+        is_look = one_line(text).startswith(self._names.room(stop.place).partition(" (")[0])
+        if not (was_asked or stop.gain or stop.moves or is_look) and sandbox.rejected(text):
             return Attempt(command, typed, rejection(text, advice), advice)
         is_rare = known.is_rare(signature := sandbox.signature(text))
         has_changed = stop.is_effective and not is_by_the_way(known, stop, signature, text)
