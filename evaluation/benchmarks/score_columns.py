@@ -9,6 +9,7 @@ from evaluation.benchmarks.score_records import Score
 from evaluation.output.tables import UNKNOWN, with_temperature
 from evaluation.scoring.stats import mean, normalised
 from lantern.protocol import Lookahead
+from lantern.settings import Settings
 
 MOVES = 100
 
@@ -88,11 +89,11 @@ def by_effort(columns: Iterable[Column]) -> list[list[Column]]:
 
 
 def main_columns(scores: Iterable[Score], games: Collection[str]) -> list[Column]:
-    """Of columns that differ only in effort, the one with most games, and effort 1 in any case."""
-    chosen = []
+    """Of columns that differ only in effort, the one with most games, effort 1 and the default."""
+    chosen, usual = [], (1, Settings.model_fields["search_effort"].default)
     for alike in by_effort(columns_of(scores, games)):
         fullest = max(alike, key=lambda column: (len(column.games), column.first.effort == 1))
-        chosen += [column for column in alike if column is fullest or column.first.effort == 1]
+        chosen += [column for column in alike if column is fullest or column.first.effort in usual]
     return chosen
 
 
