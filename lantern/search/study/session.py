@@ -28,7 +28,7 @@ ALLOWANCE = 1.0
 """The share of the effort for the searches that follow ideas and experiments, from one position."""
 _BURST = 0.05
 """Of what is left of the allowance, for the search that follows some news."""
-_MOST_SURVEY, _MOST_BURST = 0.2, 0.1
+_MOST_SURVEY = _MOST_BURST = 0.1
 """In effort, since a chat client waits only a minute for an answer."""
 _MOST_BURSTS, _SHARE_FOR_NEW_ROOMS = 3, 1.5
 _LONGEST_OPENING, _MOST_EARLIER = 4000, 10
