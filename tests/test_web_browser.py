@@ -471,6 +471,27 @@ def test_a_file_cannot_be_named_by_its_address(app, model):
     assert b"Upload the file itself" in outcome
 
 
+def test_a_long_experiment_leaves_the_models_thought_in_view(arrive, model, solution, monkeypatch):
+    asked, answering = [], threading.Event()
+
+    def script(request):
+        asked.append(request)
+        if len(asked) > 1:
+            answering.wait()
+        return call("experiment", thought="A long shot", commands=solution[:20])
+
+    monkeypatch.setattr(model, "script", script)
+    visitor = arrive(**DESKTOP)
+    visitor.choose(policy="react", look_ahead="search", effort=0.02, moves=25)
+    visitor.press("Start")
+    try:
+        visitor.sees(".activity", "Waiting for the model")
+        visitor.sees_in_view(".thought", "A long shot")
+        visitor.press("Stop")
+    finally:
+        answering.set()
+
+
 def test_four_visitors_have_their_own_games_and_a_fifth_is_asked_to_wait(arrive, app):
     words = ["apple", "banana", "cherry", "damson"]
     visitors, fifth = [arrive() for _ in words], arrive(**PHONE)
@@ -492,24 +513,3 @@ def test_four_visitors_have_their_own_games_and_a_fifth_is_asked_to_wait(arrive,
     assert visitors[1].text(".advice .chip") == ["autosave-1"]
     assert "move 1," in visitors[1].text(".advice")[0]
     assert "off at look-ahead" not in visitors[1].text(".advice")[0]
-
-
-def test_a_long_experiment_leaves_the_models_thought_in_view(arrive, model, solution, monkeypatch):
-    asked, answering = [], threading.Event()
-
-    def script(request):
-        asked.append(request)
-        if len(asked) > 1:
-            answering.wait()
-        return call("experiment", thought="A long shot", commands=solution[:20])
-
-    monkeypatch.setattr(model, "script", script)
-    visitor = arrive(**DESKTOP)
-    visitor.choose(policy="react", look_ahead="search", effort=0.02, moves=25)
-    visitor.press("Start")
-    try:
-        visitor.sees(".activity", "Waiting for the model")
-        visitor.sees_in_view(".thought", "A long shot")
-        visitor.press("Stop")
-    finally:
-        answering.set()

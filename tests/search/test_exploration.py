@@ -65,7 +65,7 @@ def test_damaged_code_is_read_without_an_exception(damage):
 
 
 def final_score(story, **settings):
-    game = Playthrough(story, Settings(search_effort=0.1, **settings))
+    game = Playthrough(story, Settings(search_effort=0.2, **settings))
     try:
         route = game.simulator.rehearse(100, (), None, 1.0, 0)
         return [game.play(step.action).score for step in route.steps][-1]

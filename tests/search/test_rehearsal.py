@@ -213,7 +213,7 @@ def test_progress_is_reported_and_cancelling_frees_the_game():
 def test_a_route_leaves_out_the_refused_moves_of_a_line(story, start):
     game = start(story)
     line = ["north", "take moon", "east", "north", "flibber", "take herring"]
-    game.simulator.experiment(line, None, (), False)
+    game.simulator.take_line(tuple(line))
     actions = [step.action for step in rehearse(game, moves=6, budget=0).steps]
     assert actions[:3] == ["north", "east", "take herring"]
 

@@ -2,10 +2,12 @@
 
 import zlib
 
+from lantern.common.replies import is_from_a_library
 from lantern.search.actions.candidates import Candidate
 from lantern.search.simulation.memory_diff import address_of, holds
 from lantern.search.simulation.noise import sift
 from lantern.search.simulation.positions import Change, room_of
+from lantern.search.simulation.reply_classifier import first_line
 from lantern.search.simulation.sandbox import Sandbox
 from lantern.search.state.knowledge import COMMON, Action, Kind, Knowledge
 from lantern.search.state.plans import THE_END, Stop
@@ -23,6 +25,11 @@ def classify(
     to = THE_END if change.over else change.place
     if (not facts or sandbox.rejected(sandbox.text)) and not change.gain and to == place:
         return None
+    is_unseen = (
+        not change.gain and to == place and world.owner.keys().isdisjoint(map(address_of, facts))
+    )
+    if is_unseen and is_from_a_library(first_line(sandbox.text).decode("latin-1")):
+        return None  # only the parser's own variables have changed
     gained, lost, destroyed = sandbox.handling(facts)
     owners = {world.owner.get(address_of(fact)) for fact in facts}
     signature = sandbox.signature(sandbox.text)

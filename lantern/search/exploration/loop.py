@@ -30,6 +30,7 @@ _URGENT = 2.5
 _FIRST_CEILING, _PER_VISIT, _STEADY_VISITS, _PER_DOUBLING = 0.9, 0.6, 6, 1.6
 _CEILING_AFTER_NEWS, _CEILINGS_IN_PASSING = 2.5, (3, 4, 5, 7)
 _IN_THE_DARK = 1.5
+_CHANCE_OF_PACING, _PACES = 0.3, 4
 _ZEALS = (1, 0.7, 0.35)
 _LONGEST_TRAIL, _MOST_PROMISE = 300, 2.5
 # The merit of a position.
@@ -165,11 +166,24 @@ class Exploration:
         )
         known.counts.put(("varied", spot), 1)
         rollout.start_from(self._archive.at(spot, rng))
+        if rng.random() < _CHANCE_OF_PACING:
+            self._pace()
         actions = KnownActions(known, rollout, rng, 1)
         for _ in range(rng.choice((2, 4, 8))):
             if not actions.do_any() or self._sandbox.here.spot != spot:
                 break
             self._visit(min(self._level(), 4), rollout.trail[-1:], is_kept=False)
+
+    def _pace(self) -> None:
+        """Go out and come back a few times, since walking may itself be what a puzzle needs."""
+        rollout, sandbox, home = self._rollout, self._sandbox, self._sandbox.here.place
+        ways = [*self._known.ways.row(home)]
+        for to, command in self._rng.sample(ways, min(1, len(ways))) * _PACES:
+            back = rollout.graph.path(to, home) or ()
+            for _, place, way in ((home, to, command), *back[:_PACES]):
+                sandbox.spend(30)
+                if not rollout.walk(way, place) or sandbox.here.place != place:
+                    return
 
     def _richness(self, spot: int) -> float:
         things = [obj for obj, seen in self._known.sightings.items() if seen.place == spot]

@@ -96,7 +96,8 @@ class TriedCommands:
             return
         name = skill, self.name(thing), thing.held, at.dark and not thing.held
         again = max(cost - _IN_NEW_STATE, min(cost, _ALWAYS_WORTH))
-        groups = [(name, cost), ((*name, thing.state, at.seat, self.lineage), again)]
+        groups: list[tuple[object, float]] = [(name, cost)]
+        groups.append(((*name, thing.state, at.seat, self.lineage), again))
         groups += self.in_new_facts(name, cost)
         if thing.held:
             groups.append(((*name, at.place), cost - _IN_NEW_PLACE))
