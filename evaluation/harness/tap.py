@@ -19,7 +19,7 @@ GRACE_SECONDS = 2
 
 
 class Tap:
-    """A move is a `play_action` call that the server answered without an error."""
+    """A move is a `play_action` call answered without an error, and not for the practice copy."""
 
     def __init__(self, budget: int, to_server: IO[bytes], log: IO[str]) -> None:
         self.budget = budget
@@ -78,6 +78,8 @@ class Tap:
         text = "\n".join(part.get("text", "") for part in result.get("content", ()))
         if "error" in reply or result.get("isError"):
             self.record("error", action, text or str(reply.get("error", {}).get("message")))
+        elif isinstance(data := result.get("structuredContent"), dict) and data.get("practice"):
+            self.record("tool", "play_action in the practice copy")
         else:
             self.moves += 1
             self.record("move", action, text)

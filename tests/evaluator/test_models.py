@@ -94,3 +94,15 @@ def test_a_run_that_loses_its_model_is_measured_and_shown_apart(tmp_path):
     assert "402" in trial["error"]
     assert "0 failed, 1 lost their model" in printed
     assert read_trace(tmp_path / trial["trace"]).summary.score == trial["final_score"] >= 5
+
+
+@pytest.mark.slow
+def test_moves_in_the_practice_copy_are_neither_counted_nor_replayed(tmp_path):
+    with ModelServer([*GOOD, *[call(action="wait")] * 3, call("finish_study")]) as model:
+        words = ["-s", PROJECT_DIR, "-g", "skerry", "-t", 1, "-n", 6, "--effort", 0.01]
+        status, _, result = run_evaluator(tmp_path, *words, "--base-url", model.url, "--model", "m")
+    (trial,) = result["trials"]
+    trace = read_trace(tmp_path / trial["trace"])
+    assert any(step.practice_move for step in trace.steps)
+    assert (status, trial["moves"], trial["flags"]) == (0, 6, [])
+    assert trial["final_score"] == trace.summary.score >= 5
