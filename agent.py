@@ -93,7 +93,9 @@ ARGS: {"commands": ["<command>", "<command>", "<first step>; <second step>"]}"""
 
 DEEP_QUESTION = """\
 Pick an obstacle or a text that is still unexplained, and work out what would solve it. Test a \
-plan whose order matters with experiment, or send many guesses with try_each. Reply like this:
+plan whose order matters with experiment, or send many guesses with try_each. If the plot unfolds \
+in time (a meeting, someone to follow or wait for), give "resume": true in place of room and \
+carrying, to play on from where the last experiment ended. Reply like this:
 THOUGHT: <your reasoning>
 TOOL: experiment
 ARGS: {"commands": ["<command>", "<command>"], "room": "<room>", "carrying": ["<thing>"]}"""

@@ -19,7 +19,9 @@ from lantern.study_protocol import (
 # In characters.
 _ROUTE, _OFF_ROUTE, _PORTABLE, _ROOMS, _OBSTACLES, _TEXTS = 1400, 500, 1000, 2600, 2200, 4000
 _ALL_REPLIES, _SHORTEST_REPLY, _REFUSALS, _DONE_BEFORE, _FAILURES = 6000, 240, 1500, 400, 350
+_KNOWN_REPLY, _ALL_KNOWN = 140, 900
 _MOST_OPENED, _MOST_THINGS = 8, 6
+_KNOWN = "Worked, as was known"
 _IN_VAIN = {
     "not at hand": "Named something not at hand",
     "not understood": "Not understood",
@@ -200,11 +202,17 @@ def telling(batch: IdeaBatch) -> tuple[list[IdeaResult], list[IdeaResult], str]:
     worked = [result for result in fresh if result.verdict in WORKED]
     kinds: dict[str, list[str]] = {}
     for r in (result for result in batch.results if not result.is_news):
-        kind = "Worked, as was known" if r.verdict in WORKED else _IN_VAIN.get(r.verdict)
-        kinds.setdefault(kind or "Did nothing", []).append(
-            r.idea + f" (at: {r.failed_step})" * bool(r.failed_step)
+        kind = _KNOWN if r.verdict in WORKED else _IN_VAIN.get(r.verdict, "Did nothing")
+        reply = f" -> {r.room}: {shorten(r.reply, _KNOWN_REPLY)}" * (kind == _KNOWN)
+        kinds.setdefault(kind, []).append(
+            r.idea + f" (at: {r.failed_step})" * bool(r.failed_step) + reply
         )
-    others = _text(*(listed(kind, named, _FAILURES, " | ") for kind, named in kinds.items()))
+    others = _text(
+        *(
+            listed(kind, named, _ALL_KNOWN if kind == _KNOWN else _FAILURES, " | ")
+            for kind, named in kinds.items()
+        )
+    )
     return worked, [result for result in fresh if result not in worked], others
 
 

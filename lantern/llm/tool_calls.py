@@ -184,7 +184,8 @@ def _separate(item: str) -> list[str]:
 
 
 def _listed_command(item: str) -> str:
-    return as_command(item if '"' in item else bare_command(item))
+    is_whole = '"' in item or re.fullmatch(r"(?i)[a-z ]+ to [^()]+ \(\d+\)", item)  # Maze (2)
+    return as_command(item if is_whole else bare_command(item))
 
 
 def _unbracketed(rest: str) -> str:

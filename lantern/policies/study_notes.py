@@ -7,16 +7,17 @@ from typing import TypeVar
 from lantern.agent.records import Step
 from lantern.agent.tools import ToolRefused, Tools
 from lantern.common import study_wording as wording
-from lantern.common.text import shorten
+from lantern.common.text import clip, shorten
 from lantern.policies.briefing import bullets
 from lantern.study_protocol import WORKED, Experiment, IdeaBatch, Remark, StudyFindings
 
 # In characters.
 _BROAD_ROOMS, _DEEP_ROOMS, _OBSTACLES, _TEXTS = 4500, 1500, 1800, 2800
-_LESSONS, _IN_VAIN = 1600, 700
+_LESSONS, _IN_VAIN, _SPEECH, _TRIFLE = 1600, 700, 600, 60
 _MOST_ROOMS, _DEEP_IN_A_ROW, _NEW_THINGS = 6, 2, 1
 Shown = TypeVar("Shown", str, Remark)
 _WORD = re.compile(r"[a-z]{4,}")
+_SPOKEN = re.compile(r"""["\u201c]|(?<!\w)'\w""")
 
 
 class StudyNotes:
@@ -31,6 +32,8 @@ class StudyNotes:
         self._showing: list[str | Remark] = []
         self._shown = Counter[str | Remark]()
         self._things: dict[str, int] = {}
+        self._rooms_before: dict[str, int] = {}
+        """For each room, how many were known before the prompt that first had it."""
         self._things_shown: dict[str | Remark, int] = {}
         self._lessons: list[list[tuple[bool, str]]] = []
         """For each call, its lines, and whether each tells of something that worked."""
@@ -68,6 +71,11 @@ class StudyNotes:
         ranked = [name for name in ranked if name not in dull] or ranked
         bare = {room.name for room in found.rooms if room.unexplained <= 1 and self._shown}
         fresh = [name for name in ranked if self._is_fresh(name) and name not in bare]
+        self._rooms_before = (
+            dict.fromkeys(self._things, len(self._rooms_before)) | self._rooms_before
+        )
+        new = [name for name in ranked if self._rooms_before[name] and not self._shown[name]]
+        fresh = [*sorted(new, key=lambda name: -self._rooms_before[name]), *fresh]
         self.is_broad = bool(fresh) or self._deep_in_a_row >= _DEEP_IN_A_ROW
         self._showing, self.findings = [], wording.achieved(found)
         if self.is_broad:
@@ -133,7 +141,8 @@ class StudyNotes:
                 return 3
             return min(2, sum(counts[word] <= 4 for word in words[text] & subjects))
 
-        texts = sorted(found.texts, key=lambda text: -bearing(text))
+        texts = [text for text in found.texts if not (self._shown[text] and _is_trifle(text))]
+        texts.sort(key=lambda text: -bearing(text))
         if self.is_broad:
             return self._show_remarks([text for text in texts if bearing(text)], _TEXTS // 3)
         return self._show_remarks(texts, _TEXTS)
@@ -154,7 +163,7 @@ class StudyNotes:
             [
                 (
                     result.verdict in WORKED,
-                    shorten(wording.idea(result).removeprefix("> "), 200),
+                    _brief(wording.idea(result).removeprefix("> "), 200, result.reply),
                 )
                 for result in (*worked, *batch.earlier, *replies)
             ]
@@ -170,6 +179,17 @@ def did_something(experiment: Experiment) -> bool:
     return any(trial.verdict in WORKED for trial in experiment.trials)
 
 
+def _is_trifle(text: Remark) -> bool:
+    """Short, with no number and nothing quoted."""
+    is_clue = _SPOKEN.search(text.reply) or re.search(r"\d|[A-Z]{3}", text.reply)
+    return len(text.reply) < _TRIFLE and not is_clue and not text.command.startswith("read")
+
+
+def _brief(line: str, limit: int, reply: str) -> str:
+    """A speech gets more room, and keeps its end, where the instructions tend to be."""
+    return clip(" ".join(line.split()), _SPEECH) if _SPOKEN.search(reply) else shorten(line, limit)
+
+
 def _in_brief(experiment: Experiment) -> tuple[bool, str]:
     """Whether it did anything, and one line for it."""
     trials, worked = experiment.trials, did_something(experiment)
@@ -177,5 +197,6 @@ def _in_brief(experiment: Experiment) -> tuple[bool, str]:
     steps = list(dict.fromkeys(steps)) or list(experiment.unplayed)
     said = [t.move.text for t in trials if not t.move.moved and t.verdict != "word not known"]
     line = shorten(f"{experiment.start.location}: {'; '.join(steps)}", 200)
-    reply = shorten(max(said, key=len, default=experiment.problem), 200 if worked else 140)
+    longest = max(said, key=len, default="")
+    reply = _brief(longest or experiment.problem, 200 if worked else 140, longest)
     return worked, line + " [nothing]" * (not worked) + f" -> {reply}" * bool(reply)

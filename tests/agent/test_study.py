@@ -214,3 +214,12 @@ def test_a_run_stopped_in_its_study_leaves_the_server_on_the_real_game(riddle):
 def test_the_model_may_end_the_study(riddle):
     played = run(riddle, model=ScriptedModel([call("finish_study")]), max_moves=3)
     assert (played.summary.usage.calls, played.summary.moves) == (1, 3)
+
+
+def test_a_room_keeps_its_number_and_a_new_room_is_shown_first(riddle):
+    walk = call("experiment", commands=["go to Hall (2)"], room="Porch")
+    vault = call("experiment", commands=["north", "say echo", "north"])
+    model = ScriptedModel([walk, vault, call("finish_study")])
+    _, second, third, *_ = run(riddle, model=model, max_moves=3).prompts("react")
+    assert 'No room seen so far is called "Hall (2)"' in second
+    assert section(third, "LOCATION SUMMARY").startswith("Room: Vault")

@@ -149,6 +149,29 @@ def test_an_experiment_stops_at_a_failed_walk_take_or_fetch_with_the_refusal(tmp
     assert fetch.problem.startswith('Could not fetch vase. In Hall, "take vase" gave: ')
 
 
+def test_what_a_stop_leaves_unplayed_is_tried_by_the_search(sesame):
+    async def job(tools):
+        await tools.call("findings")
+        return await experiment(tools, "go to Hall", "take vase", "say echo")
+
+    done = with_tools(job, game=sesame)
+    assert (done.unplayed, done.opened_things) == (("say echo",), ("charm (Hall)",))
+    assert "as ideas" in done.problem and '"go to Hall" took no move' in done.problem
+
+
+def test_points_are_not_given_up_for_what_is_done_already_and_a_long_line_says_so(tmp_path):
+    async def job(tools):
+        await tools.rehearse(2)
+        again = await experiment(tools, "examine me", "take coin", room="Porch")
+        known = await tools.call("try_each", {"commands": ["take coin"]})
+        return again, known, await experiment(tools, "take coin", "north", "say echo")
+
+    again, known, long = with_tools(job, game=story_file("riddle", tmp_path))
+    assert again.start.score == 5
+    assert "as was known: take coin -> Porch: Taken." in known.text
+    assert long.problem == "This line takes 3 moves to score 15, and a route has only 2."
+
+
 def test_a_thing_shut_in_what_is_carried_is_taken_out(tmp_path):
     async def job(tools):
         await tools.call("findings")

@@ -11,6 +11,7 @@ from lantern.common.verbs import READING
 from lantern.search.context import SearchContext
 from lantern.search.ideas.rewording import Rewording
 from lantern.search.ideas.starts import Start, Starts
+from lantern.search.simulation.positions import is_question, room_of
 from lantern.search.simulation.sandbox import OutOfWorkError
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.nodes import Node
@@ -45,9 +46,31 @@ class Option(NamedTuple):
     works: bool
     lacking: tuple[str, ...]
     """The nouns of the replies that say that something is needed."""
+    gains: frozenset[tuple[int, str] | int]
+    """Each command that scored, with its place; and each unknown room or thing that was reached."""
 
 
 merit = attrgetter("held", "understood", "scoring", "works")
+
+
+def chosen(options: Sequence[Option], wanted: Wanted) -> tuple[Start, bool]:
+    """The start, and whether it gives up points. That takes all the things asked for, and a gain.
+
+    It is a gain too if the furthest start lacks one of them, or nothing at all works there.
+    """
+    score = options[0].start.position.score
+    late = max((each for each in options if each.start.position.score >= score), key=merit)
+    had = late.gains | {(stop.place, stop.command) for stop in late.start.trail if stop.gain > 0}
+    is_spoilt = not (late.understood and late.works)
+    earlier = [
+        each
+        for each in options
+        if each.start.position.score < score and each.held == len(wanted.things)
+        if each.gains - had
+        or each.held > late.held
+        or (is_spoilt and each.understood and each.works)
+    ]
+    return max(earlier, key=merit, default=late).start, bool(earlier)
 
 
 class StartChoice:
@@ -109,7 +132,9 @@ class StartChoice:
     def _try(self, start: Start, commands: Sequence[str], wanted: Wanted) -> Option:
         sandbox, understood, scoring, works, lacking = self._sandbox, 0, 0, False, []
         held = sum(self._starts.has(start, objects) for objects in wanted.things)
+        gains, known = set[tuple[int, str] | int](), self._known
         sandbox.go(start.position)
+        had = set(sandbox.held())
         for command in self._rewording.with_keys(commands):
             typed, _ = self._rewording.as_understood(command, reword=True)
             change = sandbox.attempt(typed, whole=True)
@@ -119,8 +144,14 @@ class StartChoice:
                 lacking += self._finder.nouns(sandbox.text[lack.end() :].partition(b".")[0])
             else:
                 understood += bool(command) and not sandbox.rejected(sandbox.text)
-            scoring += change is not None and change.gain > 0
+            if change is not None and change.gain > 0:
+                scoring += 1
+                gains.add((sandbox.here.place, typed))
             works |= change is not None or command.partition(" ")[0] in READING
             if sandbox.keep().over:
                 break
-        return Option(start, understood, scoring, held, works, tuple(dict.fromkeys(lacking)))
+            gains |= {*sandbox.held()} - had - known.carried.keys()
+            if not (sandbox.here.dark or is_question(sandbox.here.place)):
+                gains |= {room_of(sandbox.here.place)} - known.lit.keys()
+        nouns = tuple(dict.fromkeys(lacking))
+        return Option(start, understood, scoring, held, works, nouns, frozenset(gains))

@@ -11,7 +11,7 @@ from lantern.search.context import context_for
 from lantern.search.rehearsal import rehearsal_for
 from lantern.search.results import Attempt, ExperimentRequest, ExperimentResult
 from lantern.search.simulation.delta_tables import News
-from lantern.search.simulation.positions import is_question
+from lantern.search.simulation.positions import is_question, room_of
 from lantern.search.skills.ideas import IdeaIndex
 from lantern.search.state.nodes import Node
 from lantern.search.state.plans import ANYWHERE, Plan, Stop
@@ -22,9 +22,10 @@ from lantern.search.study.trials import Trials, Tried
 
 LONGEST_LINE = 1000
 _MOST_START_WORK = 900_000
-_LATEST_KEPT = 6
+_LATEST_KEPT = _MOST_LOOKED_INTO = 6
 _REAL, _RESUMED, _FURTHEST = "the real position", "where the last one ended", "as far as is known"
 _EARLIER = "an earlier position, where these commands do better than at the end of the best route"
+_SHORT = "short of the best route's end, from which this start could not be arranged"
 _KEPT = "a position kept in that room, as no way leads there from where the last one ended"
 _NOT_RESUMED = f"{_REAL}: no experiment has been made from it, so none was resumed"
 
@@ -52,12 +53,29 @@ class Experiments:
         self.work = 0.0
         self._latest: list[Node] = []
         self._titles: dict[str, int] = {}
+        self._looked_for: set[tuple[int, int]] = set()
+        """Each unexplored room that was walked to, with the best score then."""
 
     def names(self) -> Names:
         """A room's title may change with what happens there."""
         names = Names(self._context.sandbox.story, self._rehearsal.knowledge)
         names.former = self._titles
         return names
+
+    def look_into_unexplored(self) -> bool:
+        """Look at the rooms that a known way leads to. Returns whether there were any to try."""
+        known, score = self._rehearsal.knowledge, self._rehearsal.best_score()
+        unexplored = [
+            (to, place)
+            for place in known.lit
+            for to, _ in known.ways.row(place)
+            if to > 0 and not is_question(to) and (to, score) not in self._looked_for
+            if room_of(to) not in known.lit and room_of(to) not in known.dark
+        ]
+        if ways := dict(unexplored[-_MOST_LOOKED_INTO:]):
+            self._looked_for |= {(to, score) for to in ways}
+            self._in_fork(lambda trials: trials.look_into(ways, self._latest))
+        return bool(ways)
 
     def run(self, asked: ExperimentRequest) -> tuple[ExperimentResult, Tried]:
         line = self.line if asked.resume and self.line else ExperimentLine()
@@ -68,7 +86,8 @@ class Experiments:
             tried = self._try_placed(asked, line)
             if not line.trail:
                 score = (self._game.turn.score or 0) + sum(stop.gain for stop in tried.trail)
-                origin = _EARLIER if score < self._rehearsal.best_score() else _FURTHEST
+                origin = _SHORT if score < self._rehearsal.best_score() else _FURTHEST
+                origin = _EARLIER if tried.is_earlier else origin
                 origin += ", as there was none to resume" * (asked.resume and not self.line)
             elif tried.trail[: len(line.trail)] != line.trail:
                 origin = _KEPT
@@ -86,6 +105,9 @@ class Experiments:
         self.line = end = self._keep(line, attempts[:made], played, tried)
         self._context.simulated += len(end.trail)
         look = played.scene.look.partition("\n")[2]
+        problems = [*(why for _, why in tried.missing), tried.problem]
+        if made == len(attempts):  # or else the reason for stopping is yet to be told
+            problems += [*tried.notes, self._why_no_route(line, played)]
         return ExperimentResult(
             origin=origin,
             moves_before=len(self._game.history) + len(line.trail),
@@ -96,10 +118,18 @@ class Experiments:
             survived=len(end.trail) - len(line.trail),
             scene=played.scene,
             nouns=tuple(nouns_in(look, self._game.emulator.story, self._game.grammar)),
-            problem=" ".join([*(why for _, why in tried.missing), tried.problem]).strip(),
+            problem=" ".join(filter(None, problems)),
             unplayed=(*(a.command for a in attempts[made:]), *tried.rest[len(unfollowed) :]),
             line=end.commands,
         ), tried
+
+    def _why_no_route(self, line: ExperimentLine, played: Played) -> str:
+        """Nothing, unless it has outscored the best route and is too long to replace it."""
+        scores, most = [turn.score or 0 for turn in played.turns], self._rehearsal.moves_planned()
+        moves = len(line.trail) + scores.index(top := max(scores))
+        if top <= self._rehearsal.best_score() or moves <= most:
+            return ""
+        return f"This line takes {moves} moves to score {top}, and a route has only {most}."
 
     def _try_from(self, line: ExperimentLine, asked: ExperimentRequest) -> Tried:
         def play(trials: Trials) -> Tried:

@@ -30,7 +30,7 @@ _WANTING = re.compile(
 _NOTHING_TO_READ = re.compile(
     r"(?i)nothing (new|special|of interest|unusual|behind|under|in|on|but)"
     r"|^[^.]*is (empty|closed|open)\.$"
-    r"|^(how (does|can)|you can(no|')t|you (find|hear|smell) nothing)"
+    r"|^(be serious|how (does|can)|you can(no|')t|you (find|hear|smell) nothing)"
 )
 _DENIAL = re.compile(r"(There|You|It|That) (do|does|is|are|ca|wo)n't\b")
 _ASIDE = re.compile(r"^(\([^()]{1,40}\) ?)+")
@@ -66,6 +66,10 @@ class Remarks:
         actions = (action for row in known.actions.values() for action in row.values())
         self._worked = {(a.stop.place, a.stop.command) for a in actions}
         self._done_at = {command: room_of(place) for place, command in sorted(self._worked)}
+        for (_, steps), record in known.idea_records.items():
+            if record.has_worked and len(steps) == 1:
+                typed = known.wordings.get(steps[0], steps[0])
+                self._done_at.setdefault(typed, room_of(record.place))
         self._worked |= {(at, way[1]) for at, row in known.ways.items() for way in row}
         self._worked_somewhere = {c for _, c in self._worked if c not in DIRECTION_WORDS}
         self._overcome = {

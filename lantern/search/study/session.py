@@ -50,6 +50,8 @@ class Study:
 
     def findings(self, room: str | None, request: Request, report: Report) -> StudyFindings:
         self._prepare(request, report, survey=True)
+        if not room and self._experiments.look_into_unexplored():
+            self._digested = None
         rehearsal, digest = self._rehearsal, self._digest()
         if room:
             return digest.room(self._experiments.names().find_room(room), rehearsal.best_score())
@@ -71,7 +73,8 @@ class Study:
         before, rooms = self._seen(), frozenset(self._rehearsal.knowledge.lit)
         taught = len(self._rehearsal.knowledge.taught)
         result, tried = self._experiments.run(asked)
-        if tried.is_news or (is_placed and len(self._rehearsal.knowledge.taught) > taught):
+        has_taught = is_placed and len(self._rehearsal.knowledge.taught) > taught
+        if tried.is_news or has_taught or tried.has_left_ideas:
             self._search_on(request, 1 if tried.is_news else 0.4, report, tried.end)
         return replace(result, rooms_known=rooms), self._news(before, tried.is_news)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
-from lantern.common.game_commands import DIRECTION_WORDS, normalise
+from lantern.common.game_commands import DIRECTION_WORDS, is_fair, normalise
 from lantern.common.replies import is_refusal
 from lantern.errors import LanternError
 from lantern.search.actions.candidates import naming, plain
@@ -22,7 +22,7 @@ from lantern.search.state.knowledge import Knowledge, Sighting
 from lantern.search.state.nodes import Node
 from lantern.search.state.plans import Plan, Stop
 from lantern.search.state.progress import SearchProgress
-from lantern.search.study.choice import GO_TO, StartChoice, Wanted, merit
+from lantern.search.study.choice import GO_TO, StartChoice, Wanted, chosen
 from lantern.search.study.names import Names
 from lantern.search.study.remarks import one_line
 
@@ -43,6 +43,11 @@ class Tried(NamedTuple):
     is_news: bool = False
     missing: tuple[tuple[str, str], ...] = ()
     """Each thing that was asked for and is not carried, and why."""
+    is_earlier: bool = False
+    """A start with more points was passed over."""
+    has_left_ideas: bool = False
+    """Commands that were not reached have gone to the search."""
+    notes: tuple[str, ...] = ()
 
 
 class Trials:
@@ -57,6 +62,15 @@ class Trials:
         self._rollout = Rollout(context, known, progress, archive)
         self._rewording = Rewording(context, known)
         self.starts = Starts(context, known, progress)
+        self._notes: list[str] = []
+
+    def look_into(self, ways: dict[int, int], latest: Sequence[Node]) -> Tried:
+        """Walk to each room, which is given with the one before it, and look around."""
+        for room, origin in ways.items():
+            walks = (self.starts.walk(base, room) for base in self.starts.bases(origin, latest))
+            if there := next(filter(None, walks), None):
+                self.play(there, ExperimentRequest(()), is_aimed=False)
+        return Tried(())
 
     def play_placed(
         self, asked: ExperimentRequest, wanted: Wanted, latest: Sequence[Node], only: Start | None
@@ -65,7 +79,9 @@ class Trials:
         choice = StartChoice(self._context, self._known, self.starts, self._names)
         options = choice.options(asked.commands, wanted, latest, only)
         self._sandbox.lift_limit()
-        start = max(options, key=merit).start if options else self._fallback(wanted.room, only)
+        start, is_earlier = (
+            chosen(options, wanted) if options else (self._fallback(wanted.room, only), False)
+        )
         if wanted.room and room_of(start.position.place) != wanted.room:
             self._keep_idea(wanted.room, asked.commands)
             problem = self._why_not_reached(start, wanted.room)
@@ -81,7 +97,8 @@ class Trials:
         if options and options[0].start is not start:  # an effect may be unseen, and count later
             self.play(options[0].start, asked, is_aimed=True)
         absent = [obj for objects in lacking.values() for obj in objects]
-        return self.play(start, asked, True, absent)._replace(missing=tuple(missing))
+        tried = self.play(start, asked, True, absent)
+        return tried._replace(missing=tuple(missing), is_earlier=is_earlier)
 
     def play(
         self, start: Start, asked: ExperimentRequest, is_aimed: bool, absent: Sequence[int] = ()
@@ -92,6 +109,7 @@ class Trials:
         They stop at the first that names an absent object in vain.
         """
         rollout, seen, attempts, problem = self._rollout, self._seen(), list[Attempt](), ""
+        self._notes = []
         self._sandbox.lift_limit()
         rollout.start_from(self.starts.node(start))
         self._look_around()
@@ -102,13 +120,29 @@ class Trials:
             if made and self._is_for_want_of(made[-1], absent):
                 problem = f'It stopped at "{made[-1].command}", which needs what is missing.'
         self._keep_ideas(rollout.trail[len(start.trail) :], attempts)
+        failed = asked.commands[-len(rest) - 1] if problem else ""
+        has_left_ideas = bool(failed) and not GO_TO.match(failed) and self._leave(failed, rest)
         end = self.starts.node(Start(self._sandbox.here, tuple(rollout.trail)))
         if is_aimed:
             pick_up(rollout, leaving=in_sight)
         if (is_news := self._seen() != seen) or is_aimed:
             key = "experiment", len(self._progress.nodes), len(self._known.taught)
             rollout.keep(key, _CLAIM_OF_NEWS * is_news)
-        return Tried(start.trail, tuple(attempts), tuple(rest), problem, end, is_news)
+        tried = Tried(start.trail, tuple(attempts), tuple(rest), problem, end, is_news)
+        return tried._replace(has_left_ideas=has_left_ideas, notes=tuple(self._notes))
+
+    def _leave(self, failed: str, rest: Sequence[str]) -> bool:
+        """Keep each command as an idea: for this room, or for any if it comes after a walk."""
+        room = 0 if normalise(failed) in DIRECTION_WORDS else room_of(self._sandbox.here.place)
+        is_any = False
+        for command in rest:
+            if normalise(command) in DIRECTION_WORDS or GO_TO.match(command):
+                room = 0
+            elif normalise(command) not in ("", "wait", "look", "inventory") and is_fair(command):
+                self._keep_idea(room, [command.lower()])
+                is_any = True
+        self._notes += ["The other commands go to the search as ideas."] * is_any
+        return is_any
 
     def _fallback(self, room: int | None, resumed: Start | None) -> Start:
         """For a room that the map does not lead to: by untried exits, or a position kept there."""
@@ -183,6 +217,10 @@ class Trials:
             if rollout.play(plain(stop.command), force=True)
         ]
         self._look_around()
+        if there and not way:
+            self._notes.append(f'"{command}" took no move: it was there already.')
+        elif there and room_of(self._sandbox.here.place) != room_of(room):
+            problem = f'"{command}" stopped short, in {self._names.room(self._sandbox.here.place)}.'
         return made, problem
 
     def _attempt(self, command: str, is_aimed: bool) -> Attempt:
