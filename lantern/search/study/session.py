@@ -1,5 +1,6 @@
 """The study of one game: findings, experiments, ideas, and the search that goes on from them."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -12,7 +13,7 @@ from lantern.search.results import ExperimentRequest, ExperimentResult, Findings
 from lantern.search.scheduler import WORK_PER_EFFORT
 from lantern.search.simulation.positions import is_question
 from lantern.search.skills.ideas import best_record
-from lantern.search.state.idea_records import Idea
+from lantern.search.state.idea_records import Idea, IdeaRecord
 from lantern.search.state.nodes import Node
 from lantern.search.study.experiments import Experiments
 from lantern.search.study.findings import Digest
@@ -32,6 +33,7 @@ _MOST_SURVEY = _MOST_BURST = 0.1
 """In effort, since a chat client waits only a minute for an answer."""
 _MOST_BURSTS, _SHARE_FOR_NEW_ROOMS = 3, 1.5
 _LONGEST_OPENING, _MOST_EARLIER = 4000, 10
+_NO_EFFECT = re.compile(r"(?i)nothing( \w+){0,2} happens?\.")
 
 _Seen = tuple[dict[object, str], ...]
 
@@ -98,7 +100,7 @@ class Study:
         names = self._experiments.names()
         results = {idea: self._result(idea, names) for idea in (*self._unsolved, *ideas)}
         self._unsolved = {i: None for i, result in results.items() if result.verdict not in WORKED}
-        ranked = sorted(ideas, key=lambda idea: best_record(known, idea).rank)
+        ranked = sorted(ideas, key=lambda idea: self._record(idea).rank)
         since = [
             r for i, r in results.items() if i not in ideas and r.verdict in WORKED and r.is_news
         ]
@@ -148,9 +150,16 @@ class Study:
             else ""
         )
 
+    def _record(self, idea: Idea) -> IdeaRecord:
+        """A change with only "Nothing happens." to show for it is likely the parser's own."""
+        record = best_record(self._rehearsal.knowledge, idea)
+        if record.verdict == "changed something" and _NO_EFFECT.fullmatch(one_line(record.text)):
+            return record._replace(verdict="no change seen", is_news=False)
+        return record
+
     def _result(self, idea: Idea, names: Names) -> IdeaResult:
         known = self._rehearsal.knowledge
-        record = best_record(known, idea)
+        record = self._record(idea)
         return IdeaResult(
             idea="; ".join(idea[1]),
             typed="; ".join(known.wordings.get(command, command) for command in idea[1]),
