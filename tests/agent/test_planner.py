@@ -16,6 +16,7 @@ from lantern.policies.ideas import is_playable
 from lantern.policies.planner import IDEA_BUDGET, IDEA_ROUNDS
 from lantern.protocol import Move
 from lantern.run import opening_of
+from lantern.server.simulator import Simulator
 from tests.agent.runs import collect, run
 from tests.scripted import ScriptedModel
 
@@ -120,12 +121,16 @@ def test_an_unfair_idea_never_reaches_the_search(idea):
 
 
 @pytest.mark.slow
-def test_search_scores_no_less_than_peek(games_dir, monkeypatch):
-    """The search is cut to a first few commands here, so that the explorer is ahead of it."""
+def test_the_game_that_peek_plays_is_a_candidate_for_the_route(games_dir, monkeypatch):
     game = {"game": str(games_dir / "reverb.z5"), "search_effort": 0.001}
-    peeking = run({**game, "lookahead": "peek"}, max_moves=25).summary.score
-    assert run({**game, "lookahead": "search"}, max_moves=25).summary.score < peeking
+    peeking, lines, take_line = (
+        run({**game, "lookahead": "peek"}, max_moves=15),
+        [],
+        Simulator.take_line,
+    )
     monkeypatch.setattr("lantern.policies.planner.LEAST_EFFORT", 0)
-    played = run({**game, "lookahead": "search"}, max_moves=25)
-    assert played.summary.score >= peeking
-    assert played.steps[0].rehearsals[0].budget == 1
+    monkeypatch.setattr(Simulator, "take_line", lambda *a: lines.append(a[1]) or take_line(*a))
+    played = run({**game, "lookahead": "search"}, max_moves=15)
+    assert lines == [tuple(peeking.actions)]
+    assert played.summary.score >= peeking.summary.score > 0
+    assert [rehearsal.budget for rehearsal in played.steps[0].rehearsals] == [1, 0]

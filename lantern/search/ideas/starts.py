@@ -10,7 +10,7 @@ from lantern.common.replies import is_absent
 from lantern.engine import replies
 from lantern.search.context import SearchContext
 from lantern.search.routing.executor import Executor
-from lantern.search.simulation.memory_diff import holds
+from lantern.search.simulation.memory_diff import cell_of, holds
 from lantern.search.simulation.positions import Position, is_question, room_of
 from lantern.search.simulation.sandbox import Sandbox
 from lantern.search.state.knowledge import Knowledge
@@ -121,11 +121,11 @@ class Starts:
         nodes = [*self._end_of_route(), *self._progress.nodes.values()]
         nodes = [node for node in nodes if not is_question(node.shell.place)]
         self._sandbox.work += sum(len(node.trail) for node in nodes) / 8
-        known = self._known
+        known, noise = self._known, self._sandbox.stats.noise
 
         def furthest(node: Node) -> tuple[int, float]:
             """A long way there has used up lamps and set off timers."""
-            done = {stop.identity for stop in node.trail}
+            done = {stop.identity for stop in node.trail if cell_of(stop.fact) not in noise}
             useful = 3 * len(done & known.taught.keys()) + len(done & known.useful.keys())
             return node.shell.score, useful - len(node.trail) / 6
 
