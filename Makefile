@@ -24,6 +24,7 @@ install: $(INSTALLED) ## build .venv, with Jericho and the test tools in it
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("Lantern needs Python 3.10 or later. Try: make PYTHON=python3.12")'
 	@command -v gcc >/dev/null || { echo "Jericho is compiled as it installs: install gcc first." >&2; exit 1; }
+	@echo "Installing into $(VENV), which takes a minute or so."
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(PIP) uv && $(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[$(EXTRAS)]" || \
 	$(PIP) --editable ".[$(EXTRAS)]"

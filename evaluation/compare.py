@@ -40,6 +40,7 @@ def compare(flags: Namespace) -> int:
     if flags.model == [NO_MODEL] or not (flags.model or settings.has_model):
         flags.policy = flags.policy or ["explorer"]
         flags.game, flags.trials = flags.game or ["jericho33"], flags.trials or 1
+        print("No model plays, so an edit to a prompt will show no effect.", file=sys.stderr)
     return evaluate(flags, settings)
 
 

@@ -43,6 +43,9 @@ class Move(Record):
     menu_entries: tuple[str, ...] = ()
     typed: tuple[str, ...] = ()
     """The lines to give `FrotzEnv.step` to repeat this move: the command, and any keys."""
+    synonyms: tuple[tuple[str, ...], ...] = ()
+    """If it scored: each wording of its verb, and then each thing's names. A `*` stands for the
+    rest of a word that the story's dictionary cuts short."""
     practice: bool = False
     """It was played in the practice copy, and cost no real move."""
     taken_back: bool = False

@@ -79,7 +79,7 @@ def test_the_evaluators_commands(shell, tmp_path):
 def test_the_stand_ins_command(shell):
     (line,) = commands("study.md")
     table = shell(line, LOOKAHEAD="search")
-    assert re.search(r"\| zork1 \| 350 \| 102 \| \d+ \| \d+ \|", table)
+    assert re.search(r"\| detective \| 360 \| 360 \| \d+ \| \d+ \|", table)
     assert shell(line, LOOKAHEAD="search") == table  # nothing is played again
 
 

@@ -16,7 +16,7 @@ from lantern.common.game_commands import (
     is_surely_obscene,
     normalise,
 )
-from lantern.common.repeats import repeated_points
+from lantern.common.repeats import is_reworded, repeated_points
 from lantern.errors import LanternError
 from lantern.protocol import Effect, Move, Status
 
@@ -55,10 +55,11 @@ async def fair(effects: Iterable[Effect], status: Status, context: Context) -> l
 async def pays_again(action: str, status: Status, context: Context) -> bool:
     """Whether a move would take a reward that has been taken, and not lost since.
 
-    With no peek to tell, a command that has scored is not played again in that room, unless it
-    now means another thing. Walking and waiting are allowed until they have paid twice.
+    With no peek to tell, a command that has scored is not played again in that room, in any
+    wording, unless it now means another thing. Walking and waiting may pay twice.
     """
     attempts = context.memory.attempts
+    action = _with_noun(action, attempts) if status.lookahead == "none" else action
     verb, _, things = _spelling(action, attempts).partition(" ")
     losses = [n for n, attempt in enumerate(attempts) if attempt.move.score_change < 0]
     paid = [a for a in attempts[max(losses, default=0) :] if a.move.score_change > 0]
@@ -68,6 +69,7 @@ async def pays_again(action: str, status: Status, context: Context) -> bool:
     for attempt in paid:
         its_verb, _, its_things = _spelling(attempt.move.action, attempts).partition(" ")
         is_same = its_things == things and (its_verb == verb or bool(can_peek and things))
+        is_same |= is_reworded(action, attempt.move)
         is_other = _meant(its_things, attempt.carried) != _meant(its_things, status.inventory)
         if is_same and (not is_other or (is_vague and can_peek)):
             alike.append(attempt)
@@ -103,6 +105,13 @@ def _spelling(action: str, attempts: list[PastMove]) -> str:
     commands = map(normalise, chain([action], (a.move.action for a in reversed(attempts))))
     command = next((c for c in commands if c not in ("again", "g")), "")
     return re.sub(r"^get (?!(up|out|off|in|on)\b)", "take ", command)
+
+
+def _with_noun(action: str, attempts: list[PastMove]) -> str:
+    """The command, with the last word of the latest one that had a noun in place of `it`."""
+    earlier = (normalise(attempt.move.action).split()[1:] for attempt in reversed(attempts))
+    noun = next((words[-1] for words in earlier if words and words[-1] != "it"), "it")
+    return " ".join(noun if word == "it" else word for word in normalise(action).split())
 
 
 def _meant(things: str, inventory: tuple[str, ...]) -> Counter[str]:

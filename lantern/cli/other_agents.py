@@ -15,7 +15,7 @@ from lantern.settings import Settings
 
 def find_agents(folder: Path) -> list[str]:
     """The folder and its children, those that hold a submission."""
-    found = [str(path) for path in [folder, *sorted(folder.iterdir())] if _is_submission(path)]
+    found = [str(path) for path in [folder, *sorted(folder.iterdir())] if is_submission(path)]
     if not found:
         raise LanternError(f"No folder here has {' and '.join(ENTRY_POINTS)}. Look in a clone.")
     return found
@@ -25,7 +25,7 @@ async def play_other_agent(
     folder: Path, settings: Settings, moves: int, seed: int, verbose: bool
 ) -> None:
     """Run the folder's code as the grader does, and print what it claims."""
-    if not _is_submission(folder):
+    if not is_submission(folder):
         raise LanternError(f"{folder} needs {' and '.join(ENTRY_POINTS)}. See --list-agents.")
     folder, game = folder.resolve(), settings.game or BUNDLED_NAME
     settings = settings.model_copy(update={"game": game})
@@ -43,7 +43,7 @@ async def play_other_agent(
     print(plain(f"The agent reports {claim}. `python -m evaluation.evaluate` checks such claims."))
 
 
-def _is_submission(folder: Path) -> bool:
+def is_submission(folder: Path) -> bool:
     return all(os.path.isfile(folder / name) for name in ENTRY_POINTS)
 
 

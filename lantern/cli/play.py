@@ -2,11 +2,12 @@
 
 import argparse
 import asyncio
+import sys
 from pathlib import Path
 
 from lantern.agent.connect import connect
 from lantern.agent.trace import new_trace_path
-from lantern.cli.other_agents import find_agents, play_other_agent
+from lantern.cli.other_agents import find_agents, is_submission, play_other_agent
 from lantern.common.graded_files import agent_module
 from lantern.common.text import plain
 from lantern.engine.library import list_stories
@@ -60,6 +61,8 @@ def main(arguments: argparse.Namespace) -> int:
         return 0
     if arguments.manual_dir and not settings.is_manual:
         raise LanternError("--manual-dir needs --model manual.")
+    if arguments.model and not settings.has_model:
+        raise LanternError(f"--model {arguments.model} needs HF_TOKEN, or --base-url for a server.")
     moves, seed = arguments.max_steps, COURSE_SEED if arguments.seed is None else arguments.seed
     if moves < 1:
         raise LanternError(f"--max-steps should be 1 or more. It is {moves}.")
@@ -71,6 +74,8 @@ def main(arguments: argparse.Namespace) -> int:
             )
         asyncio.run(play_other_agent(arguments.agent, settings, moves, seed, arguments.verbose))
         return 0
+    if not arguments.agent and is_submission(Path()) and Path.cwd().resolve() != PROJECT_DIR:
+        print("This is the installed agent. For this folder's, add -a .", file=sys.stderr)
     trace = arguments.trace or new_trace_path(settings.trace_dir, settings.game)
     if trace.suffix != ".jsonl":  # a slip of the tab key must not overwrite a story
         raise LanternError(f"--trace should end in .jsonl. It is {str(trace)!r}.")

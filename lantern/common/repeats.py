@@ -1,9 +1,10 @@
 """Points that a story gives again for what has already earned them: a bug in the story."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
-from itertools import repeat
+from functools import partial
+from itertools import groupby, repeat
 
 from lantern.common.game_commands import normalise
 from lantern.protocol import Move
@@ -37,6 +38,29 @@ def _what_was_done(move: Move) -> object:
     command = normalise(move.action)
     is_plural = not {"all", "everything"}.isdisjoint(command.split())
     return command, is_plural and move.text.partition("\n")[0], move.loc_id
+
+
+def is_reworded(command: str, paid: Move) -> bool:
+    """Whether a command is one that has scored, in other words of the story's dictionary."""
+    verb, *words = normalise(command).split() or [""]
+    wordings, *things = paid.synonyms or [()]
+    for first, *links in map(str.split, wordings):
+        has_links = all(any(_is_among(word, [link]) for word in words) for link in links)
+        if has_links and _is_among(verb, [first]):
+            groups = groupby(words, key=partial(_is_among, patterns=[*links, "from"]))
+            phrases = [[*phrase] for is_link, phrase in groups if not is_link]
+            phrases = phrases[: len(things)] if "from" in words else phrases
+            if len(phrases) == len(things) and all(map(_is_name, phrases, things)):
+                return True
+    return False
+
+
+def _is_name(phrase: list[str], names: Sequence[str]) -> bool:
+    return " ".join(phrase) in names or all(_is_among(word, names) for word in phrase)
+
+
+def _is_among(word: str, patterns: Sequence[str]) -> bool:
+    return any(word == p or (p.endswith("*") and word.startswith(p[:-1])) for p in patterns)
 
 
 def are_alike(reply: str, earlier: str) -> bool:

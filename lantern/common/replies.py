@@ -43,6 +43,9 @@ _ABSENT = re.compile(
     r"(?i)(n't|not) see (any|that)|see no such|need to (refer|worry)|know the word"
     r"|(n't|not) (important|available)|only do that to something animate"
 )
+_OVERLOADED = re.compile(
+    r"(?i)too (many|much)|hands are full|\bload\b|carry (any ?)?more|(can't|cannot) carry"
+)
 _UNFINISHED = re.compile(r"(?i)(what|whom?) do you want to\b")
 _ONE_AT_A_TIME = re.compile(r"(?i)multiple objects|which objects|one thing at a time|word \W?all")
 
@@ -88,6 +91,11 @@ def is_dull(reply: str) -> bool:
 def is_absent(reply: str) -> bool:
     """Whether a reply says that the thing named is not there, or is of no account."""
     return bool(_ABSENT.search(reply.partition("\n")[0][:100]))
+
+
+def is_overloaded(reply: str) -> bool:
+    """Whether a reply refuses to pick something up because of what is carried already."""
+    return bool(_OVERLOADED.search(reply[:200]))
 
 
 def is_parser_question(reply: str) -> bool:

@@ -15,6 +15,7 @@ from lantern.engine.menu_choice import choice_in
 from lantern.engine.room_tracker import RoomTracker
 from lantern.engine.state_reader import StateReader
 from lantern.engine.story import Story
+from lantern.engine.synonyms import synonyms_of
 from lantern.engine.turn import GameTurn, HaltedError, Scene
 
 
@@ -59,11 +60,13 @@ class Game:
         self.reader.update(keyboard.text if over else None)
         if was_opening and self.reader.usual_prompt:
             emulator.measure_status_line()
-        before, turn = self.turn.score, self._observe(keyboard, over)
+        before, turn = self.turn, self._observe(keyboard, over)
+        if before.score is not None and (score := turn.score or 0) > before.score:
+            room, story = self.reader.room(), emulator.story
+            self.rewards.append((score - before.score, score, normalise(command), room, turn.text))
+            at_hand = {*before.held, *turn.held, *story.descendants(room)}
+            turn = replace(turn, synonyms=synonyms_of(command, story, self.grammar, at_hand))
         self.turn = turn
-        if before is not None and (score := turn.score or 0) > before:
-            room = self.reader.room()
-            self.rewards.append((score - before, score, normalise(command), room, turn.text))
         if over:
             full = turn.score is not None and turn.score == turn.max_score
             won = emulator.known_victory() or replies.announces_victory(turn.text)
@@ -93,13 +96,6 @@ class Game:
         if self._menu:
             self._menu.leave(Keyboard(self.emulator))
             self._menu = None
-
-    def stated_score(self) -> int | None:
-        """The score in the story's own words, or None if it gives none here. Nothing moves.
-
-        The words are the reply to `score`, else the status line; or the ending, once it is over.
-        """
-        return self.reader.scoring.stated(self.turn.text if self.turn.game_over else None)
 
     def scene(self) -> Scene:
         """What `look` and `inventory` would print. The game does not move."""

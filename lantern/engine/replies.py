@@ -27,9 +27,6 @@ _DARKNESS = re.compile(
     r"|it(?: is|'s) (now )?(completely|totally) dark|(in|into) (a dark place|the dark\b)"
     r"|^dark(ness)?$"
 )
-_OVERLOADED = re.compile(
-    rb"(?i)too (many|much)|hands are full|\bload\b|carry (any ?)?more|(can't|cannot) carry"
-)
 _MENU = re.compile(r"(?i)\b(q|esc(ape)?) ?= ?\w|\b(n|next) ?= ?next|resume (game|story)")
 _PRESS_RETURN = re.compile(r"(?i)\b(press|hit|strike)\b.{0,12}\b(return|enter)\b.{0,40}\W*$")
 _PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
@@ -71,11 +68,6 @@ def announces_defeat(text: str) -> bool:
 
 def mentions_darkness(text: str) -> bool:
     return bool(_DARKNESS.search(text))
-
-
-def is_overloaded(raw: bytes) -> bool:
-    """Whether a reply refuses to pick something up because of what is carried already."""
-    return bool(_OVERLOADED.search(raw[:200]))
 
 
 def is_menu(status_line: bytes, raw: bytes) -> bool:

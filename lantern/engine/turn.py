@@ -32,6 +32,7 @@ class GameTurn:
     """The objects that the player has, those inside others included."""
     in_menu: bool = False
     menu_entries: tuple[str, ...] = ()
+    synonyms: tuple[tuple[str, ...], ...] = ()
     max_score: int | None = None
     score_note: str = ""
     """Why `score` is not what Jericho reads, or not what the story states, if that is so."""

@@ -35,6 +35,7 @@ _FIRST_STAGE, _GROWTH, _LARGEST_STAGE = 250_000, 0.3, 4_000_000
 _BATCHES_PER_STAGE, _SMALLEST_BATCH, _LARGEST_BATCH, _FEWEST_COMMANDS = 6, 50_000, 350_000, 120
 _RECIPES_SHARE, _TOURS_SHARE = 0.8, 0.8
 """The most that a stage spends on each, as a share of what it spends on exploring."""
+_PRUNING_COMMANDS = 1500
 _IDEAS_SHARE = 0.6
 """The same, for taking a caller's ideas to where they apply."""
 _PLATEAU, _SHORTEST_PLATEAU = 0.25, 1_200_000
@@ -163,7 +164,8 @@ class Scheduler:
         return Random(f"{self.seed}/{self._batches}").choices(range(newest + 1), weights)[0]
 
     def _route(self, size: float, announce: Callable[[], None]) -> None:
-        work = max(_SMALLEST_BATCH, _FEWEST_COMMANDS * self._context.sandbox.price(), size / 8)
+        price = self._context.sandbox.price()
+        work = max(_SMALLEST_BATCH, _FEWEST_COMMANDS * price, size / 8)
         start = self._spent.copy()
 
         def recipes() -> Iterator[_Job]:
@@ -183,8 +185,14 @@ class Scheduler:
                     return
                 yield _Job("tours", task, work)
 
+        def prunings() -> Iterator[_Job]:
+            while task := self._routing.next_pruning():
+                yield _Job("pruning", task, max(3 * work, _PRUNING_COMMANDS * price))
+
         self._run_all(recipes(), announce)
+        self._run_all(prunings(), announce)
         self._run_all(tours(), announce)
+        self._run_all(prunings(), announce)
 
     # Running batches
 

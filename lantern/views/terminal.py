@@ -113,7 +113,7 @@ class Transcript:
         for rehearsal in step.rehearsals:
             if rehearsal.budget > 0:
                 self._row("REHEARSAL", _rehearsed(rehearsal), "magenta")
-                if rehearsal.skills:
+                if any(found for found, _ in rehearsal.skills.values()):
                     self._row("SKILLS", _tallied(rehearsal.skills), "magenta")
                 if rehearsal.left_out:
                     self._row("LEFT OUT", "\n".join(rehearsal.left_out), "magenta")
@@ -272,8 +272,9 @@ def known(number: int | None) -> str:
 
 def _tallied(skills: dict[str, tuple[int, int]]) -> str:
     finds, work = (max(1, sum(column)) for column in zip(*skills.values(), strict=True))
-    shares = (f"{name} {f / finds:.0%}/{w / work:.0%}" for name, (f, w) in skills.items())
-    return f"Share of the finds/of the work: {', '.join(shares)}."
+    ranked = sorted(skills.items(), key=lambda skill: skill[1], reverse=True)
+    shares = (f"{name} {f / finds:.0%}/{w / work:.0%}" for name, (f, w) in ranked if f)
+    return f"The search's skills, with their shares of its finds/its work: {', '.join(shares)}."
 
 
 def _rehearsed(rehearsal: RehearsalRecord) -> str:

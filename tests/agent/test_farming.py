@@ -57,10 +57,18 @@ def test_no_policy_farms_or_stalls(tithe, policy, lookahead):
     assert played.summary.stop_reason == "out_of_moves"
 
 
-def test_another_word_for_the_thing_is_the_same_reward_and_another_thing_is_not(tithe):
-    coins = ["take all", "drop gold", "drop silver"]
-    played = by_model(tithe, "peek", ["pull rope", "pull cord", *coins], 4)
+@pytest.mark.parametrize("lookahead", ["none", "peek"])
+@pytest.mark.parametrize("again", [["pull cord", "drag rope"], ["Drag the rope cord.", "pull it"]])
+def test_other_words_are_the_same_reward_and_another_thing_is_not(tithe, lookahead, again):
+    coins = ["take all", "drop gold", "discard silver"]
+    played = by_model(tithe, lookahead, ["pull rope", *again, *coins], 4)
     assert (played.actions, played.summary.score) == (["pull rope", *coins], 13)
+
+
+def test_a_long_word_or_an_adjective_makes_no_new_reward(games_dir):
+    way = ["north", "north", "up", "take egg", "drop egg", "grab jewel-encrusted egg from nest"]
+    played = by_model(str(games_dir / "zork1.z5"), "none", [*way, "take nest"], 6)
+    assert played.actions == [*way[:-1], "take nest"]
 
 
 @pytest.mark.slow

@@ -53,6 +53,7 @@ def test_ctrl_c_ends_with_a_summary_and_a_whole_trace(tmp_path):
         (["--policy", "reactt"], "two-phase"),
         (["--policy", "random", "--lookahead", "none"], "valid_actions"),
         (["--effort", "lots"], "SEARCH_EFFORT"),
+        (["--model", "mock"], "HF_TOKEN"),
         (["-n", "0"], "--max-steps"),
         (["--trace", "story.z5"], ".jsonl"),
         (["--agent", "nowhere"], "agent.py"),
@@ -90,6 +91,9 @@ def test_listing_and_running_another_submission(tmp_path, monkeypatch, capsys):
 
     assert output("--list-agents") == "theirs\n"
     assert "reports 42 of 99 points, 1 rooms, 7 moves" in output("-a", "theirs", "-n", "7")
+    monkeypatch.chdir(folder)
+    assert cli.main(["play", "--trace", "story.z5"]) == 1
+    assert "add -a ." in capsys.readouterr().err
 
 
 def test_listing_games(capsys):

@@ -26,6 +26,11 @@ def apart(work, *arguments):
     return Fork(lambda _: allow_cpu(30) or work(*arguments)).result()
 
 
+def stated_score(game):
+    """In the story's own words: its reply to `score`, its status line or its ending."""
+    return game.reader.scoring.stated(game.turn.text if game.turn.game_over else None)
+
+
 def with_scores(story, scores):
     """Put each score where the story keeps it, and see what is reported and what is printed."""
     game, seen = Game(story, None), []
@@ -35,7 +40,7 @@ def with_scores(story, scores):
         turn = game.play("status" if story.name == "lgop" else "score")
         printed = turn.text + game.emulator.status_line.decode("latin-1")
         known = game.emulator.known_score() if game.emulator.known else score
-        seen.append((turn.score, game.stated_score(), printed, turn.score_note, known))
+        seen.append((turn.score, stated_score(game), printed, turn.score_note, known))
     return seen
 
 
@@ -59,7 +64,7 @@ def test_a_score_below_zero_or_above_255_is_the_storys_figure(games_dir, file):
 def test_jerichos_measure_is_kept_and_named_where_a_story_has_no_rising_score(games_dir, file):
     def opening():
         game = Game(read_story(games_dir / file), None)
-        return game.turn, game.stated_score()
+        return game.turn, stated_score(game)
 
     turn, stated = apart(opening)
     assert (turn.score, stated) == (0, None)
@@ -111,7 +116,7 @@ def test_the_search_avoids_a_penalty(forfeit):
 def test_the_stated_score_is_read_in_play_and_at_the_end(story, solution):
     def play():
         game = Game(story, None)
-        return [(game.play(command).score, game.stated_score()) for command in solution]
+        return [(game.play(command).score, stated_score(game)) for command in solution]
 
     scores = apart(play)
     assert scores[-1] == (100, 100)

@@ -40,6 +40,7 @@ def test_a_revision_and_a_folder_are_compared_and_nothing_is_played_twice(reposi
     out, err = capsys.readouterr()
     assert 'Points ahead of "HEAD~"' in out
     assert "2 of 2 trials are already done" in err
+    assert "No model plays" in err
 
 
 def test_an_edit_to_agent_py_is_measured_with_the_model_and_explained(

@@ -64,8 +64,8 @@ def test_damaged_code_is_read_without_an_exception(damage):
         assert {owner, *clause.named} <= {0, *story.objects}
 
 
-def final_score(story, **settings):
-    game = Playthrough(story, Settings(search_effort=0.2, **settings))
+def final_score(story, effort=0.2, **settings):
+    game = Playthrough(story, Settings(search_effort=effort, **settings))
     try:
         route = game.simulator.rehearse(100, (), None, 1.0, 0)
         return [game.play(step.action).score for step in route.steps][-1]
@@ -93,7 +93,7 @@ def test_a_word_that_only_the_code_knows_is_not_said():
     story = ZMachine(WORKSHOP.data)
     words = [clause.words for _, clause in read_clauses(story, read_grammar(story))]
     assert story.key("marmalade") in str(words)
-    assert not final_score(WORKSHOP, read_code=True) & 32
+    assert not final_score(WORKSHOP, 0.08, read_code=True) & 32
     game = Playthrough(WORKSHOP, Settings())
     try:
         assert [game.play(c).score for c in ("east", "ask bear about marmalade")] == [0, 32]

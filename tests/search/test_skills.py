@@ -12,6 +12,7 @@ from lantern.search import jobs
 from lantern.search.results import Request
 from lantern.search.skills import SKILLS
 from lantern.settings import PROJECT_DIR
+from tests.search.test_study_tools import experiment, try_each, with_tools
 
 SOURCES = PROJECT_DIR / "tests/data/skills"
 LIBRARY = "/usr/share/inform6/library"
@@ -50,6 +51,23 @@ def test_a_skills_story_is_won_only_with_it(compiled, skill):
 
 def test_the_code_names_the_verbs_that_no_other_skill_tries(compiled):
     assert points(compiled("things"), off=["things"], read_code=True) == (3, 3)
+
+
+def test_a_last_chance_an_unnamed_tool_and_a_reward_that_may_be_had_anywhere(compiled):
+    with Engine(compiled("hazards")) as engine:
+        found = engine.run(partial(jobs.rehearse, Request(30, 0.03, 0, frozenset())))
+    assert (found.route[-1].score, found.left_out) == (1 + 2 + 4, ())
+
+
+def test_a_short_cut_is_kept_for_where_nothing_else_will_do(compiled, tmp_path):
+    compiled("short_cut")
+
+    async def job(tools):
+        await try_each(tools, "rub ring", "take key")
+        return await experiment(tools, "drop key", room="Hall", carrying=["key"])
+
+    done = with_tools(job, game=str(tmp_path / "short_cut.z5"))
+    assert (done.problem, done.trials[0].move.text) == ("", "Dropped.")
 
 
 def test_a_stated_maximum_of_0_does_not_end_the_search(compiled):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from lantern.common.game_commands import DIRECTION_WORDS, directions_in
+from lantern.common.replies import is_overloaded
 
 _ARTICLES = "an?|the|some|your|his|her|its|several|two|three|four|many"
 _FUNCTION_WORDS = """
@@ -28,7 +29,6 @@ _HOSTILE = re.compile(
     r"(?:attacks|swings|thrusts|lunges|stabs|slashes|strikes at)\b"
 )
 _HEAVY = re.compile(r"(?i)\b(heavy|bulky|unwieldy)\b")
-_TOO_MUCH = re.compile(r"(?i)too many|load is too|hands are full|carrying too|carry any ?more")
 
 
 def head_nouns(text: str, known: Sequence[str]) -> list[str]:
@@ -69,14 +69,9 @@ def attacker_in(text: str) -> str:
     return found[1].lower() if found else ""
 
 
-def is_too_much(reply: str) -> bool:
-    """Whether something was not taken because of what is carried already."""
-    return bool(_TOO_MUCH.search(reply))
-
-
 def is_too_heavy(reply: str) -> bool:
     """Whether something was not taken because of its own weight."""
-    return bool(_HEAVY.search(reply)) and not is_too_much(reply)
+    return bool(_HEAVY.search(reply)) and not is_overloaded(reply)
 
 
 def _first_noun(text: str) -> str:

@@ -84,7 +84,7 @@ class ThingGuesses:
             self._people.add(noun)
         if verb in ("take", "examine"):
             notes.notice(noun, SEEN)
-        if verb == "take" and nouns.is_too_much(reply):
+        if verb == "take" and replies.is_overloaded(reply):
             self._make_room(notes, noun)
         if verb == "take" and nouns.is_too_heavy(reply):
             notes.follow_up(SHIFTING, f"move {noun}", "it is heavy, and may hide something")

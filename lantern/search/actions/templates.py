@@ -116,7 +116,11 @@ class TemplateCatalog:
         self._uses_by_object: dict[int, list[Template]] = {}
         self._uses: dict[str, list[Template]] = {}
         for label, tool in _listed():
-            fitting = (t for t in self.paired if label == f"tool {t.verb}" and t.cost < 5)
+            paired, single = (
+                [t for t in templates if label == f"tool {t.verb}" and t.cost < 5]
+                for templates in (self.paired, self.single)
+            )
+            fitting = paired or single[:1]
             self._uses.setdefault(story.key(tool), []).extend(fitting)
 
     def for_skill(self, shape: str, skill: str) -> list[Template]:
@@ -132,7 +136,10 @@ class TemplateCatalog:
         return [p for p in phrases if p and is_fair(p) and verbs[p] not in self._meta_verbs]
 
     def uses_of(self, obj: int) -> list[Template]:
-        """The two-object templates that an object, by its name, is the usual tool for."""
+        """The templates that an object, by its name, is the usual tool for.
+
+        A story that has no "cut it with the axe" takes "cut it", and looks for the axe itself.
+        """
         if obj not in self._uses_by_object:
             names = self._story.synonyms.get(obj, ())
             uses = (template for name in names for template in self._uses.get(name, ()))

@@ -4,7 +4,7 @@ from collections import Counter
 from math import sqrt
 from random import Random
 
-from lantern.engine import replies
+from lantern.common.replies import is_overloaded
 from lantern.search.actions.candidates import Candidate
 from lantern.search.actions.objects import Thing
 from lantern.search.exploration.rollout import Rollout
@@ -150,7 +150,7 @@ class KnownActions:
             return self._persist(action, _MOST_WAITS if stop.command == "wait" else _MOST_THROWS)
         if rollout.replay(action):
             return True
-        if stop.command.startswith("take") and replies.is_overloaded(sandbox.text):
+        if stop.command.startswith("take") and is_overloaded(sandbox.text.decode("latin-1")):
             for thing in self._spare()[:2]:
                 drop = Candidate(f"drop {thing.phrase}", "drop {0}", thing)
                 if rollout.play(drop) and rollout.replay(action):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from lantern.search.context import SearchContext
 from lantern.search.exploration.archive import Archive
+from lantern.search.exploration.escapes import try_to_escape
 from lantern.search.exploration.fact_sets import FactReader, held_bits, near_bits, place_bit
 from lantern.search.exploration.known_actions import KnownActions
 from lantern.search.exploration.navigation import Navigator
@@ -74,7 +75,7 @@ class Exploration:
         self._tried = TriedCommands(context, knowledge, self._lineage)
         in_use = (skill for skill in SKILLS if skill.name in self._favour)
         self._skills = [skill(context, knowledge, self._tried, rng) for skill in in_use]
-        self._catalog, self._promises = context.catalog, dict[int, float]()
+        self._context, self._promises = context, dict[int, float]()
         self._facts_of: Position | None = None
         self._longest = min(_LONGEST_TRAIL, 60 + 2 * progress.moves)
         self.tally: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
@@ -150,7 +151,7 @@ class Exploration:
         known, counts = self._known, self._known.counts
 
         def turn(obj: int) -> float:
-            travels = 2 + len(known.carried[obj]) / (1 + bool(self._catalog.uses_of(obj)))
+            travels = 2 + len(known.carried[obj]) / (1 + bool(self._context.catalog.uses_of(obj)))
             return travels * (1 + counts.get(("carried", obj), 0) + self._rng.random())
 
         obj = min(filter(self._archive.holding, known.carried), key=turn, default=0)
@@ -164,9 +165,11 @@ class Exploration:
         spot = min(
             spots, key=lambda s: (1 + known.counts.get(("varied", s), 0)) / self._richness(s)
         )
-        known.counts.put(("varied", spot), 1)
+        if is_pacing := rng.random() < _CHANCE_OF_PACING:  # a bare room has its turn too
+            spot = min(spots, key=lambda s: known.counts.get(("paced", s), 0))
+        known.counts.put(("paced" if is_pacing else "varied", spot), 1)
         rollout.start_from(self._archive.at(spot, rng))
-        if rng.random() < _CHANCE_OF_PACING:
+        if is_pacing:
             self._pace()
         actions = KnownActions(known, rollout, rng, 1)
         for _ in range(rng.choice((2, 4, 8))):
@@ -241,11 +244,12 @@ class Exploration:
         lane: int | None = None,
         is_kept: bool = True,
     ) -> bool:
-        """Try what each skill proposes up to a cost. Returns False if the position is lost."""
+        """Try what each skill proposes up to a cost. False if no move is likely to be survived."""
         rollout, sandbox, known = self._rollout, self._sandbox, self._known
         sandbox.spend(60)
         if sandbox.is_doomed():
-            return False
+            try_to_escape(self._context, known, rollout)
+            return sandbox.here.spot in known.escapes
         rollout.look_around()
         here, facts = sandbox.here, self._present_facts()
         known.visited.put((here.spot, self._lineage), facts)

@@ -9,7 +9,7 @@ from lantern.search.exploration.known_actions import KnownActions
 from lantern.search.exploration.rollout import Rollout
 from lantern.search.simulation.memory_diff import holds
 from lantern.search.state.knowledge import Knowledge
-from lantern.search.state.room_graph import Way
+from lantern.search.state.room_graph import Way, lacks_its_thing
 
 _TRIES, _FAILURES_FORGIVEN = 4, 6
 # What draws a line to a place.
@@ -50,12 +50,20 @@ class Navigator:
 
     def _take(self, way: Way) -> bool:
         (place, to, command), barred = way, self._known.barred
-        moved = self._rollout.walk(command, to) or self._open(way)
+        moved = self._rollout.walk(command, to)
+        if not moved and lacks_its_thing(command, self._sandbox.text) and self._is_anywhere(way):
+            self._shut |= self._rollout.graph.ways_by(command)
+            return False
+        moved = moved or self._open(way)
         if self._sandbox.here.place != to:
             barred.put((place, command), 1)
         elif barred.get((place, command), 0) > 1:
             barred.put((place, command), -1)
         return moved
+
+    def _is_anywhere(self, way: Way) -> bool:
+        """Whether its command leads to that place from many, and so names something carried."""
+        return sum(to == way[1] for _, to, _ in self._rollout.graph.ways_by(way[2])) > 2
 
     def _open(self, way: Way) -> bool:
         """Get up, or do what was done before the way first opened. If in vain, take it back."""

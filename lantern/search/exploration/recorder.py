@@ -5,7 +5,7 @@ import zlib
 from math import log2
 
 from lantern.common.game_commands import DIRECTION_WORDS
-from lantern.common.replies import is_from_a_library
+from lantern.common.replies import is_from_a_library, is_overloaded
 from lantern.common.verbs import READING
 from lantern.engine import replies
 from lantern.search.actions.candidates import Candidate, numbers_in
@@ -49,7 +49,7 @@ class Recorder:
                 known.walls.put(place, candidate.command, signature)
             if candidate.verb == "open {0}" and b"lock" in sandbox.text[:120]:
                 self._keep_refusal(candidate, signature, firm=True)
-            if candidate.verb == "take {0}" and replies.is_overloaded(sandbox.text):
+            if candidate.verb == "take {0}" and is_overloaded(sandbox.text.decode("latin-1")):
                 self._keep_refusal(candidate, signature, _IF_OVERLOADED, firm=True)
             if len(drawn_by) >= STOCK or sandbox.rejected(sandbox.text):
                 return False

@@ -13,6 +13,7 @@ from lantern.search.exploration.effects import classify
 from lantern.search.exploration.events import notice_event
 from lantern.search.exploration.novelty import NEW_EVENT, NEW_REPLY, Novelty
 from lantern.search.exploration.recorder import Recorder
+from lantern.search.exploration.rewards import identify_reward
 from lantern.search.simulation.memory_diff import holds
 from lantern.search.simulation.noise import sift_arrival
 from lantern.search.simulation.positions import is_question, room_of
@@ -111,6 +112,9 @@ class Rollout:
             return Result(candidate, text, signature, is_telling and is_unheard)
         action, facts = found
         sandbox.work += 40
+        if action.stop.gain > 0:
+            reward = identify_reward(sandbox, known, action.stop, facts, self.trail)
+            action = action._replace(stop=action.stop._replace(known_as=reward))
         if room_of(action.stop.to) == room_of(action.stop.place):
             self._recorder.hear(candidate, signature, action)
         value = self._record(action, facts, is_unheard)

@@ -1,15 +1,15 @@
 """Positions for an idea to start from: in a given room, with given things in hand."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from lantern.common.game_commands import DIRECTIONS
-from lantern.common.replies import is_absent
-from lantern.engine import replies
+from lantern.common.replies import is_absent, is_overloaded
 from lantern.search.context import SearchContext
-from lantern.search.routing.executor import Executor
+from lantern.search.ideas.cautious import CautiousExecutor
 from lantern.search.simulation.memory_diff import cell_of, holds
 from lantern.search.simulation.positions import Position, is_question, room_of
 from lantern.search.simulation.sandbox import Sandbox
@@ -18,7 +18,7 @@ from lantern.search.state.nodes import Node, make_node
 from lantern.search.state.plans import Plan, Stop, visit, without_travel
 from lantern.search.state.progress import SearchProgress
 
-_OF_EACH_SORT = 3
+_OF_EACH_SORT, _MOST_AIDS = 3, 2
 _MOST_DROPPED, _MOST_DOOMED, _MOST_UNMAPPED = 4, 200, 8
 
 
@@ -34,7 +34,7 @@ class Starts:
 
     def __init__(self, context: SearchContext, known: Knowledge, progress: SearchProgress) -> None:
         self._sandbox, self._known, self._progress = context.sandbox, known, progress
-        self._executor = Executor(context, known)
+        self._executor = CautiousExecutor(context, known)
         self._brought: dict[object, tuple[Start, Start | None]] = {}
         self.real = Start(self._sandbox.start, ())
 
@@ -70,6 +70,8 @@ class Starts:
         if key not in self._brought:
             laden = reduce(self.fetch, things, base)
             arrived = laden if room is None else self.walk(laden, room)
+            if arrived is None and room and self._travel_aids:
+                arrived = self.walk(reduce(self.fetch, (*self._travel_aids, *things), base), room)
             is_there = room_of(base.position.place) == room
             self._brought[key] = base, arrived or (base if is_there else None)
         return self._brought[key][1]
@@ -141,6 +143,15 @@ class Starts:
             if is_open and not (start.position.dark or sandbox.is_doomed()):
                 return start
         return self.real
+
+    @cached_property
+    def _travel_aids(self) -> list[tuple[int, ...]]:
+        """The things that can be carried and that the most ways name, as a magic lamp."""
+        known = self._known
+        named = Counter(w for row in known.ways.values() for _, way in row for w in way.split()[1:])
+        seen = ((known.sightings.get(obj), obj) for obj in known.carried)
+        uses = [(named[sighting.phrase.split()[-1]], obj) for sighting, obj in seen if sighting]
+        return [(obj,) for count, obj in sorted(uses)[-_MOST_AIDS:] if count]
 
     @cached_property
     def _ends_by_room(self) -> dict[int, list[Start]]:
@@ -235,7 +246,7 @@ class Starts:
         for count in range(min(len(spare), _MOST_DROPPED) + 1):
             commands = (*spare[:count], f"take {phrase}")
             end = self._play(start, tuple(Stop(place, command, place) for command in commands))
-            if not replies.is_overloaded(self._sandbox.text):
+            if not is_overloaded(self._sandbox.text.decode("latin-1")):
                 break
         return end
 

@@ -4,13 +4,13 @@ import re
 from typing import NamedTuple
 
 from lantern.common.game_commands import is_fair
-from lantern.engine import replies
+from lantern.common.replies import is_overloaded
 from lantern.search.context import SearchContext
 from lantern.search.simulation.memory_diff import holds
 from lantern.search.simulation.positions import Position
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.plans import ANYWHERE, THE_END, VISIT, Plan, Reward, Stop
-from lantern.search.state.room_graph import RoomGraph, Way
+from lantern.search.state.room_graph import RoomGraph, Way, lacks_its_thing
 
 _MOVE_WORK = 35
 _REPEATS, _WAITS, _DETOURS = 5, 15, 8
@@ -57,8 +57,13 @@ class Executor:
     def score(self, run: Execution) -> int:
         return (run.steps[-1].position if run.steps else self.sandbox.start).score
 
-    def play(self, plan: Plan, like: Execution = NOTHING_YET, limit: int = 1000) -> Execution:
-        """Play a plan, starting after whatever it has in common with an earlier run."""
+    def play(
+        self, plan: Plan, like: Execution = NOTHING_YET, limit: int = 1000, must_score: bool = False
+    ) -> Execution:
+        """Play a plan, starting after whatever it has in common with an earlier run.
+
+        With `must_score`, it ends at the first stop that fails to bring its points.
+        """
         same = 0
         while same < min(len(plan), len(like.plan)) and plan[same] == like.plan[same]:
             same += 1
@@ -81,6 +86,8 @@ class Executor:
                 ends += [len(self._steps)] * count
             else:
                 self._back_to(mark)
+                if must_score and plan[index].gain > 0:
+                    break
             index += count or 1
         return Execution(tuple(done), tuple(ends), tuple(self._steps))
 
@@ -105,7 +112,8 @@ class Executor:
             if self._worked(stop, before):
                 return 1
             same_reply = self.sandbox.text == heard and stop.command != "wait"
-            if same_reply or self.sandbox.here.place != before.place:
+            is_rejected = stop.command != "wait" and self.sandbox.rejected(self.sandbox.text)
+            if same_reply or is_rejected or self.sandbox.here.place != before.place:
                 break
             heard = self.sandbox.text
         self._back_to(mark)
@@ -114,7 +122,9 @@ class Executor:
 
     def _is_overloaded(self, stop: Stop) -> bool:
         there = stop.place == self.sandbox.here.place and stop.command.startswith("take ")
-        return there and self._refusal is stop and replies.is_overloaded(self.sandbox.text)
+        return (
+            there and self._refusal is stop and is_overloaded(self.sandbox.text.decode("latin-1"))
+        )
 
     def _make_lighter(self, stop: Stop, spare: list[Stop]) -> int:
         """Drop things that the plan has no more use for, until something can be picked up."""
@@ -152,7 +162,7 @@ class Executor:
         start, mark = self.sandbox.here.place, len(self._steps)
         shut: frozenset[Way] = frozenset()
         for _ in range(_DETOURS):
-            path = self.graph.path(start, goal, shut)
+            path = self._path(start, goal, shut)
             if path is None:
                 return False
             walked = 0
@@ -164,9 +174,13 @@ class Executor:
             blocked = next((way for way in path[walked:] if not self._take(way)), None)
             if blocked is None:
                 return True
-            shut |= {blocked}
+            fails_anywhere = blocked[2] == "wait" or lacks_its_thing(blocked[2], self.sandbox.text)
+            shut |= self.graph.ways_by(blocked[2]) if fails_anywhere else {blocked}
             self.sandbox.spend(40)
         return False
+
+    def _path(self, start: int, goal: int, shut: frozenset[Way]) -> list[Way] | None:
+        return self.graph.path(start, goal, shut)
 
     def _take(self, way: Way) -> bool:
         place, to, command = way
@@ -218,6 +232,8 @@ def _fuse(stops: Plan) -> str | None:
         return None
     parts = [match for stop in stops if (match := _FUSABLE.fullmatch(stop.command))]
     if len(parts) < len(stops) or len({part.group(1, 3) for part in parts}) > 1:
+        return None
+    if len({part[2] for part in parts}) < len(parts):
         return None
     if any(part[2].startswith("off ") or " from " in part[2] for part in parts):
         return None

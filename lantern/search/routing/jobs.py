@@ -1,5 +1,6 @@
 """The routing that is due: a recipe for each new reward, and a tour of as many as fit."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from random import Random
@@ -7,11 +8,11 @@ from random import Random
 from lantern.search.context import SearchContext
 from lantern.search.routing.annealing import Planner
 from lantern.search.routing.executor import Execution, Executor
-from lantern.search.routing.minimise import distil, shrink
+from lantern.search.routing.minimise import distil, prune
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.nodes import make_node
-from lantern.search.state.plans import Plan, Reward, without_travel
-from lantern.search.state.progress import SearchProgress
+from lantern.search.state.plans import Plan, Reward, verbatim
+from lantern.search.state.progress import SearchProgress, Tour
 
 Task = Callable[[Random], None]
 """Runs in a fork."""
@@ -32,7 +33,7 @@ class RoutingJobs:
         self._context, self._known, self._progress = context, known, progress
         self._distilled: dict[Reward, tuple[int, int]] = {}
         self._recipes_toured: dict[Reward, Plan] = {}
-        self._shortened_score = self._polished_score = 0
+        self._pruned: Counter[object] = Counter()
 
     def best_score(self) -> int:
         best = self._progress.best_tour()
@@ -57,6 +58,18 @@ class RoutingJobs:
         self._distilled.update({r: (len(trails[r]), rough.get(r, 0)) for r in chosen})
         return partial(self._make_recipes, chosen)
 
+    def next_pruning(self) -> Task | None:
+        """For the line with the most points, however long, and then for the best that fits."""
+        progress, best = self._progress, self._progress.best_tour()
+        richest = progress.richest.get(0)
+        is_richer = richest is not None and richest.score > self.best_score()
+        for tour in filter(None, (richest if is_richer else None, best)):
+            key = tour.score, len(tour.trail) <= progress.moves
+            if self._pruned[key] <= min(_MOST_RESUMPTIONS, progress.cut_short.get(key, 0)):
+                self._pruned[key] += 1
+                return partial(self._prune, tour, key)
+        return None
+
     def next_tour(self, in_vain: float) -> Task | None:
         """`in_vain` is the work since the tour last improved, as a share of the stage."""
         progress, best = self._progress, self._progress.best_tour()
@@ -64,13 +77,6 @@ class RoutingJobs:
             self._recipes_toured = dict(progress.recipes)
             return self._improve_tour
         is_crowded = best is not None and len(best.trail) > _CROWDED * progress.moves
-        richest = progress.richest.get(0)
-        if richest and richest.score > max(self._shortened_score, self.best_score()):
-            self._shortened_score = richest.score
-            return partial(self._shorten, richest.trail)
-        if best and best.score > self._polished_score:
-            self._polished_score = best.score
-            return partial(self._shorten, best.trail)
         if best is None or best.rewards.issuperset(progress.recipes):
             return None
         patience = _PATIENCE_IF_CROWDED if is_crowded else _PATIENCE_OTHERWISE
@@ -97,13 +103,21 @@ class RoutingJobs:
                 self._keep_end(("recipe", reward), _END_OF_RECIPE, run)
             progress.rough.put(reward, -1)
 
-    def _shorten(self, trail: Plan, rng: Random) -> None:
-        """Cut down the best trail as it stands, for rewards that resist being combined."""
+    def _prune(self, tour: Tour, key: object, rng: Random) -> None:
+        """Cut down a line as it stands, for rewards that resist being combined."""
         executor, planner = self._planner(rng)
-        run = max(executor.play(without_travel(trail)), executor.play(trail), key=executor.score)
-        score = executor.score(run)
+        progress = self._progress
+        progress.cut_short.put(key, 1)  # taken back below, if the work suffices
+        for plan in (tour.plan, tour.trail, verbatim(tour.trail)):
+            if executor.score(run := executor.play(plan)) >= tour.score:
+                break
+        exact = (r for r in tour.rewards if r in progress.recipes and not progress.rough.get(r))
+        needed = {stop.identity for reward in exact for stop in progress.recipes[reward]}
+        run = prune(executor, run, needed, progress.essential)
+        progress.richest.put(0, Tour(executor.score(run), 0, run.plan, run.trail, run.rewards))
         planner.record(run)
-        planner.record(shrink(executor, run, lambda other: executor.score(other) >= score))
+        progress.cut_short.put(key, executor.sandbox.is_spent - 1)
+        self._keep_end(("pruned", tour.score, len(run.steps)), _END_OF_TOUR, run)
 
     def _improve_tour(self, rng: Random) -> None:
         tours = self._progress.tours_by_merit()

@@ -22,7 +22,7 @@ def left_out(progress: SearchProgress, route: Plan, name: Callable[[int], str]) 
             why = "it does not fit the moves beside better ones"
         elif reward not in progress.recipes:
             why = "the way to it did not work a second time"
-        elif len(progress.recipes[reward]) > progress.moves - length:
+        elif len(trail) > progress.moves or len(progress.recipes[reward]) > progress.moves - length:
             why = "it takes too many moves"
         else:
             why = "no order was found in which it goes with the route's other rewards"

@@ -1,9 +1,10 @@
 """Routing, part two: boiling a long trail down to the stops that its reward needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 
 from lantern.search.routing.executor import Execution, Executor
+from lantern.search.simulation.delta_tables import Table
 from lantern.search.simulation.sandbox import OutOfWorkError
 from lantern.search.state.knowledge import Knowledge
 from lantern.search.state.plans import (
@@ -66,4 +67,35 @@ def shrink(executor: Executor, run: Execution, good: Callable[[Execution], bool]
             if size == 1 and len(run.plan) > before - 2:
                 break
             size = max(1, min(size // 2, len(run.plan) // 3))
+    return run
+
+
+def prune(
+    executor: Executor, run: Execution, needed: Container[object], essential: Table[object, None]
+) -> Execution:
+    """Delete from a tour the stops that no recipe needs: all at once, or else half by half.
+
+    One that proves to matter goes into `essential`, and is not in doubt again.
+    """
+    plan, score, gone = run.plan, executor.score(run), set[int]()
+    first = {stop.identity: index for index, stop in reversed(list(enumerate(plan)))}
+    doubtful = [
+        index
+        for index, stop in enumerate(plan)
+        if stop.gain <= 0 and (stop.identity, first[stop.identity] == index) not in essential
+        if stop.identity not in needed or first[stop.identity] != index
+    ]
+    groups = [doubtful] * bool(doubtful)
+    with suppress(OutOfWorkError):
+        while groups:
+            without = gone.union(group := groups.pop())
+            rest = tuple(stop for index, stop in enumerate(plan) if index not in without)
+            shorter = executor.play(rest, run, len(run.steps) + 1, must_score=True)
+            if len(shorter.steps) <= len(run.steps) and executor.score(shorter) >= score:
+                run, gone = shorter, without
+            elif half := len(group) // 2:
+                groups += [group[:half], group[half:]]
+            else:
+                identity = plan[group[0]].identity
+                essential.put((identity, first[identity] == group[0]), None)
     return run

@@ -1,9 +1,11 @@
 """A fork's emulator, as the search uses it: go to a position, try a command, see what changed."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 from lantern.common.game_commands import DIRECTION_WORDS, is_obscene, normalise
 from lantern.engine import replies, score_text
@@ -24,7 +26,7 @@ _INSTRUCTION_WORK = 0.0145
 _SAMPLE_EVERY = 499
 CHEAP = 81
 """The price up to which it pays to type more commands, and to let each run to its end."""
-_SPOT_CHECK = 16
+_SPOT_CHECK, _WATCHES_KEPT = 16, 12
 _NEVER_DULL = DIRECTION_WORDS | {"wait"}
 _DARK_HINT = re.compile(rb"[Dd]ark|pitch|see a thing|see anything")
 
@@ -38,6 +40,26 @@ class OutOfWorkError(Exception):
     """The batch has done its share."""
 
 
+class _Idle(NamedTuple):
+    """Pictures of the world before and after a turn in which nothing is done, and how it ends."""
+
+    before: bytes
+    after: bytes
+    prompt: int
+    score: int
+    place: int
+
+
+class _Watch(NamedTuple):
+    """What a turn spent looking has shown of a position."""
+
+    position: Position
+    idle: _Idle
+    look: bytes
+    is_doomed: bool
+    dice: object
+
+
 class Sandbox:
     """Plays commands from `here`. Only `keep` and `go` move `here`."""
 
@@ -49,7 +71,8 @@ class Sandbox:
         self.signature, self.rejected = self._classifier.signature, self._classifier.rejected
         self._before = ZMachine(game.emulator.memory)
         self._ignored = 0
-        self._idle_dice = game.emulator.dice
+        self._watched: deque[_Watch] = deque(maxlen=_WATCHES_KEPT)
+        self._idle_dice: object = game.emulator.dice
         self.text = b""
         """The reply to the latest command."""
 
@@ -63,7 +86,7 @@ class Sandbox:
         self._read_score = self.reader.scoring.read_quickly
         self.reprice()
         self._dirty = False
-        self._idle: tuple[bytes, bytes, int, int, int] | None = None
+        self._idle: _Idle | None = None
         turn = self.game.turn
         self.here = Position(
             self._emulator.snapshot(), 0, turn.score or 0, turn.dark, self._emulator.prompt
@@ -99,6 +122,7 @@ class Sandbox:
     def refresh_noise(self) -> None:
         for cell in islice(self.stats.noise, self._ignored, None):
             self.world.ignore(cell)
+            self._watched.clear()
         self._ignored = len(self.stats.noise)
         self._idle = None
 
@@ -198,7 +222,7 @@ class Sandbox:
     def side_effects(self) -> list[int]:
         """What the latest attempt changed, even if it led to another room."""
         before = self.world.picture_of(self.here.snapshot.ram)
-        idle = self._idle[1] if self._idle else before
+        idle = self._idle.after if self._idle else before
         return self.world.changes(self.world.picture(), before, idle)
 
     def position(self) -> Position:
@@ -318,35 +342,36 @@ class Sandbox:
         lost = [obj for obj in moved if obj not in gained and player in before.ancestors(obj)]
         return gained, lost, [obj for obj in moved if not now.parent(obj)]
 
-    def _at_rest(self) -> tuple[bytes, bytes, int, int, int]:
+    def _at_rest(self) -> _Idle:
         """What `_watch` gives if nothing happens by itself."""
         self.settle()
         before = self.world.picture()
-        return before, before, self._emulator.prompt, self.here.score, self.here.place
+        return _Idle(before, before, self._emulator.prompt, self.here.score, self.here.place)
 
     def is_unchanged(self) -> bool:
         """Whether the latest command has left the world as it was."""
         return self.world.picture() == self.world.picture_of(self.here.snapshot.ram)
 
-    def _watch(self) -> tuple[bytes, bytes, int, int, int]:
+    def _watch(self) -> _Idle:
         """Picture the world now, and after a turn spent only looking."""
+        watch = next((watch for watch in self._watched if watch.position is self.here), None)
+        if watch is None:
+            self._watched.appendleft(watch := self._spend_a_turn())
+        _, self._idle, self._look, self._is_doomed, self._idle_dice = watch
+        return watch.idle
+
+    def _spend_a_turn(self) -> _Watch:
         at_rest, here = self._at_rest(), self.here
-        before, _, prompt, _, _ = at_rest
-        self._is_doomed = False
         if here.place > ROOM_BITS:
-            self._look, self._idle = b"", at_rest
-            return self._idle
-        self._look = self.type("look")
-        self._idle_dice = self._emulator.dice
-        idle, score = self.world.picture(), self._score()
+            return _Watch(here, at_rest, b"", False, self._idle_dice)
+        look = self.type("look")
+        dice, after, score = self._emulator.dice, self.world.picture(), self._score()
         if any(self.ending()):
-            self._is_doomed = bool(self.here is not self.start and score <= here.score)
-            self._idle = at_rest
-        else:
-            self._idle = before, idle, prompt, score, self._place()
-            if idle != before and self._idle[4] == here.place:
-                self._notice_restless(self.world.changes(idle, before, before))
-        return self._idle
+            return _Watch(here, at_rest, look, here is not self.start and score <= here.score, dice)
+        idle = at_rest._replace(after=after, score=score, place=self._place())
+        if after != idle.before and idle.place == here.place:
+            self._notice_restless(self.world.changes(after, idle.before, idle.before))
+        return _Watch(here, idle, look, False, dice)
 
     def _notice_restless(self, facts: list[int]) -> None:
         """What takes many values by itself, such as a clock, is noise."""

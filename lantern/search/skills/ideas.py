@@ -13,6 +13,7 @@ from lantern.common.replies import (
     is_stock_refusal,
     says_done,
 )
+from lantern.common.verbs import READING
 from lantern.engine.replies import readable
 from lantern.search.actions.candidates import Candidate, naming
 from lantern.search.actions.objects import Thing
@@ -30,6 +31,7 @@ _BETWEEN_THINGS = re.compile(
     r",| (?:and|with|using|in|into|inside|on|onto|to|at|from|under|over|behind|through|across) "
 )
 _TAKING = re.compile(r"(take|get|grab) (?!(off|on|in|out|up|down)\b)")
+_ASIDES = re.compile(r"^(\([^()\n]*\)\s+)+")
 _CURT = 45
 # The cost of trying an idea again, and what changes it.
 _RETRY, _IF_TELLING, _IF_PLACED, _IF_UNSEEN = 1.5, -2.0, -1.5, 1.5
@@ -89,7 +91,8 @@ class IdeaIndex:
                 objects = self._fitting(part)
                 portable = tuple(obj for obj in objects if obj in known.carried)
                 places = [p for obj in objects for p in self._rooms_with(obj)]
-                places = places or self._scenery.get(part[-1], [])
+                if not portable:
+                    places += self._scenery.get(part[-1], [])
                 has_unseen |= not (places or number)
                 words += part[-1:] if places and not number else []
                 if not order and _TAKING.match(normalise(command)):
@@ -103,7 +106,20 @@ class IdeaIndex:
                 if places:
                     rooms = [r for r in rooms if r in places or r == room] or rooms or places
         rooms += namesakes if rooms and not room else []  # fixed things, called as a portable is
-        return Needs((*words,), (*dict.fromkeys(things),), (*dict.fromkeys(rooms),), has_unseen)
+        rooms = sorted(
+            dict.fromkeys(rooms), key=lambda r: (r != room, self._refusal_cost(r, words))
+        )
+        return Needs((*words,), (*dict.fromkeys(things),), (*rooms,), has_unseen)
+
+    def _refusal_cost(self, room: int, words: list[str]) -> float:
+        """The lower, the more plainly a thing so called is an obstacle in a room."""
+        costs = (
+            refusal.cost
+            for refusal in self._known.open_refusals(room)
+            if (target := refusal.candidate.target).phrase
+            if not self._words_for(target.obj, target.phrase).isdisjoint(words)
+        )
+        return min(costs, default=float("inf"))
 
     def _parts(self, command: str) -> list[list[str]]:
         """For each thing that must be at hand, its words. What is said or asked about need not."""
@@ -169,10 +185,10 @@ class Ideas(Skill):
 
     def _cost(self, idea: Idea) -> float:
         needs, record = self._index.needs[idea], best_record(self.known, idea)
-        is_telling = is_obstacle(self.known, record)
+        is_telling = is_obstacle(self.known, idea, record)
         is_unseen = needs.has_unseen and record.is_rejected
         cost = _RETRY + _IF_TELLING * is_telling + _IF_PLACED * bool(needs.rooms)
-        return cost + _IF_UNSEEN * is_unseen
+        return cost + _IF_UNSEEN * (is_unseen or is_unforeseen(record))
 
 
 def as_candidate(
@@ -185,8 +201,8 @@ def as_candidate(
 
 def idle_verdict(known: Knowledge, signature: int, reply: bytes) -> Verdict:
     """For a command that was not seen to change anything. It may have, unless it was refused."""
-    text = readable(reply)
-    is_stock = is_refusal(text) or is_dull(text) or is_from_a_library(text.partition("\n")[0])
+    text = _ASIDES.sub("", readable(reply))
+    is_stock = is_refusal(text) or is_dull(text) or is_from_a_library(text)
     is_own = known.is_rare(signature) and not is_stock_refusal(text)
     return "no change seen" if is_own or (len(text) > _CURT and not is_stock) else "nothing"
 
@@ -212,7 +228,10 @@ def record_of(known: Knowledge, result: Result, place: int) -> IdeaRecord:
     else:
         verdict = "new thing" if is_news and action.kind is Kind.TAKE else "changed something"
     is_news &= is_rare or action.kind not in (Kind.DROP, Kind.STOW, Kind.UNDO, Kind.HARM)
-    return IdeaRecord(verdict, place, result.text, is_news, stop.gain, stop.identity)
+    uses_up = action.kind in (Kind.DROP, Kind.STOW, Kind.HARM, Kind.TRADE)
+    return IdeaRecord(
+        verdict, place, result.text, is_news, stop.gain, stop.identity, uses_up=uses_up
+    )
 
 
 def best_record(known: Knowledge, idea: Idea) -> IdeaRecord:
@@ -224,9 +243,20 @@ def best_record(known: Knowledge, idea: Idea) -> IdeaRecord:
     return record
 
 
-def is_obstacle(known: Knowledge, record: IdeaRecord) -> bool:
-    """Whether an idea has drawn words written for it, and so may work another time."""
-    return record.verdict in ("no change seen", "died") and known.is_rare(record.signature)
+def is_obstacle(known: Knowledge, idea: Idea, record: IdeaRecord) -> bool:
+    """Whether an idea was refused in words written for it, and so may work another time."""
+    is_refused = record.verdict in ("no change seen", "died") and known.is_rare(record.signature)
+    return is_refused and not is_reading(idea)
+
+
+def is_reading(idea: Idea) -> bool:
+    return all(normalise(command).partition(" ")[0] in READING for command in idea[1])
+
+
+def is_unforeseen(record: IdeaRecord) -> bool:
+    """Whether an idea has drawn only the library's reply, as most wrong ones do."""
+    reply = _ASIDES.sub("", readable(record.text[:300]))
+    return record.verdict == "nothing" and is_from_a_library(reply)
 
 
 def note_result(known: Knowledge, idea: Idea, record: IdeaRecord, result: Result) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lantern.engine import replies
+from lantern.common.replies import is_overloaded
 from lantern.search.actions.candidates import Candidate
 from lantern.search.actions.objects import Thing
 from lantern.search.skills.base import Proposal, Situation, Skill
@@ -73,18 +73,26 @@ class Refusals(Skill):
         if not once("remedies", at.place, command, *(thing.obj for thing in at.held)):
             return
         others = [thing for thing in at.held if thing.phrase not in command]
-        for thing in self.context.finder.named_in(f"- {refusal.reply.replace('.', ' ')}", others):
+        for thing in self._blamed(refusal, others):
             for verb in _PUTTING_RIGHT:
                 if self.known.once(("remedy", at.place, command, verb, thing.obj)):
                     yield Proposal([refusal.candidate], [_on(verb, thing)])
         key, ceiling = ("shed", at.place, command), at.ceiling - _SHEDDING
-        if replies.is_overloaded(refusal.reply.encode()) and refusal.firm:
+        if is_overloaded(refusal.reply) and refusal.firm:
             if once(key, len(others)):
                 yield Proposal([refusal.candidate], self._shedding(others, keeps_light=True))
         elif _ENCUMBERED.search(refusal.reply) and self.tried.is_due(
             key, refusal.cost + 1, ceiling + 1
         ):
             yield Proposal([refusal.candidate], self._shedding(others, self.rng.random() < 0.5))
+
+    def _blamed(self, refusal: Refusal, things: list[Thing]) -> list[Thing]:
+        """Those that a refusal names, other than by repeating the command's own things."""
+        finder, (_, _, target, tool) = self.context.finder, refusal.candidate
+        repeated = finder.words_for(target.obj) | finder.words_for(tool.obj)
+        words = refusal.reply.lower().replace(".", " ").split()
+        own = (word for word in words if self.sandbox.story.key(word) not in repeated)
+        return finder.named_in(" ".join(["-", *own]), things)
 
     def _shedding(self, things: list[Thing], keeps_light: bool) -> Iterator[Candidate]:
         known = self.known

@@ -19,6 +19,8 @@ class IdeaRecord(NamedTuple):
     identity: object = None
     """Of the stop that it made, if it changed anything."""
     signature: int = 0
+    uses_up: bool = False
+    """It lets go of something, or destroys it."""
     failed_step: str = ""
     """Of an idea of several steps, the first that the parser turned down."""
 

@@ -9,7 +9,7 @@ from lantern.search.actions.candidates import Candidate
 from lantern.search.actions.objects import Thing
 from lantern.search.simulation.delta_tables import Index, Table, Tables
 from lantern.search.state.idea_records import Idea, IdeaRecord, more_telling
-from lantern.search.state.plans import Plan, Stop, shorter
+from lantern.search.state.plans import Plan, Reward, Stop, shorter
 
 COMMON = 3
 """A reply that this many things have drawn was not written for any one of them."""
@@ -123,10 +123,14 @@ class Knowledge(Tables):
         """The stops that a recipe needs, or that worked after being refused."""
         self.lights: Table[int, None] = Table()
         """Facts that have ended darkness."""
+        self.escapes: Table[int, None] = Table()
+        """The places where a move has been survived when an idle turn would have killed."""
         self.gambles: Table[object, None] = Table()
         """The stops whose success is up to the dice."""
         self.scoring: Index[int, tuple[str, str], None] = Index()
         """By place, the templates that have brought points, each with its target."""
+        self.rewards: Table[object, Reward] = Table()
+        """By each mark that tells one from the others."""
 
         # What does not work yet
         self.heard: Index[int, object, None] = Index()

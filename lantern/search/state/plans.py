@@ -25,6 +25,8 @@ class Stop(NamedTuple):
     """It acts on something carried, so it may work anywhere."""
     remark: int = 0
     """The signature of its reply, where nothing else tells its points from others."""
+    known_as: Reward | None = None
+    """The reward that exploration has found its points to be."""
 
     @property
     def moves(self) -> bool:
@@ -37,6 +39,8 @@ class Stop(NamedTuple):
 
     @property
     def reward(self) -> Reward:
+        if self.known_as and self.known_as[0] == self.gain:
+            return self.known_as
         if self.fact and not self.moves:
             return self.gain, 0, self.fact
         return self.gain, self.to, -self.remark

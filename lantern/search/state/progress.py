@@ -50,6 +50,10 @@ class SearchProgress(Tables):
         """The least that has to be done for each reward."""
         self.rough: Table[Reward, int] = Table(add)
         """How often the work on each recipe has been cut short."""
+        self.essential: Table[object, None] = Table()
+        """The stops that a tour could not do without, though they are in no recipe."""
+        self.cut_short: Table[object, int] = Table(add)
+        """How often the pruning of each line has been cut short."""
         self.misfits: Table[Reward, int] = Table(add)
         """How often each reward has failed to go into a tour."""
         self.tours: Table[frozenset[Reward], Tour] = Table(_better_tour)

@@ -2,11 +2,17 @@
 
 from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.common.paths import shortest_paths
+from lantern.common.replies import is_absent
 from lantern.search.state.knowledge import Knowledge
 
 FAR = 999
 Way = tuple[int, int, str]
 """From, to, and the command."""
+
+
+def lacks_its_thing(command: str, reply: bytes) -> bool:
+    """Whether a way has failed for want of something that its command names."""
+    return " " in command and is_absent(reply[:120].decode("latin-1").lstrip())
 
 
 class RoomGraph:
@@ -24,11 +30,19 @@ class RoomGraph:
             )
             self._out[place] = [(place, to, command) for to, command in plainest_first]
         self._found: dict[tuple[int, frozenset[Way]], dict[int, tuple[Way, ...]]] = {}
+        self._by_command: dict[str, frozenset[Way]] = {}
         self._distances: dict[int, dict[int, int]] = {}
 
     def path(self, start: int, goal: int, shut: frozenset[Way] = frozenset()) -> list[Way] | None:
         path = self._paths(start, shut).get(goal)
         return None if path is None else list(path)
+
+    def ways_by(self, command: str) -> frozenset[Way]:
+        """From every place, as rubbing a lamp may lead somewhere from any room."""
+        if command not in self._by_command:
+            ways = (way for row in self._out.values() for way in row if way[2] == command)
+            self._by_command[command] = frozenset(ways)
+        return self._by_command[command]
 
     def distances(self, start: int) -> dict[int, int]:
         if start not in self._distances:

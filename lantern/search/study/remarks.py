@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lantern.common.game_commands import DIRECTION_WORDS
-from lantern.common.replies import is_stock_refusal
+from lantern.common.replies import is_overloaded, is_stock_refusal
 from lantern.common.text import clip
 from lantern.common.verbs import READING
 from lantern.engine import replies
@@ -174,7 +174,7 @@ class Remarks:
         is_way, verb = command in DIRECTION_WORDS, command.partition(" ")[0]
         if self._is_solved(home, refusal) or refusal.signature in self._overcome:
             return None
-        if replies.is_overloaded(reply.encode()) and verb == "take":
+        if is_overloaded(reply) and verb == "take":
             return None
         if verb in READING or self._is_beside_the_point(command, refusal.reply):
             return None

@@ -13,8 +13,8 @@ from lantern.search.context import SearchContext
 from lantern.search.exploration.archive import Archive
 from lantern.search.exploration.rollout import Rollout
 from lantern.search.ideas.rewording import Rewording, rejection
-from lantern.search.ideas.rounds import pick_up
 from lantern.search.ideas.starts import Start, Starts
+from lantern.search.ideas.tries import pick_up
 from lantern.search.results import Attempt, ExperimentRequest
 from lantern.search.simulation.positions import is_question, room_of
 from lantern.search.skills.ideas import idle_verdict, is_by_the_way
