@@ -20,6 +20,7 @@ from evaluation.output.markdown import escaped, table
 from evaluation.output.tables import UNKNOWN, interval, number, words
 from evaluation.planning.suites import PAPER_GAMES, TUNED_GAMES
 from evaluation.scoring.stats import estimate, mean, normalised
+from lantern.common.text import count
 from lantern.errors import LanternError
 from lantern.views.charts import Point, comparison_chart
 
@@ -107,8 +108,8 @@ def _summary(columns: Sequence[Column], games: Sequence[str], published: bool = 
         ]
         for column in columns
     ]
-    heads = ["Agent", "Look-ahead", "Model", f"Mean of {len(games)} games", "95% interval"]
-    heads += ["Code read", "Effort", "Moves", "Seeds a game", "Finished"]
+    heads = ["Agent", "Look-ahead", "Model", f"Mean of {count(len(games), 'game')}"]
+    heads += ["95% interval", "Code read", "Effort", "Moves", "Seeds a game", "Finished"]
     for key, (name, regime) in PUBLISHED.items() if published else ():
         row = [name, regime, "", _mean_share(_published_shares(key, games).values())]
         rows.append(row + [""] * (len(heads) - len(row)))

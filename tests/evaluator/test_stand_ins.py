@@ -3,7 +3,7 @@
 import json
 
 from evaluation.benchmarks.stand_ins.players import HintingPlayer, bag, solver
-from evaluation.benchmarks.stand_ins.tables import StandInRun, gap_closed
+from evaluation.benchmarks.stand_ins.tables import StandInRun, table
 from evaluation.benchmarks.stand_ins.walkthrough import PuzzleStep, Walkthrough, read_walkthrough
 from lantern.engine.library import read_story
 
@@ -37,13 +37,17 @@ def test_the_bag_has_no_directions_and_the_solver_goes_on_past_a_failed_step():
     )
 
 
-def test_the_gap_is_summed_in_shares_of_the_maximum_where_the_walkthrough_is_ahead():
-    games = {"a": (10, 0, 5, 10), "b": (100, 50, 50, 100), "c": (10, 8, 10, 2)}
+def test_the_gap_is_where_the_walkthrough_is_ahead_and_losses_elsewhere_are_shown_too():
+    games = {"a": (10, 0, 5, 10), "b": (100, 50, 50, 100), "c": (10, 8, 10, 2), "d": (10, 9, 1, 9)}
+    costs = dict.fromkeys(["calls", "tokens", "simulated_commands", "cpu_seconds"], 0)
     results = [
         StandInRun.model_construct(
-            game=game, stand_in=name, score=score, max_score=most, walkthrough=best
+            game=game, stand_in=name, score=score, max_score=most, walkthrough=best, **costs
         )
         for game, (most, alone, helped, best) in games.items()
         for name, score in (("alone", alone), ("hinter", helped))
     ]
-    assert gap_closed(results, "hinter", games) == 0.5 / 1.5
+    rows = [row.split("|") for row in table(results, {"all": [*games]}).splitlines()]
+    hinter = {row[1].strip(): row[-2].strip() for row in rows}
+    assert hinter["Gap closed, all"] == "33%"  # 0.5 of 1.5
+    assert hinter["Less losses elsewhere, all"] == "-20%"  # 0.5 less 0.8, of 1.5

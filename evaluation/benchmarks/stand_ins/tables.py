@@ -32,8 +32,13 @@ class StandInRun(Record):
     stop_reason: str
 
 
-def gap_closed(results: Sequence[StandInRun], stand_in: str, games: Iterable[str]) -> float | None:
-    """Summed in normalised points, over the games in which the walkthrough is ahead."""
+def gap_closed(
+    results: Sequence[StandInRun], stand_in: str, games: Iterable[str], less_losses: bool
+) -> float | None:
+    """Summed in normalised points, over the games in which the walkthrough is ahead.
+
+    `less_losses` takes off the points by which the stand-in is behind "alone" in the other games.
+    """
     by_run = {(result.game, result.stand_in): result for result in results}
     closed = gap = 0.0
     for game in games:
@@ -41,6 +46,8 @@ def gap_closed(results: Sequence[StandInRun], stand_in: str, games: Iterable[str
         if alone and helped and alone.walkthrough > alone.score:
             closed += (helped.score - alone.score) / alone.max_score
             gap += (alone.walkthrough - alone.score) / alone.max_score
+        elif alone and helped and less_losses:
+            closed -= max(0, alone.score - helped.score) / alone.max_score
     return closed / gap if gap else None
 
 
@@ -58,10 +65,14 @@ def table(results: Sequence[StandInRun], groups: Mapping[str, Sequence[str]]) ->
         scores = (str(run.score) if (run := by_run.get((game, name))) else "" for name in names)
         rows.append([game, str(any_run.max_score), str(any_run.walkthrough), *scores])
     for label, games in groups.items():
-        shares = [None if name == ALONE else gap_closed(results, name, games) for name in names]
-        if any(share is not None for share in shares):
-            cells = ("" if share is None else f"{share:.0%}" for share in shares)
-            rows.append([f"Gap closed, {label}", "", "", *cells])
+        for measure, less_losses in (("Gap closed", False), ("Less losses elsewhere", True)):
+            shares = [
+                None if name == ALONE else gap_closed(results, name, games, less_losses)
+                for name in names
+            ]
+            if any(share is not None for share in shares):
+                cells = ("" if share is None else f"{share:.0%}" for share in shares)
+                rows.append([f"{measure}, {label}", "", "", *cells])
     columns = [[result for result in results if result.stand_in == name] for name in names]
     for label, cell in {
         "Mean share of the maximum": lambda c: (
