@@ -39,7 +39,7 @@ Command = Annotated[str, Field(description='One command, such as "north" or "tak
 @mcp.tool(annotations=WRITES)
 async def play_action(action: Command) -> ToolResult:
     """Play one command in the game. Costs a move."""
-    move = await host.use(lambda game: game.play_with_status(action))
+    move = await host.use(lambda game: game.play(action))
     return answer(wording.move(move), move)
 
 

@@ -18,7 +18,7 @@ class Record(BaseModel):
 
 
 class Move(Record):
-    """The result of `peek_action` (as if played) or `new_game` (the opening)."""
+    """The result of `play_action`, `peek_action` (as if played) or `new_game` (the opening)."""
 
     action: str
     text: str
@@ -108,12 +108,6 @@ class Status(Record):
     """Why `score` is not what Jericho reads, or not what the story states, if that is so."""
     practice: bool = False
     """All this is of the practice copy."""
-
-
-class PlayedMove(Move):
-    """The result of `play_action`: the move, and the status after it, without suggestions."""
-
-    status: Status
 
 
 class Effect(Record):

@@ -209,8 +209,6 @@ async def overlap(plan: SoakPlan) -> Findings:
         played.sort(key=lambda pair: (pair[1]["moves"], not pair[1]["typed"]))
         await server.call("new_game", game="zork1")
         singly = await transcript(server, [command for command, _ in played])
-    for move in filter(None, (*singly, *(move for _, move in played))):
-        del move["status"]["simulated_commands"]  # only the first game had peeks
     changed = sum(move != pair[1] for move, pair in zip(singly, played, strict=True))
     yield bool(played) and not changed, f"{len(played)} overlapping moves; changed: {changed}"
 

@@ -11,7 +11,7 @@ from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.agent.rules import objection_to
 from lantern.agent.tools import ToolAnswer, ToolRefused
-from lantern.protocol import Move, PlayedMove, Status
+from lantern.protocol import Move, Status
 from lantern.study_protocol import Experiment, IdeaBatch
 
 STALL_LIMIT = 25
@@ -117,10 +117,9 @@ class Episode:
             except ToolRefused as error:
                 refusal, answer = str(error), ToolAnswer(str(error), None)
         decision = decision.model_copy(update={"refusal": refusal})
-        if decision.action is not None:
-            after = answer.read(PlayedMove).status
-            return [self._step(decision, answer.text, answer.read(Move), after)]
         after = await tools.status(suggest=False)
+        if decision.action is not None:
+            return [self._step(decision, answer.text, answer.read(Move), after)]
         if decision.tool == "experiment" and not refusal:
             return [self._step(decision, answer.text, None, after, answer.read(Experiment))]
         if decision.tool == "try_each" and not refusal:

@@ -15,7 +15,7 @@ from lantern.engine.process import Engine
 from lantern.engine.story import Story
 from lantern.engine.turn import GameTurn, Scene
 from lantern.errors import LanternError
-from lantern.protocol import Inventory, Memory, Move, PlayedMove, Status
+from lantern.protocol import Inventory, Memory, Move, Status
 from lantern.search import jobs
 from lantern.server.notebook import Notebook
 from lantern.server.records import Conditions
@@ -87,9 +87,6 @@ class Playthrough:
         if self.latest.game_over:
             back = "undo to take back the last move, or " * (self.simulator.level == "search")
             raise LanternError(f"GAME OVER: the game has ended. Call {back}new_game to play again.")
-
-    def play_with_status(self, action: str) -> PlayedMove:
-        return PlayedMove(**dict(self.play(action)), status=self.status(suggest=False))
 
     def peek(self, action: str) -> Move:
         if pointer := self._pointer_to_tool(action):

@@ -15,7 +15,6 @@ def test_every_tool_answers_for_the_copy_and_no_real_move_is_spent(serve, soluti
     assert call("begin_practice")["practice"]
     move = call.play(*solution[1:4])
     assert (move["practice"], move["score"], move["moves"]) == (True, 5, 4)
-    assert move["status"] | {"said": ""} == call("status", suggest=False) | {"said": ""}
     assert "lantern" in call("inventory")["said"]
     assert len(call("get_map")["rooms"]) == 3
     call("add_knowledge", fact="The lantern is in the chest.")
@@ -34,7 +33,7 @@ def test_a_death_in_the_copy_is_taken_back(serve):
     death = call.play("east")
     assert (death["died"], death["taken_back"], death["game_over"]) == (True, True, False)
     assert "GAME OVER" not in death["said"]
-    assert (death["status"]["loc_id"], death["moves"]) == (before["loc_id"], 3)
+    assert (death["loc_id"], death["moves"]) == (before["loc_id"], 3)
     assert call.play("west")["moved"]
 
 

@@ -221,5 +221,5 @@ def test_a_save_remembers_the_most_lookahead_that_its_game_had(serve):
     helped.play("north")
     blind = serve(companion=True, lookahead="none")
     assert "at look-ahead search" in blind("restore_game")["said"]
-    assert blind.play("west")["status"]["simulated_commands"] == 1
+    assert blind("status")["simulated_commands"] == 1
     assert blind("save_game")["conditions"]["lookahead"] == "search"

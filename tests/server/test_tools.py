@@ -9,12 +9,14 @@ from fastmcp.exceptions import ToolError
 
 def test_only_the_last_move_says_game_over_and_the_winner_still_has_things(serve, solution):
     call = serve(lookahead="none")
-    moves = [call.play(command) for command in solution]
+    moves = [call.play(command) for command in solution[:-1]]
+    before = call("inventory")["items"]
+    moves.append(call.play(solution[-1]))
     assert moves[3]["said"].endswith("[Score: 5 | Moves: 4]")
     assert moves[-1]["said"].endswith(f"[Score: 100 | Moves: {len(solution)}]\nGAME OVER")
     assert sum("GAME OVER" in move["said"] for move in moves) == 1
     held = call("inventory")["items"]
-    assert len(held) == len(moves[-2]["status"]["inventory"])
+    assert len(held) == len(before)
     assert any("lantern" in thing for thing in held)
     with pytest.raises(ToolError, match="Call new_game"):
         call.play("look")
