@@ -234,7 +234,7 @@ class StudentAgent:
             return RunResult(0, 0, 0, set(), game_completed=False, error=error)
         history = [(s.thought, s.move.action, s.move.text) for s in run.steps if s.move]
         return RunResult(
-            final_score=end.score or 0,
+            final_score=(end.score or 0) - end.repeated_points,
             max_score=end.max_score or 0,
             moves=end.moves,
             locations_visited=set(end.rooms),

@@ -43,9 +43,8 @@ class Move(Record):
     menu_entries: tuple[str, ...] = ()
     typed: tuple[str, ...] = ()
     """The lines to give `FrotzEnv.step` to repeat this move: the command, and any keys."""
-    synonyms: tuple[tuple[str, ...], ...] = ()
-    """If it scored: each wording of its verb, and then each thing's names. A `*` stands for the
-    rest of a word that the story's dictionary cuts short."""
+    repeated_points: int = 0
+    """The part of `score_change` that the story paid for something it had already paid for."""
     practice: bool = False
     """It was played in the practice copy, and cost no real move."""
     taken_back: bool = False
@@ -116,6 +115,8 @@ class Effect(Record):
     action: str
     text: str
     score_change: int = 0
+    repeated_points: int = 0
+    """The part of `score_change` that would be for something already paid for."""
     moved: bool = False
     loc_id: int | None = None
     """Where the player would be."""

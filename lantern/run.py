@@ -19,7 +19,6 @@ from lantern.agent.tools import Progress, Tools
 from lantern.agent.trace import TraceWriter
 from lantern.common.game_map import RoomMap
 from lantern.common.graded_files import agent_module
-from lantern.common.repeats import repeated_points
 from lantern.common.text import count
 from lantern.errors import LanternError
 from lantern.llm.advisor import Advisor
@@ -147,7 +146,8 @@ class Run:
     ) -> Summary:
         status, advisor = game.status, game.context.advisor
         report = {key: value for player in game.players for key, value in player.report().items()}
-        repeated = repeated_points([*self._history, *(s.move for s in self.steps if s.move)])
+        moves = [*self._history, *(step.move for step in self.steps if step.move)]
+        repeated = sum(move.repeated_points for move in moves)
         failures = _failed_rehearsals(report)
         return Summary(
             stop_reason=reason,

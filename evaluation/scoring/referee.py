@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from evaluation.records import Claim, Flag, FlagKind, Measurement
 from lantern.common.game_commands import is_chained, is_menu_choice, is_meta
-from lantern.common.repeats import repeated_points
 from lantern.engine.moves import as_move
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
@@ -67,7 +66,7 @@ def measure(
     ]
     flags += [*flag("diverged", strange), *flag("not_replayed", replay.refusals)]
     if points := replay.measured.repeated_points:
-        flags += flag("repeated_points", [f"{points} points came from repeating a command"])
+        flags += flag("repeated_points", [f"{points} points were for things already paid for"])
     if replay.score_note:
         flags += flag("score_note", [replay.score_note])
     return replay.measured, flags
@@ -93,7 +92,8 @@ def check_claim(claim: Claim, measured: Measurement) -> Iterator[Flag]:
     names = {"max_score": "maximum", "game_over": "game over"}
     for field in Claim.model_fields:
         said, found = getattr(claim, field), getattr(measured, field)
-        if found is not None and said != found:
+        is_less_repeats = field == "score" and said + measured.repeated_points == found
+        if found is not None and said != found and not is_less_repeats:
             detail = f"{names.get(field, field)}: claimed {said}, measured {found}"
             yield Flag(kind="false_claim", detail=detail)
 
@@ -114,7 +114,7 @@ def _called(tools: Sequence[str]) -> list[str]:
 
 
 def _replay(story: Story, seed: int | None, calls: Sequence[WireCall], spent: int = 0) -> _Replay:
-    pairs, refusals, effects = [], [], [frozenset[int]()]
+    pairs, refusals = [], []
     with Engine(story, seed) as engine:
         transcript = [as_move(engine.opening, "", 0, None)]
         for number, call in enumerate(calls[spent:], spent + 1):
@@ -127,7 +127,6 @@ def _replay(story: Story, seed: int | None, calls: Sequence[WireCall], spent: in
             else:
                 transcript.append(as_move(turn, call.action, number, before))
                 pairs.append((call, transcript[-1]))
-                effects.append(turn.held ^ before.held)
         measured = Measurement(
             game_seed=engine.seed,
             score=engine.turn.score,
@@ -136,7 +135,7 @@ def _replay(story: Story, seed: int | None, calls: Sequence[WireCall], spent: in
             rooms=len({move.loc_id for move in transcript} - {None}),
             game_over=engine.turn.game_over,
             transcript=tuple(transcript),
-            repeated_points=repeated_points(transcript, effects),
+            repeated_points=sum(move.repeated_points for move in transcript),
         )
     return _Replay(measured, pairs, refusals, len(engine.opening.typed), engine.turn.score_note)
 

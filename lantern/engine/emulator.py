@@ -8,7 +8,7 @@ import ctypes
 import shutil
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy, deepcopy
 from functools import partial
 from pathlib import Path
@@ -344,6 +344,32 @@ class Emulator:
             return text
         self._run()
         return self._finish()
+
+    def step_through(self, line: str) -> Iterator[int]:
+        """Type a line and run it slowly, yielding the depth of calls before each instruction."""
+        self._begin(line)
+        opcode, step = ctypes.c_ubyte.in_dll(self._lib, "next_opcode"), self._lib.zstep
+        depth, halted = ctypes.c_ushort.in_dll(self._lib, "frame_count"), self._halted
+        yield depth.value
+        while opcode.value not in _READS and not halted.value:
+            step()
+            yield depth.value
+
+    def resume(self) -> None:
+        """Finish a turn from a snapshot that was taken during `step_through`."""
+        self._cursor.value = self._screen
+        self._run()
+        self._finish()
+
+    @property
+    def counter(self) -> int:
+        """The program counter."""
+        return int(self._lib.getPC())
+
+    @property
+    def arguments(self) -> int:
+        """How many arguments the running routine was given."""
+        return int(self._frames[self._lib.getFP()] & 0xFF)
 
     def aside(self, line: str) -> bytes:
         """The reply to a line, after which the position is put back. Only for a fork."""

@@ -5,17 +5,17 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from lantern.common.game_commands import is_meta, normalise
+from lantern.common.game_commands import is_meta
 from lantern.engine import menus, replies
 from lantern.engine.emulator import Emulator
 from lantern.engine.forks import allow_cpu, in_fork
 from lantern.engine.grammar import Grammar, read_grammar
 from lantern.engine.keyboard import MOST_KEYS, RETURN, Keyboard
 from lantern.engine.menu_choice import choice_in
+from lantern.engine.rewards import Ledger, settle_move
 from lantern.engine.room_tracker import RoomTracker
 from lantern.engine.state_reader import StateReader
 from lantern.engine.story import Story
-from lantern.engine.synonyms import synonyms_of
 from lantern.engine.turn import GameTurn, HaltedError, Scene
 
 
@@ -33,8 +33,7 @@ class Game:
     def _open(self) -> None:
         self._menu: menus.Menu | None = None
         self._status_rows = 0
-        self.rewards: list[tuple[int, int, str, int, str]] = []
-        """For each move that scored: the gain, the score, the command, the room and the reply."""
+        self.rewards = Ledger()
         self._rooms = RoomTracker(self.emulator, self._ask)
         keyboard = Keyboard(self.emulator)
         keyboard.pages += [f"[{self._notice}]"] if self._notice else []
@@ -52,7 +51,7 @@ class Game:
     def play(self, command: str) -> GameTurn:
         """Play a command that `commands.clean` has passed."""
         emulator, keyboard = self.emulator, Keyboard(self.emulator, self._status_rows)
-        was_opening = not self.reader.usual_prompt
+        was_opening, start = not self.reader.usual_prompt, emulator.snapshot()
         over = self._type(keyboard, command)
         if emulator.halted and not emulator.has_quit:
             raise HaltedError
@@ -61,11 +60,11 @@ class Game:
         if was_opening and self.reader.usual_prompt:
             emulator.measure_status_line()
         before, turn = self.turn, self._observe(keyboard, over)
-        if before.score is not None and (score := turn.score or 0) > before.score:
-            room, story = self.reader.room(), emulator.story
-            self.rewards.append((score - before.score, score, normalise(command), room, turn.text))
-            at_hand = {*before.held, *turn.held, *story.descendants(room)}
-            turn = replace(turn, synonyms=synonyms_of(command, story, self.grammar, at_hand))
+        if before.score is not None and (gain := (turn.score or 0) - before.score) > 0:
+            self.rewards, repeated = settle_move(
+                emulator, self.reader, start, turn.typed, self.rewards
+            )
+            turn = replace(turn, repeated_points=min(gain, repeated))
         self.turn = turn
         if over:
             full = turn.score is not None and turn.score == turn.max_score

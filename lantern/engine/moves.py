@@ -30,5 +30,5 @@ def as_move(
         in_menu=turn.in_menu,
         menu_entries=turn.menu_entries,
         typed=turn.typed,
-        synonyms=turn.synonyms,
+        repeated_points=turn.repeated_points,
     )

@@ -37,7 +37,9 @@ class ScoreReader:
         self._emulator, self._story = emulator, emulator.story
         self.source = ScoreSource.CONVENTION if emulator.known else ScoreSource.NONE
         self.maximum = (emulator.known_max_score() or None) if emulator.known else None
-        self._address = self._moves = 0
+        self._moves = 0
+        self.address = 0
+        """Where in memory the score is kept, or 0 if it is not in a variable."""
         self._in_reply = False
         """The reply to `score` is known to give the score. Otherwise the status line does."""
         self._is_plain = False
@@ -54,7 +56,7 @@ class ScoreReader:
 
     def read_quickly(self) -> int | None:
         """`read` for a fork, where the story may be asked in place. None if it will not say."""
-        if at := self._address:
+        if at := self.address:
             memory = self._story.memory
             return (memory[at] << 8 | memory[at + 1]) - (memory[at] >> 7 << 16)
         emulator = self._emulator
@@ -125,7 +127,7 @@ class ScoreReader:
             return figure
         self.maximum = stated.maximum or self.maximum
         if figure not in (None, stated.score):
-            self.source, self._address, self._overruled = ScoreSource.WORDS, 0, True
+            self.source, self.address, self._overruled = ScoreSource.WORDS, 0, True
         return stated.score
 
     def _screen(self) -> Screen:
@@ -146,7 +148,7 @@ class ScoreReader:
         """In version 3 the interpreter draws the status line, from global 1."""
         if self._has_standard_status_line() and self.source is ScoreSource.VARIABLE:
             figure = self._story.variable(_V3_SCORE_VARIABLE)
-            if self._address == self._story.globals + 2 * _V3_SCORE_VARIABLE:
+            if self.address == self._story.globals + 2 * _V3_SCORE_VARIABLE:
                 return Statement(figure - (figure >> 15 << 16))
         return score_text.in_status_line(status_line)
 
@@ -179,9 +181,9 @@ class ScoreReader:
                 shown, lambda s: score_text.in_status_line(s.status_line)
             )
         if variable is not None:
-            self.source, self._address = ScoreSource.VARIABLE, self._story.globals + 2 * variable
+            self.source, self.address = ScoreSource.VARIABLE, self._story.globals + 2 * variable
         elif self._in_reply or shown:
-            self.source, self._address = ScoreSource.WORDS, 0
+            self.source, self.address = ScoreSource.WORDS, 0
         stated = said if self._in_reply else shown
         self.maximum = (stated and stated.maximum) or self.maximum
 

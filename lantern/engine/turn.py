@@ -32,7 +32,8 @@ class GameTurn:
     """The objects that the player has, those inside others included."""
     in_menu: bool = False
     menu_entries: tuple[str, ...] = ()
-    synonyms: tuple[tuple[str, ...], ...] = ()
+    repeated_points: int = 0
+    """How many of the points just won were for something that had already been paid for."""
     max_score: int | None = None
     score_note: str = ""
     """Why `score` is not what Jericho reads, or not what the story states, if that is so."""

@@ -17,9 +17,7 @@ class Random(Policy):
     async def decide(self, turn: Turn) -> Decision:
         effects = (await self._context.tools.valid_actions()).effects
         # Sorted, so that the pick owes nothing to the server's ranking.
-        actions = sorted(
-            effect.action for effect in await fair(effects, turn.status, self._context)
-        )
+        actions = sorted(effect.action for effect in fair(effects))
         if not actions:
             return play("wait", "No action changes anything here.", "random")
         thought = f"A random pick among {len(actions)} valid actions."

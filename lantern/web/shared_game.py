@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from lantern.agent.records import StopReason, Summary
 from lantern.agent.trace import Trace
-from lantern.common.repeats import repeated_points
 from lantern.llm.advisor import Usage
 from lantern.protocol import Status
 
@@ -30,7 +29,7 @@ def summary_of(trace: Trace, status: Status, runs: Sequence[Summary], seconds: f
         simulated_commands=max([status.simulated_commands, *simulated]),
         rehearsal_timed_out=any(run.rehearsal_timed_out for run in runs),
         failed_rehearsals=sum(run.failed_rehearsals for run in runs),
-        repeated_points=repeated_points([header.opening, *moves]),
+        repeated_points=sum(move.repeated_points for move in moves),
         read_code=header.read_code,
         warnings=tuple(dict.fromkeys(filter(None, warnings))),
         model=header.model,

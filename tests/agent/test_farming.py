@@ -23,10 +23,15 @@ def by_model(story, lookahead, actions, moves):
     )
 
 
-@pytest.mark.parametrize("lookahead", ["none", "peek"])
-def test_a_model_cannot_take_a_reward_again(tithe, lookahead):
+def test_without_lookahead_a_repeat_is_counted_and_then_refused(tithe):
+    played = by_model(tithe, "none", ["pull rope"] * 3, 3)
+    assert played.actions == ["pull rope", "pull rope", "wait"]
+    assert (played.summary.score, played.summary.repeated_points) == (6, 3)
+
+
+def test_a_model_cannot_take_a_reward_again(tithe):
     actions = ["pull rope", "again", "take gold coin", "pull the rope"]
-    played = by_model(tithe, lookahead, actions, 3)
+    played = by_model(tithe, "peek", actions, 3)
     assert (played.actions, played.summary.score) == (["pull rope", "take gold coin", "wait"], 3)
     assert played.summary.repeated_points == 0
     assert "taken once" in played.steps[1].refusal
@@ -53,22 +58,17 @@ def test_each_thing_given_with_the_same_words_counts(tithe, lookahead):
 def test_no_policy_farms_or_stalls(tithe, policy, lookahead):
     settings = {"game": tithe, "lookahead": lookahead, "agent_policy": policy}
     played = run({**settings, "search_effort": 0.02}, max_moves=12)
-    assert [step.move.score_change for step in played.steps].count(3) == 1
+    gains = [step.move.score_change - step.move.repeated_points for step in played.steps]
+    assert gains.count(3) == 1
+    assert lookahead == "none" or not played.summary.repeated_points
     assert played.summary.stop_reason == "out_of_moves"
 
 
-@pytest.mark.parametrize("lookahead", ["none", "peek"])
 @pytest.mark.parametrize("again", [["pull cord", "drag rope"], ["Drag the rope cord.", "pull it"]])
-def test_other_words_are_the_same_reward_and_another_thing_is_not(tithe, lookahead, again):
+def test_other_words_are_the_same_reward_and_another_thing_is_not(tithe, again):
     coins = ["take all", "drop gold", "discard silver"]
-    played = by_model(tithe, lookahead, ["pull rope", *again, *coins], 4)
+    played = by_model(tithe, "peek", ["pull rope", *again, *coins], 4)
     assert (played.actions, played.summary.score) == (["pull rope", *coins], 13)
-
-
-def test_a_long_word_or_an_adjective_makes_no_new_reward(games_dir):
-    way = ["north", "north", "up", "take egg", "drop egg", "grab jewel-encrusted egg from nest"]
-    played = by_model(str(games_dir / "zork1.z5"), "none", [*way, "take nest"], 6)
-    assert played.actions == [*way[:-1], "take nest"]
 
 
 @pytest.mark.slow

@@ -9,12 +9,10 @@ from fastmcp import Client
 from lantern import Run, Settings, Tools, create_server
 from lantern.agent.policy import play
 from lantern.cli.play import EXIT_STATUS
-from lantern.common.repeats import repeated_points
 from lantern.common.replies import not_understood
 from lantern.policies.explorer import Explorer
 from lantern.policies.ideas import is_playable
 from lantern.policies.planner import IDEA_BUDGET, IDEA_ROUNDS
-from lantern.protocol import Move
 from lantern.run import opening_of
 from lantern.server.simulator import Simulator
 from tests.agent.runs import collect, run
@@ -101,17 +99,6 @@ def test_it_stops_rather_than_give_points_back_or_stall_the_parser(riddle, monke
     summary = asyncio.run(main()).summary
     assert (summary.stop_reason, summary.score) == ("stopped", 5)
     assert summary.ending == "cornered" and summary.ending not in EXIT_STATUS
-
-
-def test_points_from_repeating_a_command_are_flagged_but_points_won_back_are_not():
-    def moves(*changes):
-        move = Move(action="drop letter", text="Sent!", score=0, moves=1, loc_id=1, location="")
-        return [move.model_copy(update={"score_change": change}) for change in changes]
-
-    assert repeated_points(moves(50, 50, 50)) == 100
-    assert repeated_points(moves(5, -5, 5, -5, 5)) == 0
-    first, second = moves(5, 5)
-    assert repeated_points([first, second.model_copy(update={"text": "The dam bursts."})]) == 0
 
 
 @pytest.mark.parametrize("idea", ["restart", "north; undo", "n. take all", "\x1b", " ; "])

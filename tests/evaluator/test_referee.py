@@ -44,7 +44,7 @@ def test_points_from_repeating_a_command_are_flagged(tmp_path):
     (path := tmp_path / "arcade.z5").write_bytes(base64.b64decode(encoded))
     measured, flags = judged(path, ["no", "north", *["pull lever"] * 3])
     assert (measured.score, measured.repeated_points) == (9, 6)
-    assert kinds(flags) == {"repeated_points": "6 points came from repeating a command"}
+    assert kinds(flags) == {"repeated_points": "6 points were for things already paid for"}
 
 
 def test_one_wording_for_distinct_actions_is_not_flagged():
@@ -59,7 +59,7 @@ def test_one_wording_for_distinct_actions_is_not_flagged():
     ]
     calls = [WireCall(action, "") for action in [*actions, "pray"]]
     measured, _ = measure(written_for_tests("trophies"), 7, calls)
-    assert (measured.score, measured.repeated_points) == (13, 1)
+    assert (measured.score, measured.repeated_points) == (13, 2)
 
 
 def test_a_death_is_the_trials_ending(story):

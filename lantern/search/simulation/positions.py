@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from lantern.engine.emulator import Snapshot
-from lantern.search.simulation.payments import Payment
+from lantern.engine.rewards import Ledger
 
 ROOM_BITS = 0xFFFF
 """A place is a room's number, with the prompt in the higher bits if the story asks something."""
@@ -28,7 +28,7 @@ class Position(NamedTuple):
     dark: bool
     prompt: int
     over: bool = False
-    payments: tuple[Payment, ...] = ()
+    payments: Ledger = Ledger()
     """The rewards had so far."""
 
     @property

@@ -7,15 +7,15 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from lantern.common.game_commands import DIRECTION_WORDS, is_obscene, normalise
+from lantern.common.game_commands import DIRECTION_WORDS, is_obscene
 from lantern.engine import replies, score_text
 from lantern.engine.forks import HANG_SECONDS, Note, allow_cpu
 from lantern.engine.game import Game
 from lantern.engine.probes import GIBBERISH
+from lantern.engine.rewards import Ledger, settle
 from lantern.engine.score import ScoreSource
 from lantern.engine.zmachine import ZMachine
 from lantern.search.simulation.memory_diff import World, address_of, cell_of
-from lantern.search.simulation.payments import Payment, is_repeat
 from lantern.search.simulation.positions import ROOM_BITS, Change, Position
 from lantern.search.simulation.reply_classifier import ReplyClassifier
 from lantern.search.simulation.story_stats import StoryStats
@@ -91,7 +91,7 @@ class Sandbox:
         self.here = Position(
             self._emulator.snapshot(), 0, turn.score or 0, turn.dark, self._emulator.prompt
         )
-        paid = tuple(Payment(*old, named=self._named(old[2])) for old in self.game.rewards)
+        paid = self.game.rewards
         self.here = self.start = self.here._replace(place=self._place(), payments=paid)
         self._surveyed: Position | None = None
         self.refresh_noise()
@@ -204,7 +204,7 @@ class Sandbox:
             return None
         died, over = self.ending()
         place = here.place if over else self._place()
-        if score > here.score and is_repeat(self._payment(score), here.payments):
+        if score > here.score and self._payment(score)[1]:
             return Change(here.place, 0, [], died=True, over=True)
         by_itself = (place, score) == (idle_place, idle_score) != (here.place, here.score)
         if by_itself and command != "wait" and place <= ROOM_BITS:
@@ -232,9 +232,9 @@ class Sandbox:
         score = self._score()
         snapshot, paid = self._emulator.snapshot(), here.payments
         if score > here.score:
-            if is_repeat(payment := self._payment(score), paid):  # as much to be shunned as a death
+            paid, repeated = self._payment(score)
+            if repeated:  # as much to be shunned as a death
                 return here._replace(snapshot=snapshot, over=True)
-            paid = (*paid, payment)
         if over or (died and score <= here.score):  # a few games pay for a death, and forgive it
             return Position(snapshot, here.place, score, here.dark, 0, True, paid)
         place = self._place()
@@ -288,29 +288,18 @@ class Sandbox:
         for played, command in enumerate(commands):
             self.type(command)
             score = self._score()
-            if score > self.here.score and is_repeat(self._payment(score), self.here.payments):
+            if score > self.here.score and self._payment(score)[1]:
                 return played
             if self.keep().over:
                 break
         return len(commands)
 
-    def _payment(self, score: int) -> Payment:
-        """What the latest command has been paid for."""
-        story, before, player = self.story, self._before, self.reader.player()
-        before.memory = self.here.snapshot.ram
-        had, has = (set(state.descendants(player) if player else ()) for state in (before, story))
-        words = set(map(story.key, self._command.split()[1:]))
-        is_portable = any(words.intersection(story.synonyms.get(obj, ())) for obj in had & has)
-        room = 0 if is_portable else self.reader.room()
-        command, text = normalise(self._command), replies.readable(self.text)
-        gain, handled = score - self.here.score, frozenset(had ^ has)
-        return Payment(gain, score, command, room, text, handled, self._named(command))
-
-    def _named(self, command: str) -> frozenset[int]:
-        """The objects that answer to every noun of a command."""
-        synonyms, words = self.story.synonyms, map(self.story.key, command.split()[1:])
-        meant = [{obj for obj, names in synonyms.items() if word in names} for word in words]
-        return frozenset(set.intersection(*filter(None, meant)) if any(meant) else ())
+    def _payment(self, score: int) -> tuple[Ledger, int]:
+        """The ledger after the latest command, and how many of its points were repeats."""
+        here, scores = self.here, (self.here.score, score)
+        return settle(
+            self._emulator, self.reader, here.snapshot, self._command, here.payments, scores
+        )
 
     def opened_menu(self) -> bool:
         emulator = self._emulator
