@@ -223,6 +223,7 @@ class StudentAgent:
                 seed=seed,
                 trace=self.trace or new_trace_path(settings.trace_dir, game),
                 on_progress=terminal.show_progress,
+                on_notice=terminal.show_notice,
             )
             await terminal.watch(run)
         except Exception as problem:  # whatever went wrong, points already won are a result

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from fastmcp import Client
 from pydantic import JsonValue
@@ -15,14 +15,14 @@ from lantern.agent.episode import Builder, Episode, Steps, Stopped
 from lantern.agent.memory import RoomMemory
 from lantern.agent.policy import Context
 from lantern.agent.records import Event, Header, Step, StopReason, Summary
-from lantern.agent.tools import Progress, Tools
+from lantern.agent.tools import Progress, ServerLost, Tools
 from lantern.agent.trace import TraceWriter
 from lantern.common.game_map import RoomMap
 from lantern.common.graded_files import agent_module
 from lantern.common.text import count
-from lantern.errors import LanternError
+from lantern.errors import LanternError, describe
 from lantern.llm.advisor import Advisor
-from lantern.llm.model import Model, ModelUnavailable
+from lantern.llm.model import Model, ModelUnavailable, Notice
 from lantern.policies.table import POLICIES, caps, choose_policy
 from lantern.protocol import Move, Status
 from lantern.settings import Settings
@@ -47,6 +47,7 @@ class Run:
         trace: Path | None = None,
         history: Sequence[Move] = (),
         on_progress: Callable[[Progress], None] | None = None,
+        on_notice: Callable[[Notice], None] | None = None,
         policy: Builder | None = None,
         agent: Callable[[Episode], Steps] | None = None,
     ) -> None:
@@ -57,7 +58,7 @@ class Run:
         self._tools = Tools(client, on_progress)
         self._seed, self._history, self._build = seed, tuple(history), policy
         self._agent = agent or agent_module().play
-        self._stop = asyncio.Event()
+        self._stop, self._on_notice = asyncio.Event(), on_notice
 
     @property
     def trace_path(self) -> Path | None:
@@ -73,7 +74,7 @@ class Run:
         started = time.monotonic()
         header, game = self._begin(await self._tools.status(suggest=not self.settings.model_alone))
         reason: StopReason = "stopped"
-        error = ""
+        error: Exception | None = None
         try:
             yield self._record(header)
             async with aclosing(self._agent(game)) as steps:
@@ -88,9 +89,9 @@ class Run:
         except ModelUnavailable:
             reason = "no_model"
         except LanternError as problem:
-            reason, error = "error", str(problem)
+            reason, error = "error", problem
         except Exception as bug:
-            reason, error = "error", repr(bug)
+            reason, error = "error", bug
             raise
         finally:
             self.summary = self._summary(header, game, reason, error, time.monotonic() - started)
@@ -116,7 +117,7 @@ class Run:
         room_map = RoomMap.of(header.opening)
         context = Context(
             self._tools,
-            Advisor(model, self._seed, calls, tokens),
+            Advisor(model, self._seed, calls, tokens, self._on_notice),
             room_map,
             RoomMemory(room_map),
             self._seed,
@@ -142,7 +143,12 @@ class Run:
             await asyncio.gather(working, return_exceptions=True)
 
     def _summary(
-        self, header: Header, game: Episode, reason: StopReason, error: str, seconds: float
+        self,
+        header: Header,
+        game: Episode,
+        reason: StopReason,
+        error: Exception | None,
+        seconds: float,
     ) -> Summary:
         status, advisor = game.status, game.context.advisor
         report = {key: value for player in game.players for key, value in player.report().items()}
@@ -151,7 +157,8 @@ class Run:
         failures = _failed_rehearsals(report)
         return Summary(
             stop_reason=reason,
-            error=error,
+            error=describe(error) if error else "",
+            error_kind=_kind_of(error) if error else "",
             score=status.score,
             max_score=status.max_score,
             moves=status.moves,
@@ -230,6 +237,12 @@ def _why_ended(game: Episode) -> StopReason:
     if status.game_over:
         return "won" if status.won else "game_over"
     return "out_of_moves" if game.moves_left <= 0 else "stalled"
+
+
+def _kind_of(error: Exception) -> Literal["server_lost", "refused", "bug"]:
+    if isinstance(error, ServerLost):
+        return "server_lost"
+    return "refused" if isinstance(error, LanternError) else "bug"
 
 
 def _warnings(status: Status, failed_rehearsals: int, repeated: int) -> tuple[str, ...]:

@@ -235,6 +235,8 @@ def notices(environ: Mapping[str, str] | None = None) -> list[str]:
         if file is None:
             continue
         for name in sorted(variables.keys() - {*names, "HF_MODEL"}):
+            if re.fullmatch(r"LLM_\d+_API_KEY", name):  # the evaluator reads these
+                continue
             other = _OTHER_NAMES.get(name.strip("-").replace("-", "_"))
             close = difflib.get_close_matches(name, names, n=1, cutoff=0.85)
             for meant in [other] if other else close:
@@ -242,6 +244,11 @@ def notices(environ: Mapping[str, str] | None = None) -> list[str]:
         if not file.exists() and file.with_name(".env.txt").exists():
             lines.append(f"{file}.txt is not read. Rename it to .env.")
     return lines
+
+
+def variable(name: str) -> str:
+    """A variable that is not a field of `Settings`, from the environment or else from `.env`."""
+    return next((found[name].strip() for _, found in _sources(None)[::-1] if name in found), "")
 
 
 def is_secret(variable: str) -> bool:

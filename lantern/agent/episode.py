@@ -116,7 +116,8 @@ class Episode:
                 answer = await tools.call(decision.tool, decision.arguments)
             except ToolRefused as error:
                 refusal, answer = str(error), ToolAnswer(str(error), None)
-        decision = decision.model_copy(update={"refusal": refusal})
+        kind = decision.refusal_kind or ("not_run" if refusal else "")
+        decision = decision.model_copy(update={"refusal": refusal, "refusal_kind": kind})
         after = await tools.status(suggest=False)
         if decision.action is not None:
             return [self._step(decision, answer.text, answer.read(Move), after)]
@@ -144,6 +145,7 @@ class Episode:
         ideas: IdeaBatch | None = None,
     ) -> tuple[Step, Status]:
         advisor = self.context.advisor
+        notices = advisor.take_notices()
         step = Step(
             **{**dict(decision), "phase": "study" if status.practice else decision.phase},
             observation=observation,
@@ -155,7 +157,8 @@ class Episode:
             simulated_commands=status.simulated_commands,
             model_calls=advisor.take_calls(),
             rehearsals=self.context.tools.take_rehearsals(),
-            notice=advisor.take_notice(),
+            notices=notices,
+            notice=" ".join(notice.text for notice in notices if notice.kind != "waiting"),
         )
         return step, status
 

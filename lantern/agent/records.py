@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from lantern.llm.advisor import ModelCall, ModelState, Usage
+from lantern.llm.model import Notice
 from lantern.protocol import Lookahead, Move, Record
 from lantern.study_protocol import Experiment, IdeaBatch
 
@@ -53,6 +54,9 @@ class Decision(Record):
     """Who chose: `model`, `rehearsal`, `player`, or the name of a policy that needs no model."""
     refusal: str = ""
     """If set, nothing is called, and this correction is the observation."""
+    refusal_kind: Literal["", "not_run", "unusable_reply", "no_reply"] = ""
+    """`not_run`: the call broke a rule, or the tool declined it. `unusable_reply`: the model's
+    reply held no call. `no_reply`: the model's server gave none. Older traces leave it empty."""
     answer: str = ""
     """For a tool of the agent's own, such as `go_to`: nothing is called, and this is observed."""
     accepts_leg: bool = False
@@ -106,8 +110,10 @@ class Step(Decision):
     """By the whole game so far."""
     model_calls: tuple[ModelCall, ...] = ()
     rehearsals: tuple[RehearsalRecord, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    """News about the model since the last step, such as a retry or its loss."""
     notice: str = ""
-    """News for the user: the model was lost, or reached its cap."""
+    """The same news as text, without the retries. Older traces have only this."""
 
 
 class Summary(Record):
@@ -116,6 +122,9 @@ class Summary(Record):
     type: Literal["end"] = "end"
     stop_reason: StopReason
     error: str = ""
+    error_kind: Literal["", "server_lost", "refused", "bug"] = ""
+    """`server_lost`: the game's server died or fell silent. `refused`: Lantern declined to go on,
+    and `error` says why. `bug`: any other exception."""
     score: int | None
     max_score: int | None
     moves: int

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -18,6 +19,14 @@ from lantern.views.terminal_run import Terminal
 
 COURSE_SEED = 42
 EXIT_STATUS = {"error": 1, "stalled": 1, "stopped": 130}
+_AGENT_FLAGS = {
+    "trace": None,
+    "policy": "AGENT_POLICY",
+    "model_alone": "MODEL_ALONE",
+    "model": "LLM_MODEL",
+    "base_url": "LLM_BASE_URL",
+    "manual_dir": "LLM_MANUAL_DIR",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,11 +76,7 @@ def main(arguments: argparse.Namespace) -> int:
     if moves < 1:
         raise LanternError(f"--max-steps should be 1 or more. It is {moves}.")
     if arguments.agent and arguments.agent.resolve() != PROJECT_DIR:
-        if arguments.policy or arguments.model or arguments.base_url or arguments.trace:
-            raise LanternError(
-                "--policy, --model, --base-url and --trace do not reach another folder's agent. "
-                "Leave them out."
-            )
+        _pass_flags_on(arguments)
         asyncio.run(play_other_agent(arguments.agent, settings, moves, seed, arguments.verbose))
         return 0
     if not arguments.agent and is_submission(Path()) and Path.cwd().resolve() != PROJECT_DIR:
@@ -80,6 +85,21 @@ def main(arguments: argparse.Namespace) -> int:
     if trace.suffix != ".jsonl":  # a slip of the tab key must not overwrite a story
         raise LanternError(f"--trace should end in .jsonl. It is {str(trace)!r}.")
     return asyncio.run(_play(settings, moves, seed, trace, arguments.verbose))
+
+
+def _pass_flags_on(arguments: argparse.Namespace) -> None:
+    """Give the flags to another copy of Lantern as variables. Refuse those that cannot hold."""
+    is_lantern = (arguments.agent / "lantern").is_dir()
+    for flag, variable in _AGENT_FLAGS.items():
+        if value := getattr(arguments, flag):
+            if not (variable and is_lantern):
+                name = flag.replace("_", "-")
+                raise LanternError(
+                    f"--{name} does not reach the agent in that folder. Leave it out."
+                )
+            os.environ[variable] = str(value)
+    if arguments.effort:  # the server is told in any case; the agent writes it in its trace
+        os.environ["SEARCH_EFFORT"] = arguments.effort
 
 
 async def _play(settings: Settings, moves: int, seed: int, trace: Path, verbose: bool) -> int:

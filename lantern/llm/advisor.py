@@ -1,7 +1,8 @@
-"""A model as one run sees it: seeded, metered, capped, and given up once it is lost."""
+"""A run's budget for its model: each call is seeded, counted, recorded and kept within caps."""
 
 import math
 import time
+from collections.abc import Callable
 from typing import Literal
 
 from lantern.common.text import count
@@ -10,8 +11,9 @@ from lantern.llm.model import (
     Model,
     ModelReply,
     ModelUnavailable,
-    NoAnswer,
+    Notice,
     Prompt,
+    notify,
 )
 from lantern.protocol import Record
 from lantern.settings import game_seed_from
@@ -19,13 +21,15 @@ from lantern.settings import game_seed_from
 ModelState = Literal["none", "ok", "lost", "capped", "unusable"]
 
 DENSE_BYTES_PER_TOKEN = 3
-"""Fewer than prose has, so that a prompt's cost is overestimated before it is sent."""
+"""Prose has more bytes in a token, so this overestimates a prompt's cost before it is sent."""
 TEMPLATE_TOKENS = 50
 """What a chat template may add to a prompt."""
+SPARSE_CHARACTERS_PER_TOKEN = 6.5
+"""No tokenizer packs prose this tightly. A server that counts so few tokens has cut the prompt."""
 
 
 class ModelCall(Record):
-    """One exchange with the model, as the trace keeps it."""
+    """One exchange with the model, as the trace stores it."""
 
     role: str
     prompt: Prompt
@@ -34,7 +38,7 @@ class ModelCall(Record):
 
 
 class Usage(Record):
-    """What a run has asked of its model. Tokens that a server did not count are estimated."""
+    """What a run has asked of its model. Tokens that the server did not count are estimated."""
 
     calls: int = 0
     cached_calls: int = 0
@@ -44,20 +48,26 @@ class Usage(Record):
 
 
 class Advisor:
-    """Every policy of a run asks the model through the same advisor."""
+    """The model as the policies of one run share it. `on_notice` hears of trouble at once."""
 
-    def __init__(self, model: Model | None, seed: int, max_calls: int, max_tokens: int) -> None:
+    def __init__(
+        self,
+        model: Model | None,
+        seed: int,
+        max_calls: int,
+        max_tokens: int,
+        on_notice: Callable[[Notice], None] | None = None,
+    ) -> None:
         self.state: ModelState = "none" if model is None else "ok"
-        self.problem = ""
         self.usage = Usage()
-        self.was_cut_off = False
-        """Whether the latest reply ran into the limit on its length."""
-        self._model = model
-        self._seed = game_seed_from(seed)
+        self.last_reply = ModelReply(text="")
+        self.problem: Notice | None = None
+        """Why the model was lost or capped, or else why it last refused a prompt."""
+        self._model, self._seed, self._on_notice = model, game_seed_from(seed), on_notice
         self._max_calls, self._max_tokens = max_calls, max_tokens
         self._calls: list[ModelCall] = []
-        self._notice = self._refusal = ""
-        self._adapted: set[str] = set()
+        self._notices: list[Notice] = []
+        self._already_told: set[str] = set()
         self._tokens_per_byte = 1 / DENSE_BYTES_PER_TOKEN
 
     @property
@@ -76,96 +86,97 @@ class Advisor:
 
     @property
     def verdict(self) -> ModelState:
-        """The state to report: a model that never gave a usable reply is not "ok"."""
+        """The state to report. A model that never gave a usable reply is not "ok"."""
         is_useless = 0 < self.usage.calls <= self.usage.unusable_replies
         return "unusable" if is_useless and self.state != "lost" else self.state
 
     @property
     def explanation(self) -> str:
         """Why the verdict is not "ok"."""
+        cause = self.problem.text if self.problem else ""
         if self.verdict != "unusable":
-            return self.problem
-        cause = self._refusal or "See its replies with `lantern replay --prompts`."
+            return "" if self.available else cause
+        cause = cause or "See its replies with `lantern replay --prompts`."
         return f"None of its {count(self.usage.calls, 'call')} gave a usable reply. {cause}"
 
     def cost_of(self, prompt: Prompt) -> int:
-        """The most tokens that asking this is expected to take. `ask` needs so many left."""
+        """The most tokens that this prompt and its reply should take. `ask` needs that many."""
         sent = math.ceil(_size(prompt) * self._tokens_per_byte)
         return sent + TEMPLATE_TOKENS + prompt.max_tokens
 
     async def ask(self, role: str, prompt: Prompt) -> str:
-        """The text of the model's reply, or `ModelUnavailable`. `role` labels it in the trace."""
+        """Return the reply's text, or raise `ModelUnavailable`. `role` labels it in the trace."""
         spare = self.tokens_left - self.cost_of(prompt)
-        if self.available and (cap := self._cap_reached(spare)):
-            self._give_up("capped", f"The run reached its cap of {cap}.")
+        if self.available and self.calls_left == 0:
+            self._give_up(
+                "capped",
+                f"The run reached its cap of {self._max_calls} model calls (LLM_MAX_CALLS).",
+            )
+        if self.available and spare < 0:
+            self._give_up(
+                "capped", f"The run reached its cap of {self._max_tokens} tokens (LLM_MAX_TOKENS)."
+            )
         if self._model is None or not self.available:
-            raise ModelUnavailable(self.problem or "No model is configured.")
-        started = time.monotonic()
+            raise ModelUnavailable(self.explanation or "No model is configured.")
+        started, listening = time.monotonic(), notify.set(self._tell)
         try:
             budgeted = prompt.model_copy(update={"spare_tokens": spare})
-            reply = await self._model.complete(budgeted, self._seed)
-        except NoAnswer as error:
-            self._record(role, prompt, error.reply, started)
-            self._give_up("capped" if error.capped else "lost", str(error))
-            raise
+            self.last_reply = await self._model.complete(budgeted, self._seed)
         except ModelUnavailable as error:
-            self._give_up("lost", str(error))
+            self._give_up("lost", str(error), error.status)
             raise
-        self._record(role, prompt, reply, started)
-        self.was_cut_off = reply.cut_off
-        return reply.text
+        finally:
+            notify.reset(listening)
+        self._record(role, prompt, self.last_reply, round(time.monotonic() - started, 3))
+        return self.last_reply.text
 
     def count_unusable(self) -> None:
-        """Note that nothing could be made of the last reply."""
+        """Record that nothing could be made of the last reply."""
         self._count(unusable_replies=1)
 
     def take_calls(self) -> tuple[ModelCall, ...]:
-        """The exchanges since this was last called."""
+        """Return the exchanges since this was last called."""
         calls, self._calls = tuple(self._calls), []
         return calls
 
-    def take_notice(self) -> str:
-        """Once, what the user should hear of the model: a wait, a refusal, a change, its loss."""
-        notice, self._notice = self._notice, ""
-        return notice
+    def take_notices(self) -> tuple[Notice, ...]:
+        """Return the notices since this was last called."""
+        notices, self._notices = tuple(self._notices), []
+        return notices
 
-    def _record(self, role: str, prompt: Prompt, reply: ModelReply, started: float) -> None:
-        seconds = round(time.monotonic() - started, 3)
+    def _record(self, role: str, prompt: Prompt, reply: ModelReply, seconds: float) -> None:
         self._calls.append(ModelCall(role=role, prompt=prompt, reply=reply, seconds=seconds))
         self._count(
             calls=1,
             cached_calls=reply.cached,
-            prompt_tokens=_tokens(reply.prompt_tokens, prompt.system + prompt.user),
+            prompt_tokens=_tokens(reply.prompt_tokens, prompt.text),
             completion_tokens=_tokens(reply.completion_tokens, reply.text),
         )
-        self._learn_density(prompt, reply)
-        if reply.waited:
-            self._tell(f"Waited {reply.waited:.0f} s for the model's rate limit.")
-        if reply.refusal and reply.refusal != self._refusal:
-            self._refusal = reply.refusal
-            self._tell(f"{reply.refusal} The model gets the next prompt.")
-        if news := [change for change in reply.adapted if change not in self._adapted]:
-            self._adapted.update(news)
-            self._tell(f"From now on {'; '.join(news)}.")
+        counted = (reply.prompt_tokens or 0) / reply.tries
+        # If the server counts more tokens than expected, estimate a fifth above its rate next time.
+        rate = 1.2 * (counted - TEMPLATE_TOKENS) / _size(prompt)
+        self._tokens_per_byte = max(1 / DENSE_BYTES_PER_TOKEN, rate)
+        if 500 <= counted < len(" ".join(prompt.text.split())) / SPARSE_CHARACTERS_PER_TOKEN:
+            text = (
+                "The model's server counted far fewer tokens than a prompt holds, so it has "
+                "probably cut the prompt short. Give the server a longer context."
+            )
+            self._tell(Notice(kind="truncated", text=text))
 
-    def _tell(self, news: str) -> None:
-        self._notice = f"{self._notice} {news}".strip()
+    def _tell(self, notice: Notice) -> None:
+        """Pass a notice on. One about a lasting condition is passed on only once."""
+        if notice.kind in ("adapted", "truncated") and notice.text in self._already_told:
+            return
+        self._already_told.add(notice.text)
+        self._notices.append(notice)
+        if notice.kind in ("refused", "lost", "capped"):
+            self.problem = notice
+        if self._on_notice:
+            self._on_notice(notice)
 
-    def _cap_reached(self, spare_tokens: int) -> str:
-        if self.calls_left == 0:
-            return f"{self._max_calls} model calls (LLM_MAX_CALLS)"
-        if spare_tokens < 0:
-            return f"{self._max_tokens} tokens (LLM_MAX_TOKENS)"
-        return ""
-
-    def _learn_density(self, prompt: Prompt, reply: ModelReply) -> None:
-        """A server may count more than was expected: then the next estimate is a fifth above it."""
-        counted = (reply.prompt_tokens or 0) / reply.tries - TEMPLATE_TOKENS
-        self._tokens_per_byte = max(1 / DENSE_BYTES_PER_TOKEN, 1.2 * counted / _size(prompt))
-
-    def _give_up(self, state: ModelState, problem: str) -> None:
-        self.state, self.problem = state, problem
-        self._notice = f"{problem} The run goes on without the model."
+    def _give_up(self, state: Literal["lost", "capped"], problem: str, status: int = 0) -> None:
+        self.state = state
+        self._tell(Notice(kind=state, text=problem, status=status))
 
     def _count(self, **more: int) -> None:
         totals = {name: getattr(self.usage, name) + number for name, number in more.items()}
@@ -173,7 +184,7 @@ class Advisor:
 
 
 def _size(prompt: Prompt) -> int:
-    return len((prompt.system + prompt.user).encode(errors="replace")) or 1
+    return len(prompt.text.encode(errors="replace")) or 1
 
 
 def _tokens(counted: int | None, text: str) -> int:

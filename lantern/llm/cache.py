@@ -15,9 +15,9 @@ CACHE_FORMAT = 1
 
 
 class CachedModel:
-    """One file a request, named by a hash of all of it. Many processes may share the folder.
+    """Keeps each reply in a file named by a hash of the request. Processes may share the folder.
 
-    `options` are the settings that change every request. A reply with no answer is not kept.
+    `options` are the settings that change every request. A reply with no answer is not stored.
     """
 
     def __init__(
@@ -27,9 +27,8 @@ class CachedModel:
         server: str = "",
         options: Mapping[str, object] | None = None,
     ) -> None:
-        self._options = [options] if options else []
         self.name = model.name
-        self._model, self._server = model, server
+        self._model, self._server, self._options = model, server, options
         self._folder = folder / f"v{CACHE_FORMAT}"
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -39,18 +38,17 @@ class CachedModel:
             ) from None
 
     async def complete(self, prompt: Prompt, seed: int) -> ModelReply:
-        request = [self._server, self.name, seed, prompt.model_dump(), *self._options]
+        # Later additions join the key only when they are used, so that older caches still match.
+        additions = filter(None, [self._options, prompt.history])
+        request = [self._server, self.name, seed, prompt.model_dump(), *additions]
         key = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
         path = self._folder / f"{key}.json"
-        with suppress(OSError, ValueError):  # absent or damaged: ask again
+        with suppress(OSError, ValueError):  # if the file is absent or damaged, ask again
             kept = ModelReply.model_validate_json(path.read_bytes())
-            if answer_of(kept.text):
-                return kept.model_copy(update={"cached": True})
+            return kept.model_copy(update={"cached": True})
         reply = await self._model.complete(prompt, seed)
-        if not answer_of(reply.text):
-            return reply
-        with suppress(OSError):  # a full disk must not cost the run
-            write_atomically(
-                path, reply.model_dump_json(exclude={"cached", "refusal", "waited"}).encode()
-            )
+        if answer_of(reply.text):
+            stored = reply.model_dump_json(exclude={"cached", "refusal", "waited"})
+            with suppress(OSError):  # a full disk must not end the run
+                write_atomically(path, stored.encode())
         return reply

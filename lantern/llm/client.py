@@ -1,41 +1,79 @@
-"""The course model on Hugging Face, or any OpenAI-compatible server."""
+"""The client for the course's model on Hugging Face, or for any OpenAI-compatible server.
+
+The HTTP status alone decides what happens after a failure (docs/settings.md has the table). The
+server's own words are shown to the user and never interpreted.
+"""
 
 import asyncio
-import logging
+import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import huggingface_hub
 
 from lantern.errors import LanternError
 from lantern.llm.cache import CachedModel
-from lantern.llm.completion import Completion, read_completion
-from lantern.llm.endpoint import HUGGING_FACE_URL, chat_urls, post
-from lantern.llm.failures import Failure
+from lantern.llm.endpoint import Completion, Failure, chat_urls, post
 from lantern.llm.manual import ManualModel
 from lantern.llm.model import (
     CHARACTERS_PER_TOKEN,
     Model,
     ModelReply,
     ModelUnavailable,
-    NoAnswer,
+    Notice,
     Prompt,
+    notify,
 )
-from lantern.llm.parsing import answer_of
-from lantern.llm.request import RequestBuilder, is_starved
+from lantern.llm.parsing import answer_of, is_thinking
 from lantern.settings import Settings
 
-RETRY_WAITS = (1.0, 4.0, 15.0)
-MAX_RETRY_AFTER = 300.0
-MAX_FAILED_IN_A_ROW = 3
-"""Prompts that fail for no cause of their own, after which the failure is taken not to pass."""
+HUGGING_FACE_URL = "https://router.huggingface.co/v1"
 
-_WRONG_PATH = (200, 404, 405)
-"""The statuses of a failure at an address that serves something else, or nothing."""
+RETRY_WAITS = (1, 2, 4, 8, 15, 30, 30, 30, 30, 30)
+MAX_OUTAGE_SECONDS = 240
+"""Stop retrying once the failed requests and the waits between them have taken this long."""
+MAX_REFUSED_PROMPTS = 10
+"""Stop using the model after this many prompts in a row have brought no reply."""
+THINKING_TOKENS = (0, 2048, 8192)
+"""What is added to the reply limit, step by step, for a model that thinks before it answers."""
+
+_CURES = {
+    "key": "Check {key}, and that it may call this model.",
+    "credit": "The credit is used up. Add some, or choose another server with LLM_BASE_URL.",
+    "address": "Check LLM_MODEL and LLM_BASE_URL.",
+    "rate": "That is its rate limit. Try later, or with fewer runs at once.",
+    "network": "Check the network, and that the server is running.",
+    "other": "Try later, or choose another LLM_MODEL or server.",
+}
+_CAUSES = {0: "network", 401: "key", 402: "credit", 403: "key", 404: "address", 429: "rate"}
+
+
+class Variant(NamedTuple):
+    """One way of writing a request. `change` describes it to the user."""
+
+    change: str = ""
+    left_out: tuple[str, ...] = ()
+    limit_name: str = "max_tokens"
+    limit_divisor: int = 1
+
+
+_EXTRAS = ("seed", "stop", "reasoning_effort")
+_OPTIONAL = (*_EXTRAS, "temperature", "system")
+VARIANTS = (
+    Variant(),
+    Variant("seed, stop and reasoning_effort are left out", _EXTRAS),
+    Variant("temperature, the other options and the system role are left out", _OPTIONAL),
+    Variant("the only option is max_completion_tokens", _OPTIONAL, "max_completion_tokens"),
+    Variant("the reply limit is halved", limit_divisor=2),
+    Variant("the reply limit is cut to an eighth", limit_divisor=8),
+)
+"""The course's request, and then the simpler ones to try when a server refuses it."""
 
 
 def make_model(settings: Settings, cures: Mapping[str, str] | None = None) -> Model | None:
-    """The model that the settings describe, or None if they give no token and no server.
+    """Return the model that the settings describe, or None if they give no token and no server.
 
-    `cures` has other advice for a kind of failure, such as "key" or "credit".
+    `cures` replaces the advice that is given for a cause of failure, such as "key" or "credit".
     """
     if not settings.has_model:
         return None
@@ -49,137 +87,211 @@ def make_model(settings: Settings, cures: Mapping[str, str] | None = None) -> Mo
 
 
 class ChatModel:
-    """A chat endpoint. It is tried again after each of `waits` if the failure may pass."""
+    """A model behind a chat server. `waits` are the pauses before each retry, in seconds."""
 
     def __init__(
         self,
         settings: Settings,
-        waits: Sequence[float] = RETRY_WAITS,
+        waits: Sequence[float] | None = None,
         cures: Mapping[str, str] | None = None,
     ) -> None:
         if "://" in settings.llm_model:
             raise LanternError("LLM_MODEL is a model's name. Put an address in LLM_BASE_URL.")
         self.name = settings.llm_model
-        self._settings, self._waits = settings, waits
+        self._settings, self._waits = settings, RETRY_WAITS if waits is None else waits
+        self._cures = {**_CURES, **(cures or {})}
         self._urls = chat_urls(settings.llm_base_url or HUGGING_FACE_URL)
-        self._request = RequestBuilder(settings)
-        self._cures = cures or {}
-        self._has_answered, self._failed_in_a_row, self._waited = False, 0, 0.0
+        self._usual = self._latest = VARIANTS[0]
+        self._thinking_step = self._refused_prompts = 0
+        self._has_answered, self._waited = False, 0.0
 
     async def complete(self, prompt: Prompt, seed: int) -> ModelReply:
-        self._check_token()
+        self._check_hugging_face()
         self._waited = 0.0
         tries: list[Completion] = []
-        while (limit := self._affordable(prompt, tries)) is not None:
-            body = self._request.body(prompt, seed, limit)
-            try:
-                tries.append(await self._persist(body))
-            except Failure as failure:
-                if self._request.adapt_to_refusal(failure, body, prompt):
-                    continue
-                return self._without_answer(failure, tries)
-            is_all_that_is_left = limit < self._request.limit(prompt)
-            if is_all_that_is_left or not self._request.adapt_to_thinking(tries[-1], prompt):
-                break
-        return self._accept(tries, prompt, limit)
-
-    def _check_token(self) -> None:
-        token = self._settings.hf_token
-        is_wrong = not (token and token.get_secret_value().startswith("hf_"))
-        if is_wrong and not self._settings.llm_base_url:
-            raise ModelUnavailable(
-                self._cures.get("key")
-                or "HF_TOKEN is not a Hugging Face token: those start with hf_. Paste it again, or "
-                "put another service's key in LLM_API_KEY and its address in LLM_BASE_URL."
+        try:
+            while limit := self._reply_limit(prompt, tries):
+                tries.append(await self._send_any_variant(prompt, seed, limit))
+                if not (_needs_room_to_think(tries[-1], prompt) and self._allow_more_thinking()):
+                    break
+        except Failure as failure:
+            return self._refused(failure.describe(self._settings), tries, failure.status)
+        reply = self._reply(tries)
+        if tries[-1].finish_reason == "content_filter":
+            return self._refused("The model's server withheld the reply (content_filter).", tries)
+        if reply.cut_off and not answer_of(reply.text):
+            problem = (
+                "The model spent its whole reply limit on thinking. Raise LLM_REPLY_TOKENS and "
+                "LLM_MAX_TOKENS, or set LLM_REASONING_EFFORT to low or none."
             )
+            return self._refused(problem, tries)
+        self._refused_prompts = 0
+        return reply
 
-    def _affordable(self, prompt: Prompt, tries: Sequence[Completion]) -> int | None:
-        """The next try's reply limit within the run's cap, or None if that leaves too little."""
-        limit = self._request.limit(prompt)
+    def _check_hugging_face(self) -> None:
+        if self._settings.llm_base_url:
+            return
+        token = self._settings.hf_token
+        if not (token and token.get_secret_value().startswith("hf_")):
+            raise ModelUnavailable(
+                "HF_TOKEN is not a Hugging Face token: those start with hf_. Paste it again, or "
+                "put another service's key in LLM_API_KEY and its address in LLM_BASE_URL.",
+                401,
+            )
+        if huggingface_hub.constants.HF_HUB_OFFLINE:
+            raise ModelUnavailable("HF_HUB_OFFLINE is set. Unset it, or set LLM_BASE_URL.")
+
+    def _reply_limit(self, prompt: Prompt, tries: Sequence[Completion]) -> int:
+        """The limit for the next try, or 0 if the run cannot afford another."""
+        usual = prompt.max_tokens + THINKING_TOKENS[self._thinking_step]
+        limit = self._settings.llm_reply_tokens or usual
         if prompt.spare_tokens is None:
             return limit
-        sent = len(prompt.system + prompt.user) // CHARACTERS_PER_TOKEN
+        sent = len(prompt.text) // CHARACTERS_PER_TOKEN
         spent = sum((one.prompt_tokens or sent) + (one.completion_tokens or 0) for one in tries)
         spare = prompt.spare_tokens - spent
-        return min(limit, prompt.max_tokens + spare) if spare >= 0 else None
+        return min(limit, prompt.max_tokens + spare) if spare >= 0 else 0
 
-    def _without_answer(self, failure: Failure, tries: Sequence[Completion]) -> ModelReply:
-        """An empty reply if the next prompt may fare better. Otherwise the model is given up."""
-        problem = failure.explain(self._settings, self._cures)
-        self._failed_in_a_row += failure.kind != "prompt"
-        is_there = self._has_answered or failure.status >= 400
-        may_pass = failure.kind in ("other", "rate") and failure.retry_after <= MAX_RETRY_AFTER
-        is_patient = is_there and self._failed_in_a_row < MAX_FAILED_IN_A_ROW
-        if failure.kind == "prompt" or (may_pass and is_patient):
-            unanswered = self._reply(tries or [Completion("", 0, 0)])
-            return unanswered.model_copy(update={"text": "", "refusal": problem})
-        raise NoAnswer(problem, self._reply(tries)) if tries else ModelUnavailable(problem)
+    def _allow_more_thinking(self) -> bool:
+        """Go up a step, if there is one. With a limit that the user set, only `stop` can give."""
+        last_step = 1 if self._settings.llm_reply_tokens else len(THINKING_TOKENS) - 1
+        if self._thinking_step >= last_step:
+            return False
+        self._thinking_step += 1
+        return True
 
-    def _accept(self, tries: Sequence[Completion], prompt: Prompt, limit: int | None) -> ModelReply:
-        """The reply, unless the model has thought its whole limit away."""
-        reply = self._reply(tries)
-        if answer_of(reply.text) or not is_starved(tries[-1], prompt):
-            self._has_answered, self._failed_in_a_row = True, 0
-            return reply
-        if limit is None or limit < self._request.limit(prompt):
-            problem = "The model needs more tokens for thinking than LLM_MAX_TOKENS has left."
-            raise NoAnswer(problem, reply, capped=True)
-        what = f"spent the reply limit of {limit} tokens on thinking, and gave no answer"
-        cure = "Raise LLM_REPLY_TOKENS, or set LLM_REASONING_EFFORT to low or none."
-        if self._request.is_squeezed(prompt):
-            cure = "It allows no more: set LLM_REASONING_EFFORT to low or none."
-            return self._without_answer(Failure(what, cure, kind="prompt"), tries)
-        return self._without_answer(Failure(what, cure), tries)
+    async def _send_any_variant(self, prompt: Prompt, seed: int, limit: int) -> Completion:
+        """Try each variant until one is accepted. Raises the first refusal if none is.
 
-    def _reply(self, tries: Sequence[Completion]) -> ModelReply:
-        last = tries[-1]
-        return ModelReply(
-            text=last.text if last.text.strip() or last.hit_limit else last.reasoning or last.text,
-            prompt_tokens=_total([one.prompt_tokens for one in tries]),
-            completion_tokens=_total([one.completion_tokens for one in tries]),
-            cut_off=last.hit_limit,
-            tries=len(tries),
-            adapted=self._request.changes,
-            waited=self._waited,
-        )
-
-    async def _persist(self, body: dict[str, Any]) -> Completion:
-        """A rate limit gets further and longer waits than any other passing failure."""
-        longest = max(self._waits, default=0)
-        waits = [*self._waits, 2 * longest, *[4 * longest] * 5]
-        tries = 0
-        while True:
+        A variant becomes the usual one only when it is needed twice in a row, so that a single
+        passing refusal does not cost the whole run its seed and temperature.
+        """
+        refusals: list[Failure] = []
+        for variant in dict.fromkeys([self._usual, *VARIANTS]):
             try:
-                return await self._attempt(body)
+                completion = await self._send(self._body(prompt, seed, limit, variant))
+            except Failure as refusal:
+                refusals.append(refusal)
+                continue
+            if variant == self._latest:
+                self._usual = variant
+            self._latest = variant
+            if refusals and variant.change:
+                said = refusals[0].describe(self._settings)
+                text = f"{said} It accepts a request in which {variant.change}."
+                notify.get()(Notice(kind="adapted", text=text, status=refusals[0].status))
+            return completion
+        raise refusals[0]
+
+    def _body(self, prompt: Prompt, seed: int, limit: int, variant: Variant) -> dict[str, Any]:
+        texts = [*(text for turn in prompt.history for text in turn), prompt.user]
+        messages = [
+            {"role": "assistant" if number % 2 else "user", "content": text}
+            for number, text in enumerate(texts)
+        ]
+        if "system" in variant.left_out:
+            messages[0]["content"] = f"{prompt.system}\n\n{texts[0]}"
+        else:
+            messages.insert(0, {"role": "system", "content": prompt.system})
+        body = {
+            "model": self.name,
+            "messages": messages,
+            variant.limit_name: max(limit // variant.limit_divisor, min(limit, 100)),
+            "seed": seed,
+            # A stop sequence could end a model's thinking before it has answered.
+            "stop": list(prompt.stop) if prompt.stop and not self._thinking_step else None,
+            "temperature": self._settings.llm_temperature,
+            "stream": False,
+            "reasoning_effort": self._settings.llm_reasoning_effort,
+        }
+        return {k: v for k, v in body.items() if v is not None and k not in variant.left_out}
+
+    async def _send(self, body: dict[str, Any]) -> Completion:
+        """Send a request and wait out passing failures. Raises `Failure` if it is refused."""
+        waits, outage = list(self._waits), 0.0
+        while True:
+            started = time.monotonic()
+            try:
+                return await self._post(body)
             except Failure as failure:
-                if not failure.is_transient:
+                status = failure.status
+                if status in (401, 402) or (status in (403, 404) and not self._has_answered):
+                    raise self._lost(failure) from None
+                if status not in (0, 408, 429) and status < 500:
                     raise
-                if failure.retry_after > MAX_RETRY_AFTER:
-                    failure.what += f" and asks for a wait of {failure.retry_after:.0f} s"
-                    raise
-                if tries >= len(waits if failure.kind == "rate" else self._waits):
-                    failure.what = f"was tried {tries + 1} times. It {failure.what}"
-                    raise
-                wait, tries = max(waits[tries], failure.retry_after), tries + 1
-                if failure.kind == "rate":
-                    self._waited += wait
-                    logging.getLogger("lantern").warning("Rate limit: waiting %.0f s.", wait)
+                if not waits:
+                    raise self._lost(
+                        failure, f"It was tried {len(self._waits) + 1} times."
+                    ) from None
+                wait = max(waits.pop(0), failure.retry_after)
+                outage += time.monotonic() - started + wait
+                if outage > MAX_OUTAGE_SECONDS:
+                    limit = f"Lantern waits for at most {MAX_OUTAGE_SECONDS} s in all."
+                    raise self._lost(failure, limit) from None
+                text = f"{failure.describe(self._settings)} Trying again in {wait:.0f} s."
+                notify.get()(Notice(kind="waiting", text=text, status=status, seconds=wait))
+                self._waited += wait
                 await asyncio.sleep(wait)
 
-    async def _attempt(self, body: dict[str, Any]) -> Completion:
-        """Ask at each address that the base URL may mean, and keep to the one that answers."""
+    async def _post(self, body: dict[str, Any]) -> Completion:
+        """Ask at each address that the base URL may mean, and keep the one that answers."""
         failures = []
         for url in self._urls:
             try:
-                completion = read_completion(await post(url, body, self._settings))
+                completion = await post(url, body, self._settings)
             except Failure as failure:
-                if failure.status not in _WRONG_PATH:
+                if failure.status not in (404, 405):
                     raise
                 failures.append(failure)
             else:
-                self._urls = [url]
+                self._urls, self._has_answered = [url], True
                 return completion
         raise failures[0]
+
+    def _lost(self, failure: Failure, why: str = "") -> ModelUnavailable:
+        key = "LLM_API_KEY" if self._settings.llm_base_url else "HF_TOKEN"
+        cure = self._cures[_CAUSES.get(failure.status, "other")].replace("{key}", key)
+        problem = " ".join(filter(None, [failure.describe(self._settings), why, cure]))
+        return ModelUnavailable(problem, failure.status)
+
+    def _refused(self, problem: str, tries: Sequence[Completion], status: int = 0) -> ModelReply:
+        """Return an empty reply that names the problem, unless too many have come in a row."""
+        self._refused_prompts += 1
+        if self._refused_prompts >= MAX_REFUSED_PROMPTS:
+            often = f"{MAX_REFUSED_PROMPTS} prompts in a row have brought no reply."
+            raise ModelUnavailable(f"{problem} {often}", status)
+        notify.get()(Notice(kind="refused", text=problem, status=status))
+        reply = self._reply(tries or [Completion("", 0, 0)])
+        return reply.model_copy(update={"text": "", "refusal": problem})
+
+    def _reply(self, tries: Sequence[Completion]) -> ModelReply:
+        last, changes = tries[-1], [self._latest.change]
+        is_cut = last.finish_reason in ("length", "max_tokens")
+        if self._thinking_step and not self._settings.llm_reply_tokens:
+            more = THINKING_TOKENS[self._thinking_step]
+            changes.append(f"the reply limit is {more} tokens higher, to leave room for thinking")
+            if len(tries) > 1:
+                text = f"From now on {changes[-1]} (see LLM_REPLY_TOKENS)."
+                notify.get()(Notice(kind="adapted", text=text))
+        return ModelReply(
+            text=last.text if last.text.strip() or is_cut else last.reasoning or last.text,
+            prompt_tokens=_total([one.prompt_tokens for one in tries]),
+            completion_tokens=_total([one.completion_tokens for one in tries]),
+            cut_off=is_cut,
+            tries=len(tries),
+            adapted=tuple(filter(None, changes)),
+            waited=self._waited,
+        )
+
+
+def _needs_room_to_think(completion: Completion, prompt: Prompt) -> bool:
+    """Whether the model's thinking, shown or hidden, has crowded out its answer."""
+    answer = answer_of(completion.text)
+    has_thought = bool(completion.reasoning) or is_thinking(completion.text)
+    if completion.finish_reason in ("length", "max_tokens"):
+        # An answer that had used the limit up by itself would be several times longer than this.
+        return len(answer) < prompt.max_tokens * (3 if has_thought else 1)
+    return has_thought and not answer and bool(prompt.stop)
 
 
 def _total(counts: Sequence[int | None]) -> int | None:

@@ -1,6 +1,8 @@
-"""What a language model is to the rest of Lantern."""
+"""The types that a language model is asked and answers with."""
 
-from typing import Protocol
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Literal, Protocol
 
 from pydantic import Field
 
@@ -9,18 +11,25 @@ from lantern.protocol import Record
 
 CHARACTERS_PER_TOKEN = 4
 MAX_REPLY_CHARACTERS = 20_000
-MAX_REPLY_BYTES = 4 * MAX_REPLY_CHARACTERS
 
 
 class Prompt(Record):
-    """One request. Whatever never changes goes in `system`, so that servers can reuse it."""
+    """One request. Put text that never changes first, so that the server can reuse its work."""
 
     system: str
     user: str
     max_tokens: int = 300
     stop: tuple[str, ...] = ()
+    history: tuple[tuple[str, str], ...] = Field(default=(), exclude=True)
+    """Earlier turns of the chat, each a user's message and the model's reply. A trace leaves them
+    out, because it already holds them as earlier calls."""
     spare_tokens: int | None = Field(default=None, exclude=True)
-    """How many tokens more than this prompt and `max_tokens` the run can afford; None for any."""
+    """How many tokens the run can afford beyond this prompt and `max_tokens`. None is no limit."""
+
+    @property
+    def text(self) -> str:
+        """Everything that is sent, for estimating its cost."""
+        return "".join([self.system, *map("".join, self.history), self.user])
 
 
 class ModelReply(Record):
@@ -31,27 +40,40 @@ class ModelReply(Record):
     completion_tokens: int | None = None
     cached: bool = False
     cut_off: bool = False
-    """It ran into the limit on its length."""
+    """The reply ran into the limit on its length."""
     tries: int = Field(default=1, ge=1)
     """How many replies the server wrote to get this one. The token counts cover them all."""
     adapted: tuple[str, ...] = ()
-    """Each way in which the request was changed to suit the server, and why."""
+    """The ways in which the request was changed to suit the server."""
     refusal: str = ""
-    """Why the server gave no reply to this prompt, though it may to the next."""
+    """Why the server gave no reply to this prompt. It may still answer the next one."""
     waited: float = 0.0
-    """Seconds spent waiting out a rate limit."""
+    """Seconds spent waiting before the request was sent again."""
+
+
+class Notice(Record):
+    """News about the model for the user. Programs read `kind` and `status`, and show `text`."""
+
+    kind: Literal["waiting", "refused", "adapted", "truncated", "lost", "capped"]
+    """`waiting`: a request failed, and is sent again in `seconds`. `refused`: one prompt got no
+    reply. `adapted`: requests were changed to suit the server. `truncated`: the server seems to
+    read only part of a prompt. `lost` and `capped`: the model is not asked again in this run."""
+    text: str
+    status: int = 0
+    """The HTTP status behind the notice, or 0 if there is none."""
+    seconds: float = 0.0
+
+
+notify: ContextVar[Callable[[Notice], None]] = ContextVar("notify", default=lambda notice: None)
+"""A model reports news while it works by calling `notify.get()`. Each run sets its own."""
 
 
 class ModelUnavailable(LanternError):
     """The model will answer no more in this run."""
 
-
-class NoAnswer(ModelUnavailable):
-    """The same, after tokens were spent on `reply`. If `capped`, the run's cap is the cause."""
-
-    def __init__(self, problem: str, reply: ModelReply, capped: bool = False) -> None:
+    def __init__(self, problem: str, status: int = 0) -> None:
         super().__init__(problem)
-        self.reply, self.capped = reply, capped
+        self.status = status
 
 
 class Model(Protocol):
@@ -66,5 +88,5 @@ class Model(Protocol):
 
 
 def reply_text(text: str) -> str:
-    """The text as a trace can keep it: bounded, and valid Unicode."""
+    """Cut a reply to a bounded length and make it valid Unicode, so that a trace can store it."""
     return text[:MAX_REPLY_CHARACTERS].encode(errors="replace").decode()

@@ -100,4 +100,11 @@ def hints(turn: Turn, *own: str) -> str:
 def unusable(advisor: Advisor, correction: str, thought: str = "") -> Decision:
     """Count a reply that holds no decision, and answer it with a correction."""
     advisor.count_unusable()
-    return Decision(thought=shorten(thought, 600), tool="", by="model", refusal=correction)
+    no_reply = bool(advisor.last_reply.refusal)
+    return Decision(
+        thought=shorten(thought, 600),
+        tool="",
+        by="model",
+        refusal="The model's server gave no reply to the last prompt." if no_reply else correction,
+        refusal_kind="no_reply" if no_reply else "unusable_reply",
+    )

@@ -8,7 +8,7 @@ from lantern.common.text import shorten
 from lantern.errors import LanternError
 from lantern.llm.advisor import Advisor
 from lantern.llm.model import ModelUnavailable, Prompt
-from lantern.llm.parsing import parse_commands
+from lantern.llm.parsing import parse_list
 from lantern.policies.briefing import PARSER_GAMES, bullets, section, situation
 
 MAX_IDEAS = 8
@@ -31,7 +31,7 @@ async def ask_for_ideas(advisor: Advisor, turn: Turn, clues: Iterable[str]) -> l
         reply = await advisor.ask("ideas", Prompt(system=SYSTEM, user=f"{user}Your ideas:"))
     except ModelUnavailable:
         return []
-    ideas = [idea for idea in parse_commands(reply, MAX_IDEAS) if is_playable(idea)]
+    ideas = [idea for idea in parse_list(reply)[:MAX_IDEAS] if is_playable(idea)]
     if not ideas:
         advisor.count_unusable()
     return ideas

@@ -7,7 +7,7 @@ from lantern.agent.records import Decision, Step
 from lantern.common.game_commands import directions_in, is_fair, normalise
 from lantern.common.text import shorten
 from lantern.llm.model import Prompt
-from lantern.llm.parsing import parse_command, parse_commands, parse_fields, parse_object
+from lantern.llm.parsing import parse_command, parse_fields, parse_list, parse_object
 from lantern.policies import briefing
 from lantern.policies.briefing import bullets, listing, section
 from lantern.protocol import Record, Status
@@ -113,7 +113,7 @@ class Layered(Policy):
         prompt = Prompt(system=PROPOSER, user=user, max_tokens=60)
         proposals = [
             command
-            for command in parse_commands(await self._advisor.ask("proposer", prompt))
+            for command in dict.fromkeys(parse_list(await self._advisor.ask("proposer", prompt)))
             if len(command.split()) <= MAX_PROPOSAL_WORDS and is_fair(command)
         ]
         if not proposals:

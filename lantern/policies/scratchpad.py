@@ -4,19 +4,14 @@ import re
 from collections import defaultdict, deque
 from contextlib import suppress
 
-from pydantic import JsonValue
-
 from lantern.agent.memory import RoomHistory
 from lantern.agent.policy import Context, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.agent.tools import ToolRefused
-from lantern.common.arguments import is_nothing
 from lantern.common.game_commands import OPPOSITE, normalise
 from lantern.common.text import clip, shorten
-from lantern.llm.idea_lists import parse_ideas
 from lantern.llm.model import CHARACTERS_PER_TOKEN, Prompt
-from lantern.llm.parsing import answer_of
-from lantern.llm.tool_calls import ToolCall, parse_tool_call
+from lantern.llm.parsing import ToolCall, answer_of, parse_list, parse_tool_call
 from lantern.policies import briefing
 from lantern.policies import react_prompts as prompts
 from lantern.policies.briefing import bullets, listing, section
@@ -128,8 +123,10 @@ class Scratchpad:
             with suppress(ToolRefused):
                 await self._context.tools.call("add_knowledge", {"fact": shorten(note, _NOTE_SIZE)})
         schemas, rest = self._toolbox.schemas, _NOTE.sub("", _GOAL.sub("", reply))
-        call = parse_tool_call(rest, schemas) or parse_tool_call(reply, schemas)
-        call = self._as_ideas(rest, call) if turn.status.practice else call
+        is_cut = self._advisor.last_reply.cut_off
+        call = parse_tool_call(rest, schemas, is_cut) or parse_tool_call(reply, schemas, is_cut)
+        if not call and self.study and len(ideas := parse_list(rest, is_cut)) > 1:
+            call = ToolCall("", "try_each", {"commands": [*ideas[:MAX_IDEAS]]})
         if call:
             is_withheld = call.tool in self._toolbox.withheld
             decision = Decision(
@@ -174,19 +171,6 @@ class Scratchpad:
             self._recent_calls[self._room].append(self._mark(step))
         self._turns_here = self._turns_here + 1 if memory.here is self._room else 0
         self._room, self._situation = memory.here, _situation(status)
-
-    def _as_ideas(self, reply: str, call: ToolCall | None) -> ToolCall | None:
-        """A list of commands is for `try_each`, whether or not the reply says so."""
-        is_named = call.tool == "try_each" if call else "try_each" in reply
-        is_other = call.tool in reply or call.tool != "play_action" if call else not self.study
-        if not is_named and (is_other or _OTHER_TOOL.search(reply)):
-            return call
-        thought, ideas, room = parse_ideas(reply, self._advisor.was_cut_off, self._notes.room_names)
-        if len(ideas) < (1 if is_named else 2):
-            return None if is_named else call
-        arguments: dict[str, JsonValue] = {"commands": [*ideas[:MAX_IDEAS]]}
-        is_room = room and not is_nothing(room) and not room.startswith("<")
-        return ToolCall(thought, "try_each", arguments | ({"room": room} if is_room else {}))
 
     def _mark(self, call: Decision) -> _Mark:
         """A call is a repeat only if it is made in the same situation, with no news between."""
@@ -235,7 +219,7 @@ class Scratchpad:
         prompt = Prompt(system=prompts.SUMMARISER, user=user + "Summary:", max_tokens=120)
         asks = self._advisor.calls_left > moves_left
         summary = answer_of(await self._advisor.ask("summary", prompt)) if asks else ""
-        if not summary or parse_tool_call(summary, self._toolbox.schemas):
+        if not summary or "TOOL:" in summary:
             if asks:
                 self._advisor.count_unusable()
             summary = "; ".join([*(shorten(line, 70) for line in lines), room.summary])

@@ -8,7 +8,7 @@ from lantern.agent.records import Decision, Step
 from lantern.common.game_commands import directions_in
 from lantern.common.text import clip, shorten
 from lantern.llm.model import Prompt
-from lantern.llm.parsing import parse_command, parse_commands, parse_fields
+from lantern.llm.parsing import parse_command, parse_fields, parse_list
 from lantern.policies import briefing
 from lantern.policies.briefing import bullets, listing, section
 from lantern.protocol import Status
@@ -62,8 +62,8 @@ class TwoPhase(Policy):
         prompt = Prompt(system=CHOOSE, user=self._briefing(turn), stop=("\n[STATE]",))
         labels = ("THOUGHT", "PROMISING_ACTIONS", "REASONING", "CHOSEN_ACTION")
         fields = parse_fields(await self._advisor.ask("choose", prompt), labels)
-        ranked = parse_commands(fields.get("PROMISING_ACTIONS", ""), MAX_PROMISING)
-        room.promising = tuple(ranked) or room.promising
+        ranked = dict.fromkeys(parse_list(fields.get("PROMISING_ACTIONS", "")))
+        room.promising = tuple(ranked)[:MAX_PROMISING] or room.promising
         thought = shorten(f"{fields.get('THOUGHT', '')} {fields.get('REASONING', '')}", 600)
         if action := parse_command(fields.get("CHOSEN_ACTION", "")):
             return play(action, thought, "model", promising=list(room.promising))

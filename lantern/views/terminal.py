@@ -14,6 +14,7 @@ from lantern.agent.trace import TraceWriter
 from lantern.common import study_wording
 from lantern.common.text import count, plain, shorten
 from lantern.llm.advisor import ModelCall
+from lantern.llm.model import Notice
 from lantern.policies.table import NO_MODEL
 from lantern.settings import Settings
 from lantern.study_protocol import IdeaBatch
@@ -48,6 +49,7 @@ class Transcript:
         self.console = console or Console(stderr=quiet)
         self._verbose, self._quiet = verbose and not quiet, quiet
         self._prompts, self._system, self._goal, self._studies = prompts, "", "", 0
+        self._notices_shown = 0
         self._moves_by: Counter[str] = Counter()
         self._other_calls: Counter[str] = Counter()
 
@@ -60,7 +62,10 @@ class Transcript:
 
     def show(self, event: Event) -> None:
         if isinstance(event, Step):
-            self.notice(event.notice)
+            for notice in event.notices[self._notices_shown :]:
+                self.model_notice(notice)
+            self._notices_shown = 0
+            self.notice("" if event.notices else event.notice)
             self._count(event)
             if self._verbose:
                 self._step(event)
@@ -84,6 +89,12 @@ class Transcript:
     def notice(self, line: str) -> None:
         if line:
             self._print(self._text(line, "yellow"))
+
+    def model_notice(self, notice: Notice) -> None:
+        """Print news about the model now. It is not printed again with the step that holds it."""
+        self._notices_shown += 1
+        ending = " The run goes on without the model." if notice.kind in ("lost", "capped") else ""
+        self.notice(notice.text + ending)
 
     def _header(self, header: Header) -> None:
         self._print(self._text(run_line(header), "bold"))

@@ -8,6 +8,7 @@ from contextlib import ExitStack, aclosing, contextmanager
 
 from lantern.agent.tools import Progress
 from lantern.errors import LanternError
+from lantern.llm.model import Notice
 from lantern.run import Run
 from lantern.settings import notices
 from lantern.views.terminal import ProgressBar, Transcript
@@ -39,6 +40,9 @@ class Terminal:
     def show_progress(self, progress: Progress) -> None:
         if self._bar:
             self._bar.rehearsing(progress)
+
+    def show_notice(self, notice: Notice) -> None:
+        self._transcript.model_notice(notice)
 
     def show_error(self, problem: Exception) -> None:
         """One of ours in a line, and a bug in full. The command line gets either back."""

@@ -10,8 +10,7 @@ import time
 import pytest
 
 from lantern import LanternError, Settings, make_model, read_trace
-from lantern.llm import mailbox
-from lantern.llm.manual import REPLY_HEADING
+from lantern.llm.manual import REPLY_HEADING, Mailbox
 from lantern.llm.model import ModelUnavailable, Prompt
 from lantern.settings import PROJECT_DIR
 from tests.scripted import call
@@ -70,10 +69,9 @@ def test_a_reply_file_as_people_save_it(tmp_path, name, content):
     assert "Be brief." in (tmp_path / "0001.prompt.txt").read_text()
 
 
-def test_an_unfinished_reply_is_waited_for(tmp_path, capsys):
-    stages = [b"", b"{\\rtf1 north}", b"THOUGHT: A\n", REPLY.encode()[:-3], REPLY.encode()]
+def test_an_unfinished_reply_is_waited_for(tmp_path):
+    stages = [b"", b"THOUGHT: A\n", REPLY.encode()[:-3], REPLY.encode()]
     assert answered(tmp_path, *(("0001.reply.txt", stage) for stage in stages)) == REPLY
-    assert "not plain text" in capsys.readouterr().err
 
 
 def test_an_earlier_runs_files_are_kept_and_not_taken_for_replies(tmp_path):
@@ -88,7 +86,7 @@ def test_a_folder_that_cannot_be_used_is_refused_and_silence_can_be_timed(tmp_pa
     with pytest.raises(ModelUnavailable, match="LLM_TIMEOUT"):
         asyncio.run(manual(llm_manual_dir=tmp_path, llm_timeout=0.1).complete(PROMPT, 1))
     with pytest.raises(LanternError, match="another run"):
-        mailbox.Mailbox(tmp_path)
+        Mailbox(tmp_path)
     with pytest.raises(LanternError, match="LLM_MANUAL_DIR: cannot use"):
         manual(llm_manual_dir=tmp_path / "0001.prompt.txt")
 

@@ -91,6 +91,8 @@ def test_listing_and_running_another_submission(tmp_path, monkeypatch, capsys):
 
     assert output("--list-agents") == "theirs\n"
     assert "reports 42 of 99 points, 1 rooms, 7 moves" in output("-a", "theirs", "-n", "7")
+    assert cli.main(["play", "-a", "theirs", "--model-alone"]) == 1
+    assert "--model-alone does not reach" in capsys.readouterr().err
     monkeypatch.chdir(folder)
     assert cli.main(["play", "--trace", "story.z5"]) == 1
     assert "add -a ." in capsys.readouterr().err

@@ -221,7 +221,7 @@ def test_a_bad_reply_is_corrected_and_nothing_is_played(solution):
         call(action="purloin key"): "not allowed",
         call(action="<command>"): "no tool call",
         call(action="north\x00"): "cannot contain",
-        call(action="follow route"): "no tool call",
+        call(action="None"): "no tool call",
     }
     good = [*solution[:7], "take moon", "wait"]
     played = play([*itertools.chain(*zip(corrections, moves(*good), strict=True))], 9)

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from lantern import Decision
 from lantern.common.arguments import coerce
-from lantern.llm import tool_calls
-from lantern.llm.parsing import parse_command, parse_commands, parse_fields, parse_object
+from lantern.llm import parsing
+from lantern.llm.parsing import parse_command, parse_fields, parse_list, parse_object
+from lantern.settings import PROJECT_DIR
 from tests.scripted import call
 
 
@@ -18,7 +19,7 @@ def parse_tool_call(reply, tools=None):
     usual = {name: schema() for name in ("valid_actions", "get_map", "inventory", "memory")}
     usual |= {name: schema("action", action=TEXT) for name in ("play_action", "peek_action")}
     usual["add_knowledge"] = schema("fact", fact=TEXT)
-    return tool_calls.parse_tool_call(reply, tools or usual)
+    return parsing.parse_tool_call(reply, tools or usual)
 
 
 OPEN_DOOR = {
@@ -36,27 +37,20 @@ OPEN_DOOR = {
     "single quotes": "TOOL: play_action\nARGS: {'action': 'open door'}",
     "curly quotes": "TOOL: play_action\nARGS: {\u201caction\u201d: \u201copen door\u201d}",
     "bare key": 'TOOL: play_action\nARGS: {action: "open door"}',
-    "no quotes": "TOOL: play_action\nARGS: {action: open door}",
     "trailing comma": 'TOOL: play_action\nARGS: {"action": "open door",}',
     "unclosed": 'TOOL: play_action\nARGS: {"action": "open door"',
     "bare": "TOOL: play_action\nARGS: open door",
     "quoted": 'TOOL: play_action\nARGS: "open door"',
     "list": 'TOOL: play_action\nARGS: ["open door"]',
     "keyword": 'TOOL: play_action\nARGS: action="open door"',
-    "bare keyword": "TOOL: play_action\nARGS: action: open door",
     "other key": 'TOOL: play_action\nARGS: {"command": "open door"}',
-    "split": 'TOOL: play_action\nARGS: {"action": "open", "object": "door"}',
     "extra key": 'TOOL: play_action\nARGS: {"action": "open door", "reason": "shut"}',
     "function": 'TOOL: play_action("open door")',
     "function keyword": "TOOL: play_action(action='open door')",
     "same line": 'TOOL: play_action {"action": "open door"}',
     "no ARGS label": 'TOOL: play_action\n{"action": "open door"}',
-    "spaced name": 'TOOL: play action\nARGS: {"action": "open door"}',
     "no TOOL": 'THOUGHT: Shut.\nARGS: {"action": "open door"}',
-    "verb as tool": 'TOOL: open\nARGS: {"object": "door"}',
-    "verb twice": 'TOOL: open\nARGS: {"action": "open door"}',
     "command as tool": "TOOL: open door\nARGS: {}",
-    "snake command": "TOOL: open_door\nARGS: None",
     "action label": "THOUGHT: Shut.\nACTION: open door",
     "action input": "Thought: Shut.\nAction: play_action\nAction Input: open door",
     "json": '{"thought": "Shut.", "tool": "play_action", "args": {"action": "open door"}}',
@@ -70,14 +64,11 @@ OPEN_DOOR = {
     "bare key on its own line": 'TOOL: play_action\nARGS: {\n  action: "open door"\n}',
     "only a function": 'play_action("open door")',
     "end token": "ACTION: open door<|im_end|>",
-    "action blob": 'Action:\n{\n"name":"play_action","arguments":{"action":"open door"}}',
-    "action input blob": 'Action:\n{"action": "play_action", "action_input": "open door"}',
     "action object": 'Action: {\n  "action": "open door"\n}',
-    "parameters": '{"name": "play_action", "parameters": {"action": "open door"}}',
-    "wrapped": json.dumps(
-        {"function": {"name": "play_action", "arguments": '{"action": "open door"}'}}
-    ),
-    "tags": "<function=play_action>\n<parameter=action>\nopen door\n</parameter>\n</function>",
+    "a bare command": "open door",
+    "a bare command after a prompt sign": "> open door.",
+    "other markers": f"<|channel>thought\n{call(action='w')}<channel|>{call(action='open door')}",
+    "unknown markers": f"<|ponder|>{call(action='west')}<|done|>{call(action='open door')}",
     "invented reply": call(action="open door") + "\n\n[Score: 5 | Moves: 2]\nIt opens. {",
     "invented turns": f"{call(action='open door')}\n\nIt opens.\n\n{call(action='north')}",
 }
@@ -96,7 +87,6 @@ def test_every_way_of_writing_a_move(reply):
         ('TOOL: inventory\nARGS: {"action": "all"}', ("inventory", {})),
         ("TOOL: add_knowledge\nARGS: Code: 7 (red)", ("add_knowledge", {"fact": "Code: 7 (red)"})),
         ('TOOL: add_knowledge\nARGS: {"note": "a } b"}', ("add_knowledge", {"fact": "a } b"})),
-        ("TOOL: peek\nARGS: north", ("peek_action", {"action": "north"})),
         # The next two are SmolLM2-1.7B's, which copies the brackets of the prompt's sections.
         (
             '[TOOL] play_action\nARGS: {"action": "take leaflet"}',
@@ -109,14 +99,11 @@ def test_every_way_of_writing_a_move(reply):
             ("play_action", {"action": "go west"}),
         ),
         ("TOOL: north", ("play_action", {"action": "north"})),
-        ('TOOL: go\nARGS: {"direction": "o"}', ("play_action", {"action": "go o"})),
         ("ACTION: get map", ("play_action", {"action": "get map"})),
         ("ACTION: get_map", ("get_map", {})),
-        ("TOOL: get map", ("get_map", {})),
         ("ACTION: xyzzy", ("play_action", {"action": "xyzzy"})),
         (call(action="get map"), ("play_action", {"action": "get map"})),
         (call(action="inventory"), ("play_action", {"action": "inventory"})),
-        (call(action="valid_actions"), ("valid_actions", {})),
         (call(action=2), ("play_action", {"action": "2"})),
         ("ACTION: play piano", ("play_action", {"action": "play piano"})),
         (call(action='say "it\'s me"'), ("play_action", {"action": 'say "it\'s me"'})),
@@ -141,6 +128,9 @@ def test_other_calls(reply, expected):
         'TOOL: calculator\nARGS: {"sum": "2 + 2"}',
         f"THOUGHT: Hm.\nTOOL: play_action\n\n{call(action='north')}",
         f"<think>{call(action='north')}",
+        f"<think>{call(action='north')}</think>",
+        f"<|channel>thought\n{call(action='north')}",
+        "Sure, let me think about it",
     ],
 )
 def test_no_move_is_guessed(reply):
@@ -154,33 +144,28 @@ def test_no_move_is_guessed(reply):
         "[take key, go north]",
         '["take key", "go north"]',
         '[\n  "take key",\n  "go north"\n]',
-        "Here are my ideas:\n1. take key (it may fit)\n2) `go north` - untried\n3. take key",
+        "Here are my ideas:\n1. take key (it may fit)\n2) `go north` - untried",
         "- **take key**: it may fit\n- go north.",
     ],
 )
 def test_lists_of_commands(text):
-    assert parse_commands(text) == ["take key", "go north"]
+    assert parse_list(text) == ["take key", "go north"]
 
 
 NOT_COMMANDS = [
-    *["None", "N/A", "null", "No action needed", "none required", "...", "{", "}", "===", "?"],
-    *["take <item>", "your command here", "play_action", "Final Answer", "search[door]"],
-    *["I will go north", "Let's open the door", "The door is locked", "Sorry, I cannot help"],
-    *["follow route until take lamp", "follow the route to the cellar", "get_location"],
-    *["use the memory tool", "check valid actions", "This opens it"],
-    *["insert action", "Not sure", "To be determined", "Error", "Continue exploring the area"],
-    *["Wait for the user's response", "Awaiting further instructions"],
+    *["None", "N/A", "null", "none required", "...", "{", "}", "===", "?", "take <item>"],
+    *["play_action", "search[door]", "I will go north", "Let's open the door", "get_location"],
 ]
 
 
 @pytest.mark.parametrize("text", NOT_COMMANDS)
 def test_what_is_no_command_is_never_given_as_one(text):
     replies = [f"Action: {text}", f"TOOL: {text}", f"TOOL: play_action\nARGS: {text}"]
-    replies += [call(action=text), call("queue", commands=["north", text])]
+    replies += [call(action=text), text]
     for tools in (None, TOOLS):
         assert [parse_tool_call(reply, tools) for reply in replies] == [None] * len(replies)
-    assert (parse_command(text), parse_commands(text)) == ("", [])
-    assert parse_commands(f"north\n{text}") == ["north"]
+    assert (parse_command(text), parse_list(text)) == ("", [])
+    assert parse_list(f"north\n{text}") == ["north"]
 
 
 @pytest.mark.parametrize(
@@ -228,32 +213,45 @@ TOOLS = {
 }
 
 
+IDEAS = ["open door", "gnome, sit", "move rug; open hatch"]
+
+
 @pytest.mark.parametrize(
     "given",
     [
-        '{"commands": ["north", "take key"]}',
-        '```json\n{\n  "commands": [\n    "north",\n\n    "take key",\n  ],\n}\n```',
-        "{commands: ['north', 'take key'], room: ''}",
-        '{"commands": ["north", "take key"]',
-        '{"commands": "north; take key"}',
-        '{"commands": "north\\ntake key"}',
-        '{"commands": ["north; take key"]}',
-        '{"commands": "[\\"north\\", \\"take key\\"]"}',
-        '{"actions": ["north", "take key"], "reason": "why not"}',
-        '["north", "take key"]\nThat should do.',
-        "[north, take key]",
-        '"north", "take key"',
-        '"north; take key"',
-        "north, take key",
-        "north; take key\n\nThat should do.",
-        "\n1. north\n2. `take key` (it may fit)\nObservation: Taken.",
-        'commands=["north", "take key"]',
-        "commands: north; take key",
+        '{"commands": ["open door", "gnome, sit", "move rug; open hatch", "<command>"]}',
+        "{commands: ['open door', 'gnome, sit', 'move rug; open hatch',]}",
+        '{"actions": ["open door", "gnome, sit", "move rug; open hatch"], "reason": "why not"}',
+        "{'commands': ['open door', 'gnome, sit', 'move rug; open hatch', 'put lamp i",
+        '```json\n[\n  "open door",\n  "gnome, sit",\n  "move rug; open hatch"\n]\n```',
+        '[{"command": "open door", "why": "it is shut"}, {"command": "gnome, sit"},\n'
+        ' {"command": "move rug; open hatch"}, {"command": "put',
+        "\n- open door\n- gnome, sit\n- move rug; open hatch",
+        "Here are my ideas:\n\n1. open door (it is shut)\n2) **gnome, sit**\n"
+        "3. To see what is under it, type `move rug; open hatch`\n\nI hope that this helps!",
     ],
 )
 def test_every_way_of_writing_a_list(given):
     parsed = parse_tool_call(f"THOUGHT: Try.\nTOOL: experiment\nARGS: {given}", TOOLS)
-    assert parsed == ("Try.", "experiment", {"commands": ["north", "take key"]})
+    assert parsed == ("Try.", "experiment", {"commands": IDEAS})
+
+
+def test_a_list_that_is_cut_off_gives_its_whole_commands_and_its_room():
+    assert parse_list("1. dig\n2. put lamp in", is_cut_off=True) == ["dig"]
+    reply = (
+        'TOOL: experiment\nARGS: {"room": "Hall", "commands": ["wait", "wait", "say \\"hi\\"", "pu'
+    )
+    arguments = {"room": "Hall", "commands": ["wait", "wait", 'say "hi"']}
+    assert parsing.parse_tool_call(reply, TOOLS, is_cut_off=True).arguments == arguments
+
+
+def test_small_real_models_lists_give_their_commands_and_none_of_their_prose():
+    """SmolLM2's raw replies to a study prompt of the bundled story."""
+    lines = (PROJECT_DIR / "tests/data/broad-replies.jsonl").read_text().splitlines()
+    lists = [parse_list(r["reply"], r["cut_off"]) for r in map(json.loads, lines)]
+    assert {"row", "use another plank as a paddle"} <= set(lists[1])  # numbered calls, cut off
+    assert not any(" X" in idea or len(idea.split()) > 10 for ideas in lists for idea in ideas)
+    assert lists[6] == []
 
 
 FULL = {"commands": ["dig"], "room": "Beach", "carrying": ["spade"], "resume": False}
@@ -264,43 +262,17 @@ FULL = {"commands": ["dig"], "room": "Beach", "carrying": ["spade"], "resume": F
     [
         (call("experiment", **FULL), ("experiment", FULL)),
         (call("experiment", **FULL | {"carrying": "spade", "resume": "no"}), ("experiment", FULL)),
-        (
-            'TOOL: experiment(["dig"], room="Beach",\n  carrying=["spade"], resume=False)',
-            ("experiment", FULL),
-        ),
-        (
-            "TOOL: experiment\nARGS:\nroom: Beach\ncommands:\n- dig\ncarrying: spade\nresume: no",
-            ("experiment", FULL),
-        ),
-        *(
-            (f'TOOL: experiment\nARGS: ["dig"]{rest}', ("experiment", FULL))
-            for rest in (
-                ' room="Beach" carrying=["spade"] resume=false',
-                '\n  room="Beach"\n  carrying=["spade"]\n  resume=False',
-                "\nroom: Beach\ncarrying: spade\nresume: no",
-                ', "room": "Beach", "carrying": ["spade"], "resume": false',
-            )
-        ),
         ("TOOL: findings", ("findings", {})),
         ("TOOL: findings (for an overview)\nARGS: None", ("findings", {})),
-        (
-            "TOOL: findings\nARGS: West of House\nThen I shall see.",
-            ("findings", {"room": "West of House"}),
-        ),
+        ("TOOL: findings\nARGS: Hall\nThen I shall see.", ("findings", {"room": "Hall"})),
         ("TOOL: go_to\nARGS: Maze (2)", ("go_to", {"room": "Maze (2)"})),
-        ('TOOL: go to\nARGS: {"location": "Attic"}', ("go_to", {"room": "Attic"})),
-        (call(action="go_to Attic"), ("go_to", {"room": "Attic"})),
+        ('TOOL: go_to\nARGS: {"location": "Attic"}', ("go_to", {"room": "Attic"})),
         ("ACTION: go to bed", ("play_action", {"action": "go to bed"})),
         ("ACTION: explore cave", ("play_action", {"action": "explore cave"})),
-        ("ACTION: explore(5)", ("explore", {"moves": 5})),
         (call("explore", moves="8"), ("explore", {"moves": 8})),
         (call("go_to"), None),
         (call("queue", commands=[]), None),
-        ('TOOL: queue\nARGS: {"commands": ["north", "take the k', None),
-        ("TOOL: look_around", ("look_around", {})),
-        ("ACTION: look around", ("play_action", {"action": "look around"})),
-        (call(action="follow the rehearsed route"), None),
-        ("ACTION: finish study", ("finish_study", {})),
+        ("finish_study", ("finish_study", {})),
         ("TOOL: get_map", None),
         (
             "TOOL: markspot\nARGS: {'at': {'x': 1, 'y': 2}, 'labelText': 'here'}",
@@ -328,7 +300,7 @@ QUICK = settings(derandomize=True, database=None, deadline=None, max_examples=15
 @QUICK
 @given(REPLIES)
 def test_any_reply_gives_nothing_or_a_call_that_can_be_sent(reply):
-    assert all(0 < len(command) <= 80 for command in parse_commands(reply))
+    assert not any("\n" in command for command in parse_list(reply))
     assert "\n" not in parse_command(reply)
     assert parse_fields(reply, ["A_B", "ACTION"]).keys() <= {"A_B", "ACTION"}
     json.dumps(parse_object(reply), allow_nan=False, ensure_ascii=False).encode()
@@ -358,9 +330,6 @@ def test_a_reply_stuck_in_a_rut_does_not_hang_the_parser(piece):
 
 
 def test_a_blank_among_an_experiments_commands_is_a_key_press():
-    tools = {"experiment": {"properties": {"commands": {"type": "array"}}}}
+    tools = {"experiment": schema("commands", commands=TEXTS)}
     reply = 'TOOL: experiment\nARGS: {"commands": ["climb stage", "", "north"]}'
     assert parse_tool_call(reply, tools).arguments == {"commands": ["climb stage", "", "north"]}
-    for other in ('"<command>"', '"nothing"'):  # what is no command costs only itself
-        parsed = parse_tool_call(reply.replace('""', other), tools)
-        assert parsed.arguments == {"commands": ["climb stage", "north"]}

@@ -101,10 +101,23 @@ def test_the_explorer_finishes_for_a_lost_model(failure, tmp_path, monkeypatch):
         model = ChatModel(Settings(llm_base_url=server.url, **secrets), waits=[0])
         played = run(secrets, model=model, max_moves=4, trace=tmp_path / "run.jsonl")
     assert [step.by for step in played.steps if step.move] == ["model", *["explorer"] * 3]
-    assert ["without the model" in s.notice for s in played.steps if s.move] == [0, 1, 0, 0]
+    assert [n.kind for step in played.steps for n in step.notices][-1] == "lost"
     summary = read_trace(tmp_path / "run.jsonl").summary
     assert (summary.stop_reason, summary.model_state, summary.error) == ("out_of_moves", "lost", "")
     assert "private" not in (tmp_path / "run.jsonl").read_text()
+
+
+def test_a_run_tells_a_servers_failure_from_an_unusable_reply_and_reports_retries_at_once():
+    heard, refusals = [], [(400, {}, "Filtered")] * 6
+    with ModelServer([(503, {}, "Loading"), *refusals, "I wonder.", "north"]) as server:
+        model = ChatModel(Settings(llm_base_url=server.url), waits=[0])
+        played = run(model=model, max_moves=1, on_notice=heard.append)
+    assert [step.refusal_kind for step in played.steps] == ["no_reply", "unusable_reply", ""]
+    assert [(notice.kind, notice.status) for notice in heard] == [
+        ("waiting", 503),
+        ("refused", 400),
+    ]
+    assert (list(played.steps[0].notices), played.actions) == (heard, ["north"])
 
 
 def test_the_explorer_carries_on_at_the_cap():
@@ -194,7 +207,7 @@ for policy, level, moves in ("explorer", "none", 30), ("explorer", "peek", 5), (
 
 
 def test_a_model_whose_every_reply_is_unusable_is_reported_so():
-    summary = run(model=ScriptedModel(["Bananas!"]), max_moves=2).summary
+    summary = run(model=ScriptedModel(["I like bananas."]), max_moves=2).summary
     assert (summary.model_state, summary.model_moves, summary.moves) == ("unusable", 0, 2)
     assert "None of its 6 calls" in summary.model_problem
 
