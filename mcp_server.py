@@ -21,9 +21,9 @@ from lantern.server.answers import READS, REPLACES, WRITES, ToolResult, answer
 from lantern.server.host import Host
 
 host = Host()
-"""`await host.use(job)` calls `job` with the game, a `Playthrough`: the practice copy while
-that is open, else the real one. `host.search` is for a long job on the real game's search, and
-`host.manage` for one on the `Session`, which holds the saves and may replace the game."""
+"""`await host.use(job)` calls `job` with the game, which is a `Playthrough`. While the practice
+copy is open, that is the game. `host.search` runs a long job on the real game's search.
+`host.manage` calls a job with the `Session`, which holds the saves and can replace the game."""
 
 mcp = FastMCP(
     "Lantern",
@@ -33,6 +33,7 @@ mcp = FastMCP(
     middleware=host.middleware,
 )
 
+Note = Annotated[str, Field(description="The note, or some words that only this note contains.")]
 Command = Annotated[str, Field(description='One command, such as "north" or "take lamp".')]
 
 
@@ -43,20 +44,30 @@ async def play_action(action: Command) -> ToolResult:
     return answer(wording.move(move), move)
 
 
+@mcp.tool(annotations=WRITES)
+async def go_to(
+    room: Annotated[str, Field(description="The room's name, as get_map shows it.")],
+    max_moves: Annotated[int, Field(ge=1, description="Stop after this many moves.")] = 100,
+) -> ToolResult:
+    """Walk to a room that you have visited. Each step costs a move, and a surprise stops it."""
+    walk = await host.use(lambda game: game.go_to(room, max_moves))
+    return answer(wording.walk(walk), walk)
+
+
 @mcp.tool(annotations=READS)
 async def status(
     suggest: Annotated[
-        bool, Field(description="False skips the suggestions, as look-ahead none does.")
+        bool, Field(description="Also suggest commands, unless this is a player's server.")
     ] = True,
 ) -> ToolResult:
-    """The room, score, inventory, and what has been tried here, as JSON."""
-    state = await host.use(lambda game: game.status(suggest))
-    return answer(state.model_dump_json(), state)
+    """Show the room, the score, the inventory and the untried exits."""
+    state = await host.use(lambda game: game.status(suggest and not host.is_for_player))
+    return answer(wording.status(state) if host.is_for_player else state.model_dump_json(), state)
 
 
 @mcp.tool(annotations=READS)
 async def peek_action(action: Command) -> ToolResult:
-    """See what a command would do, without playing it. Off at look-ahead none."""
+    """See what a command would do, without playing it. Needs look-ahead peek or search."""
     move = await host.use(lambda game: game.peek(action))
     return answer(wording.peek(move), move)
 
@@ -65,37 +76,40 @@ async def peek_action(action: Command) -> ToolResult:
 async def valid_actions(
     resume: Annotated[bool, Field(description="Where the last experiment ended.")] = False,
 ) -> ToolResult:
-    """List commands that change something here, likeliest first. Off at look-ahead none."""
+    """List the commands that do something here. Needs look-ahead peek or search."""
     valid = await host.use(lambda game: game.simulator.valid_actions(resume))
     return answer(wording.valid_actions(valid), valid)
 
 
 @mcp.tool(annotations=READS)
 async def get_map() -> ToolResult:
-    """The rooms seen, the exits walked, and the exits not yet tried."""
+    """List the rooms seen, the exits walked, and the exits not yet tried."""
     known = await host.use(lambda game: game.atlas.as_map())
     return answer(wording.game_map(known), known)
 
 
 @mcp.tool(annotations=READS)
 async def inventory() -> ToolResult:
-    """What the player is carrying."""
+    """List what the player is carrying."""
     carried = await host.use(lambda game: game.inventory())
     return answer(wording.inventory(carried), carried)
 
 
 @mcp.tool(annotations=READS)
 async def memory(
-    moves: Annotated[int, Field(ge=0, le=1000, description="How many moves to show.")] = 10,
+    moves: Annotated[int, Field(ge=1, le=1000, description="How many moves to show.")] = 10,
+    search: Annotated[
+        str, Field(max_length=200, description="Show only moves that contain all these words.")
+    ] = "",
 ) -> ToolResult:
-    """The score, the room, the latest moves and the notes."""
-    state = await host.use(lambda game: game.memory(moves))
+    """Show the score, the notes and the latest moves, or search the whole transcript."""
+    state = await host.use(lambda game: game.memory(moves, search))
     return answer(wording.memory(state), state)
 
 
 @mcp.tool(annotations=WRITES)
 async def add_knowledge(
-    fact: Annotated[str, Field(description="One short fact worth remembering.")],
+    fact: Annotated[str, Field(description="Something worth remembering.")],
 ) -> ToolResult:
     """Keep a note for the rest of the game."""
     kept = await host.use(lambda game: game.notebook.add(fact))
@@ -184,10 +198,10 @@ async def experiment(
 
 @mcp.tool(annotations=WRITES)
 async def begin_practice() -> ToolResult:
-    """Open a practice copy of the game. Until end_practice every tool answers for the copy, and
-    moves are free.
+    """Open a practice copy of the game, where moves are free. Every tool then uses the copy,
+    until end_practice.
 
-    Off below look-ahead search.
+    Needs look-ahead search.
     """
     now = await host.manage(lambda session: session.begin_practice())
     return answer(wording.practice(now), now)
@@ -200,7 +214,23 @@ async def end_practice() -> ToolResult:
     return answer(wording.practice(now), now)
 
 
-# For people. Lantern's agents never call these: `lantern.agent.rules.NOT_FOR_AGENTS`.
+# The tools below are for people. Lantern's agents never call them (see `NOT_FOR_AGENTS`).
+
+
+@mcp.tool(annotations=REPLACES)
+async def edit_note(
+    note: Note, fact: Annotated[str, Field(description="The whole new text of the note.")]
+) -> ToolResult:
+    """Correct a note."""
+    kept = await host.use(lambda game: game.notebook.replace(note, fact))
+    return answer(wording.knowledge(kept), kept)
+
+
+@mcp.tool(annotations=REPLACES)
+async def delete_note(note: Note) -> ToolResult:
+    """Delete a note."""
+    kept = await host.use(lambda game: game.notebook.replace(note, None))
+    return answer(wording.knowledge(kept), kept)
 
 
 @mcp.tool(annotations=REPLACES)
@@ -215,7 +245,7 @@ async def new_game(
 
 @mcp.tool(annotations=READS)
 async def list_games() -> ToolResult:
-    """The stories that are here or can be fetched, with their titles and saves."""
+    """List the stories that are here or can be fetched, with their titles and saves."""
     listed = await host.manage(lambda session: session.list_games())
     return answer(wording.games(listed), listed)
 
@@ -224,7 +254,7 @@ async def list_games() -> ToolResult:
 async def save_game(
     name: Annotated[str, Field(description="Replaces this story's save of that name.")] = "quick",
 ) -> ToolResult:
-    """Save the game, the map and the notes. Costs no move. To restore needs look-ahead search."""
+    """Save the game, the map and the notes. Costs no move."""
     save = await host.manage(lambda session: session.save(name))
     return answer(wording.saved(save), save)
 
@@ -234,7 +264,9 @@ async def restore_game(
     name: Annotated[str | None, Field(description="A save's name; default: the latest.")] = None,
     game: Annotated[str | None, Field(description="Its story, if several have one.")] = None,
 ) -> ToolResult:
-    """Leave this game for a saved one. Off below look-ahead search, except for an autosave."""
+    """Go back to a saved game, keeping the notes and the map. Only an autosave can be restored
+    below look-ahead search.
+    """
     now = await host.manage(lambda session: session.restore(name, game))
     return answer(wording.resumed(now), now)
 
@@ -243,7 +275,7 @@ async def restore_game(
 async def undo(
     moves: Annotated[int, Field(ge=1, description="How many moves to take back.")] = 1,
 ) -> ToolResult:
-    """Take back moves, after a death too. The notes are kept. Off below look-ahead search."""
+    """Take back moves, even a fatal one, keeping the notes and the map. Needs look-ahead search."""
     now = await host.manage(lambda session: session.undo(moves))
     return answer(wording.resumed(now), now)
 
@@ -254,7 +286,7 @@ async def hint(
         int, Field(ge=1, le=3, description="1: where to look; 2: at what; 3: the next command.")
     ] = 1,
 ) -> ToolResult:
-    """A hint from a verified route, within 10 seconds. Off below look-ahead search."""
+    """Give a hint that spoils as little as it can. Takes up to 10 s. Needs look-ahead search."""
     given = await host.hint(level)
     return answer(wording.hint(given), given)
 

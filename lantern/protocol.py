@@ -48,7 +48,7 @@ class Move(Record):
     practice: bool = False
     """It was played in the practice copy, and cost no real move."""
     taken_back: bool = False
-    """It ended the practice game, which stands as before. `text`, `died` and `won` tell how."""
+    """The move ended the practice game and was undone. `text`, `died` and `won` tell how."""
 
     @property
     def is_costly(self) -> bool:
@@ -95,18 +95,28 @@ class Status(Record):
     edges_here: dict[str, int]
     """Normalised command to the `loc_id` that it led to."""
     untried_directions: tuple[str, ...]
-    """Those named in the room's text come first."""
+    """Every direction that has not been tried here. Those in `untried_exits` come first."""
+    untried_exits: tuple[str, ...] = ()
+    """The ways out that the story has pointed to and the player has not tried, as commands."""
     suggested_interactions: tuple[str, ...] = ()
     """Harmless commands that work here. Empty at look-ahead `none`."""
     notes: tuple[str, ...] = ()
     lookahead: Lookahead
     read_code: bool = False
-    """Whether rehearsal may read the story's code."""
+    """Whether the search may read the story's code."""
     simulated_commands: int
     score_note: str = ""
     """Why `score` is not what Jericho reads, or not what the story states, if that is so."""
     practice: bool = False
-    """All this is of the practice copy."""
+    """Whether this status describes the practice copy, and not the real game."""
+
+
+class Walk(Record):
+    """The result of `go_to`."""
+
+    moves: tuple[Move, ...]
+    stopped: str = ""
+    """Why the walk ended before it reached the room. Empty if it arrived."""
 
 
 class Effect(Record):
@@ -157,7 +167,7 @@ class Room(Record):
     name: str
     exits: tuple[Exit, ...] = ()
     untried: tuple[str, ...] = ()
-    """Directions that the room's text names and the player has not tried."""
+    """The ways out that the story has pointed to and the player has not tried, as commands."""
 
 
 class GameMap(Record):
@@ -181,16 +191,19 @@ class Memory(Record):
     moves: int
     location: str
     recent: tuple[Move, ...]
+    """The latest moves, or the latest of those that match a search. The opening is move 0."""
     notes: tuple[str, ...]
+    matches: int | None = None
+    """How many moves match the search, if there was one."""
 
 
 class KeptNotes(Record):
-    """The result of `add_knowledge`: every note now kept."""
+    """The result of `add_knowledge`, `edit_note` and `delete_note`: every note now kept."""
 
     added: bool
     notes: tuple[str, ...]
     dropped: str | None = None
-    """The oldest note, if it gave way to this one."""
+    """The note that was replaced or deleted."""
 
 
 class RouteStep(Record):

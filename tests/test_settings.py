@@ -80,7 +80,6 @@ def test_a_file_as_people_save_it_gives_the_same_settings(env_file, form):
         ("set HF_TOKEN=hf_secret", "line for HF_TOKEN"),
         ("$env:HF_TOKEN='hf_secret'", "line for HF_TOKEN"),
         ("LOOKAHEAD", "line for LOOKAHEAD"),
-        ("{\\rtf1 LOOKAHEAD=peek}", "plain text"),
         pytest.param("#" * 2_000_000, "limit of 1 MiB", id="huge"),
     ],
 )
@@ -176,7 +175,6 @@ def users_environment(env_file, monkeypatch):
     ("arguments", "encoding"),
     [
         ([str(PROJECT_DIR / "mcp_server.py")], "utf-16"),
-        (["-m", "lantern.server"], "utf-16"),
         (["-m", "lantern", "serve"], "cp1252"),
     ],
 )

@@ -29,7 +29,7 @@ class WebApp:
 
         chosen = Settings(**{"lookahead": "peek", "search_effort": 0.01, **settings})
         self.run, site = runner, Site(chosen, KEY)
-        self.lobby = lobby.Lobby(chosen.web_max_games, chosen.web_idle_seconds, "WEB_MAX_GAMES")
+        self.lobby = lobby.Lobby(chosen.web_max_games, chosen.web_idle_seconds)
         with gr.Blocks():
             self.watch, self.play = WatchTab(site, self.lobby), PlayTab(site, self.lobby)
 

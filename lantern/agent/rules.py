@@ -14,7 +14,9 @@ from lantern.common.game_commands import (
 from lantern.errors import LanternError
 from lantern.protocol import Effect, Status
 
-NOT_FOR_AGENTS = frozenset({"new_game", "list_games", "save_game", "restore_game", "undo", "hint"})
+NOT_FOR_AGENTS = frozenset(
+    {"new_game", "list_games", "save_game", "restore_game", "undo", "hint"}
+) | {"edit_note", "delete_note"}
 """The tools that are there for people. A scored run is one unbroken game, played unaided."""
 
 NOT_FOR_POLICIES = frozenset({"begin_practice", "end_practice"})

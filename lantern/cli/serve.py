@@ -30,10 +30,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--read-code", action="store_true", default=None, help="let the search read story code"
     )
     parser.add_argument(
+        "--tools",
+        choices=["player", "all"],
+        default="player",
+        help="player (the default) leaves out the search's tools, which would spoil the story",
+    )
+    parser.add_argument(
         "--results",
-        choices=["auto", "full", "short"],
-        default="auto",
-        help="structured content; auto is short for a client that gives its name, as chat apps do",
+        choices=["full", "short"],
+        default="full",
+        help="short puts the text in place of the long tables in the structured content",
     )
     http = parser.add_argument_group("HTTP in place of stdio; any of these turns it on")
     http.add_argument("--http", action="store_true", help="serve at http://HOST:PORT/mcp")
@@ -48,12 +54,12 @@ def main(arguments: argparse.Namespace) -> int:
         game_seed=arguments.game_seed,
         lookahead=arguments.lookahead,
         search_effort=arguments.effort,
-        read_code=getattr(arguments, "read_code", None),
+        read_code=arguments.read_code,
     )
     story = find_story(settings.game, settings)  # a wrong name fails now, not at the first call
-    server = create_server(settings, companion=True)
-    if (results := getattr(arguments, "results", "auto")) != "full":
-        server.add_middleware(ShortResults(always=results == "short"))
+    server = create_server(settings, autosave=True, for_player=arguments.tools == "player")
+    if arguments.results == "short":
+        server.add_middleware(ShortResults())
     what = f"Serving one game of {story.name!r} at look-ahead {settings.lookahead}"
     if arguments.http or arguments.host or arguments.port is not None:
         port = DEFAULT_PORT if arguments.port is None else arguments.port

@@ -36,10 +36,13 @@ COMMENTS = ("thought", "thinking", "reason", "reasoning", "explanation", "why", 
 """Keys that models add, which never stand for an argument of another name."""
 
 
-def coerce(tool: str, schema: Schema, given: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """The arguments as the schema wants them, and the names of those that it has no place for.
+def coerce(
+    tool: str, schema: Schema, given: Mapping[str, Any], strict: bool = False
+) -> tuple[dict[str, Any], list[str]]:
+    """Return the arguments as the schema wants them, and the names of those that were ignored.
 
-    What has more than one meaning is refused in a sentence that says what to send.
+    An argument that could mean two things is refused, in a sentence that says what to send.
+    If `strict`, an unknown argument is refused too, and text such as "none" is taken literally.
     """
     known, required = schema.get("properties", {}), schema.get("required", ())
     by_spelling = {_spelling(name): name for name in known}
@@ -51,8 +54,11 @@ def coerce(tool: str, schema: Schema, given: Mapping[str, Any]) -> tuple[dict[st
             arguments[name] = value
         elif name not in known or (name != key and name in given):
             ignored.append(key)
-        elif name in required or not _is_blank(value, known[name]):
+        elif name in required or not _is_left_out(value, _form(known[name], schema), strict):
             arguments[name] = _coerced(value, known[name], schema)
+    if strict and ignored:
+        takes = " and ".join(map(repr, known)) or "none"
+        raise LanternError(f"{tool} has no argument {ignored[0][:60]!r}: it takes {takes}.")
     missing = [name for name in required if name not in arguments]
     strays = [key for key in ignored if key.lower() not in COMMENTS and not key.endswith("Id")]
     if len(missing) == len(strays) == 1:
@@ -79,7 +85,15 @@ def is_nothing(value: object) -> bool:
 
 
 def split_items(text: str) -> list[str]:
-    """The items of a list written with semicolons or line breaks between them."""
+    """Read a list: a JSON or Python list, `[a, b]`, `a; b`, or one item on each line.
+
+    Bullets, numbers and quotes around an item are dropped.
+    """
+    text = text.strip()
+    if isinstance(literal := _parsed(text), list):
+        return [str(item) for item in literal if item is not None]
+    if text.startswith("[") and text.endswith("]"):
+        text = text[1:-1].replace(",", ";")
     items = (unquoted(without_bullet(item)) for item in re.split(r"[;\n]", unquoted(text)))
     return [item for item in items if item]
 
@@ -101,8 +115,16 @@ def _unwrapped(given: Mapping[str, Any], known: Mapping[str, str]) -> Mapping[st
     return given
 
 
-def _is_blank(value: object, schema: Schema) -> bool:
-    return is_nothing(value) and str(value).strip().lower() not in schema.get("enum", ())
+def _is_left_out(value: object, form: Schema, strict: bool) -> bool:
+    """Whether a value only fills the place of an optional argument, as "N/A" or a stray 0 does."""
+    if value is None or not str(value).strip():
+        return True
+    if value in (0, "0"):
+        return bool(form.get("minimum", 0) > 0)
+    is_literal = (strict and form.get("type") == "string") or str(value).lower() in form.get(
+        "enum", ()
+    )
+    return is_nothing(value) and not is_literal
 
 
 def _parsed(value: object) -> object:
@@ -111,19 +133,6 @@ def _parsed(value: object) -> object:
         return value
     literal = literal_at(value.strip(), is_whole=True)
     return literal if isinstance(literal, list | dict) else value
-
-
-def _items(value: object) -> object:
-    """A list from `[a, b]`, `a; b`, a line for each item, or one item alone."""
-    value = _parsed(value)
-    if not isinstance(value, str):
-        return value if isinstance(value, list) else [value]
-    text = value.strip()
-    if text.startswith("["):
-        if not text.endswith("]") or re.search(r"""["\u201c]|(^|[\[, ])'""", text):
-            return value  # a list that is cut short or badly quoted, which is refused
-        text = text[1:-1].replace(",", ";")
-    return split_items(text)
 
 
 def _form(schema: Schema, root: Schema) -> Schema:
@@ -145,8 +154,12 @@ def _coerced(value: Any, schema: Schema, root: Schema) -> object:
             return value
         return {key: _coerced(item, inner.get(key, {}), root) for key, item in value.items()}
     if kind == "array":
-        if not isinstance(items := _items(value), list):
-            return value
+        items = _parsed(value)
+        if isinstance(items, str):
+            if items.lstrip().startswith("[") and not items.rstrip().endswith("]"):
+                return value  # a list that was cut short is refused
+            items = split_items(items)
+        items = items if isinstance(items, list) else [items]
         return [_coerced(item, form.get("items", {}), root) for item in items if item is not None]
     if isinstance(value, list) and len(value) == 1:
         value = value[0]

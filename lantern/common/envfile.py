@@ -55,6 +55,6 @@ def _text_of(path: Path) -> str:
         text = decode(read_capped(path, MAX_BYTES))
     except OSError as error:
         raise LanternError(f"Cannot read {path}: {error.strerror}. Fix or remove it.") from None
-    if "\0" in text or text.startswith("{\\rtf"):
+    if "\0" in text:
         raise LanternError(f"{path} is not plain text. Save it as plain text in UTF-8.")
     return re.sub(r"\r\n?", "\n", text).translate(_PLAIN)

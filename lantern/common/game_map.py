@@ -1,7 +1,9 @@
-"""The map of a playthrough, drawn from its moves alone, so a trace can redraw it."""
+"""The map of a game. It is drawn from the moves alone, so a trace can draw it again."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 from lantern.common.game_commands import (
     DIRECTIONS,
@@ -18,6 +20,42 @@ from lantern.protocol import CommandOutcome, Exit, GameMap, Move, Room
 _COMPASS = DIRECTIONS[:8]
 _ANSWERS = ("y", "yes", "no")
 
+_CLAUSE_END = re.compile(r"[.!?;]\s|\n| (?:while|but|and (?=an? |the |to the ))")
+_STAIRS = r"stair\w*|steps|ladder"
+_DOOR = re.compile(r"\b(trap ?door|hatch|door|gate)s?\b")
+_PASSAGE = re.compile(
+    rf"\b({_STAIRS}|door\w*|gate\w*|arch\w*|opening|entrance|exits?|path\w*|passage\w*|tunnel|hole"
+    r"|way|leads?|leading|go|goes|climbs?|slop\w+|continues?|descend\w*|ascend\w*)\b"
+)
+_NO_WAY = re.compile(r"\b(no (way|exit|door|entrance)|can(no|')t go|impassable|boarded)\b")
+_WHERE_YOU_ARE = re.compile(
+    r"\b(you are|you're|you stand|this is)\b[^,]*?\b(north|south|east|west)\w* "
+    r"(of|side|end|edge|corner|part)\b"
+)
+_WALL = re.compile(r"\b(north|south|east|west)\w* (wall|side|corner)\b")
+
+
+def exits_in(text: str) -> list[str]:
+    """The ways out that a text points to, as commands, in the order that it names them."""
+    exits: list[str] = []
+    for clause in _CLAUSE_END.split(_WHERE_YOU_ARE.sub("", text.lower())):
+        if _NO_WAY.search(clause):
+            continue
+        if not _PASSAGE.search(clause):  # "the moon is up in the sky", "on the north wall"
+            exits += [way for way in directions_in(_WALL.sub("", clause)) if way in _COMPASS]
+            continue
+        ways = directions_in(clause)
+        ways += ["up"] if re.search(r"\bascend|\b(in|to) the ceiling", clause) else []
+        ways += ["down"] if re.search(r"\bdescend|\b(in|into) the floor", clause) else []
+        if "," not in clause:  # "steps lead down to the south" is one exit
+            ways = [way for way in ways if way in _COMPASS] or ways
+        if not ways and (door := _DOOR.search(clause)):
+            ways = [f"enter {door[0]}"]
+        elif not ways and (stairs := re.search(rf"\b({_STAIRS})\b", clause)):
+            ways = [f"climb {stairs[0]}"]
+        exits += ways
+    return list(dict.fromkeys(exits))
+
 
 @dataclass
 class Place:
@@ -25,17 +63,31 @@ class Place:
 
     name: str
     named_directions: list[str] = field(default_factory=list)
+    """The ways out that the story has pointed to here."""
     edges: dict[str, int] = field(default_factory=dict)
+    ways_back: dict[str, int] = field(default_factory=dict)
+    """The opposite of each direction by which the player came in, and the room that they left."""
     outcomes: dict[str, CommandOutcome] = field(default_factory=dict)
 
+    def leads(self) -> list[str]:
+        """The ways out that the story has pointed to, and that the player has not tried.
+
+        The way back is no lead. A door whose direction is not given stops being one once the
+        player has left by a way that the story did not name, which was probably that door.
+        """
+        known = {*self.outcomes, *self.edges, *self.ways_back}
+        found_door = not self.edges.keys() <= {*self.named_directions, *self.ways_back}
+        untried = (way for way in self.named_directions if way not in known)
+        return [way for way in untried if way in OPPOSITE or not found_door]
+
     def untried(self) -> list[str]:
-        """Every direction not yet tried, those that the room's text names first."""
-        ordered = dict.fromkeys([*self.named_directions, *DIRECTIONS])
-        return [direction for direction in ordered if direction not in self.outcomes]
+        """Every direction that has not been tried here, with the leads first."""
+        ordered = dict.fromkeys([*self.leads(), *self.named_directions, *DIRECTIONS])
+        return [way for way in ordered if way in OPPOSITE and way not in self.outcomes]
 
 
 class RoomMap:
-    """Rooms, exits as walked, and what each command did in each room."""
+    """The rooms, the exits as they were walked, and what each command did in each room."""
 
     def __init__(self, loc_id: int | None, location: str, text: str = "") -> None:
         self.places: dict[int, Place] = {}
@@ -59,7 +111,7 @@ class RoomMap:
 
     def record(self, move: Move) -> None:
         """Take in one played move."""
-        command, origin = normalise(move.action), self.place
+        command, origin, came_from = normalise(move.action), self.place, self.here
         count = origin.outcomes[command].count if command in origin.outcomes else 0
         origin.outcomes[command] = CommandOutcome(
             count=count + 1, moved=move.moved, score_change=move.score_change, failed=move.failed
@@ -74,8 +126,32 @@ class RoomMap:
         elif self._way_into_dark and move.loc_id is not None:  # a light shows where it led
             (entrance, way), self._way_into_dark = self._way_into_dark, None
             entrance.edges[way] = move.loc_id
-        describes_room = move.loc_id != self.here or command == "look"
-        self.arrive(move.loc_id, move.location, move.text if describes_room else "")
+        tells_of_exits = command in (*DIRECTIONS, "look") or command.startswith("open ")
+        is_read = move.loc_id != self.here or (tells_of_exits and not move.died)
+        self.arrive(move.loc_id, move.location, move.text if is_read else "")
+        if walked and command in OPPOSITE and came_from is not None:
+            self.place.ways_back[OPPOSITE[command]] = came_from
+
+    def arrive(self, loc_id: int | None, location: str, text: str = "") -> None:
+        """Be in a room, and note the ways out that its text points to. No exit is drawn."""
+        self.here = loc_id
+        if loc_id is not None:
+            place = self.places.setdefault(loc_id, Place(location))
+            place.name = location
+            named = exits_in(f"{text}\n".rpartition(f"{location}\n")[2])
+            place.named_directions = list(dict.fromkeys([*place.named_directions, *named]))
+
+    def remember(self, known: GameMap) -> None:
+        """Add the rooms and exits of another map, which the player drew before going back."""
+        for room in known.rooms:
+            place = self.places.setdefault(room.id, Place(room.name, list(room.untried)))
+            tried_since = set(place.leads()) - set(room.untried)
+            place.named_directions = [w for w in place.named_directions if w not in tried_since]
+        for room in known.rooms:
+            for way in (way for way in room.exits if way.to in self.places):
+                self.places[room.id].edges.setdefault(way.command, way.to)
+                if way.command in OPPOSITE and not way.one_way:
+                    self.places[way.to].ways_back.setdefault(OPPOSITE[way.command], room.id)
 
     def path_to(self, wanted: Callable[[int], bool]) -> list[str] | None:
         """The shortest walked way to another room whose id is wanted, if there is one."""
@@ -84,18 +160,35 @@ class RoomMap:
         paths = shortest_paths(self.here, lambda room: self.places[room].edges.items())
         return next((list(path) for room, path in paths.items() if path and wanted(room)), None)
 
+    def walk_to(self, goal: int) -> tuple[tuple[str, int], ...]:
+        """The best walk to a room, as each command and the room that it should reach.
+
+        Exits that worked last time are preferred, then ways back that have not been tried, and
+        last the exits that were shut last time. The walk is empty if no way is known.
+        """
+
+        def exits(room: int, trust: int) -> Iterable[tuple[tuple[str, int], int]]:
+            place = self.places[room]
+            for way, to in {**place.ways_back, **place.edges}.items():
+                last = place.outcomes.get(way)
+                if way in place.edges:
+                    doubt = 2 if last and not last.moved else 0
+                else:
+                    doubt = 3 if last else 1
+                if doubt <= trust:
+                    yield (way, to), to
+
+        if self.here is None:
+            return ()
+        for trust in range(3):
+            paths = shortest_paths(self.here, partial(exits, trust=trust))
+            if goal in paths:
+                return paths[goal]
+        return ()
+
     def names(self) -> dict[int, str]:
         """Each room's name. Rooms that share one are numbered: `Maze`, `Maze (2)`."""
         return dict(zip(self.places, numbered(p.name for p in self.places.values()), strict=True))
-
-    def arrive(self, loc_id: int | None, location: str, text: str = "") -> None:
-        """Be in a room, and note the directions that its text names. No exit is drawn."""
-        self.here = loc_id
-        if loc_id is not None:
-            place = self.places.setdefault(loc_id, Place(location))
-            place.name = location
-            named = directions_in(text.rpartition(f"{location}\n")[2])
-            place.named_directions = list(dict.fromkeys([*place.named_directions, *named]))
 
     def as_map(self) -> GameMap:
         """The map as `get_map` reports it."""
@@ -107,7 +200,7 @@ class RoomMap:
                     Exit(command=command, to=to, one_way=self._one_way(room, command, to))
                     for command, to in place.edges.items()
                 ),
-                untried=tuple(d for d in place.named_directions if d not in place.outcomes),
+                untried=tuple(place.leads()),
             )
             for room, place in self.places.items()
         )

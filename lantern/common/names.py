@@ -17,7 +17,7 @@ def spelling(name: str) -> str:
 
 
 def find_named(name: str, names: Mapping[T, str], kind: str) -> T:
-    """The one that has this name. `kind` is what it is, such as "room"."""
+    """Return the key that has this name. `kind` is for the error message, such as "room"."""
     for same in (str.lower, spelling):
         for key, title in names.items():
             if same(title) == same(name):
@@ -26,11 +26,10 @@ def find_named(name: str, names: Mapping[T, str], kind: str) -> T:
 
 
 def unknown_name(name: str, names: Iterable[str], kind: str) -> LanternError:
-    """The refusal, with the names that hold this one and then the closest."""
+    """An error that suggests the names which contain this one, and then the most similar."""
     name, titles = name[:_LONGEST_NAME], {spelling(title): title for title in names}
     holding = [title for title in titles if f" {spelling(name)} " in f" {title} "]
     near = dict.fromkeys([*holding, *get_close_matches(spelling(name), titles, _MOST_NEAR, 0)])
     offer = ", ".join(titles[title] for title in list(near)[:_MOST_NEAR])
-    return LanternError(
-        f'No {kind} seen so far is called "{name}".' + f" Near names: {offer}." * bool(offer)
-    )
+    cure = f" Near names: {offer}." if offer else ""
+    return LanternError(f'No {kind} seen so far is called "{name}".{cure}')

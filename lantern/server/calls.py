@@ -59,7 +59,7 @@ class CallQueue:
         self.last_active = time.monotonic()
         self._thread = ThreadPoolExecutor(1, "game")
         self._searches: list[_SearchCall[Any]] = []
-        """Those whose result no caller has been given."""
+        """The searches whose results have not yet been given to a caller."""
         self._last: Future[Any] | None = None
 
     @property
@@ -74,9 +74,9 @@ class CallQueue:
         return await asyncio.wrap_future(self._submit(job))
 
     async def search(self, key: object, job: SearchJob[T], report: Report) -> T:
-        """Run a job that outlives its caller, for a later one with an equal key to collect.
+        """Run a job that goes on if its caller gives up. A call with an equal key collects it.
 
-        With no caller waiting, it gives way to any other call.
+        While no caller is waiting for the job, any other call stops it.
         """
         search = next((s for s in self._searches if s.answers(key)), None)
         if search is None:

@@ -1,31 +1,35 @@
-"""Hints in three levels, from routes that a search has verified in a second copy of the game.
+"""Hints in three levels, taken from routes that the search has verified in a copy of the game.
 
-The copy has its own process and thread. So an answer never waits for the search to end, and the
-search goes on between one asking and the next.
+The copy has its own process and thread, so a hint never waits for the search to finish. A hint
+names only rooms and things that the story has already shown to the player.
 """
 
 import math
+import re
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from functools import partial
+from itertools import product
 
 from lantern.common.game_commands import OPPOSITE, normalise
-from lantern.engine.jobs import peek_line
-from lantern.engine.moves import as_move
+from lantern.engine.zmachine import ZMachine
 from lantern.errors import LanternError
-from lantern.protocol import Move, Route, RouteStep
+from lantern.protocol import Move, Route
 from lantern.server.playthrough import Playthrough
 from lantern.server.records import Hint, Setback
 
 WAIT_SECONDS = 8.0
 _HORIZON = 100
 _FIRST_EFFORT, _MOST_EFFORT = 0.02, 0.08
-"""Of one round of search. A new position has to wait for the round under way."""
+"""The effort of one round of search. It is small, since a new hint waits for the round to end."""
 _CHECKPOINTS = 6
 """How many of the positions since the last hint are checked, to find where points were lost."""
-_LINKS = frozenset({"with", "to", "in", "into", "on", "onto", "at", "from", "about", "under"})
-_PARTICLES = frozenset({"up", "down", "off", "out", "over", "through", "behind", "inside", "for"})
+_PREPOSITION = re.compile(
+    r"\b(?:with|to|in|into|on|onto|at|from|about|under|up|down|off|out|over|through|behind|inside"
+    r"|for|and)\b"
+)
+_CLAUSE_END = re.compile(rf"[^\w, -]|\b(?:a|an|the|is|are|of)\b|{_PREPOSITION.pattern}")
 
 Commands = tuple[str, ...]
 
@@ -35,10 +39,10 @@ class _Plan:
     """A verified route, the commands that lead to its start, and the best score in reach."""
 
     start: Commands
-    steps: tuple[RouteStep, ...] = ()
+    steps: tuple[Move, ...] = ()
     reach: int = 0
 
-    def ahead_of(self, played: Commands) -> tuple[RouteStep, ...] | None:
+    def ahead_of(self, played: Commands) -> tuple[Move, ...] | None:
         """What is left of the route, if the player has kept to it."""
         whole = (*self.start, *(step.action for step in self.steps))
         if len(played) < len(self.start) or whole[: len(played)] != played:
@@ -47,7 +51,7 @@ class _Plan:
 
 
 class Hinter:
-    """For one game, through its moves and undos."""
+    """Gives the hints for one game, following the player's moves and undos."""
 
     def __init__(self, game: Playthrough) -> None:
         self._game = game
@@ -55,7 +59,7 @@ class Hinter:
         self._thread = ThreadPoolExecutor(1, "hints")
         self._search: Future[None] | None = None
         self._asked: Commands | None = None
-        """Where the latest hint was asked for. A search from anywhere else ends."""
+        """The position of the latest request. A search from any other position stops."""
         self._plan = _Plan(())
         self._reach: dict[Commands, int] = {}
         """The best score known to be in reach after each line of moves."""
@@ -68,7 +72,7 @@ class Hinter:
             return Hint(level=level, found=False, game_over=True)
         if played != self._asked:
             self._search, self._asked = None, played
-        if not any(step.score > (now.score or 0) for step in self._plan.ahead_of(played) or ()):
+        if not any(step.score_change > 0 for step in self._plan.ahead_of(played) or ()):
             if self._search is None or self._search.done():
                 self._search = self._thread.submit(self._search_from, played)
             if wait([self._search], max(0, asked_at + WAIT_SECONDS - time.monotonic())).done:
@@ -78,7 +82,7 @@ class Hinter:
         self._counted = simulated
         plan = self._plan
         steps = plan.ahead_of(played)
-        return _hint_from(steps or (), level, now.score or 0, now.location).model_copy(
+        return _hint_from(steps or (), level, game).model_copy(
             update={
                 "game_over": now.game_over,
                 "searching": not now.game_over and bool(self._search and not self._search.done()),
@@ -93,7 +97,7 @@ class Hinter:
             self._copy.close()
 
     def _reach_along(self, played: Commands) -> dict[int, int]:
-        """By the number of moves, in their order."""
+        """The best score that was in reach at earlier positions, by their number of moves."""
         known = sorted(dict(self._reach).items())
         return {len(line): best for line, best in known if played[: len(line)] == line}
 
@@ -113,7 +117,7 @@ class Hinter:
     # In the search's thread
 
     def _search_from(self, played: Commands) -> None:
-        """Search until points are ahead, and as many as before, or SEARCH_EFFORT is spent."""
+        """Search until a route gains points and matches earlier ones, or the effort is spent."""
         game = self._game
         copy = self._copy = self._copy or Playthrough(game.engine.story, game.settings)
         if self._closed:
@@ -128,7 +132,7 @@ class Hinter:
         while self._asked == played and spent < game.settings.search_effort:
             route = _rehearse(copy, effort)
             self._reach[played] = route.score
-            steps = _without_refused(copy, tuple(step.action for step in route.steps))
+            steps = _way_to_next_points(copy, [step.action for step in route.steps])
             if self._asked == played:
                 self._plan = _Plan(played, steps, route.score)
             if route.score >= wanted:
@@ -161,74 +165,98 @@ def _rehearse(copy: Playthrough, effort: float) -> Route:
     return route
 
 
-def _without_refused(copy: Playthrough, line: Commands) -> tuple[RouteStep, ...]:
-    """A route as far as its next points, less the moves that the story refuses.
+def _way_to_next_points(copy: Playthrough, line: Sequence[str]) -> tuple[Move, ...]:
+    """The route as far as its first points, without the moves that those points do not need.
 
-    A refused move may be there to pass time, and then `wait` takes its place. If the points need
-    that very move, it does something after all, and stays.
+    A route also prepares for later points, and a hint about those would mislead.
     """
-    moves = _preview(copy, line)
-    scoring = (n for n, move in enumerate(moves, 1) if move.score_change > 0)
-    moves = moves[: next(scoring, len(moves))]
-    for n in reversed(range(len(moves))):
-        if _is_refused(moves[n]):
-            line = tuple(move.action for move in moves)
-            others = (_preview(copy, (*line[:n], *it, *line[n + 1 :])) for it in ((), ("wait",)))
-            moves = next((other for other in others if _is_as_good(other, moves)), moves)
-    return tuple(
-        RouteStep(action=m.action, score=m.score or 0, location=m.location, new_room=m.new_room)
-        for m in moves
-    )
+    moves = _until_points(copy, line)
+    end = len(moves) - 1 if moves and moves[-1].score_change > 0 else 0
+    while end > 0:
+        # Try to drop the longest detour that ends at this move, and then ever shorter ones.
+        rooms = [copy.latest.loc_id, *(move.loc_id for move in moves)]
+        starts = [start for start in range(end - 1) if rooms[start] == rooms[end]]
+        for start in [*starts, end - 1]:
+            shorter = _until_points(copy, [move.action for move in (*moves[:start], *moves[end:])])
+            if shorter and shorter[-1].score_change > 0 and _cost(shorter) <= _cost(moves):
+                moves, end = shorter, min(start, len(shorter) - 1)
+                break
+        else:
+            end -= 1
+    return tuple(moves)
 
 
-def _preview(copy: Playthrough, line: Commands) -> list[Move]:
-    turns = [copy.engine.turn, *copy.engine.run(partial(peek_line, line))]
-    copy.simulator.simulated += len(turns) - 1
-    seen = {None, *copy.atlas.places}
-    return [
-        as_move(turn, command, 0, before, new_room=turn.room not in seen)
-        for command, before, turn in zip(line, turns, turns[1:], strict=False)
-    ]
+def _until_points(copy: Playthrough, line: Sequence[str]) -> list[Move]:
+    moves = copy.preview(line)
+    copy.simulator.simulated += len(moves)
+    return moves[: next((n for n, move in enumerate(moves, 1) if move.score_change > 0), None)]
 
 
-def _is_refused(move: Move) -> bool:
-    is_walk = normalise(move.action) in OPPOSITE
-    return move.failed or (is_walk and not (move.moved or move.score_change))
+def _cost(moves: list[Move]) -> int:
+    return sum(move.is_costly for move in moves)
 
 
-def _is_as_good(other: list[Move], moves: list[Move]) -> bool:
-    def merit(line: list[Move]) -> tuple[int, int, int]:
-        rooms = {move.loc_id for move in line if move.new_room}
-        return sum(m.score_change for m in line), -sum(m.died for m in line), len(rooms)
-
-    return len(other) >= len(moves) - 1 and merit(other) >= merit(moves)
-
-
-def _hint_from(steps: tuple[RouteStep, ...], level: int, score: int, location: str) -> Hint:
-    """Point at the first action on the way to the next points, or else to the next new room."""
-    goals = [n for n, step in enumerate(steps) if step.score > score]
-    goals += [n for n, step in enumerate(steps) if step.new_room]
-    if not goals:
+def _hint_from(steps: tuple[Move, ...], level: int, game: Playthrough) -> Hint:
+    """Point at the first step that is more than a walk between rooms that the player has seen."""
+    seen = game.atlas.names()
+    points = next((step.score_change for step in steps if step.score_change > 0), 0)
+    if not points and all(step.loc_id in (None, *seen) for step in steps):
         return Hint(level=level, found=False)
-    goal = goals[0]
-    act = next((n for n in range(goal) if normalise(steps[n].action) not in OPPOSITE), goal)
+    here = game.latest
+    for step in steps:
+        is_walk = normalise(step.action) in OPPOSITE
+        if not is_walk or step.score_change > 0 or step.loc_id not in seen:
+            break
+        here = step
+    what = "the ways out" if is_walk else _subject(step.action, here.loc_id, game)
     return Hint(
         level=level,
         found=True,
-        points=max(0, steps[goal].score - score),
-        where=steps[act - 1].location if act else location,
-        what=_subject(steps[act].action) if level >= 2 else None,
+        points=points,
+        where=here.location if here.loc_id is None else seen[here.loc_id],
+        what=what if level >= 2 else None,
         command=steps[0].action if level >= 3 else None,
     )
 
 
-def _subject(command: str) -> str:
-    """What a command acts on, without its verb."""
-    verb, *words = normalise(command).split() or [""]
-    if verb in OPPOSITE:
-        return "the ways out"
-    named = " ".join("|" if word in _LINKS | _PARTICLES else word for word in words)
-    things = [thing.strip() for thing in named.split("|") if thing.strip()]
-    if things[:1] == ["all"]:
-        return "all the things there"
-    return " and ".join(f"the {thing}" for thing in things) or "an action that needs no object"
+def _subject(command: str, room: int | None, game: Playthrough) -> str:
+    """The things that a command acts on, by the names under which the player has met them."""
+    objects = _PREPOSITION.split(normalise(command).partition(" ")[2])
+    phrases = [words for phrase in objects if (words := phrase.split())]
+    if not phrases:
+        return "an action that needs no object"
+    if phrases[0] == ["all"]:
+        return "the things that can be picked up"
+    story, moves = ZMachine(game.engine.story.data), (game.opening, *game.played)
+    texts = [move.text for move in sorted(moves, key=lambda move: move.loc_id != room)]
+    texts.append(game.inventory().text)
+    names = [name for words in phrases if (name := _name_of(words[-1], story, texts))]
+    return " and ".join(names) or "something there that you have not noticed yet"
+
+
+def _name_of(word: str, story: ZMachine, texts: list[str]) -> str:
+    """What the texts call the thing that a word means. Empty if they never mention it.
+
+    The search may use any word that the parser takes, such as "tall" for "a tall, wooden fence",
+    or "lamp" for a lantern. So a name is read on until it reaches the noun of some object.
+    """
+    nouns = {
+        thing: story.key(name[-1])
+        for thing in story.objects
+        if (name := re.findall(r"\w+", story.name(thing).lower()))
+    }
+    key, is_noun = story.key(word), set(nouns.values())
+    others = {nouns.get(thing) for thing, words in story.synonyms.items() if key in words}
+    for text, wanted in product(texts, ({key}, others)):
+        for clause in _CLAUSE_END.split(text):
+            words = clause.split()
+            keys = [story.key(found.lower().strip(",")) for found in words]
+            start = next((n for n, found in enumerate(keys) if found in wanted), None)
+            if start is None:
+                continue
+            end = next((n for n in range(start, len(keys))[:4] if keys[n] in is_noun), start)
+            if not words[end].endswith(",") and is_noun & {*keys[end + 1 : end + 2]}:
+                end += 1  # "sea chest"
+            name = " ".join(words[start : end + 1]).strip(",")
+            return name if name[0].isupper() else f"the {name}"
+    return ""

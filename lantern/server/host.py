@@ -33,6 +33,8 @@ class Host:
     def __init__(self) -> None:
         self._settings: Settings | None = None
         self._autosave = False
+        self.is_for_player = False
+        """Whether the caller is a person's assistant, who must be shown no spoilers."""
         self._shared: CallQueue | None = None
         self._is_borrowed = False
         self.middleware: list[Middleware] = [
@@ -42,11 +44,11 @@ class Host:
         ]
 
     def configure(self, settings: Settings | None, autosave: bool = False) -> None:
-        """Before the first call: use these settings in place of the environment's."""
+        """Use these settings in place of the environment's. Call this before any tool."""
         self._settings, self._autosave = settings, autosave
 
     def borrow(self, calls: CallQueue) -> None:
-        """Before the first call: serve a game that its owner closes, and tells the news of."""
+        """Use an existing session. The caller closes it and displays its notices."""
         self._shared, self._is_borrowed = calls, True
 
     async def use(self, job: Callable[[Playthrough], T]) -> T:
@@ -59,7 +61,7 @@ class Host:
             return await (await self._calls()).run(job)
 
     async def search(self, context: Context, key: object, job: SearchJob[T]) -> T:
-        """Run a long job that plays no move. If the caller gives up, an equal key collects it."""
+        """Run a long job that plays no move. A repeated call with an equal key gets its result."""
         async with reporting(context) as report:
             with _refusals():
                 return await (await self._calls()).search(key, job, report)
@@ -88,7 +90,7 @@ class Host:
     @cached_property
     def _lobby(self) -> Lobby[CallQueue]:
         settings = self.settings
-        return Lobby(settings.serve_max_games, settings.serve_idle_seconds, "SERVE_MAX_GAMES")
+        return Lobby(settings.serve_max_games, settings.serve_idle_seconds)
 
     async def _calls(self) -> CallQueue:
         if (player := _player_name()) is None:
@@ -119,7 +121,7 @@ def _refusals() -> Iterator[None]:
 
 
 def _player_name() -> str | None:
-    """The `?player=` of the caller's address. The newest protocol has no sessions to go by."""
+    """The `?player=` in the caller's address. The newest MCP has no sessions to tell them by."""
     try:
         query = get_http_request().query_params.multi_items()
     except RuntimeError:  # not over HTTP

@@ -6,10 +6,10 @@ from collections.abc import Hashable
 from typing import Generic, Protocol, TypeVar
 
 from lantern.common.text import count
-from lantern.errors import LanternError
+from lantern.server.records import Refusal
 
 MAX_PAUSED_GAMES = 200
-"""Past this the one left longest is closed, and goes on from its autosave."""
+"""Beyond this many, the game that was left longest is closed. Its autosave remains."""
 AWAY_SECONDS = 10.0
 """A page not heard from for so long has been closed, or has lost its connection."""
 
@@ -31,13 +31,13 @@ G = TypeVar("G", bound=Pausable)
 
 
 class Lobby(Generic[G]):
-    """Only running games count towards the cap, which `setting` names.
+    """Only running games count towards the limit.
 
-    A game whose page is away goes on until the idle limit, or until its place is wanted.
+    A game whose page is away goes on until the idle limit, or until another game needs its place.
     """
 
-    def __init__(self, max_games: int, idle_seconds: float, setting: str) -> None:
-        self._max_games, self._idle_seconds, self._setting = max_games, idle_seconds, setting
+    def __init__(self, max_games: int, idle_seconds: float) -> None:
+        self._max_games, self._idle_seconds = max_games, idle_seconds
         self._games: dict[Hashable, G] = {}
         self._seen: dict[Hashable, float] = {}
         self._idle_check: asyncio.Task[None] | None = None
@@ -64,15 +64,16 @@ class Lobby(Generic[G]):
         self._games[key] = game
 
     async def admit(self, game: G) -> None:
-        """Find the game a place, or refuse. It must then be given its job with no `await`."""
+        """Find the game a place, or refuse. Start its job before any `await`, or it may lose it."""
         if self._lacks_room(game):
             longest_away = max(self._running(), key=self._away_for)
             if self._away_for(longest_away) > AWAY_SECONDS:
                 await self._games[longest_away].pause()
         if self._lacks_room(game):
-            raise LanternError(
-                f"Sorry, this server is full: it runs {count(self._max_games, 'game')} at a time "
-                f"({self._setting}). Please try again in a minute or two. Your game is kept."
+            raise Refusal(
+                "full",
+                f"This server is full: it runs {count(self._max_games, 'game')} at a time. Please "
+                "try again in a minute or two. Its owner can raise SERVE_MAX_GAMES.",
             )
         if self._idle_check is None or self._idle_check.done():
             self._idle_check = asyncio.create_task(self._pause_idle_games())

@@ -1,9 +1,8 @@
 """What is done to every tool call, a student's own tools included."""
 
-import re
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -19,17 +18,16 @@ Call = MiddlewareContext[Any]
 Next = CallNext[Any, ToolResult]
 
 _LIBRARIES = ("site-packages", "/concurrent/", "/asyncio/")
-_CHAT_CLIENTS = re.compile(
-    r"(?i)claude|cursor|visual studio|vscode|copilot|codex|openai|chatgpt|gemini|windsurf|cline"
-    r"|\bzed\b|goose|lm ?studio|librechat|open.?webui|cherry|n8n"
+SEARCH_TOOLS = frozenset(
+    {"rehearse", "findings", "try_each", "experiment", "begin_practice", "end_practice"}
 )
-"""Looked for in the name that a client gives. A program must go on getting whole records."""
+"""These show rooms and replies that the player has not seen, so a player is not offered them."""
 
 
 class ClearErrors(Middleware):
-    """A refusal is its message alone, and a crash is its traceback.
+    """Shows a refusal as its message alone, and a crash with its traceback.
 
-    That goes to standard error, and to a caller that is not on the network.
+    The traceback goes to standard error, and to the caller unless it is on the network.
     """
 
     async def on_call_tool(self, context: Call, call_next: Next) -> ToolResult:
@@ -50,7 +48,10 @@ class ClearErrors(Middleware):
 
 
 class LenientArguments(Middleware):
-    """Mends what has only one meaning, and refuses the rest in one sentence."""
+    """Corrects arguments whose meaning is clear, and refuses the rest in one sentence.
+
+    A tool that is marked as destructive gets no guesses: an unknown argument is refused.
+    """
 
     async def on_call_tool(self, context: Call, call_next: Next) -> ToolResult:
         assert context.fastmcp_context
@@ -59,7 +60,9 @@ class LenientArguments(Middleware):
             tool = await context.fastmcp_context.fastmcp.get_tool(name)
         if tool is None:
             raise LanternError(f"Unknown tool {name[:60]!r}: send a name that tools/list gives.")
-        arguments, ignored = coerce(name, tool.parameters, context.message.arguments or {})
+        hints = tool.annotations.model_dump(by_alias=True) if tool.annotations else {}
+        given, strict = context.message.arguments or {}, bool(hints.get("destructiveHint"))
+        arguments, ignored = coerce(name, tool.parameters, given, strict)
         message = context.message.model_copy(update={"arguments": arguments})
         result = await call_next(context.copy(message=message))
         known = tool.parameters.get("properties", {})
@@ -79,28 +82,36 @@ class Notices(Middleware):
         return with_notices(await call_next(context), self._take_notices())
 
 
+class PlayersTools(Middleware):
+    """Hides the tools that would spoil the story."""
+
+    async def on_list_tools(self, context: Call, call_next: CallNext[Any, Any]) -> Sequence[Any]:
+        return [tool for tool in await call_next(context) if tool.name not in SEARCH_TOOLS]
+
+    async def on_call_tool(self, context: Call, call_next: Next) -> ToolResult:
+        if (name := context.message.name) in SEARCH_TOOLS:
+            raise ToolError(
+                f"{name} would spoil the story, so it is not offered to a player. Call hint, or "
+                "start the server with --tools all."
+            )
+        return await call_next(context)
+
+
 class ShortResults(Middleware):
-    """Some clients show their model only the structured content: its tables give way to the text.
+    """Puts the text in place of the long tables in the structured content.
 
-    Unless `always`, that is done only for a client known to be one for chat.
+    This is for clients that show their model the structured content and not the text.
     """
-
-    def __init__(self, always: bool) -> None:
-        self._always = always
 
     async def on_call_tool(self, context: Call, call_next: Next) -> ToolResult:
         result = await call_next(context)
-        facts = result.structured_content or {}
-        short = {k: value for k, value in facts.items() if k != "status" and not _is_table(value)}
-        if short != facts and (self._always or _CHAT_CLIENTS.search(_client_name(context))):
-            result.structured_content = {**short, "text": getattr(result.content[0], "text", "")}
+        if facts := result.structured_content:
+            short = {key: value for key, value in facts.items() if not _is_table(value)}
+            text = getattr(result.content[0], "text", "") if result.content else ""
+            result.structured_content = {**short, "text": text} if short != facts else facts
         return result
 
 
 def _is_table(value: object) -> bool:
-    return isinstance(value, list) and any(isinstance(row, dict) for row in value)
-
-
-def _client_name(context: Call) -> str:
-    hello = context.fastmcp_context and context.fastmcp_context.session.client_params
-    return str(hello.model_dump(by_alias=True)["clientInfo"]["name"]) if hello else ""
+    rows = list(value.values()) if isinstance(value, dict) else value
+    return isinstance(rows, list) and any(isinstance(row, dict) for row in rows)

@@ -1,5 +1,6 @@
-"""One game from its opening: the engine, and everything that is kept track of beside it."""
+"""One game from its opening: the engine, the moves played, the map and the notes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,26 +9,29 @@ from operator import eq
 
 from lantern.common.game_commands import MAX_CHARACTERS, tool_for
 from lantern.common.game_map import RoomMap
+from lantern.common.names import find_named
 from lantern.engine import replies
-from lantern.engine.jobs import final_scene
+from lantern.engine.jobs import final_scene, peek_line
 from lantern.engine.moves import as_move
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
 from lantern.engine.turn import GameTurn, Scene
 from lantern.errors import LanternError
-from lantern.protocol import Inventory, Memory, Move, Status
+from lantern.protocol import Inventory, Memory, Move, Status, Walk
 from lantern.search import jobs
 from lantern.server.notebook import Notebook
-from lantern.server.records import Conditions
+from lantern.server.records import Conditions, Refusal
 from lantern.server.simulator import Simulator
 from lantern.settings import Settings
 
 RECENT_MOVES = 10
 MAX_OUTCOMES = 60
+_SHORT = {"northeast": "ne", "northwest": "nw", "southeast": "se", "southwest": "sw"}
+"""Some old stories know only the short forms."""
 
 
 class Playthrough:
-    """Not safe for two threads at once, except for `close`."""
+    """Only one thread may use it at a time, though any thread may call `close`."""
 
     is_practice = False
 
@@ -41,6 +45,8 @@ class Playthrough:
         self.player = player
         self.chosen_by: list[str] = []
         """For each move, who chose it: `player`, unless the caller knows better."""
+        self.goal = ""
+        """The agent's latest goal, if it has played. It is kept in saves for the web app."""
         self.conditions = Conditions(
             players=(player,), lookahead=settings.lookahead, read_code=self.simulator.read_code
         )
@@ -73,20 +79,53 @@ class Playthrough:
         self._scene = None
         return move
 
+    def go_to(self, room: str, max_moves: int) -> Walk:
+        """Walk to a room on the map, and stop at the first move that does not go as expected."""
+        self.require_playable()
+        names = self.atlas.names()
+        goal = find_named(room, names, "room")
+        if goal == self.atlas.here:
+            raise LanternError(f"You are in {names[goal]} already.")
+        if not (steps := self.atlas.walk_to(goal)):
+            raise LanternError(f"No way to {names[goal]} is known from here. Go by directions.")
+        moves: list[Move] = []
+        stopped = "It has used the moves that it was allowed."
+        for command, expected in steps[:max_moves]:
+            try:
+                moves.append(move := self.play(_SHORT.get(command, command)))
+            except LanternError as error:  # the moves before this one stand
+                return Walk(moves=tuple(moves), stopped=str(error))
+            if move.is_costly or move.game_over or move.awaiting_key or move.loc_id != expected:
+                stopped = f"Something unexpected happened on the way to {names[expected]}."
+                break
+        return Walk(moves=tuple(moves), stopped="" if self.atlas.here == goal else stopped)
+
     def rewind(self, line: Sequence[str]) -> None:
-        """Go back to the last position on this line. The notes stay, and what the search knows."""
+        """Take back moves until the game is on this line. The notes, map and search are kept."""
         moves = len(list(takewhile(bool, map(eq, line, self.commands))))
         if moves == self.moves:
             return
         self.engine.rewind(moves)
         del self.played[moves:], self.chosen_by[moves:]
+        known = self.atlas.as_map()
         self.atlas = self.simulator.atlas = RoomMap.of(self.opening, self.played)
+        self.atlas.remember(known)
         self._scene = None
 
     def require_playable(self) -> None:
         if self.latest.game_over:
-            back = "undo to take back the last move, or " * (self.simulator.level == "search")
-            raise LanternError(f"GAME OVER: the game has ended. Call {back}new_game to play again.")
+            undo = (
+                "undo to take back the last move, or " if self.simulator.level == "search" else ""
+            )
+            raise Refusal(
+                "game_over", f"GAME OVER: the game has ended. Call {undo}new_game to play again."
+            )
+
+    def preview(self, line: Sequence[str]) -> list[Move]:
+        """What these commands would do, played in a copy. The caller counts them as simulated."""
+        turns = [self.engine.turn, *self.engine.run(partial(peek_line, line))]
+        steps = enumerate(zip(line, turns, turns[1:], strict=False), self.moves + 1)
+        return [self._move(command, before, turn, n) for n, (command, before, turn) in steps]
 
     def peek(self, action: str) -> Move:
         if pointer := self._pointer_to_tool(action):
@@ -121,6 +160,7 @@ class Playthrough:
             outcomes_here=dict(list(place.outcomes.items())[-MAX_OUTCOMES:]),
             edges_here=dict(place.edges),
             untried_directions=tuple(place.untried()),
+            untried_exits=tuple(place.leads()),
             suggested_interactions=self.simulator.suggestions() if suggest else (),
             notes=self.notebook.notes,
             lookahead=self.simulator.level,
@@ -134,17 +174,23 @@ class Playthrough:
         text = self._look().inventory
         return Inventory(text=text, items=tuple(replies.items_in(text)))
 
-    def memory(self, moves: int = RECENT_MOVES) -> Memory:
+    def memory(self, moves: int = RECENT_MOVES, search: str = "") -> Memory:
+        """The latest moves. With `search`, only those whose command or reply has all its words."""
+        words, found = re.findall(r"\w+", search.casefold()), self.played
+        if words:
+            texts = ((m, f"{m.action} {m.text}".casefold()) for m in (self.opening, *self.played))
+            found = [move for move, text in texts if all(word in text for word in words)]
         return Memory(
             score=self.latest.score,
             moves=self.moves,
             location=self.latest.location,
-            recent=tuple(self.played[-moves:]) if moves else (),
+            recent=tuple(found[-moves:]) if moves else (),
             notes=self.notebook.notes,
+            matches=len(found) if words else None,
         )
 
     def _pointer_to_tool(self, action: str) -> Move | None:
-        """The story's own `save` could write no file, so it is answered here, and costs no move."""
+        """Answer a typed `save`, `restore` or `undo` with the name of the tool, at no cost."""
         tool = tool_for(action) if len(action) <= MAX_CHARACTERS else None
         if tool is None:
             return None

@@ -53,10 +53,7 @@ class PracticeCopy(Playthrough):
 
     def follow(self, line: tuple[str, ...]) -> None:
         """Go to the end of an experiment's line. The map keeps the rooms that it has."""
-        atlas = self.atlas
         self.rewind((*self._real.commands, *line))
-        self.atlas = self.simulator.atlas = atlas
-        atlas.arrive(self.latest.loc_id, self.latest.location)
         for command in line[len(self.line) :]:
             super().play(command)
         self._shared = self.line

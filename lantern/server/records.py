@@ -1,10 +1,21 @@
-"""What the tools for people answer: the library, saves, undo and hints."""
+"""What the tools for people answer about stories, saves, undo and hints, and how they refuse."""
 
-from typing import get_args
+from typing import Literal, get_args
 
 from pydantic import AwareDatetime
 
+from lantern.errors import LanternError
 from lantern.protocol import Lookahead, Move, Record
+
+RefusalKind = Literal["game_over", "lookahead", "nothing_to_undo", "no_save", "no_story", "full"]
+
+
+class Refusal(LanternError):
+    """An error whose message is for an MCP client. The web app words it anew, by its `kind`."""
+
+    def __init__(self, kind: RefusalKind, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 class Conditions(Record):
@@ -81,13 +92,13 @@ class Setback(Record):
 
 
 class Hint(Record):
-    """The result of `hint`. It holds nothing that belongs to a higher level."""
+    """The result of `hint`. The fields that belong to a higher level are None."""
 
     level: int
     found: bool
     game_over: bool = False
     searching: bool = False
-    """The search goes on, so asking again may bring more."""
+    """The search is still running, so asking again may give a better hint."""
     points: int = 0
     """What the next scoring move brings; 0 if the route leads only to a new room."""
     where: str | None = None

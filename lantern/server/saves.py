@@ -15,14 +15,14 @@ from pydantic import AwareDatetime, Field
 
 from lantern.common.files import read_capped, write_atomically
 from lantern.errors import LanternError
-from lantern.protocol import Record
+from lantern.protocol import GameMap, Record
 from lantern.server import wording
 from lantern.server.playthrough import Playthrough
 from lantern.server.records import Conditions, SaveSummary
 
 AUTOSAVE = "autosave"
 MAX_SAVES = 100
-"""For each story: so many with names, and as many autosaves."""
+"""Each story may have this many named saves, and as many autosaves."""
 MAX_NAME_CHARACTERS = 60
 MAX_SAVE_BYTES = 2**20
 _VERSION = 1
@@ -30,7 +30,7 @@ _LOCK_SECONDS = 10
 
 
 class Save(Record):
-    """The dice are seeded, so playing the commands again brings back the game and its map."""
+    """The dice are seeded, so playing the commands again brings back the game."""
 
     format: Literal["lantern-save"] = "lantern-save"
     version: int = Field(default=_VERSION, ge=1)
@@ -44,9 +44,12 @@ class Save(Record):
     notes: tuple[str, ...]
     commands: tuple[str, ...]
     conditions: Conditions | None = None
-    """None in a save by Lantern 0.2.0, which has neither of the next two."""
+    """None in a save by Lantern 0.2.0, which has none of the fields below either."""
     chosen_by: tuple[str, ...] = ()
     simulated_commands: int = 0
+    map: GameMap | None = None
+    """Everything that the player has mapped, including on moves that were taken back."""
+    goal: str = ""
 
     @classmethod
     def of(cls, game: Playthrough) -> "Save":
@@ -63,11 +66,16 @@ class Save(Record):
             conditions=game.conditions,
             chosen_by=tuple(game.chosen_by),
             simulated_commands=game.simulator.simulated,
+            map=game.atlas.as_map(),
+            goal=game.goal,
         )
 
-    def is_same_game(self, other: "Save") -> bool:
-        passing = {"saved_at", "simulated_commands"}
-        return self.model_dump(exclude=passing) == other.model_dump(exclude=passing)
+    def leads_to(self, later: "Save") -> bool:
+        """Whether `later` is this same game with more moves played."""
+        is_same_game = (self.story_md5, self.game_seed) == (later.story_md5, later.game_seed)
+        return (
+            is_same_game and self.commands == later.commands[: len(self.commands)] != later.commands
+        )
 
 
 class SaveFile(NamedTuple):
@@ -116,6 +124,7 @@ class Saves:
         for path in self._files():
             if _key(unquote(path.stem)) == _key(name):
                 _read(path)  # which says what is wrong with it
+        # Lantern 0.2.0 left the punctuation out of a file's name.
         old_key = "-".join(re.findall(r"\w+", unicodedata.normalize("NFKC", _key(name)).casefold()))
         return [file for file in files if not file.save.conditions and file.name == old_key]
 
@@ -140,9 +149,10 @@ class Saves:
         return written.summary.model_copy(update={"replaced": old and old.summary})
 
     def autosave(self, save: Save, own: SaveFile | None) -> tuple[SaveFile, list[str]]:
-        """Bring a game's autosave up to date. Returns it, and what the player should be told.
+        """Write a game to its own autosave. Returns the file, and any news for the player.
 
-        If another client has written to `own` meanwhile, both games are kept.
+        `own` is the file as this game last wrote it. If that has been deleted or changed by
+        something else, or the game has no file yet, it gets a new one.
         """
         with self._locked():
             with suppress(LanternError):
@@ -152,18 +162,20 @@ class Saves:
             name = f"{AUTOSAVE}-{1 + max((int(n[1]) for n in numbers if n), default=0)}"
             older = [file for file in self.listing(save.game) if is_autosave(file.name)]
             written = _write(self._path(save.game, name), save)
-            notices = [f"{own.name!r} has changed elsewhere; this game is {name!r}."] if own else []
-            if len(older) >= MAX_SAVES:
-                shortest = min(reversed(older), key=lambda file: len(file.save.commands))
-                shortest.path.unlink()
-                notices.append(
-                    f"A story keeps {MAX_SAVES} autosaves, so the shortest was deleted: "
-                    f"{wording.save(shortest.summary)}."
-                )
-            return written, notices
+            if len(older) < MAX_SAVES:
+                return written, []
+
+            def worth(file: SaveFile) -> tuple[bool, int]:
+                is_continued = any(file.save.leads_to(other.save) for other in (written, *older))
+                return not is_continued, len(file.save.commands)
+
+            spare = min(reversed(older), key=worth)
+            spare.path.unlink()
+            deleted = wording.save(spare.summary)
+            return written, [f"A story keeps {MAX_SAVES} autosaves, so {deleted} was deleted."]
 
     def put_back(self, name: str, save: Save) -> None:
-        """Write a copy of a save that has gone from the disk, within the limit."""
+        """Write a browser's copy of a save that has gone from the disk, if there is room."""
         with self._locked():
             path = self._path(save.game, name)
             alike = [f for f in self.listing(save.game) if is_autosave(f.name) == is_autosave(name)]
@@ -205,7 +217,7 @@ def _key(name: str) -> str:
 
 
 def _file_name(name: str) -> str:
-    """Names that differ have different files, whatever a file system will not take in one."""
+    """Escape the characters that a file system refuses, so that different names stay different."""
     unsafe = r'^[.@]|[\x00-\x1f/\\:*?"<>|%]'
     return re.sub(unsafe, lambda found: f"%{ord(found[0]):02X}", _key(name)) or "story"
 

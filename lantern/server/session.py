@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
@@ -16,7 +17,15 @@ from lantern.server import wording
 from lantern.server.hints import Hinter
 from lantern.server.playthrough import Playthrough
 from lantern.server.practice import PracticeCopy
-from lantern.server.records import Conditions, GameList, Hint, ListedGame, Resumed, SaveSummary
+from lantern.server.records import (
+    Conditions,
+    GameList,
+    Hint,
+    ListedGame,
+    Refusal,
+    Resumed,
+    SaveSummary,
+)
 from lantern.server.saves import AUTOSAVE, Save, SaveFile, Saves, is_autosave
 from lantern.settings import Settings
 
@@ -26,39 +35,36 @@ _UNRECORDED = Conditions(players=("unknown",), lookahead="search")
 
 
 class Session:
-    """Not safe for two threads at once, except for `close`.
+    """Only one thread may use it at a time, though any thread may call `close`.
 
-    It plays `story`, or else the one in the settings. `player` is who its moves are put down to.
+    `player` is who the moves are credited to. With `autosaves`, each game is written to a new file
+    of its own. A game that was restored from an autosave never writes to that one.
     """
 
     def __init__(
-        self,
-        settings: Settings,
-        folder: Path,
-        autosaves: bool,
-        story: Story | None = None,
-        player: str = "client",
+        self, settings: Settings, folder: Path, autosaves: bool, player: str = "client"
     ) -> None:
-        self._settings, self._saves, self._autosaves = settings, Saves(folder), autosaves
-        self._first_story, self._player = story, player
+        self.settings, self.saves = settings, Saves(folder)
+        """A change of settings applies to the next game that is started or restored."""
+        self.uploads: list[Story] = []
+        """Stories that are not in the library, and that a save may be from."""
+        self._autosaves, self._player = autosaves, player
         self._game: Playthrough | None = None
         self._practice: PracticeCopy | None = None
         self._hinter: Hinter | None = None
         self._autosave: SaveFile | None = None
-        """Each game keeps to its own autosave, so a fresh one overwrites no other."""
-        self._on_disk: Save | None = None
+        self._saved_state: object = None
         self._writing = threading.Lock()
-        self._offered: list[SaveFile] = []
-        self._is_offering = False
         self._notices: list[str] = []
+        self._offer: list[SaveSummary] = []
         self._closed = False
 
     @property
     def game(self) -> Playthrough:
         """The real game, which is opened when it is first needed."""
         if self._game is None:
-            self._replace(Playthrough(self._story(), self._settings, self._player))
-            self._offer(None)
+            self.open(self._story())
+            self._offer_earlier_game(None)
         assert self._game
         return self._game
 
@@ -69,7 +75,7 @@ class Session:
 
     @property
     def position(self) -> object:
-        """Equal for as long as the game, and any practice copy, stand where they do."""
+        """A value that changes when the game or its practice copy moves."""
         return [(game, game.commands) for game in (self._game, self._practice) if game]
 
     @property
@@ -77,13 +83,15 @@ class Session:
         return bool(self._hinter or (self._game and self._game.engine.pid))
 
     def start(self, name: str | None, seed: int | None) -> Move:
-        """Replace the game. If the new one cannot be opened, the old one goes on."""
-        settings = self._settings
-        story = find_story_by_name(name, settings) if name else self._story()
-        chosen = settings if seed is None else settings.model_copy(update={"game_seed": seed})
-        self._replace(Playthrough(story, chosen, self._player))
-        self._offer(story.name)
+        """Start the story of this name, or this story again, and return its opening."""
+        story = find_story_by_name(name, self.settings) if name else self._story()
+        self.open(story, seed)
+        self._offer_earlier_game(story.name)
         return self.game.latest
+
+    def open(self, story: Story, seed: int | None = None) -> None:
+        """Replace the game with a new one. If that cannot be opened, the old one goes on."""
+        self._replace(self._new_game(story, seed or self.settings.game_seed))
 
     # The practice copy
 
@@ -124,8 +132,10 @@ class Session:
         self._require_search("undo")
         game = self._real_game("undo")
         if not game.moves:
-            cure = " restore_game goes on with the earlier game." * bool(self._offered)
-            raise LanternError(f"No move has been played: there is nothing to take back.{cure}")
+            cure = " restore_game continues the earlier game." if self._offer else ""
+            raise Refusal(
+                "nothing_to_undo", f"No move has been played, so none can be undone.{cure}"
+            )
         if moves > game.moves:
             cure = f"choose from 1 to {game.moves}"
             raise LanternError(f"There are not that many moves to take back: {cure}.")
@@ -143,7 +153,7 @@ class Session:
     # Saves
 
     def list_games(self) -> GameList:
-        saves, known = [file.summary for file in self._listing()], catalogue(self._settings)
+        saves, known = [file.summary for file in self._listing()], catalogue(self.settings)
         games = [
             ListedGame(
                 name=name,
@@ -154,34 +164,28 @@ class Session:
             )
             for name in dict.fromkeys([*known, *(save.game for save in saves)])
         ]
-        self._notices += self._saves.unreadable()[:5]
+        self._notices += self.saves.unreadable()[:5]
         return GameList(games=tuple(games))
 
     def save(self, name: str) -> SaveSummary:
-        saved = self._saves.write(name, Save.of(self._real_game("save_game")))
-        self._offered = []
-        return saved
+        return self.saves.write(name, Save.of(self._real_game("save_game")))
 
-    def restore(self, name: str | None, story: str | None = None) -> Resumed:
-        """Going on from an autosave takes back no move, so every look-ahead level allows it."""
-        if name and not is_autosave(name):
-            self._require_search("restore_game of a named save")
-        elif name and not self._autosaves:
-            raise LanternError("Only `lantern serve` goes on from an autosave: send a save's name.")
-        if story and not self._saves.listing(story):
-            story = find_story_by_name(story, self._settings).name
-        if not name or name.strip().lower() == AUTOSAVE:
-            return self.load(self._latest(story, bool(name)))
-        return self.load(self._named(name, story))
+    def restore(
+        self,
+        name: str | None,
+        story: str | None = None,
+        on_move: Callable[[Playthrough], None] | None = None,
+    ) -> Resumed:
+        """Replace the game with a save's. If that cannot be played, the old one goes on.
 
-    def load(self, file: SaveFile, on_move: Callable[[Playthrough], None] | None = None) -> Resumed:
-        """Replace the game by a save's. If that cannot be played, the old one goes on."""
-        save, old = file.save, self._game
-        settings = self._settings.model_copy(update={"game_seed": save.game_seed})
-        game = Playthrough(self._story_of(save), settings, self._player)
+        The notes and the map are kept, if the save is from the same story. `on_move` is called
+        after each of the save's moves.
+        """
+        save, old = self._find_save(name, story).save, self._game
+        if old and save.leads_to(Save.of(old)):
+            self._require_search("restore_game of an earlier position", self.settings)
+        game = self._new_game(self._story_of(save), save.game_seed)
         try:
-            for note in save.notes:
-                game.notebook.add(note)
             for command, who in zip_longest(save.commands, save.chosen_by[: len(save.commands)]):
                 game.play(command)
                 game.chosen_by[-1:] = [who or "unknown"] if game.moves else []
@@ -193,40 +197,45 @@ class Session:
                 f"That save cannot be played past move {game.moves} ({error}): choose another."
             ) from None
         game.conditions = (save.conditions or _UNRECORDED).joined(game.conditions)
-        game.simulator.simulated = save.simulated_commands
-        if old and old.engine.story == game.engine.story:
+        game.simulator.simulated, game.goal = save.simulated_commands, save.goal
+        if save.map:
+            game.atlas.remember(save.map)
+        if old and old.engine.story.md5 == save.story_md5:
             spent = old.simulator.simulated + max(0, old.moves - game.moves)
             game.simulator.simulated = max(spent, save.simulated_commands)
-        self._replace(game, file if is_autosave(file.name) else None)
-        self._notices += wording.on_restoring(save.score, save.conditions, game.latest, settings)
-        self._notices += wording.notes_left(old.notebook.notes if old else (), save.notes)
+            game.notebook = deepcopy(old.notebook)
+            game.atlas.remember(old.atlas.as_map())
+        game.notebook.merge(save.notes)
+        self._replace(game)
+        self._notices += wording.on_restoring(
+            save.score, save.conditions, game.latest, self.settings
+        )
         return _resumed(game)
 
     def autosave(self) -> None:
-        """Write the game down if it has changed. After a failure the next call tries again."""
+        """Save the game if it has changed. After a failure, the next call tries again."""
         with self._writing:
-            if not (self._autosaves and self._game and self._on_disk):
+            if not (self._autosaves and self._game):
                 return
-            save = Save.of(self._game)
-            is_blank = not (save.commands or save.notes or self._autosave)
-            if is_blank or save.is_same_game(self._on_disk):
+            if (state := _state_of(self._game)) == self._saved_state:
                 return
             try:
-                self._autosave, notices = self._saves.autosave(save, self._autosave)
-                self._on_disk = save
+                self._autosave, notices = self.saves.autosave(Save.of(self._game), self._autosave)
+                self._saved_state = state
             except LanternError as error:
                 notices = [str(error)]
             self._notices += [notice for notice in notices if notice not in self._notices]
 
     def take_notices(self) -> list[str]:
-        """What the player should be told, besides the answers to their calls."""
+        """Return and clear the news for the player, such as that an autosave failed."""
         notices, self._notices = self._notices, []
         return notices
 
     def take_offer(self) -> list[str]:
-        """The offer to go on with an earlier game, which is repeated until the first move."""
-        offer = [file.summary for file in self._offered if self._is_offering]
-        self._is_offering &= not (self._game and self._game.moves)
+        """The offer to continue an earlier game, which is repeated until the first move."""
+        offer = self._offer
+        if self._game and self._game.moves:
+            self._offer = []
         return [wording.offer(offer)] if offer else []
 
     # Processes
@@ -238,6 +247,7 @@ class Session:
             game.engine.pause()
 
     def close(self) -> None:
+        """Save the game, and end its processes."""
         self._closed = True
         self._close_game()
 
@@ -253,12 +263,17 @@ class Session:
         if hinter:
             hinter.close()
 
-    def _replace(self, game: Playthrough, autosave: SaveFile | None = None) -> None:
+    def _new_game(self, story: Story, seed: int | None) -> Playthrough:
+        return Playthrough(
+            story, self.settings.model_copy(update={"game_seed": seed}), self._player
+        )
+
+    def _replace(self, game: Playthrough) -> None:
         self._close_game()
         with self._writing:
-            self._game, self._on_disk = game, Save.of(game)
-            self._autosave, self._offered = autosave, []
-        if self._closed:  # while this one was opening
+            self._game, self._saved_state = game, _state_of(game)
+            self._autosave, self._offer = None, []
+        if self._closed:  # the session was closed while this game was opening
             game.close()
 
     def _real_game(self, tool: str) -> Playthrough:
@@ -267,36 +282,46 @@ class Session:
         return self.game
 
     def _story(self) -> Story:
-        if self._game:
-            return self._game.engine.story
-        return self._first_story or find_story(self._settings.game, self._settings)
+        return (
+            self._game.engine.story if self._game else find_story(self.settings.game, self.settings)
+        )
 
     def _story_of(self, save: Save) -> Story:
-        settings = self._settings
-        finders: list[Callable[[], Story]] = [
-            self._story,
-            lambda: find_story(settings.game, settings),
-            lambda: find_story_by_name(save.game, settings),
+        settings = self.settings
+        finders: list[Callable[[], list[Story]]] = [
+            lambda: self.uploads,
+            lambda: [self._story()],
+            lambda: [find_story(settings.game, settings)],
+            lambda: [find_story_by_name(save.game, settings)],
         ]
         for find in finders:
             with suppress(LanternError):
-                if (story := find()).md5 == save.story_md5:
-                    return story
-        raise LanternError(
+                if stories := [story for story in find() if story.md5 == save.story_md5]:
+                    return stories[0]
+        raise Refusal(
+            "no_story",
             f"That save is from another release of {save.game!r}, or the story is not here: put "
-            f"back the story file whose MD5 is {save.story_md5[:32]}, or choose another save."
+            f"back the story file whose MD5 is {save.story_md5[:32]}, or choose another save.",
         )
 
     def _listing(self, story: str | None = None) -> list[SaveFile]:
-        return [f for f in self._saves.listing(story) if self._autosaves or not is_autosave(f.name)]
+        return [f for f in self.saves.listing(story) if self._autosaves or not is_autosave(f.name)]
 
-    def _named(self, name: str, story: str | None) -> SaveFile:
-        """The save of that name: the given story's; else this story's, or the only one."""
-        files = [file for file in self._saves.find(name) if story in (None, file.save.game)]
+    def _find_save(self, name: str | None, story: str | None) -> SaveFile:
+        """The save that `restore_game` means. If several stories have one, this story's wins."""
+        if name and not is_autosave(name):
+            self._require_search("restore_game of a named save", self.settings)
+        elif name and not self._autosaves:
+            raise LanternError("Only `lantern serve` continues an autosave: send a save's name.")
+        if story and not self.saves.listing(story):
+            story = find_story_by_name(story, self.settings).name
+        if not name or name.strip().lower() == AUTOSAVE:
+            return self._latest(story, autosaves_only=bool(name))
+        files = [file for file in self.saves.find(name) if story in (None, file.save.game)]
         if not files:
             known = ", ".join(f"{f.name!r} ({f.save.game})" for f in self._listing(story)[:5])
             cure = f"send one such as {known}" if known else "save_game makes one"
-            raise LanternError(f"There is no save called {name[:60]!r}: {cure}.")
+            raise Refusal("no_save", f"There is no save called {name[:60]!r}: {cure}.")
         stories = sorted({file.save.game for file in files})
         wanted = stories[0] if len(stories) == 1 else self._story().name
         if wanted not in stories:
@@ -304,36 +329,38 @@ class Session:
         return next(file for file in files if file.save.game == wanted)
 
     def _latest(self, story: str | None, autosaves_only: bool) -> SaveFile:
-        """The game on offer; else the newest save, of this story if a game of it is under way."""
-        autosaves_only |= self._settings.lookahead != "search"
+        """The newest save other than this game's autosave, of this story if it has begun."""
+        autosaves_only |= self.settings.lookahead != "search"
         files = [f for f in self._listing(story) if is_autosave(f.name) or not autosaves_only]
-        offered = [file for file in files if self._offered and file.path == self._offered[0].path]
         others = [file for file in files if file != self._autosave]
-        under_way = self._game.engine.story.name if self._game and self._game.moves else None
-        same_story = [file for file in others if file.save.game == under_way]
-        own = [file for file in files if autosaves_only and file == self._autosave]
-        if latest := next(iter(offered or own or same_story or others), None):
-            return latest
+        playing = self._game.engine.story.name if self._game and self._game.moves else None
+        if found := [file for file in others if file.save.game == playing] or others:
+            return found[0]
         if not self._autosaves:
-            self._require_search("restore_game")
-        raise LanternError("There is no game to go on with: send a name that list_games shows.")
+            self._require_search("restore_game", self.settings)
+        raise Refusal("no_save", "There is no game to continue: send a name that list_games shows.")
 
-    def _offer(self, story: str | None) -> None:
-        """The newest autosave, and that story's longest in case the newest was a false start."""
-        if not self._autosaves or self._first_story:
+    def _offer_earlier_game(self, story: str | None) -> None:
+        """Offer the newest autosave, and the longest too, in case the newest was a false start."""
+        if not self._autosaves:
             return
-        self._notices += self._saves.unreadable()[:5]
-        if kept := [file for file in self._listing(story) if is_autosave(file.name)]:
-            same_story = (file for file in kept if file.save.game == kept[0].save.game)
-            longest = max(same_story, key=lambda file: len(file.save.commands))
-            self._offered, self._is_offering = list(dict.fromkeys([kept[0], longest])), True
+        self._notices += self.saves.unreadable()[:5]
+        if kept := [file.summary for file in self._listing(story) if is_autosave(file.name)]:
+            same_story = (save for save in kept if save.game == kept[0].game)
+            self._offer = list(dict.fromkeys([kept[0], max(same_story, key=lambda s: s.moves)]))
 
-    def _require_search(self, tool: str) -> None:
-        if self._settings.lookahead != "search":
-            raise LanternError(
-                f"{tool} is not allowed at look-ahead {self._settings.lookahead}: "
-                "play on with play_action, or start the server with LOOKAHEAD=search."
+    def _require_search(self, tool: str, settings: Settings | None = None) -> None:
+        if (level := (settings or self.game.settings).lookahead) != "search":
+            raise Refusal(
+                "lookahead",
+                f"{tool} is not allowed at look-ahead {level}: "
+                "play on with play_action, or start the server with LOOKAHEAD=search.",
             )
+
+
+def _state_of(game: Playthrough) -> object:
+    """The parts of a game whose change calls for a new autosave."""
+    return game.commands, game.notebook.notes, tuple(game.chosen_by), game.goal
 
 
 def _resumed(game: Playthrough, undone: tuple[str, ...] = ()) -> Resumed:

@@ -1,4 +1,4 @@
-"""A server of one's own, with the tools that `mcp_server.py` defines."""
+"""Make a server in this process, with the tools that `mcp_server.py` defines."""
 
 from types import ModuleType
 
@@ -6,22 +6,29 @@ from fastmcp import FastMCP
 
 from lantern.common import graded_files
 from lantern.server.calls import CallQueue
+from lantern.server.middleware import PlayersTools
 from lantern.settings import Settings
 
 
-def create_server(settings: Settings | None = None, *, companion: bool = False) -> FastMCP:
+def create_server(
+    settings: Settings | None = None, *, autosave: bool = False, for_player: bool = False
+) -> FastMCP:
     """A new server, with a game of its own. With no settings, it reads them at the first call.
 
-    A companion, as `lantern serve` makes, saves after every move and offers to go on.
+    With `autosave`, it saves after every move, and offers to continue an earlier game. With
+    `for_player`, it leaves out whatever would spoil the story. `lantern serve` sets both.
     """
     module = _load()
-    module.host.configure(settings, autosave=companion)
+    module.host.configure(settings, autosave)
+    module.host.is_for_player = for_player
     server: FastMCP = module.mcp
+    if for_player:
+        server.middleware.insert(0, PlayersTools())
     return server
 
 
 def server_for(calls: CallQueue) -> FastMCP:
-    """A new server for a game that is already under way, and outlives it."""
+    """A new server for an existing game. The game stays open when the server ends."""
     module = _load()
     module.host.borrow(calls)
     server: FastMCP = module.mcp

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from lantern.common.text import count, numbered
 from lantern.protocol import (
     GameMap,
     Inventory,
@@ -11,16 +12,16 @@ from lantern.protocol import (
     Route,
     Status,
     ValidActions,
+    Walk,
 )
 from lantern.server.records import Conditions, GameList, Hint, Resumed, SaveSummary
 from lantern.settings import Settings
 
 MAX_MAP_ROOMS = 80
-_RECENT_CHARACTERS = 100
 
 INSTRUCTIONS = """\
 One text adventure is open. Call status to see where you are, then play_action with short \
-commands such as "north", "take lamp" or "open door". Only play_action costs a move."""
+commands such as "north", "take lamp" or "open door". Only play_action and go_to cost moves."""
 
 FELLOW_PLAYER = """\
 Let us play a text adventure together, through Lantern's tools. You are my fellow player, not my \
@@ -29,8 +30,9 @@ guide: I choose the moves.
 - Begin with list_games and status. If a game of mine is saved, ask whether to go on with it.
 - Turn what I say into one short command, send it with play_action, and show me the game's reply \
 word for word.
-- Do not spoil. Use nothing that you remember of this story, and do not call peek_action, \
-valid_actions or any tool that searches ahead unless I ask you to. Give status suggest=false.
+- Do not spoil. Use nothing that you remember of this story, and do not call peek_action or \
+valid_actions unless I ask you to.
+- When I want to return to a room, use go_to. When I ask what happened earlier, search with memory.
 - Think aloud with me about what we have both seen, and keep what we learn with add_knowledge.
 - When I ask for help, call hint at level 1. Go up one level only when I ask again, and pass on \
 any warning.
@@ -48,6 +50,26 @@ def move(played: Move) -> str:
         lines.append(f"({played.score_change:+} points)")
     lines.append(f"[Score: {_known(played.score)} | Moves: {played.moves}]")
     return "\n".join([*lines, "GAME OVER"] if played.game_over else lines)
+
+
+def walk(walked: Walk) -> str:
+    lines = [f"The walk stopped early. {walked.stopped}"] if walked.stopped else []
+    lines += [f"> {step.action}\n{step.text}" for step in walked.moves[:-1]]
+    lines += [f"> {step.action}\n{move(step)}" for step in walked.moves[-1:]]
+    return "\n\n".join(lines)
+
+
+def status(now: Status) -> str:
+    """The status for a person's assistant. It holds only what the story has told the player."""
+    most = f" of {now.max_score}" if now.max_score else ""
+    lines = [
+        now.description or now.last_observation,
+        "",
+        f"Story: {now.game}. Score: {_known(now.score)}{most}. Moves: {now.moves}.",
+        f"Carrying: {', '.join(now.inventory) or 'nothing'}.",
+    ]
+    lines += [f"Untried exits: {', '.join(now.untried_exits)}."] if now.untried_exits else []
+    return "\n".join([*lines, "GAME OVER"] if now.game_over else lines)
 
 
 def practice(now: Status) -> str:
@@ -70,9 +92,9 @@ def valid_actions(valid: ValidActions) -> str:
     lines = []
     for effect in valid.effects:
         marks = [
-            f"{effect.score_change:+} points" * bool(effect.score_change),
-            "new room" * effect.new_room,
-            "fatal" * effect.died,
+            f"{effect.score_change:+} points" if effect.score_change else "",
+            "new room" if effect.new_room else "",
+            "fatal" if effect.died else "",
         ]
         mark = ", ".join(filter(None, marks))
         lines.append(f"- {effect.action or '(empty command)'}" + (f" ({mark})" if mark else ""))
@@ -86,15 +108,16 @@ def valid_actions(valid: ValidActions) -> str:
 
 
 def game_map(known: GameMap) -> str:
-    names = [room.name for room in known.rooms]
-    label = {r.id: r.name if names.count(r.name) == 1 else f"{r.name} #{r.id}" for r in known.rooms}
+    names = numbered(room.name for room in known.rooms)
+    label = {room.id: name for room, name in zip(known.rooms, names, strict=True)}
     shown = sorted(known.rooms, key=lambda room: room.id == known.here)[-MAX_MAP_ROOMS:]
-    lines = [
-        f"Rooms seen: {len(known.rooms)}"
-        + f" (the latest {len(shown)} follow)" * (len(shown) < len(names))
-    ]
+    cut = f" (the latest {len(shown)} follow)" if len(shown) < len(label) else ""
+    lines = [f"Rooms seen: {len(known.rooms)}{cut}"]
     for room in shown:
-        ways = [f"{e.command} -> {label[e.to]}" + " (one way)" * e.one_way for e in room.exits]
+        ways = [
+            f"{way.command} -> {label[way.to]}{' (one way)' if way.one_way else ''}"
+            for way in room.exits
+        ]
         ways += [f"untried: {', '.join(room.untried)}"] if room.untried else []
         lines.append(f"* {label[room.id]}: {'; '.join(ways) or 'no exits known'}")
     lines.append(f"You are in: {'the dark' if known.here is None else label[known.here]}")
@@ -111,19 +134,26 @@ def memory(state: Memory) -> str:
         f"Score: {_known(state.score)}",
         f"Moves: {state.moves}",
     ]
-    if state.recent:
+    if state.matches is not None:
+        lines.append(f"Moves that match: {state.matches}.")
+        if state.matches > len(state.recent):
+            lines.append(f"The latest {len(state.recent)} follow. For more, raise moves.")
+    elif state.recent:
         lines.append("Recent moves:")
-        lines += [
-            f"> {m.action} -> {' '.join(m.text.split())[:_RECENT_CHARACTERS]}" for m in state.recent
-        ]
+    for m in state.recent:
+        when = "" if state.matches is None else f" (move {m.moves}, {m.location})"
+        lines.append(f"> {m.action}{when} -> {' '.join(m.text.split())}")
     if state.notes:
         lines += ["Notes:", *(f"- {note}" for note in state.notes)]
     return "\n".join(lines)
 
 
 def knowledge(kept: KeptNotes) -> str:
-    done = f"{'Noted' if kept.added else 'Already noted'}. Notes kept: {len(kept.notes)}."
-    return done + f" That is the most, so the oldest has gone: {kept.dropped}" * bool(kept.dropped)
+    if kept.dropped:
+        done = f"{'Replaced' if kept.added else 'Deleted'} {kept.dropped!r}"
+    else:
+        done = "Noted" if kept.added else "Already noted"
+    return f"{done}. Notes kept: {len(kept.notes)}."
 
 
 def route(found: Route) -> str:
@@ -146,7 +176,7 @@ def route(found: Route) -> str:
     if found.stuck_at:
         lines += ["Not solved; send ideas for:", *(f"- {obstacle}" for obstacle in found.stuck_at)]
     if found.timed_out:
-        lines.append("The safety time limit cut this rehearsal short.")
+        lines.append("The safety time limit cut this search short.")
     return "\n".join(lines)
 
 
@@ -173,7 +203,7 @@ def saved(new: SaveSummary) -> str:
 def on_restoring(
     stated: int | None, conditions: Conditions | None, reached: Move, settings: Settings
 ) -> list[str]:
-    """Where a save's score is not what it seems."""
+    """Warnings about a save whose score is wrong, or was reached with more help than is on now."""
     lines = []
     if stated != reached.score:
         lines.append(f"The save states a score of {stated}, but its moves do not.")
@@ -185,11 +215,6 @@ def on_restoring(
     return lines
 
 
-def notes_left(before: Sequence[str], now: Sequence[str]) -> list[str]:
-    left = "; ".join(repr(note) for note in before if note not in now)
-    return [f"These notes are not in the save, and were left behind: {left}."] if left else []
-
-
 def offer(saves: Sequence[SaveSummary]) -> str:
     return (
         "This is a fresh game, and an earlier one was kept. Ask the player whether to go on with "
@@ -198,7 +223,7 @@ def offer(saves: Sequence[SaveSummary]) -> str:
 
 
 def resumed(now: Resumed) -> str:
-    undone = ", ".join(map(repr, now.undone[:5])) + ", ..." * (len(now.undone) > 5)
+    undone = ", ".join(map(repr, now.undone[:5])) + (", ..." if now.undone[5:] else "")
     done = f"Took back {undone}" if now.undone else f"Restored {now.game}"
     last = f"The last move was:\n> {now.latest.action}" if now.moves else "The story opens:"
     return f"{done}. You are in: {now.location}. {last}\n{move(now.latest)}"
@@ -212,8 +237,7 @@ def hint(given: Hint) -> str:
     elif not given.found:
         lines = ["No hint: no verified route to more points or a new room is known from here."]
     else:
-        points = f"{given.points} point{'s' * (given.points != 1)}"
-        prize = points if given.points else "a new room (no points found yet)"
+        prize = count(given.points, "point") if given.points else "a new room (no points found yet)"
         lines = [f"There is a way to {prize}. Where to look: {given.where}."]
         lines += [f"Think about {given.what}."] if given.what else []
         if given.command is not None:
@@ -223,8 +247,7 @@ def hint(given: Hint) -> str:
             f"Warning: before move {lost.move} ({lost.action!r}) a score of {lost.score_before} "
             f"was in reach, and the best found now is {lost.score_now}. "
             f"undo with moves={lost.moves_to_undo} goes back there."
-            + " The search goes on, and may yet find more."
-            * given.searching
+            + (" The search goes on, and may yet find more." if given.searching else "")
         )
     return "\n".join(lines)
 
@@ -232,7 +255,7 @@ def hint(given: Hint) -> str:
 def save(one: SaveSummary) -> str:
     return (
         f"{one.name!r} ({one.game}, {one.location}, move {one.moves}, "
-        f"score {_known(one.score)}, {'ended, ' * one.game_over}"
+        f"score {_known(one.score)}, {'ended, ' if one.game_over else ''}"
         f"{one.saved_at:%Y-%m-%d %H:%M} UTC)"
     )
 

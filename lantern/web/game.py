@@ -52,7 +52,8 @@ class WebGame(JobRunner):
         self.advice: Move | ValidActions | Hint | None = None
         self.waited = 0  # seconds, for a model that has not answered yet
         self.status: Status | None = None  # as the latest job left it
-        session = Session(settings, saves or settings.saves_dir, self.is_by_hand, story, _PLAYER)
+        session = Session(settings, saves or settings.saves_dir, self.is_by_hand, _PLAYER)
+        session.uploads = [story]
         self._calls = CallQueue(session)
         self._header: Header | None = None
         self._steps: list[Step] = []
@@ -104,6 +105,7 @@ class WebGame(JobRunner):
     async def watch(self, model: Model | None) -> None:
         """Let the agent play the whole game, and keep no process afterwards."""
         try:
+            await self._calls.run(lambda session: session.open(self.story))
             self._summary = await self._agent_plays(self.settings, model, history=[])
         finally:
             await self._calls.pause()
@@ -114,9 +116,10 @@ class WebGame(JobRunner):
         def record(game: Playthrough) -> None:
             self._steps += [_latest_step(game)] if game.moves > len(self._steps) else []
 
+        await self._calls.run(lambda session: session.open(self.story))
         status = await self._calls.run(lambda session: session.game.status(suggest=False))
         if save:
-            await self._calls.run(lambda session: session.load(save, record))
+            await self._calls.run(lambda s: s.restore(save.name, save.save.game, record))
         self._header = header_of(status, self.settings, _PLAYER, self._seed, self.max_moves)
         await self._in_session(lambda _: None)
 

@@ -66,7 +66,7 @@ def serve(site: Site, address: str | None, port: int | None) -> None:
     for library in ("fastmcp", "mcp"):  # they log a refusal or a stopped call with a traceback
         logging.getLogger(library).setLevel(logging.CRITICAL)
     settings = site.settings
-    lobby = Lobby[WebGame](settings.web_max_games, settings.web_idle_seconds, "WEB_MAX_GAMES")
+    lobby = Lobby[WebGame](settings.web_max_games, settings.web_idle_seconds)
     page = build_page(site, lobby)
     _, url, _ = page.launch(
         server_name=address,

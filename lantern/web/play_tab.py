@@ -15,7 +15,7 @@ from lantern.errors import LanternError
 from lantern.server.lobby import Lobby
 from lantern.server.records import Hint
 from lantern.server.saves import Save, Saves, is_autosave
-from lantern.server.wording import notes_left, transcript
+from lantern.server.wording import transcript
 from lantern.web import browser_saves, markup, wording
 from lantern.web.board import Updates, current_page
 from lantern.web.form import Values
@@ -213,7 +213,6 @@ class PlayTab(GameTab):
             if len(save.commands) > game.max_moves:
                 raise LanternError(f"That save needs Moves of {len(save.commands)} or more.")
             await self._start(game, "Restoring", partial(game.open, files[0]), request)
-            game.notices += notes_left(old.status.notes if old and old.status else (), save.notes)
         except LanternError as error:
             yield self._tell(request, str(error))
             return

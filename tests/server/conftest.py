@@ -41,10 +41,12 @@ def serve(tmp_path):
     """Start a server, or connect to the one given. All those of one test share their saves."""
     with start_blocking_portal() as portal, ExitStack() as stack:
 
-        def start(server=None, companion=False, **settings):
+        def start(server=None, autosave=False, for_player=False, **settings):
             chosen = {"saves_dir": tmp_path / "saves", "search_effort": 0.01, **settings}
             caller = Caller(
-                portal, server or create_server(Settings(**chosen), companion=companion)
+                portal,
+                server
+                or create_server(Settings(**chosen), autosave=autosave, for_player=for_player),
             )
             stack.callback(caller.close)
             return caller

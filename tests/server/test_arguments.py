@@ -8,7 +8,6 @@ from typing import Literal
 import pytest
 from fastmcp import Client, Context
 from fastmcp.exceptions import ToolError
-from mcp.types import Implementation
 
 from lantern.common import graded_files
 from lantern.server.middleware import ShortResults
@@ -85,13 +84,13 @@ def test_what_has_one_meaning_is_accepted_by_any_tool(server, sent, meant):
         ("experiment", {"commands": '["north", "ea'}, "'commands' as a list"),
         ("play_action", {"action": None}, "'action' as text"),
         ("play_action", {"action": ["north", "up"]}, "'action' as text"),
-        ("rehearse", {"moves_left": 0}, "a whole number from 1 up to 1000"),
+        ("rehearse", {"moves_left": -1}, "a whole number from 1 up to 1000"),
         ("rehearse", {"moves_left": "many"}, "a whole number"),
         ("rehearse", {"budget": "nan"}, "a number from 0 up to 1"),
         ("rehearse", {"ideas": [{"a": 1}]}, "a list, each item text"),
         ("status", {"suggest": "perhaps"}, "true or false"),
-        ("new_game", {"name": "zork1"}, "send it as 'game'"),
-        ("undo", {"move": 3}, "send it as 'moves'"),
+        ("new_game", {"name": "zork1"}, "it takes 'game' and 'seed'"),
+        ("memory", {"move": 3}, "send it as 'moves'"),
         ("echo", {"side": "up"}, 'one of "left", "right"'),
         ("go", {}, "Unknown tool"),
     ],
@@ -109,18 +108,10 @@ def test_an_ignored_argument_is_mentioned_only_if_it_may_have_mattered(server):
     assert move.text.endswith("Moves: 1]")
 
 
-def test_a_chat_client_gets_short_structured_content_and_a_program_the_whole_record():
-    async def run():
-        server = create_server(Settings(lookahead="peek"))
-        server.add_middleware(ShortResults(always=False))
-        chat = Client(server, client_info=Implementation(name="claude-ai", version="1"))
-        async with (
-            chat,
-            Client(server, client_info=Implementation(name="mine", version="1")) as program,
-        ):
-            return [await client.call_tool("valid_actions") for client in (chat, program)]
-
-    short, whole = asyncio.run(run())
+def test_short_results_put_the_text_in_place_of_tables():
+    plain, shortened = (create_server(Settings(lookahead="peek")) for _ in range(2))
+    shortened.add_middleware(ShortResults())
+    short, whole = call(shortened, "valid_actions", {}), call(plain, "valid_actions", {})
     text, actions = whole.content[0].text, whole.structured_content["actions"]
     assert short.structured_content == {"actions": actions, "partial": False, "text": text}
     assert [effect["action"] for effect in whole.structured_content["effects"]] == actions

@@ -12,10 +12,12 @@ from fastmcp import Client
 
 from lantern.common import game_commands as commands
 from lantern.server import notebook, saves, simulator, wording
+from lantern.server.middleware import SEARCH_TOOLS
 from lantern.server.tools import create_server
 from lantern.settings import PROJECT_DIR, Settings
 
 PAGE = (PROJECT_DIR / "docs" / "tools.md").read_text()
+CHAT_PAGE = (PROJECT_DIR / "docs" / "chat.md").read_text()
 DOCUMENTED = {
     name: (re.findall(r"\w+", arguments), read_only == "yes")
     for name, arguments, read_only in re.findall(r"(?m)^\| `(\w+)\((.*?)\)` \| (yes|no) ", PAGE)
@@ -62,14 +64,15 @@ def test_fastmcp_inspect_finds_the_tools(tmp_path):
 def test_the_inspector_plays_with_the_pages_configuration(tmp_path):
     if not shutil.which("mcp-inspector"):
         pytest.skip("needs mcp-inspector: npm install --global @modelcontextprotocol/inspector")
-    configuration = re.search(r"(?s)```json\n(.*?)```", PAGE)[1]
+    configuration = re.search(r"(?s)```json\n(.*?)```", CHAT_PAGE)[1]
     (tmp_path / "mcp.json").write_text(configuration.replace("/path/to/lantern/.venv", sys.prefix))
 
     def inspector(method):
         command = f"mcp-inspector --cli --config mcp.json --server lantern --method {method}"
         return json.loads(subprocess.check_output(command.split(), cwd=tmp_path))
 
-    assert {tool["name"] for tool in inspector("tools/list")["tools"]} == set(DOCUMENTED)
+    names = {tool["name"] for tool in inspector("tools/list")["tools"]}
+    assert names == set(DOCUMENTED) - SEARCH_TOOLS
     answer = inspector("tools/call --tool-name play_action --tool-arg action=north")
     assert answer["structuredContent"]["location"] == "Shingle Beach"
     assert answer["content"][0]["text"].endswith("[Score: 0 | Moves: 1]")

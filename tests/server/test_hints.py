@@ -5,6 +5,7 @@ import time
 import pytest
 from fastmcp.exceptions import ToolError
 
+from lantern.protocol import Route, RouteStep
 from lantern.server import hints
 
 
@@ -41,14 +42,44 @@ def test_no_hinted_command_is_in_vain_however_the_player_got_there(serve, openin
     follow_hints(call)
 
 
-def test_a_refused_move_in_the_searchs_route_is_not_hinted(serve, monkeypatch):
-    from lantern.protocol import Route, RouteStep
+@pytest.fixture
+def route_is(monkeypatch):
+    """Fix the search's answer, so that the test is of what a hint makes of a route."""
 
-    line = ["north", "take moon", "west", "north", "open chest", "take lantern"]
-    steps = tuple(RouteStep(action=action, score=5, location="") for action in line)
-    route = Route(steps=steps, start_score=0, score=5, new_rooms=2)
-    monkeypatch.setattr(hints, "_rehearse", lambda *_: route)
+    def fix(*line):
+        steps = tuple(RouteStep(action=action, score=5, location="") for action in line)
+        route = Route(steps=steps, start_score=0, score=99, new_rooms=2)
+        monkeypatch.setattr(hints, "_rehearse", lambda *_: route)
+
+    return fix
+
+
+def test_a_hint_leaves_out_what_the_next_points_do_not_need(serve, route_is):
+    route_is(
+        "read letter", "north", "take moon", "east", "west", "west", "open chest", "take lantern"
+    )
     assert follow_hints(serve())["moves"] == 4
+
+
+def test_a_hint_names_only_what_the_player_has_seen(serve, route_is):
+    route_is("north", "west", "open sea", "take lantern")
+    call = serve()
+    for command, where, what in [
+        ("north", "Jetty", "the ways out"),
+        ("west", "Shingle Beach", "the ways out"),
+        ("open sea", "Boathouse", "the sea chest"),
+    ]:
+        given = call("hint", level=2)
+        assert (given["where"], given["what"]) == (where, what)
+        call.play(command)
+    assert call("hint", level=0)["level"] == 1
+
+
+def test_a_thing_is_hinted_by_its_name_whatever_the_route_calls_it(serve, route_is, games_dir):
+    call = serve(game="anchor", games_dir=games_dir)
+    call.play("southeast")
+    route_is("examine tall", "northwest", "west")
+    assert call("hint", level=2)["what"].endswith("fence")
 
 
 def test_after_a_death_undo_is_offered_and_the_move_is_named(serve):

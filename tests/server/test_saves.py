@@ -30,7 +30,8 @@ def test_a_save_brings_back_the_game_map_and_notes_and_undo_a_life(serve, tmp_pa
     before = everything(call)
     assert call.play("east")["died"]
     assert call("undo")["undone"] == ["east"]
-    assert everything(call) == before
+    assert "untried: east" in before[1] and "untried: east" not in call.read("map")
+    assert everything(call)[::2] == before[::2]
     assert call("status", suggest=False)["simulated_commands"] == 1
     with pytest.raises(ToolError, match="from 1 to 3"):
         call("undo", moves=4)
@@ -49,7 +50,7 @@ def test_a_save_brings_back_the_game_map_and_notes_and_undo_a_life(serve, tmp_pa
 
 def test_saves_of_the_last_release_open_by_the_names_that_they_were_given(serve, tmp_path):
     shutil.copytree(WRITTEN_BY_0_2_0, tmp_path / "saves")
-    call = serve(companion=True)
+    call = serve(autosave=True)
     assert "'autosave-1' (skerry, Boathouse, move 4, score 5" in call("inventory")["said"]
     now = call("restore_game")
     assert (now["moves"], now["score"], now["conditions"]["players"][0]) == (4, 5, "unknown")
@@ -70,7 +71,7 @@ def test_names_that_differ_are_different_saves_and_replacing_one_is_said(serve):
         call("restore_game", name="door")
     call("add_knowledge", fact="A later note.")
     restored = call("restore_game", name="किला")
-    assert (restored["moves"], "'A later note.'" in restored["said"]) == (3, True)
+    assert (restored["moves"], call("memory")["notes"]) == (3, ["A later note."])
     assert (
         "It replaces 'door--' (skerry, Jetty, move 2," in call("save_game", name="Door -")["said"]
     )
@@ -131,7 +132,7 @@ def test_a_name_that_two_stories_have_opens_the_one_that_is_meant(serve, story, 
 
 def test_no_game_is_pruned_until_the_limit_and_then_it_is_said(serve, monkeypatch):
     monkeypatch.setattr(saves, "MAX_SAVES", 7)
-    call = serve(companion=True)
+    call = serve(autosave=True)
     call.play("north")
     call("save_game")
     for _ in range(2):
@@ -141,37 +142,88 @@ def test_no_game_is_pruned_until_the_limit_and_then_it_is_said(serve, monkeypatc
         call.play("look")
         call("restore_game", name="quick")
     assert len(call.saves()) == 8
-    assert "the shortest was deleted: 'autosave-1'" in call.play("look")["said"]
+    assert "so 'autosave-1' (skerry" in call.play("look")["said"]
 
 
 def test_the_game_on_offer_can_be_had_after_a_false_start(serve):
-    serve(companion=True).play(*TO_THE_CLIFF)
-    call = serve(companion=True)
+    serve(autosave=True).play(*TO_THE_CLIFF)
+    call = serve(autosave=True)
     assert "'autosave-1' (skerry, " in call.play("look")["notices"][0]
     assert "notices" not in call.play("look")
     assert call("restore_game")["moves"] == 3
     assert call.saves() == {"autosave-1": 3, "autosave-2": 2}
     call.play("east")
     assert "ended, " in call("new_game")["said"]
-    with pytest.raises(ToolError, match=r"such as 'autosave-1' \(skerry\)"):
+    with pytest.raises(ToolError, match=r"such as 'autosave-3' \(skerry\)"):
         call("restore_game", name="other")
 
 
-def test_two_clients_that_go_on_from_one_autosave_both_keep_their_game(serve):
-    first, second = serve(companion=True), serve(companion=True)
-    first.play("north")
+@pytest.mark.parametrize("undone", [0, 5])
+def test_a_game_never_writes_to_the_autosave_that_it_was_restored_from(serve, undone):
+    first, second = serve(autosave=True), serve(autosave=True)
+    first.play(*["wait"] * 6)
     second("restore_game")
-    first.play("west")
-    assert "this game is 'autosave-2'" in second.play("north")["said"]
-    first.play("look", "look")
+    if undone:
+        second("undo", moves=undone)
+    second.play("north")
+    first.close()
+    assert second.saves() == {"autosave-1": 6, "autosave-2": 7 - undone}
+
+
+def test_a_game_whose_autosave_was_deleted_does_not_write_over_the_next_one(serve, folder):
+    first, second = serve(autosave=True), serve(autosave=True)
+    first.play("north")
+    (folder / "autosave-1.json").unlink()
     second.play("look")
-    assert first.saves() == {"autosave-1": 4, "autosave-2": 3}
+    first.play("west")
+    assert first.saves() == {"autosave-1": 1, "autosave-2": 2}
+
+
+def test_going_back_keeps_the_notes_and_the_map_even_after_a_restart(serve):
+    call = serve(autosave=True)
+    call("add_knowledge", fact="The gull is tame.")
+    call("save_game")
+    call.play("north", "west")
+    call("edit_note", note="gull", fact="The gull bites.")
+    call("undo")
+    call.play("east")
+    rooms = call("get_map")["rooms"]
+    assert [room["name"] for room in rooms][2:] == ["Boathouse", "Rock Pools"]
+    assert call("restore_game", name="quick")["moves"] == 0
+    assert (call("get_map")["rooms"], call("memory")["notes"]) == (rooms, ["The gull bites."])
+    call.play("look")
+    later = serve(autosave=True)
+    later("restore_game")
+    assert later("get_map")["rooms"] == rooms
+    assert [move["action"] for move in later("go_to", room="boathouse")["moves"]] == [
+        "north",
+        "west",
+    ]
+
+
+def test_a_tool_that_replaces_something_takes_no_guesses(serve):
+    call = serve()
+    call("save_game")
+    call.play("north")
+    for tool, given, cure in [
+        ("save_game", {"slot": "before troll"}, "takes 'name'"),
+        ("new_game", {"story": "zork1"}, "takes 'game'"),
+        ("restore_game", {"save": "other"}, "takes 'name'"),
+        ("undo", {"steps": 3}, "takes 'moves'"),
+        ("new_game", {"game": "none"}, "no story called 'none'"),
+    ]:
+        with pytest.raises(ToolError, match=cure):
+            call(tool, **given)
+    call("save_game", name="none")
+    assert call.saves() == {"quick": 0, "none": 1}
+    call("save_game")
+    assert call("restore_game", name="None")["moves"] == 1
 
 
 def test_a_damaged_autosave_is_mentioned(serve, folder):
-    serve(companion=True).play("north")
+    serve(autosave=True).play("north")
     (folder / "autosave-2.json").write_text("{")
-    call = serve(companion=True)
+    call = serve(autosave=True)
     assert "'skerry/autosave-2.json' is damaged" in call.play("look")["said"]
     assert (folder / "autosave-2.json").read_text() == "{"
 
@@ -179,7 +231,7 @@ def test_a_damaged_autosave_is_mentioned(serve, folder):
 @pytest.mark.parametrize("then", ["a call", "the exit"])
 def test_an_autosave_that_fails_costs_no_move_and_is_written_later(serve, folder, then):
     folder.parent.write_text("a file")
-    call = serve(companion=True)
+    call = serve(autosave=True)
     move = call.play("north")
     assert (move["moves"], "SAVES_DIR" in move["said"]) == (1, True)
     folder.parent.unlink()
@@ -188,7 +240,7 @@ def test_an_autosave_that_fails_costs_no_move_and_is_written_later(serve, folder
 
 
 def test_a_graded_run_neither_saves_nor_resumes(serve, tmp_path):
-    serve(companion=True).play("north")
+    serve(autosave=True).play("north")
     before = {file: file.read_bytes() for file in tmp_path.rglob("*.json")}
     graded = serve()
     assert "notices" not in graded.play("north")
@@ -201,7 +253,7 @@ def test_a_graded_run_neither_saves_nor_resumes(serve, tmp_path):
 
 @pytest.mark.parametrize("level", ["none", "peek"])
 def test_below_search_no_move_can_be_taken_back(serve, level):
-    call = serve(companion=True, lookahead=level)
+    call = serve(autosave=True, lookahead=level)
     call.play("north")
     call("save_game")
     call.play("north")
@@ -212,14 +264,15 @@ def test_below_search_no_move_can_be_taken_back(serve, level):
     call("new_game")
     assert call("restore_game")["moves"] == 2
     call.play("south")
-    assert call("restore_game", name="autosave-1")["moves"] == 3
+    with pytest.raises(ToolError, match="earlier position is not allowed"):
+        call("restore_game", name="autosave-1")
 
 
 def test_a_save_remembers_the_most_lookahead_that_its_game_had(serve):
-    helped = serve(companion=True)
+    helped = serve(autosave=True)
     helped("peek_action", action="north")
     helped.play("north")
-    blind = serve(companion=True, lookahead="none")
+    blind = serve(autosave=True, lookahead="none")
     assert "at look-ahead search" in blind("restore_game")["said"]
     assert blind("status")["simulated_commands"] == 1
     assert blind("save_game")["conditions"]["lookahead"] == "search"

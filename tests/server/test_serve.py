@@ -187,7 +187,7 @@ def test_a_game_goes_on_after_the_server_is_killed(tmp_path, solution):
 
     async def after_it():
         settings = Settings(saves_dir=tmp_path, lookahead="none")
-        async with Client(create_server(settings, companion=True)) as client:
+        async with Client(create_server(settings, autosave=True)) as client:
             assert "move 6" in (await client.call_tool("inventory")).content[1].text
             await client.call_tool("restore_game")
             broken = await play(client, solution[6:12])

@@ -5,6 +5,7 @@ import json
 
 import pytest
 from fastmcp.exceptions import ToolError
+from jericho import FrotzEnv
 
 
 def test_only_the_last_move_says_game_over_and_the_winner_still_has_things(serve, solution):
@@ -89,17 +90,88 @@ def test_a_path_that_bends_is_not_one_way_and_an_answer_is_no_exit(serve, games_
     assert exits == ["north", "east", "west"]
 
 
-def test_notes_merge_and_the_one_that_gives_way_is_named(serve):
-    call = serve(lookahead="none")
-    for fact in ("The key is in the sock.", "the KEY is in the sock", "Dial +1", "Dial -1"):
+def test_notes_can_be_long_corrected_and_deleted_and_none_is_dropped(serve, monkeypatch):
+    monkeypatch.setattr("lantern.server.notebook.MAX_NOTES", 4)
+    call, long = serve(lookahead="none"), "The keeper said so. " * 30 + "Twice."
+    for fact in ("The key is in the sock.", "the KEY is in the sock", "Dial +1", "Dial -1", long):
         call("add_knowledge", fact=fact)
-    assert call("memory")["notes"] == ["The key is in the sock.", "Dial +1", "Dial -1"]
-    answers = [call("add_knowledge", fact=f"Fact {number}") for number in range(28)]
-    assert [len(kept["notes"]) for kept in answers[-2:]] == [30, 30]
-    assert [kept["dropped"] for kept in answers[-2:]] == [None, "The key is in the sock."]
-    assert "The key is in the sock." in answers[-1]["said"]
-    with pytest.raises(ToolError, match="too long"):
-        call("add_knowledge", fact="x" * 1000)
+    for tool, given, cause in [
+        ("add_knowledge", {"fact": "A fifth."}, "4 notes already"),
+        ("edit_note", {"note": "sock", "fact": "x" * 1001}, "too long"),
+        ("delete_note", {"note": "dial"}, "2 notes contain"),
+        ("delete_note", {"note": "gull"}, "No note contains"),
+    ]:
+        with pytest.raises(ToolError, match=cause):
+            call(tool, **given)
+    call("edit_note", note="sock", fact="The key is under the gull.")
+    call("delete_note", note="dial +1")
+    assert call("memory")["notes"] == ["The key is under the gull.", "Dial -1", long]
+
+
+def test_memory_searches_the_whole_transcript_and_cuts_nothing(serve):
+    call = serve(lookahead="none")
+    beach = call.play("north")["text"]
+    call.play(*["wait"] * 12)
+    found = call("memory", search="Pebbles ankle", moves=0)
+    assert f"> north (move 1, Shingle Beach) -> {' '.join(beach.split())}" in found["said"]
+    assert call("memory", search="assistant keeper")["recent"][0]["moves"] == 0
+    assert "match: 12.\nThe latest 10 follow" in call("memory", search="wait passes")["said"]
+
+
+def test_go_to_walks_a_move_a_step_and_stops_at_a_surprise(serve, solution):
+    call = serve(lookahead="none")
+    call.play("north", "west", "east", "north")
+    walk = call("go_to", room="the boathouse")
+    assert ([move["action"] for move in walk["moves"]], walk["stopped"]) == (["south", "west"], "")
+    assert walk["said"].endswith("[Score: 0 | Moves: 6]")
+    assert "allowed" in call("go_to", room="Jetty", max_moves=1)["stopped"]
+    for room, cause in [("Shingle Beach", "already"), ("Dooryard", "No room seen so far")]:
+        with pytest.raises(ToolError, match=cause):
+            call("go_to", room=room)
+    call("new_game")
+    call.play(*solution[:21])  # which ends with a way down that has no way back up
+    walk = call("go_to", room="Jetty")
+    assert (len(walk["moves"]), "unexpected" in walk["stopped"]) == (1, True)
+
+
+def test_untried_exits_are_leads(serve):
+    call = serve(lookahead="none")
+    call.play("north")
+    assert call("status")["untried_exits"] == ["west", "east", "north"]
+    call.play("north", "north")
+    assert call("status")["untried_exits"] == call("get_map")["rooms"][-1]["untried"]
+    assert "south" not in call("status")["untried_exits"]
+
+
+def test_untried_exits_leave_out_the_sky_and_take_in_doors(serve, games_dir):
+    call = serve(lookahead="none", game="lostpig", games_dir=games_dir)
+    call.play("look")
+    assert call("status")["untried_exits"] == ["east", "north", "west", "south"]
+    call("new_game", game="awaken")
+    call.play("up")
+    assert call("status")["untried_exits"] == ["east"]
+    call("new_game")
+    for command in FrotzEnv(str(games_dir / "awaken.z5")).get_walkthrough():
+        if call.play(command)["location"] == "Church Porch":
+            break
+    assert call("status")["untried_exits"] == ["enter doors"]
+
+
+def test_a_player_is_offered_no_spoilers(serve):
+    call = serve(for_player=True)
+    names = {tool.name for tool in call.portal.call(call.client.list_tools)}
+    assert {"go_to", "hint", "edit_note"} <= names
+    for tool in ("rehearse", "findings", "try_each", "experiment", "begin_practice"):
+        assert tool not in names
+        with pytest.raises(ToolError, match="--tools all"):
+            call(tool)
+    call.play("north")
+    status = call("status")
+    assert (status["suggested_interactions"], status["simulated_commands"]) == ([], 0)
+    assert status["said"].splitlines()[-3::2] == [
+        "Story: skerry. Score: 0 of 100. Moves: 1.",
+        "Untried exits: west, east, north.",
+    ]
 
 
 def test_overlapping_calls_give_the_transcript_of_the_same_moves_in_turn(serve):
