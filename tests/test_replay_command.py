@@ -141,3 +141,11 @@ def test_two_runs_are_shown_from_where_they_part(records, by_model, replay, tmp_
     assert "play the same" in replay(records, str(tmp_path / "t.jsonl"))[1]
     other_story = re.sub('"story_md5":"', '"story_md5":"0', records)
     assert "two story files" in replay(other_story, str(by_model))[1]
+
+
+def test_an_earlier_release_may_have_shown_less_of_the_screen(records, replay):
+    header, first, *rest = map(json.loads, records.splitlines())
+    first["move"]["text"] = first["move"]["text"].partition("\n")[0]
+    for release, status in ((header["lantern"], 1), ("0.2.0", 0)):
+        edited = [header | {"lantern": release}, first, *rest]
+        assert replay("\n".join(map(json.dumps, edited)), "-q")[0] == status

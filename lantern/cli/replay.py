@@ -1,12 +1,14 @@
 """`lantern replay`: show a trace again, and check its moves against a fresh engine."""
 
 import argparse
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
+from lantern import __version__
 from lantern.agent.trace import Trace, read_trace
 from lantern.common.text import plain
 from lantern.engine.library import find_story, find_story_by_name
@@ -78,7 +80,7 @@ def first_difference(trace: Trace, story: Story) -> str | None:
             except LanternError as refusal:
                 return f"move {number}, {move.action!r}, cannot be played. {refusal}"
             rooms.add(turn.room)
-            for difference in _differences(move, turn):
+            for difference in _differences(move, turn, trace.header.lantern != __version__):
                 return f"at move {number}, {move.action!r}, {difference}"
         if end := trace.summary:
             stated_maximum = engine.max_score if end.max_score is None else end.max_score
@@ -108,7 +110,8 @@ def _story_of(trace: Trace, game: str | None, settings: Settings) -> Story:
     return story
 
 
-def _differences(move: Move, turn: GameTurn) -> Iterator[str]:
+def _differences(move: Move, turn: GameTurn, may_show_less: bool) -> Iterator[str]:
+    """Earlier releases left out parts of the screen, such as quotation boxes."""
     for fact, said, found in (
         ("score", move.score, turn.score),
         ("room", move.loc_id, turn.room),
@@ -117,7 +120,9 @@ def _differences(move: Move, turn: GameTurn) -> Iterator[str]:
         if said != found:
             yield _contrast(fact, said, found)
     told, read = move.text.split(), turn.text.split()
-    if told != read:
+    letters = iter(turn.text)
+    is_part = all(letter in letters for letter in re.findall("[A-Za-z0-9]", move.text))
+    if told != read and not (may_show_less and is_part):
         same = next((n for n, word in enumerate(told) if read[n : n + 1] != [word]), len(told))
         excerpts = (" ".join(words[max(0, same - 3) : same + 8]) for words in (told, read))
         yield _contrast("text", *excerpts)

@@ -42,6 +42,11 @@ _WORDS_ABOUT_PLAY = """
     command position progress file from beginning start
 """
 _ABOUT_PLAY = META_VERBS - {"tree", "die"} | frozenset(_WORDS_ABOUT_PLAY.split())
+_FOR_PROGRAMMERS = re.compile(
+    r"(?i)\s*(\w+_|(?!re-|un-|de-|co-)[a-z]{2}-"
+    r"|(enable|disable|restrict|toggle)\b.*\b(options?|commands?|debug\w*)\W*$)"
+)
+"""A verb that is spelt like a name in a program, or a command that switches an option."""
 _PROGRAM_TOOLS = {"save": "save_game", "restore": "restore_game", "load": "restore_game"}
 _PROGRAM_TOOLS |= {"restor": "restore_game", "undo": "undo"}
 
@@ -67,8 +72,11 @@ _NAMED_DIRECTION = re.compile(
 )
 
 
-def clean(command: str, limit: int = MAX_CHARACTERS) -> str:
-    """Return the command as ASCII that is safe to type into the emulator, or refuse it."""
+def clean(command: str, limit: int = MAX_CHARACTERS, accented: tuple[str, ...] = ()) -> str:
+    """Return the command in a form that is safe to type into the emulator, or refuse it.
+
+    Accents are removed, except from the words that the story itself spells with them.
+    """
     too_long = LanternError(
         f"That command is too long. Send at most {MAX_WORDS} words and {limit} characters."
     )
@@ -84,6 +92,10 @@ def clean(command: str, limit: int = MAX_CHARACTERS) -> str:
     text = " ".join(text.split())
     if len(text) > limit or len(re.findall(r'[.,"]|[^ .,"]+', text)) > MAX_WORDS:
         raise too_long
+    for word in re.findall("[a-z\xdf-\xff]+", unicodedata.normalize("NFC", command).lower()):
+        if word.startswith(accented):
+            bare = unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode()
+            text = re.sub(rf"(?i)\b{bare}\b", word, text)
     return text
 
 
@@ -128,6 +140,8 @@ def is_meta(command: str) -> bool:
     words = re.findall(r"[#$]?\w+", command.lower())
     if not words:
         return False
+    if _FOR_PROGRAMMERS.match(command):
+        return True
     if words[0] in _SOMETIMES_PLAY and len(words) > 1:
         return all(word in _ABOUT_PLAY or word.isdigit() for word in words[1:])
     return words[0] in _META_SPELLINGS or words[0][0] in "#$"

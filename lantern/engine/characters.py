@@ -34,6 +34,11 @@ class UnicodeText(ZMachine):
         marks = [mark if mark.isprintable() else " " for mark in marks]
         return "".join(map("".join, zip(screen.split("?"), [*marks, ""], strict=True)))
 
+    def accented_words(self) -> tuple[str, ...]:
+        """The dictionary's words that have an accent, as far as the dictionary spells them."""
+        words = (word.translate(self._extras) for word, _ in self.dictionary.values())
+        return tuple(word for word in words if not word.isascii() and max(word) <= "\xff")
+
     def _marks(self, kind: str, operand: int) -> Iterator[str]:
         if kind == "unicode":
             text = chr(operand)

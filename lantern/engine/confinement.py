@@ -78,9 +78,18 @@ def confine(readable: Iterable[Path] = ()) -> bool:
 def _code_paths() -> list[Path]:
     """What a later import may need. The folder above Lantern's package can hold a `.env`."""
     installed = [entry for entry in sys.path if entry.endswith("-packages")]
+    for entry in sys.path:  # as after `pip install --target`
+        if any(Path(entry).glob("*.dist-info")):
+            installed += [str(path) for path in Path(entry).glob("[!.]*") if _is_code(path)]
+    if jericho := sys.modules.get("jericho"):
+        installed += jericho.__path__
     system = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache"]
     python = [sysconfig.get_path("stdlib"), os.path.join(sys.base_prefix, "lib")]
     return [Path(__file__).resolve().parents[1], *map(Path, installed + system + python)]
+
+
+def _is_code(path: Path) -> bool:
+    return path.suffix in (".py", ".so", ".libs", ".dist-info") or (path / "__init__.py").exists()
 
 
 def _hide_files_but(readable: list[Path]) -> bool:

@@ -406,7 +406,7 @@ class Emulator:
 
     def _begin(self, line: str) -> None:
         lib = self._lib
-        lib.dumb_set_next_action(line.encode() + b"\n")
+        lib.dumb_set_next_action(line.encode("latin-1", "replace") + b"\n")
         lib.zstep()
         # Frotz takes a file name for `save` or `script` from the same buffer. A long one overruns
         # its heap, and a path leaves the working directory.

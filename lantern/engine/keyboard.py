@@ -47,18 +47,40 @@ class Keyboard:
             lines = emulator.upper_window.lines()
         above = [line for line in lines if not score_text.in_status_line(line)]
         is_more = len(lines) > self._status_rows or replies.is_menu(b"", "".join(lines).encode())
-        parts = ["\n".join(above) * is_more, replies.readable(printed)]
+        parts = ["\n".join(above) if is_more else "", replies.readable(printed)]
         self.pages.append("\n\n".join(filter(None, parts)))
 
     def type_or_go_on(self, command: str) -> None:
-        """Type a command. A pause takes a key's name, and ends by Space or by time if it must."""
+        """Type a command. A pause takes one key, and ends by Space or by time if it must."""
         if self.emulator.awaiting_key:
-            key = NAMED_KEYS.get(command.lower(), command)
-            keys = [TIME_OUT] * (key.lower() == "wait") + [key, SPACE, TIME_OUT]
-            command = next(filter(self.heeds, keys), key)
+            key = NAMED_KEYS.get(command.lower(), command[:1])
+            if len(command) > 1 and command.lower() not in NAMED_KEYS and self.reads_a_line():
+                return self._spell(command)
+            keys = [TIME_OUT, key] if command.lower() == "wait" else [key]
+            command = next(filter(self.heeds, [*keys, SPACE, TIME_OUT]), key)
         elif command.lower() in ("", "wait") and self.heeds(TIME_OUT):
             command = TIME_OUT
-        self.type(command)
+        return self.type(command)
+
+    def reads_a_line(self) -> bool:
+        """Whether the story reads a line key by key, as some do a name: it echoes each letter."""
+
+        def echoes(letter: str) -> bool:
+            emulator = self.emulator
+            above = "".join(emulator.upper_window.lines()).lower().count(letter)
+            printed = emulator.send_and_draw(letter).strip().lower()
+            is_drawn = "".join(emulator.upper_window.lines()).lower().count(letter) == above + 1
+            return emulator.awaiting_key and (printed == letter or (is_drawn and not printed))
+
+        return self.emulator.awaiting_key and in_fork(lambda: all(map(echoes, "zv")), False)
+
+    def _spell(self, line: str) -> None:
+        for letter in line:
+            if self.emulator.awaiting_key:
+                self.type(letter)
+                self.pages.pop()  # only the echo
+        if self.emulator.awaiting_key:
+            self.type(RETURN)
 
     def heeds(self, key: str) -> bool:
         """Whether a key would have any effect that can be seen."""
@@ -93,10 +115,11 @@ class Keyboard:
         """Press the key that each page names for beginning, or else Return or Space."""
         emulator = self.emulator
         while len(self.typed) < MOST_KEYS and not emulator.halted:
-            if not (emulator.awaiting_key or replies.asks_for_return(self.page)):
+            is_waiting = emulator.awaiting_key or replies.asks_for_return(self.page)
+            if not is_waiting or self.reads_a_line():
                 break
             named = [(a or b).lower() for a, b in _KEY_TO_BEGIN.findall(self.page)]
-            spaces = [SPACE] * ("SPACE" in self.page[-80:].upper())
+            spaces = [SPACE] if "SPACE" in self.page[-80:].upper() else []
             key = next(filter(self.heeds, [*named[:2], *spaces, RETURN, SPACE, TIME_OUT]), None)
             if key is None:
                 break

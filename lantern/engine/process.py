@@ -11,12 +11,13 @@ import tempfile
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lantern.common.game_commands import clean
 from lantern.engine import jobs, messages
+from lantern.engine.characters import UnicodeText
 from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report
 from lantern.engine.menu_choice import choice_in
@@ -133,10 +134,15 @@ class Engine:
         """The command as it would be typed, if it can be played now."""
         if self.turn.game_over:
             raise LanternError("GAME OVER: the game has ended. Call new_game to play again.")
-        line = clean(command, self._longest_command)
+        accented = () if command.isascii() else self._accented_words
+        line = clean(command, self._longest_command, accented)
         if self.turn.in_menu:
             choice_in(line, self.turn.menu_entries)  # which refuses a choice that is not on offer
         return line
+
+    @cached_property
+    def _accented_words(self) -> tuple[str, ...]:
+        return UnicodeText(self.story.data).accented_words()
 
     def rewind(self, moves_kept: int) -> GameTurn:
         """Go back to after so many moves. The worker stays, with all that the search knows."""
@@ -199,7 +205,11 @@ class Engine:
         package_folder = Path(__file__).resolve().parents[2]
         needed = {k: v for k, v in os.environ.items() if k.startswith(_PASSED_ON)}
         inherited = {k: v for k, v in needed.items() if not is_secret(k)}
-        with tempfile.TemporaryDirectory() as scratch:  # which the worker could not delete
+        try:
+            folder = tempfile.TemporaryDirectory()  # the confined worker could not delete its own
+        except OSError as error:
+            raise _cannot_start(str(error.strerror)) from None
+        with folder as scratch:
             places = {"TMPDIR": scratch, "PYTHONUSERBASE": site.getuserbase()}
             self._worker = subprocess.Popen(
                 [sys.executable, "-c", _START, str(package_folder)],
@@ -219,6 +229,9 @@ class Engine:
         except BaseException:
             self._stop()  # its answer, when it came, would be taken for the next job's
             raise
+        if kind == "no room":
+            self._stop()
+            raise _cannot_start(value)
         if kind == "bug":
             raise ForkBugError(value)
         if kind != "result":
@@ -259,6 +272,13 @@ class Engine:
 def _signal_group(worker: "subprocess.Popen[bytes]", number: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(worker.pid, number)
+
+
+def _cannot_start(cause: str) -> LanternError:
+    return LanternError(
+        f"The game cannot start, because the temporary folder cannot be written to ({cause}). "
+        "Free some space there, or set TMPDIR to another folder."
+    )
 
 
 def _breaks(line: str) -> str:

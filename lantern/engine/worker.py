@@ -1,6 +1,7 @@
 """The process that holds the real game. It runs the jobs that arrive on its standard input."""
 
 import compileall
+import errno
 import importlib
 import os
 import pickle
@@ -20,6 +21,7 @@ from lantern.engine.jobs import Report
 from lantern.engine.turn import HaltedError
 
 _OPENING_SECONDS = 5.0
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _Interrupted(BaseException):
@@ -29,7 +31,6 @@ class _Interrupted(BaseException):
 def main() -> None:
     """Serve until the pipe closes."""
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    _isolate()
 
     def send(kind: str, value: object) -> None:
         answers.write(messages.encode([kind, value]))
@@ -42,9 +43,16 @@ def main() -> None:
 
     try:
         story, seed, modules = pickle.load(requests)
-        _prepare_imports(modules)
-        allow_cpu(_OPENING_SECONDS)
-        game = Game(story, seed, before_running=lambda file: confine([file]))
+        try:
+            _isolate()
+            _prepare_imports(modules)
+            allow_cpu(_OPENING_SECONDS)
+            game = Game(story, seed, before_running=lambda file: confine([file]))
+        except OSError as error:
+            if error.errno not in _NO_ROOM:
+                raise
+            pickle.load(requests)
+            return send("no room", error.strerror)
         while True:
             allow_cpu(0)
             job: Callable[[Game, Report], Any] = pickle.load(requests)

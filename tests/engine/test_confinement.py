@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import shutil
 import socket
 import stat
 import subprocess
@@ -12,12 +13,14 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import jericho
 import pytest
 
 from lantern.engine import confinement
 from lantern.engine.forks import in_fork
 from lantern.engine.process import Engine
 from lantern.errors import LanternError
+from lantern.settings import PROJECT_DIR
 
 needs_linux = pytest.mark.skipif(
     not confinement.is_available(), reason="needs Landlock and seccomp"
@@ -148,3 +151,31 @@ def test_neither_an_interruption_nor_going_back_loses_what_the_worker_holds(stor
         assert [engine.play(command) for command in solution[20:]] == turns[20:]
         assert engine.rewind(0) == engine.opening
         assert engine.run(reports_made) > 0
+
+
+def opening_in_a_new_python(prelude="", **variables):
+    script = f"""{prelude}
+from lantern.engine.library import bundled_story
+from lantern.engine.process import Engine
+from lantern.errors import LanternError
+try:
+    with Engine(bundled_story()) as engine:
+        print(engine.play("north").room_name)
+except LanternError as error:
+    print(error)
+"""
+    options = {"cwd": PROJECT_DIR, "env": os.environ | variables, "text": True}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, **options)
+    assert not done.stderr
+    return done.stdout
+
+
+def test_jericho_may_be_anywhere_on_the_path(tmp_path):
+    shutil.copytree(Path(jericho.__file__).parent, tmp_path / "jericho")
+    assert opening_in_a_new_python(PYTHONPATH=str(tmp_path)) == "Shingle Beach\n"
+
+
+@pytest.mark.parametrize("room", [0, 1000, 200_000])
+def test_a_full_temporary_folder_gets_one_sentence(room):
+    limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+    assert "temporary folder" in opening_in_a_new_python(limit, PYTHONDONTWRITEBYTECODE="1")

@@ -1,0 +1,42 @@
+"""Keys and words reach the story as they were typed, and debugging commands are not play."""
+
+import asyncio
+
+import pytest
+from fastmcp import Client
+
+from lantern import Settings, create_server
+from lantern.engine.process import Engine
+from tests.engine.stories import written_for_tests
+
+DOORMAN = written_for_tests("doorman")
+
+
+@pytest.mark.parametrize(
+    ("commands", "reply"),
+    [
+        (["Ann Lee"], "Welcome, Ann Lee."),
+        (["A", "l", "return"], "Welcome, Al."),
+        (["Al", "x gong", "look", "y"], "You chose y."),
+        (["Al", "take canapé"], "Taken."),
+        (["Al", "take CANAPE\u0301"], "Taken."),
+        (["Al", "x góng"], "Press a key."),
+    ],
+)
+def test_the_story_gets_what_was_typed(commands, reply):
+    with Engine(DOORMAN) as engine:
+        assert engine.opening.awaiting_key
+        assert reply in [engine.play(command) for command in commands][-1].text
+
+
+def test_debugging_commands_are_no_valid_actions(tmp_path):
+    (path := tmp_path / "doorman.z5").write_bytes(DOORMAN.data)
+
+    async def valid_actions():
+        async with Client(create_server(Settings(game=str(path), lookahead="peek"))) as client:
+            await client.call_tool("play_action", {"action": "Al"})
+            return (await client.call_tool("valid_actions")).structured_content["actions"]
+
+    found = " ".join(asyncio.run(valid_actions()))
+    assert "take" in found
+    assert not any(word in found for word in ("tw-", "print", "restrict"))
