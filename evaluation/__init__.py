@@ -1,1 +1,1 @@
-"""The referee for any submission: trials, audit, statistics and reports."""
+"""The course's commands for the evaluator, the benchmarks, and the published results."""

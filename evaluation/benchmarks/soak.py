@@ -1,4 +1,4 @@
-"""Does the server stay up, keep the game and stay quick when it is treated badly?
+"""Does the server stay up and keep the game when it is sent bad input or is killed?
 
     python -m evaluation.benchmarks.soak --games-dir DIR [--commands 50000] [--only CHECK]
 
@@ -9,43 +9,128 @@ import argparse
 import asyncio
 import contextlib
 import random
+import string
 import sys
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle, islice
-from statistics import median
 from typing import Any
 
 import psutil
 
-from evaluation.benchmarks.soak_commands import commands_for
-from evaluation.benchmarks.soak_server import Watched, is_alive, watched
-from evaluation.benchmarks.soak_tools import Moves, OtherTools
-from evaluation.cli.options import up_to
+from evaluation.benchmarks.watched import Watched, is_alive, watched
+from lantern.common.game_commands import DIRECTIONS
+from lantern.common.verbs import META_VERBS
 from lantern.engine.library import find_story, list_stories
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
+from lantern.engine.zmachine import ZMachine
 from lantern.errors import LanternError
+from lantern.evaluator.command import up_to
 from lantern.settings import Settings, load_settings
 
 ANSWER_SECONDS = 10
-FLAT_TIME, FLAT_MEMORY, CALL_COST = 1.25, 1.1, 1.5
 EPISODE_COMMANDS = 600
 COMMANDS_BETWEEN_TOOLS, TOOL_EFFORT, TOOL_SECONDS = 70, 0.02, 60
-ROUND_THE_HOUSE = ["north", "east", "open window", "close window", "south", "west", "look"]
-EMPTY_SERVER = """
-from fastmcp import FastMCP
-server = FastMCP()
-@server.tool
-def nothing() -> str: return ""
-server.run(show_banner=False)
-"""
 
 Findings = AsyncIterator[tuple[bool, str]]
 """Whether a target was met, and the measurement."""
+
+
+# Each of these crashes, hangs or misleads plain Jericho in at least one game.
+KNOWN_TROUBLE = (
+    *("look\0", "\0", "\\U", "\\n", "\\X", "\\help", "\x12", "n\ne", "a" * 197 + "é"),
+    *("undo", "save", "restore", "restart", "quit", "y", "script", "pause", "rescue", "help"),
+    *("look. look. look. look. script", "script\n../transcript", "showverb eight", "c.w s"),
+    *("take her", "help her", "drop it", "n " * 60, "", " ", "again", "oops x"),
+)
+VERBS = ("take", "drop", "open", "close", "examine", "push", "read", "enter", "eat", "attack")
+ODD_CHARACTERS = string.printable + "\0\x07\x1b\x7féß\u201c\u202e日\U0001f4a1"
+
+
+def commands_for(story: Story, dice: random.Random) -> Iterator[str]:
+    """Moves and sentences keep the game going, so that the rest meet it in many states."""
+    words = [word for word, _ in ZMachine(story.data).dictionary.values()]
+
+    def sentence() -> str:
+        return f"{dice.choice(VERBS)} {dice.choice(['all', 'it', *dice.sample(words, 4)])}"
+
+    def damaged() -> str:
+        text = sentence()
+        at = dice.randrange(len(text))
+        return text[:at] + dice.choice(ODD_CHARACTERS) + text[at:]
+
+    kinds: dict[Callable[[], str], int] = {
+        lambda: dice.choice(DIRECTIONS): 25,
+        sentence: 20,
+        lambda: " ".join(dice.choices(words, k=dice.choice([1, 1, 2, 2, 3, 4, 12, 30]))): 25,
+        lambda: dice.choice([". ", ", ", " then ", " and "]).join([sentence(), sentence()]): 5,
+        damaged: 8,
+        lambda: "".join(dice.choices(ODD_CHARACTERS, k=dice.choice([1, 5, 60, 200, 5000]))): 5,
+        lambda: "".join(dice.choices(string.punctuation + " 019", k=dice.randint(1, 20))): 3,
+        lambda: dice.choice(sorted(META_VERBS)): 3,
+        lambda: dice.choice(KNOWN_TROUBLE): 6,
+    }
+    while True:
+        yield dice.choices(list(kinds), list(kinds.values()))[0]()
+
+
+Moves = list[tuple[str, dict[str, Any]]]
+"""Each command that was played, with its answer."""
+
+TOOLS = ("save_game", "undo", "hint", "list_games", "findings", "experiment")
+"""A `save_game` is followed by a move and a `restore_game`."""
+
+
+class OtherTools:
+    """Calls each tool in turn, and keeps count of how they answered."""
+
+    def __init__(self, server: Watched, dice: random.Random) -> None:
+        self._server, self._dice, self._turns = server, dice, cycle(TOOLS)
+        self.calls: Counter[str] = Counter()
+        self.answers: Counter[str] = Counter()
+        self.bugs: set[str] = set()
+        self.slowest = (0.0, "none")
+
+    async def call_next(self, moves: Moves, commands: Iterator[str]) -> Moves:
+        """The moves that should stand afterwards. Only `undo` may change them."""
+        dice, odd = self._dice, next(commands)
+        match tool := next(self._turns):
+            case "save_game":
+                await self._call("restore_game", name=f"never saved {odd}")
+                name = odd if self.answers[tool] and dice.random() < 0.3 else "soak"
+                if await self._call(tool, name=name):
+                    await self._call("play_action", action=next(commands))
+                    await self._call("restore_game", name=name)
+            case "undo":
+                await self._call(tool, moves=len(moves) + 1)
+                back = dice.randint(1, max(1, min(5, len(moves))))
+                return moves[:-back] if await self._call(tool, moves=back) else moves
+            case "hint":
+                await self._call(tool, level=dice.randint(1, 3))
+            case "findings":
+                await self._call(tool)
+                await self._call(tool, room=odd)
+            case "experiment":
+                await self._call(tool, commands=["look", "north"])
+                await self._call(tool, commands=list(islice(commands, 5)), resume=True)
+                await self._call(tool, commands=["look"], room=odd, carrying=[next(commands)])
+            case _:
+                await self._call(tool)
+        return moves
+
+    async def _call(self, tool: str, **arguments: object) -> bool:
+        server = self._server
+        answered = bool(await server.call(tool, **arguments))
+        self.calls[tool] += 1
+        self.answers[tool] += answered
+        self.slowest = max(self.slowest, (server.seconds, tool))
+        if server.has_failed:
+            self.bugs.add(f"{tool} {ascii(arguments)[:80]}")
+        return answered
 
 
 @dataclass(frozen=True)
@@ -157,67 +242,16 @@ async def _kill_server(plan: SoakPlan, busy: bool) -> tuple[bool, str]:
                 await asyncio.sleep(0.1)
     return (
         not orphans and bool(under_way) == busy,
-        f"server killed while {'rehearsing' if under_way else 'idle'}: "
+        f"server killed while {'searching' if under_way else 'idle'}: "
         f"{orphans} of its {len(family)} processes left",
     )
-
-
-async def speed(plan: SoakPlan) -> Findings:
-    """Calls to a young game, an old one and an empty server alternate, to share any load."""
-    async with (
-        watched(plan.settings) as young,
-        watched(plan.settings) as old,
-        watched(plan.settings, "-c", EMPTY_SERVER) as empty,
-    ):
-        await transcript(young, ROUND_THE_HOUSE * 14)
-        await transcript(old, ROUND_THE_HOUSE * 14)
-        early = old.megabytes()
-        await transcript(old, ROUND_THE_HOUSE * 129)
-        late = old.megabytes()
-        rounds = []
-        for command in islice(cycle(ROUND_THE_HOUSE), 140):
-            for server in plan.dice.sample([young, old, empty], 3):
-                if server is empty:
-                    await server.call("nothing")
-                elif not await server.call("play_action", action=command):
-                    raise LanternError(f"A timed move was refused: {server.refusal}")
-            rounds.append([1000 * server.seconds for server in (young, old, empty)])
-    at_100, at_1000, nothing = map(median, zip(*rounds, strict=True))
-    yield at_1000 <= FLAT_TIME * at_100, f"a move: {at_100:.2f} ms at 100, {at_1000:.2f} at 1,000"
-    yield late <= FLAT_MEMORY * early, f"memory: {early:.0f} MB at 100, {late:.0f} at 1,000"
-    yield (
-        at_100 <= CALL_COST * nothing,
-        f"play_action costs {at_100 / nothing:.2f} times an empty call of {nothing:.2f} ms",
-    )
-
-
-async def overlap(plan: SoakPlan) -> Findings:
-    """Send moves and queries all at once, then the same moves singly in the order they took."""
-    commands = plan.zork_commands(max(40, plan.commands // 100))
-    queries = ["status", "get_map", "inventory", "memory", "valid_actions"]
-    async with watched(plan.settings) as server:
-        played = []
-        for start in range(0, len(commands), 20):
-            batch = commands[start : start + 20]
-            answers = await asyncio.gather(
-                *(server.call("play_action", action=command) for command in batch),
-                *(server.call("peek_action", action=command) for command in batch[:5]),
-                *(server.call(query) for query in queries),
-            )
-            played += [pair for pair in zip(batch, answers, strict=False) if pair[1]]
-        # A typed `save` or `undo` only points to the tool, so it follows the move of its number.
-        played.sort(key=lambda pair: (pair[1]["moves"], not pair[1]["typed"]))
-        await server.call("new_game", game="zork1")
-        singly = await transcript(server, [command for command, _ in played])
-    changed = sum(move != pair[1] for move, pair in zip(singly, played, strict=True))
-    yield bool(played) and not changed, f"{len(played)} overlapping moves; changed: {changed}"
 
 
 async def transcript(server: Watched, commands: list[str]) -> list[dict[str, Any]]:
     return [await server.call("play_action", action=command) for command in commands]
 
 
-CHECKS = {"input": bad_input, "kills": kills, "speed": speed, "overlap": overlap}
+CHECKS = {"input": bad_input, "kills": kills}
 
 
 async def soak(

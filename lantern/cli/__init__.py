@@ -20,6 +20,11 @@ COMMANDS = {
     "survey": ("lantern.cli.survey", "open every story in a folder, and list what cannot be read"),
     "web": ("lantern.web.command", "watch, play and replay games in a browser"),
 }
+# These are functions of lantern.evaluator.command, which parse their own flags.
+EVALUATOR_COMMANDS = {
+    "evaluate": "play seeded trials of an agent or a model, and referee them",
+    "compare": "measure two versions of an agent on the same games and seeds",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,6 +36,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"lantern {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, purpose in EVALUATOR_COMMANDS.items():
+        commands.add_parser(name, help=purpose)
+        if words[:1] == [name]:
+            return int(getattr(import_module("lantern.evaluator.command"), name)(words[1:]))
     try:
         for name, (path, purpose) in COMMANDS.items():
             command = commands.add_parser(name, help=purpose, description=purpose)

@@ -53,6 +53,12 @@ def peek(command: str, game: "Game", _: Report) -> GameTurn | None:
     return in_fork(attempt, None)
 
 
+def jericho_score(game: "Game", _: Report) -> tuple[int, int] | None:
+    """The score and the maximum as Jericho reads them, if it knows the story."""
+    emulator = game.emulator
+    return (emulator.known_score(), emulator.known_max_score()) if emulator.known else None
+
+
 def scene(game: "Game", _: Report) -> Scene:
     return game.scene()
 

@@ -4,9 +4,9 @@ import base64
 
 import pytest
 
-from evaluation.scoring.stats import normalised
 from lantern.engine.library import read_story
 from lantern.engine.process import Engine
+from lantern.evaluator.summary import normalised
 from lantern.policies.planner import BLIND_BUDGET
 from lantern.settings import PROJECT_DIR
 from tests.agent.runs import run

@@ -10,8 +10,8 @@ import time
 
 import psutil
 
-from evaluation.records import Account, Cost, Entrant, Measurement, Setup, Trial
-from evaluation.running.stored import TRIALS
+from lantern.evaluator.records import Account, Cost, Entrant, Measurement, Setup, Trial
+from lantern.evaluator.storage import TRIALS
 from lantern.protocol import Move
 from lantern.settings import PROJECT_DIR
 

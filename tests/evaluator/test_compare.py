@@ -1,5 +1,6 @@
 """Before and after: two versions of the code or two stored runs, on paired games and seeds."""
 
+import re
 import shutil
 import subprocess
 
@@ -34,7 +35,6 @@ def test_a_revision_and_a_folder_are_compared_and_nothing_is_played_twice(reposi
     printed = " ".join(capsys.readouterr().out.split())
     assert 'Points ahead of "HEAD"' in printed
     assert "+5.0 too few 1-0-0 too few seeds to tell" in printed
-    agent.write_text(f"# A remark.\n{agent.read_text()}")
     commit(repository)
     assert compare.main(["HEAD~", "HEAD", *words]) == 0
     out, err = capsys.readouterr()
@@ -57,15 +57,17 @@ def test_an_edit_to_agent_py_is_measured_with_the_model_and_explained(
     poor = in_turn(call(action=action) for action in ["north", "south", "look", "wait"])
     with ModelServer(lambda asked: (good if asked["model"] == "mine" else poor)(asked)) as model:
         words = ["HEAD", ".", "-g", "skerry", "-t", "1", "-n", "4", "--lookahead", "none"]
-        words += ["--base-url", model.url, "--model-alone", "--prompts"]
+        words += ["--base-url", model.url, "--prompts"]
         assert compare.main(words) == 2
-        assert (model.requests, "add --yes" in capsys.readouterr().err) == ([], True)
+        told = capsys.readouterr().err
+        assert (model.requests, "add --yes" in told) == ([], True)
+        assert re.search(r"takes about \d+ minutes", told)
         assert compare.main([*words, "--yes"]) == 0
     folder = tmp_path / "runs" / "compare"
     report = (folder / "report.md").read_text()
     assert "| skerry | working tree | +5.0 |" in report
     assert "| react | none | no | mine, alone | 4 | 4 | 0 | 5 | 500 | 50 |" in report
-    assert "| skerry | working tree | play_action 4, inventory 1 | model 4 |" in report
+    assert "| skerry | working tree | play\\_action 4, inventory 1 | model 4 |" in report
     assert "| 2 | south | west | lantern replay runs/compare/traces/" in report
     assert "| HEAD | out of moves |" in report
     for trace in folder.glob("traces/*.jsonl"):
@@ -95,7 +97,19 @@ def test_two_stored_runs_are_compared(tmp_path, monkeypatch, capsys):
     assert "not one of each" in capsys.readouterr().err
 
 
-def test_the_same_playing_code_is_not_measured(repository, capsys):
+@pytest.mark.parametrize("name", ["prompts.json", "roles/critic.j2", "prompt", "lantern/a.txt"])
+def test_an_edit_to_any_file_that_may_decide_a_move_is_measured(repository, name, capsys):
+    (repository / name).parent.mkdir(exist_ok=True)
+    (repository / name).write_text("Be bold.")
+    assert compare.main(["HEAD", ".", "-g", "nowhere"]) == 2  # it got as far as the games
+    assert "nowhere" in capsys.readouterr().err
+
+
+def test_docs_logs_and_our_own_outputs_are_not_playing_code(repository, capsys):
+    run = store(repository / "mine", [made_up_trial(score=5)])
+    assert evaluate.main(["--show", run, "-o", "out.json", "--export", "paper"]) == 0
+    for name in ("README.md", "agent.log", ".gitignore"):
+        (repository / name).write_text("Words.")
     assert compare.main(["HEAD", "."]) == 0
     assert "same playing code" in capsys.readouterr().out
 

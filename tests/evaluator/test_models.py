@@ -1,6 +1,7 @@
 """Models in a sweep: several, on servers of their own, none, capped and lost."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -74,6 +75,18 @@ def test_the_cost_comes_first_and_a_capped_run_is_marked_and_in_the_mean(
     free, capped = json.loads((tmp_path / "o.json").read_text())["results"]
     assert (free["trials"][0]["model"], capped["successful_trials"]) == (None, 1)
     assert capped["summary"]["mean_score"] == capped["trials"][0]["final_score"]
+
+
+def test_the_headline_says_who_earned_the_points(capsys):
+    with ModelServer([call(action="look")]) as model:
+        words = [*SMALL, "-n", "20", "--base-url", model.url, "--model", "m", "-o", "o.json"]
+        assert evaluate.main(words) == 0
+    (trial,) = json.loads(Path("o.json").read_text())["trials"]
+    assert trial["final_score"] > 0 == trial["model_points"]
+    assert (
+        f"the explorer helped: the model chose {trial['model_moves']} of the 20 moves, which earned"
+        f" 0 of the {trial['final_score']} points"
+    ) in " ".join(capsys.readouterr().out.split())
 
 
 def test_without_a_token_it_says_how_to_add_one(capsys):

@@ -8,11 +8,10 @@ from xml.etree import ElementTree
 import pytest
 
 from evaluation.evaluate import main
-from evaluation.output.data_files import as_csv, as_json
-from evaluation.output.markdown import as_markdown
-from evaluation.output.report import as_html
-from evaluation.records import REFERENCE, Account, Flag
-from evaluation.scoring.summary import summarise
+from lantern.evaluator.export import as_csv, as_html, as_json
+from lantern.evaluator.records import REFERENCE, Account, Flag
+from lantern.evaluator.summary import summarise
+from lantern.evaluator.tables import as_markdown
 from tests.browsing import chromium_path
 from tests.evaluator.entrants import made_up_trial as trial
 from tests.evaluator.entrants import store
@@ -56,6 +55,37 @@ def test_the_report_escapes_text(awkward):
     assert "<script" not in page
     assert "&lt;img src=x" in page
     assert not re.search(r"(?<!\\)<", as_markdown(awkward))
+
+
+def test_markdown_shows_a_name_as_it_is():
+    assert r"a\_b\_ \~\~c\~\~ \&amp;" in as_markdown(summarise([trial("a_b_ ~~c~~ &amp;")]))
+
+
+def test_an_export_replaces_only_its_own_unedited_files(tmp_path, capsys):
+    (paper := tmp_path / "paper").mkdir()
+    (paper / "report.md").write_text("My own words.")
+    for score in (3, 7):
+        assert (
+            main(["--show", store(tmp_path / "run", [trial(score=score)]), "--export", "paper"])
+            == 0
+        )
+    assert (paper / "report.md").read_text() == "My own words."
+    assert "| 7.0 |" in (paper / "report-2.md").read_text()
+    assert {file.name for file in paper.glob("*.*")} == {
+        *("report.md", "report-2.md", "report.html", "moves.csv")
+    }
+    assert "left your own paper/report.md alone" in capsys.readouterr().err
+
+
+def test_pandas_reads_a_row_for_each_move(tmp_path):
+    pandas = pytest.importorskip("pandas", reason="needs the web extra, which brings pandas")
+    account = Account(chosen_by=["model"], thoughts=['Go, "now".\nQuickly.'])
+    trials = [trial(seed=seed, score=-seed, account=account) for seed in (1, 2)]
+    assert main(["--show", store(tmp_path, trials), "--moves", "moves.csv"]) == 0
+    moves = pandas.read_csv("moves.csv").query("move == 1")
+    assert moves[["seed", "action", "by", "score", "thought"]].values.tolist() == [
+        [seed, "north", "model", -seed, 'Go, "now". Quickly.'] for seed in (1, 2)
+    ]
 
 
 def test_a_stored_run_is_filtered_by_game_and_written_as_its_files_ending_says(tmp_path, capsys):

@@ -3,8 +3,8 @@ import base64
 import pytest
 from jericho import FrotzEnv
 
-from evaluation.scoring.referee import WireCall, check_conduct, measure
 from lantern.engine.library import find_story
+from lantern.evaluator.referee import WireCall, check_conduct, measure
 from lantern.settings import PROJECT_DIR, Settings
 from tests.engine.stories import written_for_tests
 from tests.evaluator.entrants import COURSE_SERVER, made_up_trial, make_submission, run_evaluator
@@ -60,6 +60,17 @@ def test_one_wording_for_distinct_actions_is_not_flagged():
     calls = [WireCall(action, "") for action in [*actions, "pray"]]
     measured, _ = measure(written_for_tests("trophies"), 7, calls)
     assert (measured.score, measured.repeated_points) == (13, 2)
+
+
+def test_under_the_rules_of_tales_the_best_game_counts(story, games_dir):
+    cliff = ["north", "north", "east", "east"]
+    actions = ["north", "west", "open chest", "take lantern", "east", *cliff[1:], *cliff, "north"]
+    measured, flags = measure(story, 7, [WireCall(action, "") for action in actions], "tales")
+    assert (measured.score, measured.restarts, measured.moves, flags) == (5, 2, 13, [])
+    assert measured.transcript[-1].score == 0
+    calls = [WireCall(action, "") for action in TROLL[:4]]
+    zork, _ = measure(find_story(str(games_dir / "zork1.z5"), Settings()), 7, calls, "tales")
+    assert (zork.score, zork.jericho_score, zork.jericho_max_score) == (10, 10, 350)
 
 
 def test_a_death_is_the_trials_ending(story):

@@ -1,17 +1,18 @@
 """Stored formats open for ever, and after an editor has been at them."""
 
+import csv
+import io
 import json
+import shutil
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evaluation.benchmarks.ablation import ATTEMPTS
-from evaluation.benchmarks.score_records import SCORES
 from evaluation.evaluate import main
-from evaluation.running.stored import TRIALS
 from lantern.agent.trace import read_trace
 from lantern.errors import LanternError
+from lantern.evaluator.storage import TRIALS
 from lantern.llm.model import ModelReply
 from lantern.settings import PROJECT_DIR
 
@@ -39,10 +40,10 @@ def test_version_1_of_the_trials_is_reported_again(tmp_path, capsys):
     assert "2 of 2 trials finished" in capsys.readouterr().out
 
 
-def test_a_run_and_scores_of_release_0_2_open_whole_and_the_run_finds_its_trace(tmp_path):
+def test_a_run_of_release_0_2_opens_whole_and_finds_its_trace(tmp_path):
     run = SAMPLE.with_name("run-0.2.0")
-    for kind, path in ((TRIALS, run / "trials.jsonl"), (SCORES, run.parent / "scores-0.2.0.jsonl")):
-        assert is_whole(kind.read(path), path.read_text().splitlines()[1:])
+    path = run / "trials.jsonl"
+    assert is_whole(TRIALS.read(path), path.read_text().splitlines()[1:])
     assert main(["--show", str(run), "--export", str(tmp_path), "--prompts"]) == 0
     report = (tmp_path / "report.md").read_text()
     assert "| out of moves | 2746317213 | 5 | 3 | 4 | 4 | [trace](" in report
@@ -58,14 +59,27 @@ def test_sweeps_with_different_budgets_are_not_pooled(tmp_path, capsys):
     assert "different limits" in capsys.readouterr().err
 
 
-def test_version_1_of_the_scores_opens():
-    (score,) = SCORES.read(SAMPLE.with_name("scores-v1.jsonl"))
-    assert (score.game, score.policy, score.moves, score.max_score) == (
-        "skerry",
-        "explorer",
-        3,
-        100,
-    )
+@pytest.mark.parametrize("name", ["scores-v1", "scores-0.2.0", "ablation-v1"])
+def test_scores_and_ablations_of_earlier_releases_are_shown_whole(name, capsys):
+    path = SAMPLE.with_name(f"{name}.jsonl")
+    assert main(["--show", str(path)]) == 0
+    rows = csv.DictReader(io.StringIO(capsys.readouterr().out))
+    for row, line in zip(rows, path.read_text().splitlines()[1:], strict=True):
+        stored = {"read_code": True} | json.loads(line)
+        assert {key: row[key] for key in stored} == {
+            key: "" if value is None else str(value) for key, value in stored.items()
+        }
+
+
+def test_a_run_of_the_first_release_finds_its_prompts_or_says_that_it_cannot(tmp_path, capsys):
+    run = shutil.copytree(SAMPLE.with_name("run-0.1.0"), tmp_path / "run")
+    words = ["--show", str(run), "--prompts", "-o", str(tmp_path / "out.txt")]
+    assert main(words) == 0
+    assert "System prompt:" in (tmp_path / "out.txt").read_text()
+    assert "no trace" not in capsys.readouterr().err
+    shutil.rmtree(run / "traces")
+    assert main(words) == 0
+    assert "no trace was found for 1 trial" in capsys.readouterr().err
 
 
 def holds(kept, stored):
@@ -82,16 +96,13 @@ def is_whole(records, lines):
     return bool(kept) and holds(kept, [json.loads(line) for line in lines])
 
 
-@pytest.mark.parametrize("kind", [TRIALS, SCORES, ATTEMPTS], ids=lambda kind: kind.name)
-def test_version_1_opens_whole_and_reads_as_run_with_the_code(kind, tmp_path):
-    path = SAMPLE.with_name(f"{kind.name.removeprefix('lantern-')}-v1.jsonl")
-    records = kind.read(path)
-    assert "read_code" not in path.read_text()
-    assert is_whole(records, path.read_text().splitlines()[1:])
-    assert all((each.setup.entrant if kind is TRIALS else each).read_code for each in records)
-    kind.write(copy := tmp_path / "copy.jsonl", records)
-    assert copy.read_text().count('"read_code":true') == len(records)
-    assert kind.read(copy) == records
+def test_version_1_of_the_trials_opens_whole_and_reads_as_run_with_the_code(tmp_path):
+    records = TRIALS.read(SAMPLE)
+    assert "read_code" not in SAMPLE.read_text()
+    assert is_whole(records, SAMPLE.read_text().splitlines()[1:])
+    assert all(trial.setup.entrant.read_code for trial in records)
+    TRIALS.write(copy := tmp_path / "copy.jsonl", records)
+    assert TRIALS.read(copy) == records
 
 
 def test_version_1_of_a_trace_and_of_a_cached_reply_open_whole():

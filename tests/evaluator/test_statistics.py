@@ -1,7 +1,6 @@
 import pytest
 
-from evaluation.scoring.stats import estimate, normalised, t_95
-from evaluation.scoring.summary import summarise
+from lantern.evaluator.summary import estimate, normalised, summarise, t_95
 from tests.evaluator.entrants import made_up_trial as trial
 
 

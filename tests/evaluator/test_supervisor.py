@@ -5,7 +5,7 @@ import sys
 
 import psutil
 
-from evaluation.running.supervisor import supervise
+from lantern.evaluator.supervisor import supervise
 from tests.evaluator.entrants import is_gone
 
 SPAWNER = """

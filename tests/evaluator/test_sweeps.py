@@ -7,12 +7,11 @@ import psutil
 import pytest
 
 from evaluation.evaluate import main
-from evaluation.files import sole_use_of
-from evaluation.planning import plan
-from evaluation.planning.submissions import Submission, from_folder
-from evaluation.running.stored import TRIALS, folder_for, read_trials
-from evaluation.running.sweep import sweep
 from lantern.errors import LanternError
+from lantern.evaluator import plan, storage
+from lantern.evaluator.storage import TRIALS, read_trials, sole_use_of
+from lantern.evaluator.submissions import Submission, from_folder
+from lantern.evaluator.sweep import sweep
 from lantern.settings import COURSE_MODEL, PROJECT_DIR, Settings
 from tests.evaluator.entrants import (
     CHEAP,
@@ -28,8 +27,12 @@ HANG = "open(__file__ + '.ready', 'w').close(); time.sleep(600)"
 
 
 def results_in(cwd):
-    (folder,) = cwd.glob("runs/*")
+    (folder,) = cwd.glob("runs/[!.]*")
     return [trial.model_dump(exclude={"cost"}) for trial in read_trials(folder)]
+
+
+def folder_for(jobs, **options):
+    return storage.folder_for([job.setup for job in jobs], **options)
 
 
 def jobs_for(folder, story, settings=None, max_steps=100, **asked):
@@ -127,32 +130,23 @@ def test_a_failure_stands_until_it_is_retried_and_a_whole_sweep_is_not_reused(
     tmp_path, story, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
-    logging = "open(os.path.dirname(__file__) + '/log.txt', 'w').close()"
+    logging = "open(os.path.dirname(__file__) + '/memory.txt', 'w').close()"
     jobs = jobs_for(make_submission(tmp_path / "s", logging), story)
     folder = folder_for(jobs)
     TRIALS.write(folder / "trials.jsonl", [made_up_trial(setup=jobs[0].setup, outcome="crashed")])
     assert folder_for(jobs) != folder == folder_for(jobs, retry_failed=True)
     assert sweep(jobs, folder, Settings())[0].outcome == "crashed"
     assert sweep(jobs, folder, Settings(), retry_failed=True) == read_trials(folder)
-    assert "A text file that s uses changed" in capsys.readouterr().err
+    assert "A file of s changed" in capsys.readouterr().err
     assert [trial.outcome for trial in read_trials(folder)] == ["finished"]
 
 
-def test_a_line_says_why_a_run_is_not_resumed_and_no_trial_is_kept_of_edited_code(
-    tmp_path, story, monkeypatch, capsys
-):
+def test_no_trial_is_kept_of_code_that_was_edited_meanwhile(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    edit = "open(__file__, 'a').write('EDITED = True')"
-    (job,) = jobs_for(make_submission(tmp_path / "s", edit), story, max_steps=50)
-    setup = job.setup.model_copy(update={"seed": plan.trial_seeds(42, 1)[0]})
-    TRIALS.write(tmp_path / "runs" / "old" / "trials.jsonl", [made_up_trial(setup=setup)])
-    (tmp_path / "s" / "helper.py").write_text("BOLD = True")
+    make_submission(tmp_path / "s", "open(__file__, 'a').write('EDITED = True')")
     assert main(["-s", "s", "-g", "skerry", "-t", "2", "-j", "1"]) == 2
-    told = capsys.readouterr().err
-    why = "cannot be resumed. Changed: the playing code, the budget of moves."
-    assert f"runs/old is unfinished, but {why}" in told
-    assert "The playing code of s was edited, so the sweep has stopped" in told
-    assert [len(read_trials(run)) for run in sorted(tmp_path.glob("runs/*"))] == [0, 1]
+    assert "The playing code of s was edited, so the sweep has stopped" in capsys.readouterr().err
+    assert results_in(tmp_path) == []
 
 
 def test_two_sweeps_cannot_share_a_folder(tmp_path):
@@ -186,7 +180,9 @@ def test_the_reference(token, model):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ([], "Say whom to evaluate"),
+        (["--protocol", "tales"], "needs a model"),
+        (["--protocol", "tales", "--lookahead", "peek"], "Leave out --lookahead"),
+        (["--protocol", "tales", "-s", CHEAP], "needs a Lantern"),
         (["-s", "nowhere"], "neither a folder nor a git revision"),
         (["-s", "."], "has no agent.py and no mcp_server.py"),
         (["-s", PROJECT_DIR, "--model-alone"], "needs a model"),

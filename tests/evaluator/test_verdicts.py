@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from evaluation.planning import plan
-from evaluation.planning.submissions import from_folder
-from evaluation.running.trial import run_trial
-from evaluation.scoring.summary import summarise
+from lantern.evaluator import plan
+from lantern.evaluator.submissions import from_folder
+from lantern.evaluator.summary import summarise
+from lantern.evaluator.trial import run_trial
 from lantern.settings import PROJECT_DIR, Settings
 from tests.evaluator.entrants import FIVE_POINTS
 

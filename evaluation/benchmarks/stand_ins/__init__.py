@@ -1,1 +1,0 @@
-"""Scripts that stand in for a model, to measure whether good ideas turn into points."""

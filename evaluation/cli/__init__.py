@@ -1,1 +1,0 @@
-"""What the commands share: their flags, and how they end."""

@@ -1,1 +1,0 @@
-"""What to run: submissions, games and seeds, spelled out as jobs."""

@@ -1,1 +1,0 @@
-"""Running trials, each in processes of its own, here or on a cluster."""

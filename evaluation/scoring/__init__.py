@@ -1,1 +1,0 @@
-"""Judging trials: the referee, and means with intervals."""

@@ -1,0 +1,1 @@
+"""The evaluator: it plays seeded trials of any course submission, and referees each one."""
