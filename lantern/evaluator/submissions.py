@@ -45,7 +45,7 @@ class Submission:
         files = dict(_files(self.folder, ""))
         if self.folder == FOLDER != PROJECT_DIR:  # an installed Lantern
             files |= _files(FOLDER.parent, "lantern/")
-        outputs = written_outputs()
+        outputs = written_outputs() | {digest(b"")}
         digests = (
             (name, _digest_of(file)) for name, file in files.items() if name.endswith(ending)
         )
@@ -68,8 +68,8 @@ def _digest_of(file: Path) -> str:
         size = file.stat().st_size
         data = file.read_bytes() if size <= _LARGEST_READ else str(size).encode()
     if file.name == ".env":
-        lines = data.decode("latin-1").splitlines()
-        data = ascii([line for line in lines if not is_secret(line.partition("=")[0])]).encode()
+        lines = data.splitlines()
+        data = b"\n".join(ln for ln in lines if not is_secret(ln.split(b"=")[0].decode("latin-1")))
     return digest(data)
 
 

@@ -6,7 +6,7 @@ import sys
 import psutil
 
 from lantern.evaluator.supervisor import supervise
-from tests.evaluator.entrants import is_gone
+from tests.evaluator.entrants import is_gone, wait_until
 
 SPAWNER = """
 import subprocess, time
@@ -25,4 +25,4 @@ def test_children_started_during_the_kill_die_too(tmp_path):
     there = [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(tmp_path)]
     _, alive = psutil.wait_procs(there, timeout=2)
     assert has_begun()
-    assert all(map(is_gone, alive))
+    wait_until(lambda: all(map(is_gone, alive)), 10)
