@@ -1,4 +1,4 @@
-"""Lantern's agent: it surveys the game, studies it with a model, and plays.
+"""Lantern's agent: it searches the game, studies it with a model, and plays.
 
 The grader, `run_agent.py`, the evaluator and the web app all play through this file, so an edit
 here holds everywhere (docs/agent.md).
@@ -34,26 +34,31 @@ from lantern.agent.episode import Episode, Steps
 from lantern.agent.trace import new_trace_path
 from lantern.errors import describe
 from lantern.llm.model import Prompt
-from lantern.policies.briefing import bullets, section
+from lantern.policies.briefing import bullets, section, situation
 from lantern.policies.scratchpad import STOP, Scratchpad
 from lantern.policies.table import HOW_TO_ADD_A_MODEL, assemble
 from lantern.protocol import Status
 from lantern.settings import game_seed_from
 from lantern.views.terminal_run import Terminal
 
-# A setting or a flag wins over these two. Keep them plain strings: the server reads them too.
+# A setting or a flag wins over these three. Keep them plain strings: the server reads them too.
 LLM_MODEL = "Qwen/Qwen2.5-72B-Instruct"
 LOOKAHEAD = "search"  # "peek" tries one command ahead, and "none" tries nothing
+AGENT_POLICY = "auto"  # React if there is a model, else the explorer; or a name from POLICIES
+
+# How many tokens of each prompt may be spent on the story's earlier text, and on tools' results.
+STORY_TOKENS = 4000
+RESULT_TOKENS = 2000
 
 SYSTEM_PROMPT = """\
 You are playing a text adventure. Score as many points as you can in the moves you have, and then \
 see as many rooms as you can.
 
-The game understands short commands: directions (north, southwest, up, in, ...), take X, open X, \
-examine X, read X, search X, look under X, push X, wear X, turn on X, put X in Y, unlock X with Y, \
-give X to Y, ask X about Y, say X, wait, an order such as "guard, sit", and verbs of its own that \
-its text suggests. X and Y must be things that the game has named. Vague commands such as "use X" \
-seldom work. A command that failed will fail again until something changes.
+The game understands short commands: directions (north, southwest, up, in, ...), take X, take all, \
+open X, examine X, read X, search X, look under X, push X, wear X, turn on X, put X in Y, unlock X \
+with Y, give X to Y, ask X about Y, say X, wait, an order such as "guard, sit", and verbs of its \
+own that its text suggests. X and Y must be things that the game has named. Vague commands such as \
+"use X" seldom work. A command that failed will fail again until something changes.
 
 Read closely. A refusal says what is missing. Notes, signs and people give passwords, numbers and \
 instructions. Most things that can be carried have one use. Get a light before going into the dark.
@@ -61,10 +66,11 @@ instructions. Most things that can be carried have one use. Get a light before g
 Tools:
 {tools}
 
-To change your standing goal, add a line: [GOAL] <the new goal>
-
-Reply with exactly these three lines, then stop:
+Reply in this form, with one tool call, and then stop. The [NOTE] and [GOAL] lines are optional. \
+You will not see your THOUGHT again, but you will see your notes and your goal in every prompt.
 THOUGHT: <one or two sentences>
+[NOTE] <a clue or a plan to keep>
+[GOAL] <a new goal>
 TOOL: <a tool's name>
 ARGS: <its arguments, as JSON>"""
 
@@ -75,50 +81,49 @@ TOOL: play_action
 ARGS: {"action": "<command>"}"""
 
 STUDY_PROMPT = """\
-You are studying the game before playing it: nothing costs a move, and dying is harmless. A search \
-has walked every exit, taken what it could and tried simple commands on everything. It cannot read \
-or reason: that is your part. Leave the walking and fetching to it. What works is kept and \
-explored further, and when the study ends the shortest route to the most points is played. You \
-will not remember this prompt: to keep a clue or a plan, add a line: [NOTE] <the fact>"""
+You are studying the game before playing it. Everything that you try happens in a copy, so it \
+costs no move and dying is harmless. A search has already walked the exits, taken what it could \
+and tried simple commands. It cannot read or reason: that is your part. It keeps whatever you make \
+work and explores on from there. When the study ends, the best route that fits the move budget is \
+played. You have few turns, so try a lot in each. FINDINGS shows another page of rooms each turn, \
+and old results are dropped, so keep any clue that you will need in a [NOTE] line."""
 
-BROAD_QUESTION = """\
-What might a clever player type in the rooms of the LOCATION SUMMARY? Guesses are free, so give 20 \
-to 40 different commands, the likeliest first. For each obstacle, person and odd thing, think what \
-it is for or what it wants, and which of the things that can be fetched would serve. Use the \
-verbs, names, numbers and passwords that the texts suggest. Give no walking or plain taking, and \
-nothing already tried. Reply like this:
-THOUGHT: <your reasoning>
+STUDY_QUESTION = """\
+Which obstacle, person or text is still unexplained, and what would a clever player type? Use the \
+verbs, names, numbers and passwords that the story suggests. Choose one of these two tools.
+For many separate guesses, with no walking or fetching:
 TOOL: try_each
-ARGS: {"commands": ["<command>", "<command>", "<first step>; <second step>"]}"""
-
-DEEP_QUESTION = """\
-Pick an obstacle or a text that is still unexplained, and work out what would solve it. Test a \
-plan whose order matters with experiment, or send many guesses with try_each. If the plot unfolds \
-in time (a meeting, someone to follow or wait for), give "resume": true in place of room and \
-carrying, to play on from where the last experiment ended. Reply like this:
-THOUGHT: <your reasoning>
+ARGS: {"commands": ["<command>", "<command>", "<first step>; <second step>"]}
+For a plan whose order matters, however long. It starts at the end of the best route:
 TOOL: experiment
-ARGS: {"commands": ["<command>", "<command>"], "room": "<room>", "carrying": ["<thing>"]}"""
+ARGS: {"commands": ["go to <room>", "<command>", "<command>"]}
+Begin your reply with THOUGHT:"""
 
 
 def briefing(turn: Turn, pad: Scratchpad) -> str:
-    """What the model is shown each turn, in study and in play. An empty section is left out."""
-    study = pad.study  # the study's notes; None in play
-    text = section("STUDY", STUDY_PROMPT) + section("OPENING", study.opening) if study else ""
-    text += section("KNOWLEDGE", bullets(turn.status.notes)) + section("GOAL", pad.goal)
-    if study:
-        text += section("FINDINGS", study.findings) + section("OBSTACLES", study.obstacles)
-        text += section("TEXTS", study.texts) + section("TRIED SO FAR", pad.tried())
+    """What the model is shown each turn. An empty section is left out.
+
+    What changes least comes first, so that the model's server can reuse its work.
+    """
+    if turn.findings:
+        text = section("STUDY", STUDY_PROMPT) + section("OPENING", turn.findings.opening)
+    else:
+        text = section("STORY SO FAR", pad.story(STORY_TOKENS))
+    text += section("KNOWLEDGE", pad.knowledge(turn)) + section("GOAL", pad.goal)
+    if turn.findings:
+        text += section("FINDINGS", turn.findings.text)
+        text += section("TRIED SO FAR", pad.tried(RESULT_TOKENS))
+    else:
+        text += section("ROOMS", pad.rooms(STORY_TOKENS))
+        text += section("LOCATION SUMMARY", pad.location_summary())
+        text += section("RECENT ACTIONS", pad.recent_actions())
+        text += section("CURRENT LOCATION", situation(turn))
     return (
         text
-        + section("ROOMS", turn.rooms)  # these two only in play
-        + section("RECENT ACTIONS", pad.recent_actions())
-        + section("LOCATION SUMMARY", pad.location_summary())
-        + section("CURRENT LOCATION", pad.current_location(turn))
+        + section("TOOL RESULTS", pad.tool_results(RESULT_TOKENS))
         + section("HINTS", bullets(pad.hints(turn)))
-        + section("TOOL RESULTS", pad.tool_results())
         + section("WARNING", pad.warning())
-        + (PLAY_QUESTION if not study else BROAD_QUESTION if study.is_broad else DEEP_QUESTION)
+        + (STUDY_QUESTION if turn.findings else PLAY_QUESTION)
     )
 
 
@@ -134,44 +139,47 @@ class React(Policy):
         prompt = Prompt(
             system=self.pad.with_tools(SYSTEM_PROMPT),
             user=briefing(turn, self.pad),
-            max_tokens=700 if self.pad.study else 300,
+            max_tokens=1200 if turn.findings else 300,
             stop=STOP,
         )
         async with turn.meanwhile():  # in a study, the search works while the model thinks
-            reply = await self.model.ask("react", prompt)  # ask
-        decision = await self.pad.parse(reply, turn)  # parse THOUGHT, TOOL, ARGS, [GOAL], [NOTE]
+            reply = await self.model.ask("react", prompt)
+        decision = await self.pad.parse(reply, turn)  # THOUGHT, [NOTE], [GOAL], TOOL and ARGS
         return self.pad.unless_repeated(decision, turn)
 
     def observe(self, step: Step, status: Status) -> None:
         self.pad.record(step, status)
 
 
+# Add a policy of your own here, and choose it with --policy or AGENT_POLICY (docs/agent.md).
+POLICIES = {"react": React}
+
+
 async def take_turn(policy: Policy, game: Episode) -> Steps:
-    """Thought, tool, observation."""
+    """One round of thought, tool call and observation."""
     decision = await policy.decide(await game.turn())
-    async for step in game.act(decision):  # act: call mcp_server.py, if fair play allows
+    async for step in game.act(decision):  # this calls mcp_server.py, if the rules allow it
         policy.observe(step, game.status)
         yield step
 
 
 async def play(game: Episode) -> Steps:
-    """One run. At look-ahead "search" React only studies, and the planner plays. Below that there
-    is no planner and no study: React plays, or with no model the explorer.
+    """One run. At look-ahead "search", React studies the game and then the best route is played.
+    At "peek" and "none" there is no route and no study, and React chooses each move.
     """
-    player, planner, study = assemble(game, React)  # or the policy that AGENT_POLICY names
+    player, route, study = assemble(game, POLICIES)
 
-    # 1. Survey: with no model, search copies of the game for the best route.
-    if planner:
-        async for step in planner.survey():
+    # 1. Search: the server tries commands in copies of the game, with no model.
+    if route:
+        async for step in route.find_route():
             yield step
 
-    # 2. Study: React tries many guesses in each room, then reasons about what is left.
-    if study and study.is_needed():
-        async with study.practice() as copy:
-            while await study.goes_on():
-                async for step in take_turn(study, copy):
+    # 2. Study: the model tries its ideas in copies of the game, and the search goes on.
+    if study:
+        async with study.begin() as studied:
+            while study.goes_on():
+                async for step in take_turn(study, studied):
                     yield step
-        await study.improve_route()
 
     # 3. Play: only these moves count.
     while not game.is_over:
@@ -235,7 +243,7 @@ class StudentAgent:
             return RunResult(0, 0, 0, set(), game_completed=False, error=error)
         history = [(s.thought, s.move.action, s.move.text) for s in run.steps if s.move]
         return RunResult(
-            final_score=(end.score or 0) - end.repeated_points,
+            final_score=end.result or 0,
             max_score=end.max_score or 0,
             moves=end.moves,
             locations_visited=set(end.rooms),

@@ -7,10 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lantern.agent.connect import connect
     from lantern.agent.policy import Context, Policy, Turn
     from lantern.agent.records import Decision, Header, Step, Summary
-    from lantern.agent.tools import Tools
+    from lantern.agent.tools import Tools, connect
     from lantern.agent.trace import read_trace
     from lantern.errors import LanternError
     from lantern.llm.client import make_model
@@ -39,10 +38,9 @@ __all__ = [
 ]
 
 _NAMES_BY_MODULE = {
-    "agent.connect": ["connect"],
     "agent.policy": ["Context", "Policy", "Turn"],
     "agent.records": ["Decision", "Header", "Step", "Summary"],
-    "agent.tools": ["Tools"],
+    "agent.tools": ["Tools", "connect"],
     "agent.trace": ["read_trace"],
     "errors": ["LanternError"],
     "llm.client": ["make_model"],

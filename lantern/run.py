@@ -14,7 +14,7 @@ from lantern import __version__
 from lantern.agent.episode import Builder, Episode, Steps, Stopped
 from lantern.agent.memory import RoomMemory
 from lantern.agent.policy import Context
-from lantern.agent.records import Event, Header, Step, StopReason, Summary
+from lantern.agent.records import Event, Header, Share, Step, StopReason, Summary
 from lantern.agent.tools import Progress, ServerLost, Tools
 from lantern.agent.trace import TraceWriter
 from lantern.common.game_map import RoomMap
@@ -23,7 +23,7 @@ from lantern.common.text import count
 from lantern.errors import LanternError, describe
 from lantern.llm.advisor import Advisor
 from lantern.llm.model import Model, ModelUnavailable, Notice
-from lantern.policies.table import POLICIES, caps, choose_policy
+from lantern.policies.table import OWN_POLICY, caps, choose_policy, policies
 from lantern.protocol import Move, Status
 from lantern.settings import Settings
 
@@ -32,8 +32,9 @@ class Run:
     """Iterate over `events()` to play. Afterwards, however it ended, `summary` says how.
 
     To take over a game under way, give its opening and its moves as `history`; `max_moves`
-    counts only this run's. `policy` builds one that is not in the table, and is used as it is.
-    `agent` is `play` of `agent.py`, unless another is given.
+    counts only this run's. `policy` builds a policy that plays with no help from the search or
+    the explorer. `agent` defaults to `play` in `agent.py`. `on_progress` and `on_notice` are called
+    between events, with the search's progress and with news about the model.
     """
 
     def __init__(
@@ -99,14 +100,16 @@ class Run:
         yield self.summary
 
     def _begin(self, status: Status) -> tuple[Header, Episode]:
-        settings, model, rehearses = self.settings, self.model, False
+        settings, model = self.settings, self.model
         if self._build:
-            policy = getattr(self._build, "__name__", "custom")
+            policy, entry = getattr(self._build, "__name__", "custom"), OWN_POLICY
         else:
             policy = choose_policy(settings.agent_policy, bool(model), status.lookahead)
-            model = None if POLICIES[policy].model == "never" else model
-            may_search = status.lookahead == "search" and not settings.model_alone
-            rehearses = may_search and POLICIES[policy].rehearses
+            entry = policies()[policy]
+        model = None if entry.model == "never" else model
+        if entry.model == "required" and not entry.rehearses:
+            settings = settings.model_copy(update={"model_alone": True})
+        may_search = status.lookahead == "search" and not settings.model_alone
         name = model.name if model else None
         header = header_of(
             status, settings, policy, self._seed, self.max_moves, name, self._history
@@ -119,14 +122,14 @@ class Run:
             self._tools,
             Advisor(model, self._seed, calls, tokens, self._on_notice),
             room_map,
-            RoomMemory(room_map),
+            RoomMemory(room_map, header.opening.text),
             self._seed,
-            rehearses,
-            settings.model_alone,
-            settings.search_effort,
+            rehearses=may_search and entry.rehearses,
+            is_alone=settings.model_alone,
         )
         chosen = self._build or policy
-        return header, Episode(context, status, self.max_moves, chosen, self._stop, header.earlier)
+        game = entry.episode(context, status, self.max_moves, chosen, self._stop, header.earlier)
+        return header, game
 
     async def _next(self, steps: Steps, game: Episode) -> Step | None:
         """The agent's next step. A stop cancels thinking and searching, and never a move."""
@@ -153,15 +156,23 @@ class Run:
         status, advisor = game.status, game.context.advisor
         report = {key: value for player in game.players for key, value in player.report().items()}
         moves = [*self._history, *(step.move for step in self.steps if step.move)]
-        repeated = sum(move.repeated_points for move in moves)
+        restarts = sum(step.is_restart for step in self.steps)
+        scores, repeated = [header.opening.score], 0
+        for move, next_move in zip(moves, [*moves[1:], None], strict=False):
+            repeated += move.repeated_points
+            scores.append(None if move.score is None else move.score - repeated)
+            if move.game_over and (next_move or not status.game_over):  # the game was restarted
+                repeated = 0
         failures = _failed_rehearsals(report)
         return Summary(
             stop_reason=reason,
             error=describe(error) if error else "",
             error_kind=_kind_of(error) if error else "",
             score=status.score,
+            highest_score=max((score for score in scores if score is not None), default=None),
+            restarts=restarts,
             max_score=status.max_score,
-            moves=status.moves,
+            moves=len([move for move in moves if move.moves]) if restarts else status.moves,
             rooms=tuple(game.context.atlas.names().values()),
             policy=header.policy,
             lookahead=status.lookahead,
@@ -169,13 +180,14 @@ class Run:
             rehearsal_timed_out=any(r.timed_out for s in self.steps for r in s.rehearsals),
             failed_rehearsals=failures,
             repeated_points=repeated,
-            warnings=_warnings(status, failures, repeated),
+            warnings=_warnings(status, failures, repeated, restarts),
             read_code=status.read_code,
             model=header.model,
             model_alone=header.model_alone,
             model_state=advisor.verdict,
             model_problem=advisor.explanation,
             model_moves=sum(step.by == "model" for step in self.steps if step.move),
+            chosen_by=_shares(self.steps),
             usage=advisor.usage,
             seconds=round(seconds, 2),
             report=report,
@@ -245,13 +257,29 @@ def _kind_of(error: Exception) -> Literal["server_lost", "refused", "bug"]:
     return "refused" if isinstance(error, LanternError) else "bug"
 
 
-def _warnings(status: Status, failed_rehearsals: int, repeated: int) -> tuple[str, ...]:
-    failed = (
-        f"{count(failed_rehearsals, 'rehearsal')} failed, so this is not a full search's score."
-    )
-    bug = f"{repeated} of these points came from repeating a rewarded command: a bug in the story."
-    warnings = (status.score_note, failed * bool(failed_rehearsals), bug * bool(repeated))
-    return tuple(filter(None, warnings))
+def _shares(steps: Sequence[Step]) -> dict[str, Share]:
+    shares: dict[str, Share] = {}
+    for step in steps:
+        if move := step.move:
+            who = "search" if step.by == "rehearsal" else step.by
+            share, gain = shares.get(who, Share()), move.score_change - move.repeated_points
+            shares[who] = Share(moves=share.moves + 1, points=share.points + gain)
+    return shares
+
+
+def _warnings(status: Status, failures: int, repeated: int, restarts: int) -> tuple[str, ...]:
+    warnings = [status.score_note] if status.score_note else []
+    if failures:
+        times = count(failures, "time")
+        warnings.append(f"The search failed {times}, so this is not a full search's score.")
+    if repeated:
+        warnings.append(
+            f"The story says {status.score}, but it paid {count(repeated, 'point')} for things "
+            "that it had already paid for. Those are left out."
+        )
+    if restarts:
+        warnings.append(f"The game ended and was restarted {count(restarts, 'time')}.")
+    return tuple(warnings)
 
 
 def _failed_rehearsals(report: dict[str, JsonValue]) -> int:

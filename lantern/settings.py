@@ -28,7 +28,6 @@ from lantern.protocol import Lookahead
 PROJECT_DIR = Path(__file__).resolve().parent.parent
 COURSE_MODEL = "Qwen/Qwen2.5-72B-Instruct"
 MANUAL_MODEL = "manual"  # a person or a program answers the prompts
-DEFAULT_MAX_CALLS = 100
 TOKEN_PLACEHOLDER = "your_huggingface_token_here"  # in the course's sample .env
 GAMES_URL = "https://github.com/BYU-PCCL/z-machine-games/raw/master/jericho-game-suite"
 MAX_SEED = 2**31 - 1
@@ -52,21 +51,21 @@ _OTHER_NAMES = {
     "AGENT": "the flag --agent",
     "TRIALS": "the flag --trials",
 }
-"""Flags' own names, and the like, which people put in `.env`."""
+"""Names that people put in `.env` by mistake, and what they should use instead."""
 
 PolicyName = Literal[
-    "auto",
-    "react",
-    "explorer",
-    "bayes",
-    "two-phase",
-    "layered",
-    "random",
+    "auto", "react", "explorer", "bayes", "two-phase", "layered", "plain", "random"
 ]
+"""The built-in policies. `agent.py` may add more."""
+
+
+def as_choice(name: str) -> str:
+    """One spelling for `Two_Phase` and `two-phase`."""
+    return re.sub("[_ ]", "-", name.lower())
 
 
 def _as_choice(value: object) -> object:
-    return re.sub("[_ ]", "-", value.lower()) if isinstance(value, str) else value
+    return as_choice(value) if isinstance(value, str) else value
 
 
 def _as_folder(path: Path) -> Path:
@@ -104,8 +103,10 @@ class Settings(BaseModel):
         default_factory=_from_agent("LOOKAHEAD", "search"), validate_default=True
     )
     search_effort: float = Field(default=3.0, gt=0, le=100)
-    read_code: bool = False  # lets rehearsal read the story's code for clues
-    agent_policy: Annotated[PolicyName, BeforeValidator(_as_choice)] = "auto"
+    read_code: bool = False  # lets the search read the story's code for clues
+    agent_policy: Annotated[str, BeforeValidator(_as_choice)] = Field(
+        default_factory=_from_agent("AGENT_POLICY", "auto"), validate_default=True
+    )
     model_alone: bool = False  # the policy gets no help from the explorer or the search
 
     game: str = ""  # empty means the bundled story

@@ -9,13 +9,12 @@ from dataclasses import replace
 from lantern.agent.memory import RoomMemory
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
-from lantern.agent.rules import objection_to
-from lantern.agent.tools import ToolAnswer, ToolRefused
+from lantern.agent.rules import STUDY_TOOLS, objection_to
+from lantern.agent.tools import ServerLost, ToolAnswer, ToolRefused
 from lantern.protocol import Move, Status
-from lantern.study_protocol import Experiment, IdeaBatch
 
 STALL_LIMIT = 25
-"""Steps in a row that neither move nor study, after which a policy is taken to be broken."""
+"""End the run after this many steps in a row that are neither moves nor study."""
 
 Steps = AsyncGenerator[Step, None]
 Builder = Callable[[Context], Policy]
@@ -37,9 +36,9 @@ class Episode:
         stop: asyncio.Event,
         history: Sequence[Move] = (),
     ) -> None:
-        self.context, self.status = context, status
+        self.context, self.status, self.max_moves = context, status, max_moves
         self.policy = policy
-        """Who is to play: a name in the table, or a caller's own builder."""
+        """Who is to play: a policy's name, or the caller's own builder."""
         self.players: list[Policy] = []
         self.suggests = status.lookahead != "none" and not (status.practice or context.is_alone)
         """Whether a turn's status has the server's suggestions, which cost simulation."""
@@ -68,7 +67,9 @@ class Episode:
         """The practice copy that the server has opened, with a map and a memory of its own."""
         room_map = deepcopy(self.context.atlas)
         room_map.arrive(status.loc_id, status.location, status.description)
-        context = replace(self.context, atlas=room_map, memory=RoomMemory(room_map))
+        context = replace(
+            self.context, atlas=room_map, memory=RoomMemory(room_map, status.last_observation)
+        )
         context.memory.look(status)
         return Episode(context, status, self.moves_left, self.policy, self._stop)
 
@@ -90,7 +91,7 @@ class Episode:
         for step, self.status in results:
             if step.move:
                 self._remember(step.move)
-            elif self.status.practice:  # an experiment leaves the copy where it ended
+            elif step.is_restart:
                 here = self.status
                 self.context.atlas.arrive(here.loc_id, here.location, here.description)
                 self.context.memory.arrive(here)
@@ -98,9 +99,12 @@ class Episode:
             self._idle = 0 if step.move or step.phase == "study" else self._idle + 1
             yield step
 
+    async def objection_to(self, decision: Decision) -> str:
+        return await objection_to(decision, self.status, self.context)
+
     @contextmanager
     def uninterrupted(self) -> Iterator[None]:
-        """A stop waits for what is done in here, so that agent and server stay in step."""
+        """A request to stop waits for this block, so that agent and server stay in step."""
         self.is_acting = True
         try:
             yield
@@ -109,49 +113,57 @@ class Episode:
 
     async def _call(self, decision: Decision) -> list[tuple[Step, Status]]:
         tools, before = self.context.tools, self.status
-        refusal = await objection_to(decision, before, self.context)
+        refusal = await self.objection_to(decision)
         answer = ToolAnswer(refusal or decision.answer, None)
         if not answer.text:
             try:
-                answer = await tools.call(decision.tool, decision.arguments)
+                answer = await self._call_tool(decision)
             except ToolRefused as error:
                 refusal, answer = str(error), ToolAnswer(str(error), None)
         kind = decision.refusal_kind or ("not_run" if refusal else "")
         decision = decision.model_copy(update={"refusal": refusal, "refusal_kind": kind})
-        after = await tools.status(suggest=False)
         if decision.action is not None:
-            return [self._step(decision, answer.text, answer.read(Move), after)]
-        if decision.tool == "experiment" and not refusal:
-            return [self._step(decision, answer.text, None, after, answer.read(Experiment))]
-        if decision.tool == "try_each" and not refusal:
-            return [self._step(decision, answer.text, None, after, ideas=answer.read(IdeaBatch))]
+            move = answer.read(Move)
+            try:
+                return [self._step(decision, answer, move, await tools.status(suggest=False))]
+            except ServerLost:  # the move counts all the same, and the next call ends the run
+                return [self._step(decision, answer, move, _as_of(move, before))]
+        after = await tools.status(suggest=False)
         if after.moves <= before.moves:
-            return [self._step(decision, answer.text, None, after)]
-        results = [self._step(decision, answer.text, None, before)]
+            return [self._step(decision, answer, None, after)]
+        results = [self._step(decision, answer, None, before)]
         for move in await tools.latest_moves(after.moves - before.moves):
-            if move.moves <= self._last_move or move.practice:  # past the limit earns nothing
-                by_tool = play(move.action, f"Played by {decision.tool}.", by=decision.tool)
+            if move.moves <= self._last_move:  # a move past the limit earns nothing
+                by_tool = play(move.action, decision.thought, decision.by, tool=decision.tool)
                 then = after if move.moves == after.moves else _as_of(move, after)
-                results.append(self._step(by_tool, move.text, move, then))
+                results.append(self._step(by_tool, ToolAnswer(move.text, None), move, then))
         return results
 
+    async def _call_tool(self, decision: Decision) -> ToolAnswer:
+        tools, name, arguments = self.context.tools, decision.tool, decision.arguments
+        if name == "go_to":  # a student's tool of this name may have no such argument
+            schema = next((t.schema for t in await tools.listed() if t.name == name), {})
+            if "max_moves" in schema.get("properties", ()):
+                arguments = {**arguments, "max_moves": self.moves_left}
+        if decision.phase == "play" or name in STUDY_TOOLS:
+            return await tools.call(name, arguments)
+        await tools.call("begin_practice")  # any other tool might play moves, so it gets a copy
+        try:
+            return await tools.call(name, arguments)
+        finally:
+            await tools.call("end_practice")
+
     def _step(
-        self,
-        decision: Decision,
-        observation: str,
-        move: Move | None,
-        status: Status,
-        experiment: Experiment | None = None,
-        ideas: IdeaBatch | None = None,
+        self, decision: Decision, answer: ToolAnswer, move: Move | None, status: Status
     ) -> tuple[Step, Status]:
-        advisor = self.context.advisor
+        advisor, is_study = self.context.advisor, decision.tool in STUDY_TOOLS
         notices = advisor.take_notices()
         step = Step(
             **{**dict(decision), "phase": "study" if status.practice else decision.phase},
-            observation=observation,
+            observation=answer.text,
             move=move,
-            experiment=experiment,
-            ideas=ideas,
+            is_news=is_study and bool(answer.field("is_news")),
+            best_score=answer.field("best_score") if is_study else None,
             inventory=status.inventory,
             notes=status.notes,
             simulated_commands=status.simulated_commands,
@@ -172,6 +184,6 @@ class Episode:
 
 
 def _as_of(move: Move, status: Status) -> Status:
-    """A later status, put back as far as the move's own answer allows."""
+    """The status just after a move, as far as the move's own answer tells it."""
     shared = move.model_dump(include=set(Status.model_fields))
     return status.model_copy(update={**shared, "last_observation": move.text})

@@ -13,7 +13,7 @@ RoomId = int | None
 """None is the dark."""
 
 
-@dataclass
+@dataclass(eq=False)
 class PastMove:
     """One move, where it was made, and what a model made of it."""
 
@@ -27,13 +27,23 @@ class PastMove:
     success: str = ""
     key_info: str = ""
 
+    def heading(self) -> str:
+        """The move's number, its room, its command and any points."""
+        return f"{self.move.moves}. ({self.room.name}) {self._command()} ->"
+
+    def numbered_line(self, limit: int) -> str:
+        return f"{self.move.moves}. ({self.room.name}) {self.line(limit)}"
+
     def line(self, limit: int) -> str:
-        """The command and its result. Travel is shown as from-to."""
+        """The command and its result on one line. Travel is shown as the room that it led to."""
         move = self.move
-        result = f"from {self.room.name} to {move.location}" if move.moved else move.text
+        result = f"to {move.location}" if move.moved else move.text
         result = f"you died: {move.text}" if move.died else result
-        points = f" ({move.score_change:+} points)" if move.score_change else ""
-        return shorten(f"{move.action}{points} -> {result}", limit)
+        return shorten(f"{self._command()} -> {result}", limit)
+
+    def _command(self) -> str:
+        change = self.move.score_change
+        return f"{self.move.action} ({change:+} points)" if change else self.move.action
 
 
 @dataclass(eq=False)
@@ -67,7 +77,7 @@ def way_back(command: str) -> str:
 
 
 class Ways:
-    """Exits to plan with. Unlike the map, it holds ways only foreseen, and forgets shut ones."""
+    """The exits to plan with. Unlike the map, it assumes ways back and forgets blocked ones."""
 
     def __init__(self) -> None:
         self._exits: dict[RoomId, dict[str, int]] = {}
@@ -104,7 +114,8 @@ class Ways:
 class RoomMemory:
     """Every move of a game, by room. All dark places count as one room."""
 
-    def __init__(self, room_map: RoomMap) -> None:
+    def __init__(self, room_map: RoomMap, opening: str = "") -> None:
+        self.opening = opening
         self.here = RoomHistory(room_map.here, room_map.place.name)
         self.rooms = {room_map.here: self.here}
         self.ways = Ways()
@@ -121,7 +132,7 @@ class RoomMemory:
         self.ways.record(origin.id, move)
         self.arrive(move)
         self.moves_here = self.moves_here + 1 if self.here is origin else 0
-        progressed = move.new_room or move.score_change > 0
+        progressed = move.new_room or move.score_change > move.repeated_points
         self.moves_without_progress = 0 if progressed else self.moves_without_progress + 1
 
     def arrive(self, position: Move | Status) -> None:

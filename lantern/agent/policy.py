@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from pydantic import JsonValue
 
 from lantern.agent.memory import RoomMemory
 from lantern.agent.records import Decision, Step
-from lantern.agent.tools import Tools
+from lantern.agent.tools import Tools, ToolSpec
 from lantern.common.game_map import RoomMap
 from lantern.llm.advisor import Advisor
 from lantern.protocol import Status
@@ -26,10 +26,16 @@ class Context:
     """The map, and what was tried in each room. Both are kept up to date for the policy."""
     seed: int
     rehearses: bool = False
-    """A planner searches ahead for this run, so the policy need not."""
+    """The search finds a route for this run, so the policy need not look ahead itself."""
     is_alone: bool = False
     """The policy is to have no help from the explorer or the search."""
-    effort: float = 0
+
+
+class Findings(NamedTuple):
+    """What the search has found, worded by the server."""
+
+    opening: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -40,13 +46,12 @@ class Turn:
     moves_left: int
     hints: tuple[str, ...] = ()
     """Sentences for the model's prompt."""
-    digest: str = ""
-    """What happened in the moves since the model was last asked, if there were several."""
-    rooms: str = ""
-    obstacles: str = ""
-    """The other rooms seen, and the refusals not yet overcome, as lines for a prompt."""
+    tools: tuple[ToolSpec, ...] = ()
+    """Tools that the agent itself provides, to be offered beside the server's."""
+    findings: Findings | None = None
+    """Set during a study, and None in play."""
     meanwhile: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
-    """To be entered while a model is asked, with no tool called: the search may use the wait."""
+    """Enter this while the model is asked, and call no tool inside it. The search uses the wait."""
 
 
 class Policy(Protocol):

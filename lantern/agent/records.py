@@ -7,7 +7,6 @@ from pydantic import Field, JsonValue
 from lantern.llm.advisor import ModelCall, ModelState, Usage
 from lantern.llm.model import Notice
 from lantern.protocol import Lookahead, Move, Record
-from lantern.study_protocol import Experiment, IdeaBatch
 
 TRACE_FORMAT = 1
 
@@ -28,7 +27,7 @@ class Header(Record):
     lookahead: Lookahead
     effort: float
     read_code: bool = True
-    """Whether rehearsal might read the story's code. It did in every trace that does not say."""
+    """Whether the search might read the story's code. In traces that do not say, it did."""
     model: str | None
     model_alone: bool = False
     """The policy had no help from the explorer or the search."""
@@ -51,14 +50,14 @@ class Decision(Record):
     tool: str = "play_action"
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
     by: str
-    """Who chose: `model`, `rehearsal`, `player`, or the name of a policy that needs no model."""
+    """Who chose: `model`, `rehearsal` (the search), `player` (a person) or a policy's name."""
     refusal: str = ""
     """If set, nothing is called, and this correction is the observation."""
     refusal_kind: Literal["", "not_run", "unusable_reply", "no_reply"] = ""
     """`not_run`: the call broke a rule, or the tool declined it. `unusable_reply`: the model's
     reply held no call. `no_reply`: the model's server gave none. Older traces leave it empty."""
     answer: str = ""
-    """For a tool of the agent's own, such as `go_to`: nothing is called, and this is observed."""
+    """If set, nothing is called, and this is the observation. The agent's own tools use it."""
     accepts_leg: bool = False
     """The model took the rehearsed leg that it was offered. Only older traces say so."""
     overruled: str = ""
@@ -89,7 +88,8 @@ class RehearsalRecord(Record):
     simulated_commands: int
     timed_out: bool = False
     left_out: tuple[str, ...] = ()
-    skills: dict[str, tuple[int, int]] = Field(default_factory=dict)
+    skills: JsonValue = None
+    """Only older traces have this."""
 
 
 class Step(Decision):
@@ -101,9 +101,13 @@ class Step(Decision):
     """The move played. None for a look-up, a peek or a refusal."""
     practice_move: Move | None = None
     """In a study, the move played in the practice copy. `move` is then None."""
-    experiment: Experiment | None = None
-    ideas: IdeaBatch | None = None
-    """The results of `experiment` and of `try_each`."""
+    is_news: bool = False
+    """In a study, the call reached something that the search had not."""
+    best_score: int | None = None
+    """In a study, the score of the best route after the call."""
+    experiment: JsonValue = None
+    ideas: JsonValue = None
+    """The details of a study's call. Only older traces have them; `observation` has their text."""
     inventory: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     simulated_commands: int = 0
@@ -114,6 +118,18 @@ class Step(Decision):
     """News about the model since the last step, such as a retry or its loss."""
     notice: str = ""
     """The same news as text, without the retries. Older traces have only this."""
+
+    @property
+    def is_restart(self) -> bool:
+        """Whether the game began again here. Only the policy `plain` ever restarts a game."""
+        return self.tool == "new_game" and not self.refusal
+
+
+class Share(Record):
+    """The moves that one player chose in a run, and the points that those moves earned."""
+
+    moves: int = 0
+    points: int = 0
 
 
 class Summary(Record):
@@ -126,6 +142,10 @@ class Summary(Record):
     """`server_lost`: the game's server died or fell silent. `refused`: Lantern declined to go on,
     and `error` says why. `bug`: any other exception."""
     score: int | None
+    """What the story states at the end. `result` leaves out the repeated points."""
+    highest_score: int | None = None
+    """The highest score at any point in the run, without repeated points."""
+    restarts: int = 0
     max_score: int | None
     moves: int
     rooms: tuple[str, ...]
@@ -134,9 +154,9 @@ class Summary(Record):
     lookahead: Lookahead
     simulated_commands: int
     rehearsal_timed_out: bool = False
-    """A rehearsal hit its safety stop, so a repeat of this run may differ."""
+    """The search hit its safety stop, so a repeat of this run may differ."""
     failed_rehearsals: int = 0
-    """Rehearsals whose search crashed, so that moves were chosen without it."""
+    """How many calls of the search crashed."""
     repeated_points: int = 0
     """The part of `score` that came from repeating a rewarded command: a bug in the story."""
     read_code: bool = True
@@ -148,10 +168,17 @@ class Summary(Record):
     model_problem: str = ""
     model_moves: int
     """How many of the moves the model chose."""
+    chosen_by: dict[str, Share] = Field(default_factory=dict)
+    """Who chose the moves and earned the points: `model`, `explorer`, `search` or a policy."""
     usage: Usage
     seconds: float
     report: dict[str, JsonValue] = Field(default_factory=dict)
     """The policy's last word, such as what it learned."""
+
+    @property
+    def result(self) -> int | None:
+        """The score to report, in which each reward counts once."""
+        return None if self.score is None else self.score - self.repeated_points
 
     @property
     def ending(self) -> str:

@@ -22,8 +22,10 @@ NOT_FOR_AGENTS = frozenset(
 NOT_FOR_POLICIES = frozenset({"begin_practice", "end_practice"})
 """The agent opens and closes the practice copy, so that it knows which moves are real."""
 
+STUDY_TOOLS = frozenset({"findings", "experiment", "try_each"})
+
 _TYPISTS = ("model", "player")
-"""Their empty command is a slip. Anyone else's has been seen to work, as at "Press RETURN"."""
+"""Reject an empty command from these. The search may send one to answer "Press RETURN"."""
 
 
 def vet(decision: Decision, status: Status) -> Decision:
@@ -33,7 +35,7 @@ def vet(decision: Decision, status: Status) -> Decision:
 
 
 async def objection_to(decision: Decision, status: Status, context: Context) -> str:
-    """Why a decision is not to be carried out, if there is a reason. A route is checked already."""
+    """The reason to refuse a decision, if there is one. The search has checked its own moves."""
     decision = vet(decision, status)
     is_on_route = decision.by == "rehearsal" or "rehearsed" in decision.details
     action = None if is_on_route else decision.action
@@ -42,9 +44,13 @@ async def objection_to(decision: Decision, status: Status, context: Context) -> 
     return decision.refusal
 
 
-def fair(effects: Iterable[Effect]) -> list[Effect]:
+async def fair(effects: Iterable[Effect], status: Status, context: Context) -> list[Effect]:
     """Those of the valid actions that would take no reward again."""
-    return [effect for effect in effects if not effect.repeated_points]
+    return [
+        effect
+        for effect in effects
+        if effect.score_change <= 0 or not await pays_again(effect.action, status, context)
+    ]
 
 
 async def pays_again(action: str, status: Status, context: Context) -> bool:

@@ -1,17 +1,26 @@
-"""The server's tools as typed methods, each with a time limit."""
+"""The agent's side of MCP: starting a server, and calling its tools with a time limit."""
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+import sys
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import anyio
 from fastmcp import Client
+from fastmcp.client.transports import StdioTransport
 from fastmcp.exceptions import ToolError
 from pydantic import ValidationError
 
 from lantern.agent.records import RehearsalRecord
+from lantern.common import graded_files
 from lantern.errors import LanternError
 from lantern.protocol import Inventory, Memory, Move, Record, Route, Status, ValidActions
+from lantern.settings import Settings
 
+START_LIMIT = 120.0
+SECRETS = ("HF_TOKEN", "LLM_API_KEY")
 SILENCE_LIMIT = 300.0
 """Seconds that a call may go with neither an answer nor news of its progress."""
 
@@ -27,7 +36,7 @@ class ServerLost(LanternError):
 
 
 class Progress(NamedTuple):
-    """How far a rehearsal has got."""
+    """How far the search has got."""
 
     done: float
     total: float | None
@@ -47,6 +56,10 @@ class ToolAnswer(NamedTuple):
 
     text: str
     data: object
+
+    def field(self, name: str) -> Any:
+        """One field of the data, or None if there is no such field."""
+        return self.data.get(name) if isinstance(self.data, dict) else None
 
     def read(self, kind: type[R]) -> R:
         try:
@@ -150,12 +163,32 @@ class Tools:
                 simulated_commands=route.simulated_commands,
                 timed_out=route.timed_out,
                 left_out=route.left_out,
-                skills=route.skills,
             )
         )
         return route
 
     def take_rehearsals(self) -> tuple[RehearsalRecord, ...]:
-        """The rehearsals since this was last called."""
+        """Return the records of the `rehearse` calls since this was last called."""
         rehearsals, self._rehearsals = tuple(self._rehearsals), []
         return rehearsals
+
+
+@asynccontextmanager
+async def connect(settings: Settings, script: Path | None = None) -> AsyncIterator[Client[Any]]:
+    """Start `mcp_server.py`, or another script, and give a client. Leaving ends the process."""
+    inherited = {name: value for name, value in os.environ.items() if name not in SECRETS}
+    transport = StdioTransport(
+        command=sys.executable,
+        args=[str(script or graded_files.FOLDER / graded_files.SERVER)],
+        env={**inherited, **settings.server_environment(), "FASTMCP_CHECK_FOR_UPDATES": "off"},
+        keep_alive=False,
+        log_file=sys.__stderr__,  # a notebook's sys.stderr is not a real file
+    )
+    async with AsyncExitStack() as stack:
+        try:
+            client = await stack.enter_async_context(Client(transport, init_timeout=START_LIMIT))
+        except Exception as error:
+            raise ServerLost(
+                f"The game server did not start ({error}). Its own error is printed above."
+            ) from error
+        yield client

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from lantern.agent.connect import connect
+from lantern.agent.tools import connect
 from lantern.common.graded_files import AGENT, ENTRY_POINTS, load
 from lantern.common.text import plain
 from lantern.engine.library import BUNDLED_NAME

@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from lantern.agent.connect import connect
+from lantern.agent.tools import connect
 from lantern.agent.trace import new_trace_path
 from lantern.cli.other_agents import find_agents, is_submission, play_other_agent
 from lantern.common.graded_files import agent_module
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-g", "--game", help="a story's name or path (default: the bundled story)")
     add("-n", "--max-steps", type=int, default=100, metavar="MOVES", help="default: 100")
     add("-v", "--verbose", action="store_true", help="show every thought, tool and observation")
-    add("--policy", help=f"auto (default), {', '.join(POLICIES)}")
+    add("--policy", help=f"auto (default), {', '.join(POLICIES)}, or one of your own")
     add("--lookahead", help="none, peek or search (default)")
     add("--effort", help="multiplies the search's budget (default: 3)")
     add("--read-code", action="store_true", default=None, help="let the search read story code")

@@ -28,8 +28,15 @@ def load(file: Path, name: str) -> ModuleType:
 
 
 def constants(folder: Path = FOLDER) -> dict[str, str]:
-    """`LLM_MODEL` and `LOOKAHEAD`, those of them that a folder's `agent.py` sets to a string."""
+    """The default settings, such as `LLM_MODEL`, that a folder's `agent.py` sets to a string."""
     return {name: value for name, value in _assignments(folder / AGENT).items() if value}
+
+
+def policy_names(folder: Path = FOLDER) -> list[str]:
+    """The keys of `POLICIES` in a folder's `agent.py`."""
+    table = _assigned_nodes(folder / AGENT).get("POLICIES")
+    keys = table.keys if isinstance(table, ast.Dict) else []
+    return [str(key.value) for key in keys if isinstance(key, ast.Constant)]
 
 
 def default_of(name: str, otherwise: str) -> str:
@@ -45,18 +52,25 @@ def _own_assignments() -> dict[str, str | None]:
 
 
 def _assignments(file: Path) -> dict[str, str | None]:
-    """The file is read and not run, so that the server learns the level without the agent."""
+    """Each default setting that the file assigns. Its value is None unless it is a plain string."""
+    return {
+        name: node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+        for name, node in _assigned_nodes(file).items()
+        if name in ("LLM_MODEL", "LOOKAHEAD", "AGENT_POLICY")
+    }
+
+
+def _assigned_nodes(file: Path) -> dict[str, ast.expr | None]:
+    """Parse the file without running it, so that the server never has to import the agent."""
     try:
         statements = ast.parse(file.read_bytes(), file).body if file.exists() else []
     except (OSError, SyntaxError, ValueError) as error:
         raise LanternError(f"Cannot read {file}: {error}.") from None
-    found: dict[str, str | None] = {}
+    found: dict[str, ast.expr | None] = {}
     for statement in statements:
         match statement:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
-                if name in ("LLM_MODEL", "LOOKAHEAD"):
-                    text = value.value if isinstance(value, ast.Constant) else None
-                    found[name] = text if isinstance(text, str) else None
+                found[name] = value
     return found
 
 

@@ -20,11 +20,14 @@ Schema = Mapping[str, Any]
 MAX_BARE_WORDS = 10
 """A longer line with no label is taken for prose, and not for a command."""
 
+_THOUGHT = r"(?:think|thought|reason|analysis|reflect|scratch)\w{0,9}"
 _THINKING = re.compile(
-    r"(?i)\s*(?:\[THINK\]|[<\u25c1][|\w:]{0,20}>?(?:think|thought|reason|analysis|reflect|scratch)"
-    r"\w{0,9}[|>\u25b7]{0,2}(?:<\|\w{1,30}\|>)?)"
+    rf"(?i)\s*(?:\[THINK\]|[<\u25c1][|\w:]{{0,20}}>?{_THOUGHT}(?![\w:])[|>\u25b7]{{0,2}}(?:<\|\w+\|>)?)"
 )
-_MARKER = re.compile(r"<\|\w{1,30}\|?>|<\w{1,30}\|>|[<\[\u25c1]/[\w:]{1,30}[>\]\u25b7]")
+_MARKER = re.compile(
+    rf"(?i)<\|\w{{1,30}}\|?>|<\w{{1,30}}\|>|[<\[\u25c1]/(?:\w{{1,9}}:)?{_THOUGHT}[>\]\u25b7]"
+)
+_TAGGED_PREAMBLE = re.compile(r"(?s)\A\s*<(\w{1,30})>.*?</\1>(?=\s*\S)")
 _FENCE = re.compile(r"(?m)```(?:[a-z_]*[ \t]*$|json)?")
 _BULLET = re.compile(r"^\s*(?:[-*\u2022>]+(?!\d)|\d{1,3}[.)](?!\d))\s*")
 _STRING = r"""(?:"((?:[^"\\\n]|\\.)*)"|(?<!\w)'((?:[^'\\\n]|\\.)*)')"""
@@ -52,12 +55,14 @@ def answer_of(reply: str) -> str:
     """Return the reply without the model's thinking and without Markdown's code fences.
 
     Each family of models has its own markers around its thinking, and some chat templates supply
-    the opening one. So the answer is the last piece of text between markers of any kind.
+    the opening one. So the answer is the last piece of text after any special token or any block
+    in tags.
     """
     opening = _THINKING.match(reply)
     pieces = _MARKER.split(reply[opening.end() :])[1:] if opening else _MARKER.split(reply)
     answer = next((piece for piece in reversed(pieces) if piece.strip()), "")
-    return _FENCE.sub("", answer.replace("\r\n", "\n")).strip()
+    answer = _TAGGED_PREAMBLE.sub("", answer).replace("\r\n", "\n")
+    return _FENCE.sub("", re.sub(r"</\w{1,30}>\Z", "", answer.rstrip())).strip()
 
 
 def parse_fields(reply: str, labels: Sequence[str]) -> dict[str, str]:

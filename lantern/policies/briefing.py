@@ -1,12 +1,16 @@
-"""Prompt text that the model policies share. Every piece has a bounded size."""
+"""Pieces of prompts that the policies share. Every piece has a bounded size."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 
+from lantern.agent.memory import RoomMemory
 from lantern.agent.policy import Turn
 from lantern.agent.records import Decision
-from lantern.common.game_commands import directions_in, normalise
+from lantern.common.game_commands import normalise
+from lantern.common.game_map import RoomMap
 from lantern.common.text import clip, shorten
 from lantern.llm.advisor import Advisor
+from lantern.llm.model import CHARACTERS_PER_TOKEN
 from lantern.protocol import Status
 
 PARSER_GAMES = """\
@@ -28,6 +32,8 @@ something changes."""
 
 FIRST_GOAL = "Explore, collect useful things and score points."
 MAX_GOAL = 200
+ROOMS_TOKENS = 1000
+FORGOTTEN = "(The earliest moves no longer fit here.)"
 
 
 def section(title: str, *lines: str) -> str:
@@ -46,18 +52,73 @@ def listing(label: str, items: Iterable[str], limit: int = 400) -> str:
     return f"{label}: {shorten(text, limit)}" if text else ""
 
 
+def latest_that_fit(texts: Sequence[str], tokens: int) -> list[str]:
+    """The longest run of texts at the end of a list that fits in a budget of tokens."""
+    room, start = tokens * CHARACTERS_PER_TOKEN, len(texts)
+    while start and (room := room - len(texts[start - 1]) - 1) >= 0:
+        start -= 1
+    return list(texts[start:])
+
+
+def story_so_far(memory: RoomMemory, tokens: int) -> str:
+    """The opening and each earlier move, with every line of the story's text the first time.
+
+    If that does not fit, the moves that brought no new text go first, and then the oldest. The
+    latest move is left to `situation`.
+    """
+    if not memory.attempts:
+        return ""
+    opening = clip(memory.opening, tokens * CHARACTERS_PER_TOKEN // 4)
+    heard = {line.strip() for line in opening.split("\n")}
+    entries: list[tuple[str, bool]] = []
+    for attempt in memory.attempts[:-1]:
+        lines = [line.strip() for line in attempt.move.text.split("\n") if line.strip()]
+        if new := [line for line in lines if line not in heard]:
+            heard.update(new)
+            entries.append(("\n".join([attempt.heading(), *new]), True))
+        else:
+            entries.append((attempt.numbered_line(100), False))
+    tokens -= len(opening) // CHARACTERS_PER_TOKEN
+    texts = [text for text, _ in entries]
+    if latest_that_fit(texts, tokens) != texts:
+        texts = [text for text, is_new in entries if is_new]
+    kept = latest_that_fit(texts, tokens)
+    return "\n".join([opening, *([] if kept == texts else [FORGOTTEN]), *kept]).strip()
+
+
+def rooms(room_map: RoomMap, memory: RoomMemory, with_summaries: bool) -> str:
+    """A line for each room seen, with its exits and the things that were left there."""
+    names, lines = room_map.names(), []
+    carried = re.findall(r"[a-z]+", " ".join(memory.carried).lower())
+    for room in room_map.as_map().rooms:
+        history = memory.rooms.get(room.id) if room.id != room_map.here else None
+        walked = {way.command: way.to for way in room.exits}
+        assumed = {c: to for c, to in memory.ways.out_of(room.id).items() if to in names}
+        exits = [f"{command} to {names[to]}" for command, to in walked.items()]
+        exits += [f"probably {c} to {names[to]}" for c, to in assumed.items() if c not in walked]
+        facts = [
+            listing("Exits", exits),
+            listing("Untried", room.untried),
+            listing("Things", (t for t in history.things if t not in carried)) if history else "",
+            history.summary if history and with_summaries else "",
+        ]
+        name = f"{names[room.id]} (you are here)" if room.id == room_map.here else names[room.id]
+        lines.append(". ".join(filter(None, [name, *facts])))
+    kept = latest_that_fit(lines, ROOMS_TOKENS * (2 if with_summaries else 1))
+    more = [f"{len(lines) - len(kept)} earlier rooms: call get_map"] if kept != lines else []
+    return bullets([*more, *kept]) if len(lines) > 1 else ""
+
+
 def situation(turn: Turn) -> str:
     """Room, inventory, score, moves left and the latest observation."""
     status = turn.status
     score = "unknown" if status.score is None else status.score
     said, description = _without_prompt(status.last_observation, status), status.description
     lines = [
-        f"Since your last turn:\n{turn.digest}\n" if turn.digest else "",
         f"Room: {shorten(status.location, 60)}. Score: {score}. Moves left: {turn.moves_left}.",
-        listing("Carrying", status.inventory) or "Carrying: nothing",
-        clip(_not_in(said, _without_prompt(description, status)), 1200),
-        f"The game says: {clip(said, 1600)}",
-        f"Open obstacles:\n{turn.obstacles}" if turn.obstacles else "",
+        listing("Carrying", status.inventory, 1000) or "Carrying: nothing",
+        clip(_not_in(said, _without_prompt(description, status)), 3000),
+        f"The game says: {clip(said, 6000)}",
     ]
     return "\n".join(line for line in lines if line)
 
@@ -79,10 +140,12 @@ def _without_prompt(text: str, status: Status) -> str:
 
 
 def untried_exits(status: Status) -> str:
-    """The untried directions, first those that the room's text names. It may name none or few."""
-    named = [d for d in directions_in(status.description) if d in status.untried_directions]
-    others = [d for d in status.untried_directions if d not in named]
-    lists = listing("Untried exits", named), listing("Directions not tried here", others)
+    """The untried ways out that the story has pointed to, and then the mere possibilities."""
+    others = [way for way in status.untried_directions if way not in status.untried_exits]
+    lists = [
+        listing("Untried exits", status.untried_exits),
+        listing("Other directions not yet tried", others),
+    ]
     return ". ".join(filter(None, lists))
 
 

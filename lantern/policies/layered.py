@@ -15,6 +15,7 @@ from lantern.protocol import Record, Status
 MAX_PROPOSALS = 5
 MAX_PROPOSAL_WORDS = 8
 MAX_HISTORY_SHOWN = 10
+STORY_TOKENS = 2000
 
 EXTRACTOR = """\
 You read one scene of a text adventure. The verified data is true; add only what the text states. \
@@ -123,7 +124,8 @@ class Layered(Policy):
 
     async def _choose(self, turn: Turn, scene: Extraction, proposals: list[str]) -> Decision:
         user = (
-            self._layers(turn, scene)
+            section("STORY SO FAR", briefing.story_so_far(self._memory, STORY_TOKENS))
+            + self._layers(turn, scene)
             + section("PROPOSALS", bullets(proposals))
             + section("OBJECTIVE", self._objective)
             + briefing.hints(turn, briefing.untried_exits(turn.status))

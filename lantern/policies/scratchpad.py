@@ -1,4 +1,4 @@
-"""What the ReAct policy of `agent.py` remembers between prompts."""
+"""What the ReAct policy in `agent.py` remembers between prompts, and how it reads a reply."""
 
 import re
 from collections import defaultdict, deque
@@ -8,244 +8,260 @@ from lantern.agent.memory import RoomHistory
 from lantern.agent.policy import Context, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.agent.tools import ToolRefused
-from lantern.common.game_commands import OPPOSITE, normalise
+from lantern.common.game_commands import OPPOSITE, normalise, split_idea
 from lantern.common.text import clip, shorten
 from lantern.llm.model import CHARACTERS_PER_TOKEN, Prompt
 from lantern.llm.parsing import ToolCall, answer_of, parse_list, parse_tool_call
 from lantern.policies import briefing
-from lantern.policies import react_prompts as prompts
-from lantern.policies.briefing import bullets, listing, section
-from lantern.policies.study_notes import StudyNotes, did_something
-from lantern.policies.toolbox import STUDY_TOOLS, Toolbox
+from lantern.policies.briefing import bullets, latest_that_fit, listing, section
+from lantern.policies.toolbox import Toolbox, commands_of
 from lantern.protocol import Move, Status
-from lantern.study_protocol import MAX_IDEAS
 
 RECENT = 5
-"""Actions shown from other rooms, folded into a summary at once, and checked for repeats."""
+"""How many actions are shown as recent, folded into a summary at once, and checked for repeats."""
 LINGERING_TURNS = 20
 STALE_GOAL_MOVES = 25
-MAX_PROMPT_CHARACTERS = 32_000
-"""What the limits on the sections add up to, the system prompt and the server's notes included."""
+NOTE_TOKENS, TRIED_TOKENS, LONGEST_RESULT_TOKENS = 1200, 500, 4000
 STOP = ("\n[Score", "\nOBSERVATION", "\n[CURRENT LOCATION]", "\nThe game says")
 """Where a model that runs on starts to invent the game's answer."""
 
-_FIXED_TOKENS = 1300
-"""About what the system prompt, the question and the reply take."""
-_GOAL = re.compile(r"\[GOAL\][*: \t]*\n?(?![A-Z]+:)([^\s<\[][^\n]*)")
+CORRECTION = (
+    "Your reply had no tool call that I could use. Write the THOUGHT, TOOL and ARGS lines as shown "
+    "below, with real commands in place of the <placeholders>."
+)
+WITHHELD = "{tool} is not yours to call. Use the tools that are listed."
+# These do not name the repeated command, because a weak model copies the last one that it reads.
+REPEATED = "That repeats a recent call, so it was not run. It will be if you send it again."
+FAILED = "That keeps failing here and nothing has changed, so it was not run."
+NO_EFFECT = "Your last command seems to have done nothing."
+INSTEAD = " Try something new, such as: {commands}."
+LINGERING = "You have spent {turns} turns in this room. Move on, or call get_map."
+NEWS = "If that reply gives you an idea for later, keep it in a [NOTE] line."
+STALE_GOAL = "Your goal has brought nothing for {moves} moves. Set another with [GOAL]."
+WAITING_FOR_KEY = "The game is waiting for a key. Any one letter will do as the action."
+
+SUMMARISER = """\
+You keep a text adventure player's notes on one room. Merge the new actions into the summary so \
+far. Say what worked, what failed, where exits lead and what is still to try. Use only the facts \
+given. Reply with the summary alone, in at most 60 words."""
+
+_GOAL = re.compile(r"(?m)(?:\[GOAL\]|^\W*GOAL:)[*: \t]*\n?(?![A-Z]+:)([^\s<\[][^\n]*)")
 _NOTE = re.compile(r"(?m)(?:\[NOTE\]|^\W*NOTE:)[*: \t]*([^\s<][^\n]*)")
-_MOST_NOTES, _NOTE_SIZE = 3, 200
-_OTHER_TOOL = re.compile(r"(?i)\btool\W{1,6}(?!try)[a-z]")
+_MOST_NOTES, _NOTE_CHARACTERS = 5, 500
 _BLANK_ACTION = re.compile(r'"action": *" *"')
 _Mark = tuple[str, object, int]
 
 
 class Scratchpad:
-    """The sections of a briefing, each of bounded size, and the reading of the reply."""
+    """Supplies a prompt's sections, each of bounded size, and turns a reply into a decision."""
 
     _toolbox: Toolbox
 
     def __init__(self, context: Context) -> None:
         self.goal = briefing.FIRST_GOAL
-        self.study: StudyNotes | None = None
-        """In the practice copy, unless the model has turned from ideas to plain moves."""
         self._context, self._advisor, self._memory = context, context.advisor, context.memory
-        self._notes = StudyNotes(context.tools)
-        self._has_tools = self._has_just_moved = self._was_known_to_work = False
-        self._changes = self._goal_set_at = self._turns_here = 0
+        self._has_tools = self._was_known_to_work = False
+        self._changes = self._goal_set_at = self._turns_here = self._moves_seen = 0
         self._room, self._situation = context.memory.here, object()
         self._known_to_work: set[str] = set()
         self._recent_calls: dict[RoomHistory, deque[_Mark]] = defaultdict(
             lambda: deque(maxlen=RECENT)
         )
-        self._warned_of = ""
-        self._since_last_move: deque[Step] = deque(maxlen=RECENT)
+        self._warned_of = self._warning = ""
+        self._results: list[Step] = []
+        """The tool calls of the study, or in play those since the model's last move."""
 
     async def refresh(self, turn: Turn) -> None:
-        """Fetch the findings in a study. In play, bring this room's summary up to date."""
-        status, context = turn.status, self._context
+        """Prepare for a prompt. In play, this may ask the model to update the room's summary."""
         if not self._has_tools:
-            self._toolbox = Toolbox(await context.tools.listed(), status, context.is_alone)
-            self._has_tools = True
-        self._situation = _situation(status)
-        self.study = self._notes if status.practice and not self._has_just_moved else None
-        if self.study:
-            await self.study.fetch()
-        else:
+            served = await self._context.tools.listed()
+            self._toolbox, self._has_tools = Toolbox(served, turn), True
+        self._situation = _situation(turn.status)
+        if not turn.findings:
             await self._summarise(self._memory.here, turn.moves_left)
 
     def with_tools(self, system_prompt: str) -> str:
-        """The prompt with the tools on offer in place of `{tools}`, or else at its end."""
+        """The prompt, with the list of tools in place of `{tools}` or else at its end."""
         if "{tools}" not in system_prompt:
             system_prompt += "\n\nTools:\n{tools}"
         return system_prompt.replace("{tools}", self._toolbox.listing)
 
-    def tried(self) -> str:
-        """What the study's tries have taught. The tools' results tell of the latest."""
-        is_shown = any(step.experiment or step.ideas for step in self._since_last_move)
-        return self._notes.tried(but_the_latest=is_shown)
+    # The sections.
+
+    def knowledge(self, turn: Turn) -> str:
+        return bullets(latest_that_fit(turn.status.notes, NOTE_TOKENS))
+
+    def story(self, tokens: int) -> str:
+        """Everything that the story has said, within a budget of tokens."""
+        return briefing.story_so_far(self._memory, tokens)
+
+    def rooms(self, story_tokens: int) -> str:
+        """The other rooms seen. Their summaries are added once the story no longer fits."""
+        with_summaries = briefing.FORGOTTEN in self.story(story_tokens)
+        return briefing.rooms(self._context.atlas, self._memory, with_summaries)
 
     def recent_actions(self) -> str:
-        """The last few outside this room."""
-        elsewhere = [a for a in self._memory.attempts if a.room is not self._memory.here]
-        return "" if self.study else bullets(a.line(160) for a in elsewhere[-RECENT:])
+        """The last few moves in any room, and all that were made since the model's last turn."""
+        attempts = self._memory.attempts
+        return "\n".join(a.numbered_line(160) for a in attempts[-self._recent_count() :])
 
     def location_summary(self) -> str:
-        """In play, this room's summary and the actions since. In a study, some rooms in full."""
-        room = self._memory.here
-        since = bullets(attempt.line(300) for attempt in room.attempts[room.summarised :])
-        return self.study.rooms if self.study else f"{room.summary}\n{since}".strip()
-
-    def current_location(self, turn: Turn) -> str:
-        """Left out of a study's prompt, which is about no one position."""
-        return turn.digest if self.study else briefing.situation(turn)
+        """This room's summary, and the later actions here that are not among the recent ones."""
+        room, recent = self._memory.here, self._memory.attempts[-self._recent_count() :]
+        since = [a.numbered_line(160) for a in room.attempts[room.summarised :] if a not in recent]
+        return "\n".join([room.summary, *since]).strip()
 
     def hints(self, turn: Turn) -> list[str]:
-        if self.study:
-            return [prompts.BUDGET.format(calls=self._replies_left())]
-        return [hint for hint in (*self._play_hints(turn.status), *turn.hints) if hint]
+        own = [] if turn.findings else self._play_hints(turn.status)
+        return [hint for hint in (*own, *turn.hints) if hint]
 
-    def tool_results(self) -> str:
-        """What the tools have said since the last move."""
-        steps = [step for step in self._since_last_move if not step.refusal]
-        return "\n".join(
-            f"{_as_text(step)} -> {clip(step.observation, 6500 if step is steps[-1] else 250)}"
-            for step in steps
-        )
+    def tool_results(self, tokens: int) -> str:
+        """The latest results that fit in a budget of tokens, whole. The last is always shown."""
+        return "\n\n".join(self._whole_results(tokens))
+
+    def tried(self, tokens: int) -> str:
+        """The commands of the earlier calls, whose results no longer fit in `tool_results`."""
+        earlier = self._results[: len(self._results) - len(self._whole_results(tokens))]
+        lines = [shorten(_as_text(step), 600) for step in earlier if commands_of(step)]
+        return bullets(latest_that_fit(lines, TRIED_TOKENS))
 
     def warning(self) -> str:
         """Why the last call was not run."""
-        return shorten(self._since_last_move[-1].refusal, 300) if self._since_last_move else ""
+        return clip(self._warning, 1500)
+
+    # The reply.
 
     async def parse(self, reply: str, turn: Turn) -> Decision:
-        """The tool call in a reply, or a correction if it has none. A goal or a note is kept."""
-        self._take_goal(reply)
-        for note in _NOTE.findall(answer_of(reply))[:_MOST_NOTES]:
+        """Return the reply's tool call, or a correction. Keep its goal and its notes."""
+        answer, self._moves_seen = answer_of(reply), len(self._memory.attempts)
+        if (found := _GOAL.search(answer)) and shorten(found[1], briefing.MAX_GOAL) != self.goal:
+            self.goal, self._goal_set_at = shorten(found[1], briefing.MAX_GOAL), self._moves_seen
+        for note in _NOTE.findall(answer)[:_MOST_NOTES]:
             with suppress(ToolRefused):
-                await self._context.tools.call("add_knowledge", {"fact": shorten(note, _NOTE_SIZE)})
-        schemas, rest = self._toolbox.schemas, _NOTE.sub("", _GOAL.sub("", reply))
-        is_cut = self._advisor.last_reply.cut_off
-        call = parse_tool_call(rest, schemas, is_cut) or parse_tool_call(reply, schemas, is_cut)
-        if not call and self.study and len(ideas := parse_list(rest, is_cut)) > 1:
-            call = ToolCall("", "try_each", {"commands": [*ideas[:MAX_IDEAS]]})
-        if call:
+                fact = shorten(note, _NOTE_CHARACTERS)
+                await self._context.tools.call("add_knowledge", {"fact": fact})
+        if call := self._call_in(answer, turn):
             is_withheld = call.tool in self._toolbox.withheld
             decision = Decision(
                 thought=shorten(call.thought, 600),
                 tool=call.tool,
                 arguments=call.arguments,
                 by="model",
-                refusal=prompts.WITHHELD.format(tool=call.tool) if is_withheld else "",
+                refusal=WITHHELD.format(tool=call.tool) if is_withheld else "",
             )
-        elif turn.status.awaiting_key and _BLANK_ACTION.search(reply):
+        elif turn.status.awaiting_key and _BLANK_ACTION.search(answer):
             decision = play("", "The game is waiting for a key.", "model")
         else:
-            correction = prompts.STUDY_CORRECTION if self.study else prompts.CORRECTION
-            decision = briefing.unusable(self._advisor, correction)
+            decision = briefing.unusable(self._advisor, CORRECTION)
         return decision.model_copy(update={"goal": self.goal})
 
     def unless_repeated(self, decision: Decision, turn: Turn) -> Decision:
-        """A call that repeats a recent one gets a warning, and runs if the model insists."""
+        """Refuse a call that repeats a recent one. It runs if the model sends it again at once."""
         warned_of, self._warned_of = self._warned_of, ""
-        refusal = decision.refusal or self._repetition(decision, turn.status, warned_of)
+        refusal = decision.refusal or self._repetition(decision, turn, warned_of)
         return decision.model_copy(update={"refusal": refusal})
 
     def record(self, step: Step, status: Status) -> None:
         """Take in a step, whoever chose it."""
         move, memory = step.move, self._memory
-        self._notes.record(step)
-        if move or step.experiment or step.ideas:
-            self._since_last_move.clear()
-            self._warned_of = ""
+        self._warning = step.refusal
         if move:
+            if "tool" not in step.details:  # a tool's result outlasts the moves that it made
+                self._results.clear()
+            self._warned_of = ""
             self._was_known_to_work = normalise(move.action) in self._known_to_work
             self._changes += memory.attempts[-1].is_news and _may_have_changed_things(move)
-        elif not step.answer:
-            self._since_last_move.append(step)
-        if step.ideas:
-            self._changes += step.ideas.is_news
-        if step.experiment:
-            self._changes += step.experiment.is_news or did_something(step.experiment)
-        if move or (step.tool in STUDY_TOOLS and not step.refusal):
-            self._has_just_moved = move is not None
+        elif not (step.refusal or step.answer):
+            self._results.append(step)
+        self._changes += step.is_news
         if not (step.refusal or step.answer):
             self._recent_calls[self._room].append(self._mark(step))
         self._turns_here = self._turns_here + 1 if memory.here is self._room else 0
         self._room, self._situation = memory.here, _situation(status)
 
+    def _call_in(self, answer: str, turn: Turn) -> ToolCall | None:
+        schemas, is_cut_off = self._toolbox.schemas, self._advisor.last_reply.cut_off
+        rest = _NOTE.sub("", _GOAL.sub("", answer))
+        call = parse_tool_call(rest, schemas, is_cut_off)
+        call = call or parse_tool_call(answer, schemas, is_cut_off)  # all on one line
+        if not call and turn.findings and len(ideas := parse_list(rest, is_cut_off)) > 1:
+            return ToolCall("", "try_each", {"commands": [*ideas]})
+        if call and call.tool in ("experiment", "queue"):  # each item is to be one command
+            listed = call.arguments.get("commands")
+            if isinstance(listed, list):
+                parts = [part for item in listed for part in split_idea(str(item)) or [""]]
+                return call._replace(arguments={**call.arguments, "commands": [*parts]})
+        return call
+
+    def _recent_count(self) -> int:
+        return min(max(RECENT, len(self._memory.attempts) - self._moves_seen), 25)
+
+    def _whole_results(self, tokens: int) -> list[str]:
+        longest = LONGEST_RESULT_TOKENS * CHARACTERS_PER_TOKEN
+        texts = [
+            f"You called {shorten(_as_text(step), 140)}\n{clip(step.observation, longest)}"
+            for step in self._results
+        ]
+        return latest_that_fit(texts, tokens) or texts[-1:]
+
     def _mark(self, call: Decision) -> _Mark:
         """A call is a repeat only if it is made in the same situation, with no news between."""
-        return _fingerprint(call), self._situation, self._changes
+        spelling = " ".join([call.tool, *(normalise(str(v)) for v in call.arguments.values())])
+        return spelling, self._situation, self._changes
 
-    def _repetition(self, decision: Decision, status: Status, warned_of: str) -> str:
-        mark = self._mark(decision)
-        if decision.tool in ("experiment", "try_each"):
-            earlier = (call for calls in self._recent_calls.values() for call in calls)
-            is_repeat = any((call[0], call[2]) == (mark[0], mark[2]) for call in earlier)
-            if is_repeat and not decision.arguments.get("resume") and mark[0] != warned_of:
-                self._warned_of = mark[0]
-                return prompts.SAME_EXPERIMENT
+    def _repetition(self, decision: Decision, turn: Turn, warned_of: str) -> str:
+        mark, action, arguments = self._mark(decision), decision.action, decision.arguments
+        carries_on = arguments.get("resume") or arguments.get("start") == "last"
+        is_waiting = action and normalise(action) == "wait"
+        if mark not in self._recent_calls[self._memory.here] or carries_on or is_waiting:
             return ""
-        if decision.action and status.practice:
-            return ""  # a practice move costs nothing, and a warning would cost a call
-        if decision.action and normalise(decision.action) == "wait":
+        instead = "" if turn.findings else _instead(turn.status)
+        # One failure is not proof, because a success can read like one: "He can't fight back."
+        if action and any(not past.is_news for past in self._memory.recent_failures(action)):
+            return FAILED + instead
+        if mark[0] == warned_of:
             return ""
-        # One failure is not proof: a success can read like one, as in "He can't fight back".
-        failures = self._memory.recent_failures(decision.action) if decision.action else []
-        is_repeat = mark in self._recent_calls[self._memory.here]
-        if is_repeat and any(not attempt.is_news for attempt in failures):
-            return prompts.FAILED + _instead(status)
-        if is_repeat and mark[0] != warned_of:
-            self._warned_of = mark[0]
-            return prompts.REPEATED + _instead(status)
-        return ""
-
-    def _take_goal(self, reply: str) -> None:
-        if found := _GOAL.search(answer_of(reply)):
-            goal = shorten(found[1], briefing.MAX_GOAL)
-            if goal != self.goal:
-                self.goal, self._goal_set_at = goal, len(self._memory.attempts)
+        self._warned_of = mark[0]
+        return REPEATED + instead
 
     async def _summarise(self, room: RoomHistory, moves_left: int) -> None:
-        """Fold each five actions into the room's summary: by the model if calls are spare."""
+        """Fold each five actions into the room's summary. The model does it if calls are spare."""
         end = len(room.attempts) // RECENT * RECENT
         if end == room.summarised:
             return
-        lines = [attempt.line(300) for attempt in room.attempts[room.summarised : end]]
+        lines = [attempt.line(1000) for attempt in room.attempts[room.summarised : end]]
         user = (
             section("ROOM", room.name)
             + section("SUMMARY SO FAR", room.summary)
             + section("NEW ACTIONS", bullets(lines[-4 * RECENT :]))
         )
-        prompt = Prompt(system=prompts.SUMMARISER, user=user + "Summary:", max_tokens=120)
+        prompt = Prompt(system=SUMMARISER, user=user + "Summary:", max_tokens=120)
         asks = self._advisor.calls_left > moves_left
         summary = answer_of(await self._advisor.ask("summary", prompt)) if asks else ""
         if not summary or "TOOL:" in summary:
             if asks:
                 self._advisor.count_unusable()
-            summary = "; ".join([*(shorten(line, 70) for line in lines), room.summary])
+            summary = "; ".join([*(shorten(line, 70) for line in lines), room.summary]).strip("; ")
         room.summary, room.summarised = shorten(summary, 600), end
 
-    def _replies_left(self) -> int:
-        notes = self._notes
-        shown = [notes.opening, notes.findings, notes.obstacles, notes.texts, notes.rooms]
-        shown += [self.tried(), self.tool_results()]
-        tokens_a_call = sum(map(len, shown)) // CHARACTERS_PER_TOKEN + _FIXED_TOKENS
-        return min(self._advisor.calls_left, 1 + self._advisor.tokens_left // tokens_a_call)
-
     def _play_hints(self, status: Status) -> list[str]:
-        memory, hints = self._memory, [briefing.untried_exits(status)]
+        memory = self._memory
+        if status.awaiting_key:
+            return [WAITING_FOR_KEY]
+        hints = [briefing.untried_exits(status)]
         hints.append(listing("Untried and known to work", briefing.untried_interactions(status)))
         self._known_to_work = {normalise(command) for command in status.suggested_interactions}
         if self._turns_here > LINGERING_TURNS:
-            hints.append(prompts.LINGERING.format(turns=self._turns_here))
-        last = memory.attempts[-1] if memory.attempts and not self._since_last_move else None
+            hints.append(LINGERING.format(turns=self._turns_here))
+        has_just_moved = memory.attempts and not (self._results or self._warning)
+        last = memory.attempts[-1] if has_just_moved else None
         if last and last.is_news and _may_hold_a_clue(last.move):
-            hints.append(prompts.NEWS)
+            hints.append(NEWS)
         if last and last.move.failed and not self._was_known_to_work:
-            hints.append(prompts.NO_EFFECT + _instead(status))
+            hints.append(NO_EFFECT)
         stale = min(memory.moves_without_progress, len(memory.attempts) - self._goal_set_at)
         if stale >= STALE_GOAL_MOVES:
-            hints.append(prompts.STALE_GOAL.format(moves=stale))
+            hints.append(STALE_GOAL.format(moves=stale))
         return hints
 
 
@@ -256,31 +272,28 @@ def _situation(status: Status) -> object:
 
 
 def _may_have_changed_things(move: Move) -> bool:
-    """A new reply that was no refusal, nor the mere passing of time."""
+    """Whether a reply is neither a refusal nor the mere passing of time."""
     command = normalise(move.action)
     is_idle = command in OPPOSITE or (command in ("wait", "look") and len(move.text) < 30)
     return not (move.failed or is_idle)
 
 
 def _may_hold_a_clue(move: Move) -> bool:
-    """A reply of some length, and not a list of things taken."""
+    """Whether a reply is of some length, and is not a list of things taken."""
     is_handling = normalise(move.action).startswith(("take", "get", "drop"))
     return len(move.text) > 30 and not (move.failed or move.moved or is_handling)
 
 
 def _as_text(call: Step) -> str:
-    if call.experiment or call.ideas:  # the answer has the commands
-        return call.tool
-    return shorten(" ".join([call.tool, *(f'"{value}"' for value in call.arguments.values())]), 140)
-
-
-def _fingerprint(call: Decision) -> str:
-    """A call in one spelling, so that `n` and `go north` are the same."""
-    return " ".join([call.tool, *(normalise(str(value)) for value in call.arguments.values())])
+    """A call on one line, with its commands last."""
+    others = [f"{name}={value}" for name, value in call.arguments.items() if name != "commands"]
+    name = f"{call.tool}({', '.join(others)})"
+    return f"{name}: {', '.join(commands_of(call))}" if commands_of(call) else name
 
 
 def _instead(status: Status) -> str:
-    """Whole commands: a weak model does not take a bare direction for one."""
-    ways = [f"go {way}" for way in status.untried_directions[:2]]
+    """Suggest whole commands, because a weak model does not take a bare direction for one."""
+    exits = status.untried_exits or status.untried_directions
+    ways = [f"go {way}" if way in OPPOSITE else way for way in exits[:2]]
     fresh = [*briefing.untried_interactions(status)[:2], *ways]
-    return prompts.INSTEAD.format(commands=", ".join(fresh)) if fresh else ""
+    return INSTEAD.format(commands=", ".join(fresh)) if fresh else ""

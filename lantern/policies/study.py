@@ -1,4 +1,8 @@
-"""The study: a model policy plays and experiments in the server's practice copy."""
+"""The study: before any move is spent, a model tries its ideas in copies of the game.
+
+The server's tools do the trying and word their own answers. This file decides what is shown when,
+keeps the search working while the model thinks, and ends the study.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -8,105 +12,89 @@ from dataclasses import replace
 from pydantic import JsonValue
 
 from lantern.agent.episode import Builder, Episode
-from lantern.agent.policy import Policy, Turn
+from lantern.agent.policy import Findings, Policy, Turn
 from lantern.agent.records import Decision, Step
 from lantern.agent.tools import ToolRefused
-from lantern.common.game_commands import DIRECTION_WORDS, normalise, split_idea
+from lantern.common.game_commands import split_idea
+from lantern.common.text import count
 from lantern.llm.model import ModelUnavailable
-from lantern.policies.planner import ANYWHERE, RoutePlanner
-from lantern.policies.toolbox import FINISH_STUDY
-from lantern.protocol import Move, Status
-from lantern.study_protocol import WORKED, Experiment, IdeaBatch, SearchNews, StudyFindings
+from lantern.policies.route import RouteFollower
+from lantern.policies.toolbox import FINISH_STUDY, commands_of
+from lantern.protocol import Status
 
-MAX_FAILURES = 8
-"""Replies in a row that lead to no experiment or look-up, after which the study ends."""
-SEARCH_BUDGET = 1.0
-"""The share of the search effort for the waits, and then for working the gains into the route."""
-_ONE_WAIT, _ALL_WAITS = 0.04, 0.5
-_PROMPT_GROWTH = 1.25
+# Shares of the search's effort.
+SHARE_BEFORE = 0.2
+SHARE_PER_REPLY = 0.1
+EXTRA_SHARE = 0.25
+"""Spent at the end, on top of the whole effort, if the model has found something new."""
 
-PRACTICE = "This is a practice game in a copy. The best game found is then played for real."
-UNDONE = "That ended the game, so it has been taken back. Do something else."
-MORE_ROOMS = "The search has since found more rooms: {rooms}. Study them, or finish again."
-_SAID_SO = "the model said so"
+PATIENCE = 8
+"""The study ends after this many replies in a row that find nothing new."""
 
 
-class StudyPhase(Policy):
-    """Lets the policy decide in the copy, says when to stop, and hands the planner the gains."""
+class Study(Policy):
+    """Shows a policy the search's findings, and lets it call `try_each` and `experiment`."""
 
-    _copy: Episode
-    _policy: Policy | None = None
+    _policy: Policy
 
-    def __init__(self, game: Episode, planner: RoutePlanner, build: Builder) -> None:
-        self._game, self._planner, self._build = game, planner, build
+    def __init__(self, game: Episode, route: RouteFollower, build: Builder) -> None:
+        route.first_share = SHARE_BEFORE
+        self._game, self._route, self._build = game, route, build
         self._tools, self._advisor = game.context.tools, game.context.advisor
-        self._budget, self._surveyed, self._was_asked_again = SEARCH_BUDGET, 0, False
-        self._failures = self._experiments = self._moves = self._best_score = 0
-        self._batches = self._dearest_prompt = 0
-        self._has_news = self._was_undone = self._has_tried = False
-        self._ending = self._news = self._room = ""
-
-    def is_needed(self) -> bool:
-        """Whether there are points left to find, and calls to find them with."""
-        self._ending = self._ending or self._why_over()
-        return not (self._ending or self._game.is_over)
+        self._page, self._ending, self._has_news = 1, "", False
+        self._fruitless = self._best_score = self._dearest_prompt = 0
+        self._experiments = self._batches = self._moves = 0
 
     @asynccontextmanager
-    async def practice(self) -> AsyncIterator[Episode]:
-        """While this is open every tool answers for the copy. Losing the model closes it."""
+    async def begin(self) -> AsyncIterator[Episode]:
+        """Give the game to study in. Afterwards, finish the search with what the model found."""
         try:
-            status = (await self._tools.call("begin_practice")).read(Status)
-            self._copy, self._room = self._game.for_practice(status), status.location
-            self._surveyed = self._planner.simulated
-            self._policy = self._build(self._copy.context)
-            yield self._copy
+            async with self._game_to_study() as game:
+                self._policy = self._build(game.context)
+                yield game
         except ModelUnavailable:
             self._ending = f"the model is {self._advisor.state}"
-        finally:
-            with suppress(ToolRefused), self._game.uninterrupted():
-                ended = await self._tools.call("end_practice")
-                self._game.status = ended.read(Status)
+        share = min(1.0, self._route.unspent + (EXTRA_SHARE if self._has_news else 0))
+        if not self._game.is_over:
+            await self._route.search(share)
 
-    async def goes_on(self) -> bool:
-        """A model that finishes early is asked once more, if routing then finds new rooms."""
-        may_resume = self._has_news and not self._was_asked_again
-        if self._ending == _SAID_SO and may_resume and self._advisor.available:
-            seen = await self._rooms_found()
-            self._budget, self._was_asked_again = self._budget / 2, True
-            await self._planner.reroute(self._budget)
-            if new := [room for room in await self._rooms_found() if room not in seen]:
-                self._ending, self._news = "", MORE_ROOMS.format(rooms=", ".join(new[:12]))
-        return self.is_needed()
-
-    async def improve_route(self) -> None:
-        """Work what the study found into the route, which only ever gains by it."""
-        if self._has_news:
-            await self._planner.reroute(self._budget)
+    def goes_on(self) -> bool:
+        self._ending = self._ending or self._reason_to_end()
+        return not self._ending
 
     async def decide(self, turn: Turn) -> Decision:
-        assert self._policy
-        hints = (PRACTICE, UNDONE) if self._was_undone else (PRACTICE,)
-        news, self._news = self._news, ""
-        turn = replace(turn, hints=hints, digest=news, meanwhile=self._search_meanwhile)
+        turn = replace(
+            turn,
+            findings=await self._findings(),
+            hints=(f"You have about {count(self._replies_left(), 'turn')} left to study.",),
+            tools=(FINISH_STUDY,),
+            meanwhile=self._search_meanwhile,
+        )
         decision = await self._policy.decide(turn)
+        changes: dict[str, object] = {"phase": "study"}
         if decision.tool == FINISH_STUDY.name:
-            return decision.model_copy(update={"answer": "The best route found is played next."})
-        return decision
+            changes["answer"] = "The best route found is played next."
+        elif decision.action is not None:  # a single move carries on from the last experiment
+            arguments = {"commands": [decision.action], "resume": self._experiments > 0}
+            changes |= {"tool": "experiment", "arguments": arguments}
+        return decision.model_copy(update=changes)
 
     def observe(self, step: Step, status: Status) -> None:
-        assert self._policy
-        self._failures = self._failures + 1 if step.refusal else 0
-        if step.tool == FINISH_STUDY.name:
-            self._ending = _SAID_SO
+        best = max(self._best_score, self._route.promised_score)
+        self._best_score = max(best, step.best_score or 0)
+        is_news = step.is_news or self._best_score > best
+        self._has_news |= is_news
+        self._fruitless = 0 if is_news else self._fruitless + 1
         costs = (self._advisor.cost_of(call.prompt) for call in step.model_calls)
         self._dearest_prompt = max([self._dearest_prompt, *costs])
-        if step.experiment:
-            self._take_experiment(step, step.experiment)
-        elif step.ideas:
-            self._take_ideas(step, step.ideas)
-        elif step.move:
-            self._take_move(step, step.move)
-        self._room = status.location
+        if step.tool == FINISH_STUDY.name:
+            self._ending = "the model said so"
+        elif step.tool in ("try_each", "experiment") and not step.refusal:
+            self._page += 1
+            self._batches += step.tool == "try_each"
+            self._experiments += step.tool == "experiment"
+            for command in (part for idea in commands_of(step) for part in split_idea(idea)):
+                self._route.credit(command, step)
         self._policy.observe(step, status)
 
     def report(self) -> dict[str, JsonValue]:
@@ -116,18 +104,24 @@ class StudyPhase(Policy):
             "practice_moves": self._moves,
             "ended_because": self._ending,
         }
-        return {**(self._policy.report() if self._policy else {}), "study": own}
+        return {"study": own}
+
+    @asynccontextmanager
+    async def _game_to_study(self) -> AsyncIterator[Episode]:
+        yield self._game
+
+    async def _findings(self) -> Findings:
+        try:
+            answer = await self._tools.call("findings", {"page": self._page})
+        except ToolRefused as error:
+            return Findings("", str(error))
+        return Findings(str(answer.field("opening") or ""), answer.text)
 
     @asynccontextmanager
     async def _search_meanwhile(self) -> AsyncIterator[None]:
-        """A fixed amount of work, which is waited for: no result depends on the model's speed."""
-        has_tried, self._has_tried = self._has_tried, False
-        is_spent = self._planner.simulated > (1 + _ALL_WAITS) * self._surveyed
-        if not has_tried or is_spent or self._budget <= SEARCH_BUDGET - _ALL_WAITS:
-            yield
-            return
-        self._budget -= _ONE_WAIT
-        search = asyncio.ensure_future(self._planner.reroute(_ONE_WAIT))
+        """Do a fixed amount of work and wait for it, so that the model's speed changes nothing."""
+        share = min(SHARE_PER_REPLY, self._route.unspent)
+        search = asyncio.ensure_future(self._route.search(share) if share else asyncio.sleep(0))
         try:
             yield
             await search
@@ -137,56 +131,49 @@ class StudyPhase(Policy):
         finally:
             search.cancel()
 
-    def _why_over(self) -> str:
+    def _replies_left(self) -> int:
+        """An estimate. `cost_of` errs by about a third on the safe side, so that is taken off."""
+        tokens_a_call = self._dearest_prompt * 3 // 4 or 6000
+        return max(1, min(self._advisor.calls_left, self._advisor.tokens_left // tokens_a_call))
+
+    def _reason_to_end(self) -> str:
         most = self._game.status.max_score
-        if most is not None and max(self._best_score, self._planner.promised_score) >= most:
+        if self._game.is_over:
+            return "the game is over"
+        if most is not None and max(self._best_score, self._route.promised_score) >= most:
             return "the score is full"
         if not self._advisor.available or self._advisor.calls_left == 0:
             return "no model calls are left"
-        if self._advisor.tokens_left < _PROMPT_GROWTH * self._dearest_prompt:
+        if self._advisor.tokens_left < 1.25 * self._dearest_prompt:  # the next may be longer
             return "too few tokens are left for another prompt"
-        if self._moves and not (self._experiments or self._batches) and self._copy.moves_left <= 0:
-            return "the practice game is out of moves"
-        return "the model's replies led nowhere" if self._failures >= MAX_FAILURES else ""
+        return "the model has stopped finding anything" if self._fruitless >= PATIENCE else ""
 
-    def _take_move(self, step: Step, move: Move) -> None:
-        self._moves += 1
-        self._has_news, self._was_undone = True, move.taken_back
-        self._best_score = max(move.score or 0, self._best_score)
-        if move.won:
-            self._ending = "the practice game is won"
-        if step.by == "model" and (move.won or not move.failed):
-            self._planner.credit(self._room, move.action, step)
 
-    def _take_experiment(self, step: Step, experiment: Experiment) -> None:
-        self._experiments += 1
-        self._take_news(experiment)
-        self._was_undone = any(trial.move.game_over for trial in experiment.trials)
-        room = experiment.start.location
-        for trial in experiment.trials:
-            is_walked_for_it = trial.move.moved and normalise(trial.command).startswith("go to")
-            if (trial.verdict in WORKED or not trial.move.failed) and not is_walked_for_it:
-                self._planner.credit(room, trial.move.action, step)
-            room = trial.move.location
+class PracticeGame(Study):
+    """The study of a policy that can only play moves. It plays them in the practice copy."""
 
-    def _take_ideas(self, step: Step, batch: IdeaBatch) -> None:
-        """An idea may work anywhere, and later. Walking and waiting are no one's idea."""
-        self._batches += 1
-        self._take_news(batch)
-        self._has_news = True
-        for result in (*batch.results, *batch.earlier):
-            for command in split_idea(result.typed):
-                if normalise(command) not in (*DIRECTION_WORDS, "wait", "look"):
-                    self._planner.credit(ANYWHERE, command, step)
+    _copy: Episode
 
-    def _take_news(self, news: SearchNews) -> None:
-        best = max(self._best_score, self._planner.promised_score)
-        self._has_news |= news.is_news or news.best_score > best
-        self._best_score, self._has_tried = max(news.best_score, best), True
+    async def decide(self, turn: Turn) -> Decision:
+        hint = "This is a practice game. A move that ends it is taken back."
+        return await self._policy.decide(replace(turn, hints=(hint,)))
 
-    async def _rooms_found(self) -> list[str]:
+    def observe(self, step: Step, status: Status) -> None:
+        super().observe(step, status)
+        if move := step.move:
+            self._moves, self._fruitless, self._has_news = self._moves + 1, 0, True
+            self._best_score = max(move.score or 0, self._best_score)
+            if move.won or self._copy.moves_left <= 0:
+                self._ending = "the practice game is over"
+            if move.won or not move.failed:
+                self._route.credit(move.action, step)
+
+    @asynccontextmanager
+    async def _game_to_study(self) -> AsyncIterator[Episode]:
         try:
-            found = (await self._tools.call("findings")).read(StudyFindings)
-        except ToolRefused:
-            return []
-        return [room.name for room in found.rooms]
+            status = (await self._tools.call("begin_practice")).read(Status)
+            self._copy = self._game.for_practice(status)
+            yield self._copy
+        finally:
+            with suppress(ToolRefused), self._game.uninterrupted():
+                self._game.status = (await self._tools.call("end_practice")).read(Status)

@@ -1,22 +1,27 @@
-"""Every policy by name, and how each is joined to the explorer and to rehearsal."""
+"""Every policy by name, what it needs, and how it is joined to the explorer and the search."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from lantern.agent.episode import Builder, Episode
 from lantern.agent.policy import Policy
+from lantern.common import graded_files
 from lantern.errors import LanternError
 from lantern.policies.bayes import Bayes
 from lantern.policies.explorer import Explorer
 from lantern.policies.layered import Layered
-from lantern.policies.planner import RoutePlanner
+from lantern.policies.plain import BlindEpisode, Plain
 from lantern.policies.random import Random
-from lantern.policies.study import StudyPhase
+from lantern.policies.route import RouteFollower
+from lantern.policies.study import PracticeGame, Study
 from lantern.policies.supervisor import Supervisor
 from lantern.policies.two_phase import TwoPhase
 from lantern.protocol import Lookahead
-from lantern.settings import DEFAULT_MAX_CALLS, Settings
+from lantern.settings import Settings, as_choice
 
-TOKENS_PER_CALL = 2000
+LEAST_CALLS = 100
+STUDY_CALLS, STUDY_TOKENS, TOKENS_PER_STUDY_CALL = 40, 100_000, 12_000
 HOW_TO_ADD_A_MODEL = "To add one, set HF_TOKEN or LLM_BASE_URL (docs/settings.md)."
 NO_MODEL = f"No model is configured, so the explorer is playing. {HOW_TO_ADD_A_MODEL}"
 
@@ -25,35 +30,53 @@ class Entry(NamedTuple):
     """How to build a policy, and what it needs."""
 
     build: Builder | None
-    """None for the one in `agent.py`."""
+    """None for a policy that is in `agent.py`."""
     model: Literal["never", "optional", "required"]
     needs_valid_actions: bool = False
     rehearses: bool = True
-    wants_suggestions: bool = True
-    """False spares the server their cost at look-ahead `search`."""
+    """False for a policy that always chooses its own moves, with no search and no explorer."""
     calls_per_move: int = 1
-    """With room for look-ups, notes and corrections. It sets the default cap."""
+    tokens_per_call: int = 4000
+    """These two set the default caps. They leave room for look-ups and corrections."""
+    episode: type[Episode] = Episode
 
 
 POLICIES = {
-    "react": Entry(None, model="required", calls_per_move=2),
-    "explorer": Entry(Explorer, model="optional", wants_suggestions=False),
+    "react": Entry(None, model="required", calls_per_move=2, tokens_per_call=5000),
+    "explorer": Entry(Explorer, model="never"),
     "bayes": Entry(Bayes, model="optional", needs_valid_actions=True),
     "two-phase": Entry(TwoPhase, model="required", needs_valid_actions=True, calls_per_move=3),
     "layered": Entry(Layered, model="required", calls_per_move=4),
+    "plain": Entry(
+        Plain, "required", rehearses=False, tokens_per_call=30_000, episode=BlindEpisode
+    ),
     "random": Entry(Random, model="never", needs_valid_actions=True, rehearses=False),
 }
+OWN_POLICY = POLICIES["react"]._replace(model="optional", rehearses=False)
+"""The entry of a policy that a student has added to `agent.py`."""
 
 
-def choose_policy(name: str, has_model: bool, lookahead: Lookahead) -> str:
+def policies(folder: Path = graded_files.FOLDER) -> dict[str, Entry]:
+    """The built-in policies, and those that have been added to the `agent.py` in a folder."""
+    own = (as_choice(name) for name in graded_files.policy_names(folder))
+    return POLICIES | {name: OWN_POLICY for name in own if name != "react"}
+
+
+def choose_policy(
+    name: str, has_model: bool, lookahead: Lookahead, folder: Path = graded_files.FOLDER
+) -> str:
     """Resolve `auto`, and refuse a policy that lacks what it needs."""
     if name == "auto":
         return "react" if has_model else "explorer"
-    if name not in POLICIES:
-        raise LanternError(f"There is no policy {name!r}. Choose from {', '.join(POLICIES)}.")
-    if POLICIES[name].model == "required" and not has_model:
+    known = policies(folder)
+    if name not in known:
+        raise LanternError(
+            f"There is no policy {name!r}. Choose from {', '.join(known)}, "
+            "or write it between the braces of POLICIES in agent.py."
+        )
+    if known[name].model == "required" and not has_model:
         raise LanternError(f"The {name} policy needs a model. {HOW_TO_ADD_A_MODEL}")
-    if POLICIES[name].needs_valid_actions and lookahead == "none":
+    if known[name].needs_valid_actions and lookahead == "none":
         raise LanternError(
             f"The {name} policy needs valid_actions, which look-ahead none forbids. "
             "Use --lookahead peek."
@@ -64,32 +87,41 @@ def choose_policy(name: str, has_model: bool, lookahead: Lookahead) -> str:
 def caps(settings: Settings, policy: str, lookahead: Lookahead, moves: int) -> tuple[int, int]:
     """The most calls and tokens that a run may spend: as set, or else enough for its moves."""
     calls, tokens = settings.llm_max_calls, settings.llm_max_tokens
-    if calls is None:
-        experiments = policy == "react" and lookahead == "search" and not settings.model_alone
-        per_move = POLICIES.get(policy, POLICIES["react"]).calls_per_move
-        calls = max(DEFAULT_MAX_CALLS, 0 if experiments else per_move * moves)
-    return calls, TOKENS_PER_CALL * max(calls, DEFAULT_MAX_CALLS) if tokens is None else tokens
+    if policy == "react" and lookahead == "search" and not settings.model_alone:
+        enough = max(STUDY_TOKENS, TOKENS_PER_STUDY_CALL * (calls or 0))
+        calls = STUDY_CALLS if calls is None else calls
+    else:
+        entry = POLICIES.get(policy, OWN_POLICY)
+        calls = max(LEAST_CALLS, entry.calls_per_move * moves) if calls is None else calls
+        enough = entry.tokens_per_call * max(calls, LEAST_CALLS)
+    return calls, enough if tokens is None else tokens
 
 
 def assemble(
-    game: Episode, react: Builder
-) -> tuple[Policy, RoutePlanner | None, StudyPhase | None]:
-    """Who plays the real game and, where they are allowed, its planner and its study."""
-    context, planner, study = game.context, None, None
+    game: Episode, own: Mapping[str, Builder]
+) -> tuple[Policy, RouteFollower | None, Study | None]:
+    """Return the player of the real game and, where they are used, its route and its study.
+
+    `own` has the policies of `agent.py`.
+    """
+    context, route, study = game.context, None, None
     if not isinstance(game.policy, str):
         player = game.policy(context)
     else:
-        entry = POLICIES[game.policy]
-        build, needs_model = entry.build or react, entry.model == "required"
+        entry = policies()[game.policy]
+        build = entry.build or {as_choice(name): own[name] for name in own}[game.policy]
+        needs_model = entry.model == "required"
         if context.rehearses:
-            policy = Explorer(context) if needs_model else build(context)
-            player = planner = RoutePlanner(game, policy, asks_for_ideas=not needs_model)
-            study = StudyPhase(game, planner, build) if needs_model else None
-            game.suggests = entry.wants_suggestions and not needs_model
+            player = route = RouteFollower(
+                game, Explorer(context) if needs_model else build(context)
+            )
+            if needs_model:
+                study = (Study if game.policy == "react" else PracticeGame)(game, route, build)
+            game.suggests = False
         elif needs_model and not context.is_alone:
-            player = Supervisor(context, build(context), stand_in=Explorer(context))
+            player = Supervisor(context, build(context), explorer=Explorer(context))
         else:
             player = build(context)
     game.join(player)
     game.players += [study] if study else []
-    return player, planner, study
+    return player, route, study

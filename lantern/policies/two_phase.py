@@ -16,6 +16,7 @@ from lantern.protocol import Status
 MAX_PROMISING = 10
 MAX_TRIED_SHOWN = 15
 STAGNANT_MOVES = 10
+STORY_TOKENS = 2000
 
 CHOOSE = f"""\
 {briefing.PARSER_GAMES}
@@ -104,7 +105,8 @@ class TwoPhase(Policy):
         stagnant = memory.moves_without_progress
         warning = f"No points and no new room for {stagnant} moves. Try something different."
         return (
-            section("FACTS FROM OTHER ROOMS", bullets([fact for fact in facts if fact][-10:]))
+            section("STORY SO FAR", briefing.story_so_far(memory, STORY_TOKENS))
+            + section("FACTS FROM OTHER ROOMS", bullets([fact for fact in facts if fact][-10:]))
             + section("TRIED HERE", bullets(map(_digested, tried)))
             + section(
                 "THIS ROOM",

@@ -11,13 +11,11 @@ from rich.text import Text
 from lantern.agent import tools
 from lantern.agent.records import Event, Header, RehearsalRecord, Step, Summary
 from lantern.agent.trace import TraceWriter
-from lantern.common import study_wording
-from lantern.common.text import count, plain, shorten
+from lantern.common.text import count, plain
 from lantern.llm.advisor import ModelCall
 from lantern.llm.model import Notice
 from lantern.policies.table import NO_MODEL
 from lantern.settings import Settings
-from lantern.study_protocol import IdeaBatch
 
 LABEL_WIDTH = 13
 
@@ -73,7 +71,7 @@ class Transcript:
             if not self._quiet:
                 self._summary(event)
             if event.rehearsal_timed_out:
-                self.notice("A rehearsal hit its safety stop, so a repeat of this run may differ.")
+                self.notice("The search hit its safety stop, so a repeat of this run may differ.")
             for line in (*event.warnings, event.error):
                 self.notice(line)
         elif not self._quiet:
@@ -113,7 +111,8 @@ class Transcript:
             title = f"Study {self._studies} | no move is spent | by {step.by}"
             self._print(self._text(title, "bold magenta"))
         elif not move:
-            self._print(self._text(f"Not a move | by {step.by}", "bold yellow"))
+            title = "Restart" if step.is_restart else f"Not a move | by {step.by}"
+            self._print(self._text(title, "bold yellow"))
         else:
             points = f" ({move.score_change:+})" if move.score_change else ""
             title = f"Move {move.moves} | {move.location} | score {known(move.score)}{points}"
@@ -123,9 +122,7 @@ class Transcript:
             self._exchange(call)
         for rehearsal in step.rehearsals:
             if rehearsal.budget > 0:
-                self._row("REHEARSAL", _rehearsed(rehearsal), "magenta")
-                if any(found for found, _ in rehearsal.skills.values()):
-                    self._row("SKILLS", _tallied(rehearsal.skills), "magenta")
+                self._row("SEARCH", _rehearsed(rehearsal), "magenta")
                 if rehearsal.left_out:
                     self._row("LEFT OUT", "\n".join(rehearsal.left_out), "magenta")
         if step.goal and step.goal != self._goal:
@@ -133,9 +130,6 @@ class Transcript:
             self._row("GOAL", step.goal, "magenta")
         self._row("OVERRULED", step.overruled, "yellow")
         self._row("THOUGHT", step.thought, "italic")
-        if step.ideas:
-            self._ideas(step.ideas)
-            return
         if step.tool:
             self._row("TOOL", call_of(step), "bold cyan")
         elif step.model_calls and not self._prompts:
@@ -144,18 +138,6 @@ class Transcript:
             self._row("REFUSED", step.refusal, "yellow")
         else:
             self._row("OBSERVATION", move.text if move else step.observation)
-
-    def _ideas(self, batch: IdeaBatch) -> None:
-        """At a glance, what worked first. The trace has every reply whole."""
-        worked, replies, _ = study_wording.telling(batch)
-        self._row("TOOL", f"try_each, with {count(len(batch.results), 'idea')}", "bold cyan")
-        lists = (("WORKED", [*worked, *batch.earlier], "green"), ("REPLIES", replies[:3], ""))
-        for label, results, style in lists:
-            lines = (shorten(study_wording.idea(result), 170) for result in results)
-            self._row(label, "\n".join(lines), style)
-        self._row("OBSERVATION", f"{study_wording.opened(batch)}\n{batch.problem}")
-        others = [r.idea for r in batch.results if r not in (*worked, *replies[:3])]
-        self._row("OTHERS", shorten(" | ".join(others), 340), "dim")
 
     def _exchange(self, call: ModelCall) -> None:
         if call.prompt.system != self._system:
@@ -168,20 +150,27 @@ class Transcript:
         if step.move:
             self._moves_by[step.by] += 1
         elif step.refusal:
-            self._other_calls["refused" if step.tool else "unusable"] += 1
+            usual = "refused" if step.tool else "unusable"
+            self._other_calls["unanswered" if step.refusal_kind == "no_reply" else usual] += 1
         else:
             self._other_calls["practice moves" if step.practice_move else step.tool] += 1
 
     def _summary(self, summary: Summary) -> None:
         code = "code read" if summary.read_code else "code not read"
         level = f"search, {code}" if summary.lookahead == "search" else summary.lookahead
-        level += ", model alone" * summary.model_alone
+        level += ", model alone" if summary.model_alone else ""
+        shares = summary.chosen_by.items()
+        earned = ", ".join(f"{name} {share.points}" for name, share in shares)
+        moves = Counter({name: share.moves for name, share in shares})
+        highest = summary.highest_score if summary.policy == "plain" else None
         lookahead = f"{level}, {summary.simulated_commands:,} simulated commands"
         rows = {
-            "Score": f"{known(summary.score)} of {known(summary.max_score)}",
+            "Score": f"{known(summary.result)} of {known(summary.max_score)}",
+            "Highest": "" if highest is None else str(highest),
             "Rooms": str(len(summary.rooms)),
             "Moves": str(summary.moves),
-            "Chosen by": _tally(self._moves_by),
+            "Chosen by": _tally(moves or self._moves_by),
+            "Points by": earned,
             "Not moves": _tally(self._other_calls),
             "Look-ahead": lookahead,
             "Model": _model_use(summary),
@@ -216,7 +205,7 @@ class Transcript:
 
 
 class ProgressBar:
-    """Moves played, and any rehearsal under way. Drawn only on a terminal, then erased."""
+    """Moves played, and any search under way. Drawn only on a terminal, then erased."""
 
     def __init__(self, console: Console, max_moves: int) -> None:
         self._bar = Progress(
@@ -228,7 +217,7 @@ class ProgressBar:
             disable=not console.is_terminal,
             refresh_per_second=5,
         )
-        self._max_moves = max_moves
+        self._max_moves, self._studies = max_moves, 0
         self._task = self._bar.add_task("starting", total=None)
 
     def __enter__(self) -> "ProgressBar":
@@ -240,13 +229,15 @@ class ProgressBar:
             self._bar.stop()
 
     def rehearsing(self, progress: tools.Progress) -> None:
-        self._update(progress.done, progress.total, f"rehearsing: {progress.message}")
+        self._update(progress.done, progress.total, f"searching: {progress.message}")
 
     def show(self, event: Event) -> None:
         if isinstance(event, Header):
             self._update(0, self._max_moves, "thinking")
         elif isinstance(event, Step) and event.phase == "study":
-            self._update(0, self._max_moves, f"studying: {event.goal}")
+            self._studies += 1
+            best = "" if event.best_score is None else f", best score {event.best_score}"
+            self._update(0, self._max_moves, f"study {self._studies}{best}: {event.goal}")
         elif isinstance(event, Step) and (move := event.move):
             where = f"score {known(move.score)}, {move.location}"
             self._update(move.moves, self._max_moves, f"move {move.moves}, {where}")
@@ -259,9 +250,10 @@ class ProgressBar:
 
 def run_line(header: Header) -> str:
     """What ran, in a line."""
-    player = header.policy + f" with {header.model}" * bool(header.model)
+    player = f"{header.policy} with {header.model}" if header.model else header.policy
+    player += " alone" if header.model_alone else ""
     return (
-        f"{header.game}: {player}{' alone' * header.model_alone}, look-ahead {header.lookahead}, "
+        f"{header.game}: {player}, look-ahead {header.lookahead}, "
         f"{count(header.max_moves, 'move')}, seed {header.seed}, game seed {header.game_seed}"
     )
 
@@ -279,13 +271,6 @@ def call_of(step: Step) -> str:
 
 def known(number: int | None) -> str:
     return "unknown" if number is None else str(number)
-
-
-def _tallied(skills: dict[str, tuple[int, int]]) -> str:
-    finds, work = (max(1, sum(column)) for column in zip(*skills.values(), strict=True))
-    ranked = sorted(skills.items(), key=lambda skill: skill[1], reverse=True)
-    shares = (f"{name} {f / finds:.0%}/{w / work:.0%}" for name, (f, w) in ranked if f)
-    return f"The search's skills, with their shares of its finds/its work: {', '.join(shares)}."
 
 
 def _rehearsed(rehearsal: RehearsalRecord) -> str:

@@ -15,7 +15,7 @@ def as_text(trace: Trace) -> str:
     """The game as a player saw it: the opening, then each command and its reply."""
     parts = [run_line(trace.header), trace.header.opening.text]
     for move in trace.moves:
-        points = f"\n[Score: {move.score} ({move.score_change:+})]" * bool(move.score_change)
+        points = f"\n[Score: {move.score} ({move.score_change:+})]" if move.score_change else ""
         parts.append(f"> {move.action}\n{move.text}{points}")
     return plain("\n\n".join([*parts, _result(trace)]))
 
@@ -47,7 +47,7 @@ def _agree(a: tuple[Move, str] | None, b: tuple[Move, str] | None) -> bool:
 
 
 def _cell(move: Move, by: str) -> Text:
-    points = f" ({move.score_change:+})" * bool(move.score_change)
+    points = f" ({move.score_change:+})" if move.score_change else ""
     facts = f"by {by} | {move.location} | score {known(move.score)}{points}"
     return Text.assemble(
         (plain(f"> {move.action}\n"), "bold cyan"),
@@ -57,6 +57,8 @@ def _cell(move: Move, by: str) -> Text:
 
 
 def _result(trace: Trace) -> str:
-    score = [trace.header.opening, *trace.moves][-1].score
+    score = (
+        trace.summary.result if trace.summary else [trace.header.opening, *trace.moves][-1].score
+    )
     ending = trace.summary.ending.replace("_", " ") if trace.summary else "cut short"
     return f"Score {known(score)} in {count(len(trace.moves), 'move')}: {ending}."

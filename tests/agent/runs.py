@@ -58,7 +58,7 @@ def section(prompt, title):
     """The body of one [TITLE] block of a prompt, or an empty string."""
     found = re.search(
         rf"^\[{title}\]\n(.*?)(?=\n\n\[[A-Z ]+\]\n"
-        r"|\n\n(?:What do you|What might|Pick an)|\n\n[^\n]*\Z)",
+        r"|\n\n(?:What do you|Which obstacle)|\n\n[^\n]*\Z)",
         prompt,
         re.M | re.S,
     )

@@ -7,7 +7,7 @@ import pytest
 from lantern.engine.library import read_story
 from lantern.engine.process import Engine
 from lantern.evaluator.summary import normalised
-from lantern.policies.planner import BLIND_BUDGET
+from lantern.policies.route import BLIND_SHARE
 from lantern.settings import PROJECT_DIR
 from tests.agent.runs import run
 
@@ -35,7 +35,7 @@ def test_score_maximum_and_room_are_read_once_the_question_is_answered(arcade):
 
 def test_the_search_effort_is_kept_for_after_the_question(played):
     first, second = (rehearsal for step in played.steps for rehearsal in step.rehearsals)
-    assert (first.budget, second.budget) == (BLIND_BUDGET, 1.0)
+    assert (first.budget, second.budget) == (BLIND_SHARE, 1.0)
     assert played.summary.score == second.score == 3
 
 

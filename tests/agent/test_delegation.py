@@ -1,9 +1,13 @@
 """Without copies to think in: walking, queueing, lending moves, and being told what happened."""
 
-import pytest
+import asyncio
 
+import pytest
+from fastmcp import Client
+
+from lantern import Run, Settings, create_server
 from lantern.policies import supervisor
-from tests.agent.runs import run, section
+from tests.agent.runs import collect, run, section
 from tests.scripted import ScriptedModel, call
 
 
@@ -11,15 +15,40 @@ def play(replies, moves, **settings):
     return run(settings, model=ScriptedModel(replies), max_moves=moves)
 
 
-def test_a_queue_and_a_walk_each_cost_one_call_and_are_followed_by_a_digest(solution):
+def test_a_queue_and_a_walk_each_cost_one_call_and_the_model_hears_what_happened(solution):
     replies = [call("queue", commands=solution[:6]), call("go_to", room="boathouse")]
     played = play([*replies, call(action="wait")], 9)
     assert played.actions == [*solution[:6], "west", "west", "wait"]
-    assert (played.summary.usage.calls, played.summary.model_moves) == (3, 7)
+    assert (played.summary.usage.calls, played.summary.model_moves) == (3, 9)
     prompt = played.prompts("react")[1]
-    told = section(prompt, "CURRENT LOCATION")
-    assert "north -> new room: Shingle Beach" in told and "You open the sea chest" in told
+    told = section(prompt, "STORY SO FAR")
+    assert "Several million pebbles" in told and "You open the sea chest" in told
     assert "chest" in section(prompt, "ROOMS")
+
+
+def test_a_walk_ends_with_the_move_budget(solution):
+    replies = [call("queue", commands=solution[:6]), call("go_to", room="boathouse")]
+    assert play(replies, 7).summary.moves == 7
+
+
+@pytest.mark.parametrize("name", ["go_to", "explore", "queue"])
+@pytest.mark.filterwarnings("ignore")
+def test_a_students_tool_runs_though_it_has_the_name_of_one_of_ours(name):
+    async def main(settings):
+        server = create_server(settings)
+
+        @server.tool(name=name)
+        def mine(where: str) -> str:
+            """My very own."""
+            return f"Mine: {where}"
+
+        model = ScriptedModel([call(name, where="there"), call(action="wait")])
+        async with Client(server) as client:
+            return await collect(Run(client, settings, model=model, max_moves=1))
+
+    first = asyncio.run(main(Settings(lookahead="none"))).steps[0]
+    assert first.observation == "Mine: there"
+    assert first.model_calls[0].prompt.system.count(f"- {name} ") == 1
 
 
 def test_a_queue_stops_at_the_first_surprise():
@@ -48,15 +77,7 @@ def test_a_walk_to_a_misnamed_room_is_refused_with_the_near_names():
 def test_the_explorer_has_just_the_moves_that_it_is_lent():
     played = play([call("explore", moves="4 moves"), call(action="wait")], 5)
     assert [step.by for step in played.steps if step.move] == ["explorer"] * 4 + ["model"]
-    assert "new room" in played.prompts("react")[1]
-
-
-def test_a_refusal_is_listed_with_its_room_until_it_is_overcome(riddle):
-    actions = ["north", "north", "east", "west", "say echo", "north", "wait"]
-    played = play([call(action=action) for action in actions], 7, game=riddle["game"])
-    listed = ["Hall: north -> The voice wants" in prompt for prompt in played.prompts("react")]
-    assert listed == [False, False, True, True, True, True, False]
-    assert played.actions == actions  # the second "north" in the hall is no repeat
+    assert "4. (" in section(played.prompts("react")[1], "RECENT ACTIONS")
 
 
 @pytest.mark.slow
@@ -92,15 +113,6 @@ def test_at_peek_nonsense_costs_one_move_and_then_only_calls(riddle):
     played = play(replies, 2, game=riddle["game"], lookahead="peek")
     assert played.actions == ["take moon", "north"]
     assert "not understood" in section(played.prompts("react")[2], "WARNING")
-
-
-@pytest.mark.slow
-def test_at_peek_a_walk_stops_before_a_step_that_would_go_astray(solution):
-    inside = [call(action=action) for action in [*solution[:19], "up", "turn off lantern"]]
-    replies = [*inside, call("go_to", room="Cellar"), call(action="wait")]
-    played = play(replies, 22, lookahead="peek")
-    assert played.actions[-2:] == ["turn off lantern", "wait"]
-    assert "The walk stopped here" in section(played.prompts("react")[-1], "WARNING")
 
 
 @pytest.mark.slow

@@ -12,13 +12,12 @@ from lantern.common.game_map import RoomMap
 from lantern.policies.explorer import cues, habits, nouns
 from lantern.policies.explorer.agenda import best_plan
 from lantern.policies.explorer.peeking import Peeking
+from lantern.policies.explorer.policy import PATIENCE
 from lantern.policies.explorer.reading import MOST_BLOWS, Reading
-from lantern.policies.explorer.recovery import PATIENCE
 from lantern.protocol import Move, Status
 from lantern.run import opening_of
 from lantern.server.simulator import Simulator
 from tests.agent.runs import collect, run
-from tests.scripted import ScriptedModel
 
 
 def take_over(commands, lookahead, max_moves, model=None):
@@ -117,16 +116,9 @@ def test_with_no_lamp_it_leaves_the_dark_the_way_it_came(solution):
 
 
 @pytest.mark.slow
-def test_long_stuck_it_takes_stock_and_last_of_all_asks_the_model():
-    model = ScriptedModel(["sing; restart\nwave"])
-    played = take_over(["wait"] * PATIENCE, "none", max_moves=4, model=model)
-    assert [action.split()[0] for action in played.actions] == [
-        "look",
-        "inventory",
-        "examine",
-        "wave",
-    ]
-    assert played.summary.model_moves == len(model.prompts) == 1
+def test_long_stuck_it_takes_stock():
+    played = take_over(["wait"] * PATIENCE, "none", max_moves=3)
+    assert [action.split()[0] for action in played.actions] == ["look", "inventory", "examine"]
 
 
 @pytest.mark.slow

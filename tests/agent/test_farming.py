@@ -58,7 +58,7 @@ def test_each_thing_given_with_the_same_words_counts(tithe, lookahead):
 def test_no_policy_farms_or_stalls(tithe, policy, lookahead):
     settings = {"game": tithe, "lookahead": lookahead, "agent_policy": policy}
     played = run({**settings, "search_effort": 0.02}, max_moves=12)
-    gains = [step.move.score_change - step.move.repeated_points for step in played.steps]
+    gains = [s.move.score_change - s.move.repeated_points for s in played.steps if s.move]
     assert gains.count(3) == 1
     assert lookahead == "none" or not played.summary.repeated_points
     assert played.summary.stop_reason == "out_of_moves"
@@ -77,5 +77,5 @@ def test_a_model_that_farms_in_its_study_is_paid_once(tithe):
     model = ScriptedModel([farming, *[call(action="pull rope")] * 3, call("finish_study")])
     settings = {"game": tithe, "lookahead": "search", "search_effort": 0.02}
     played = run(settings, model=model, max_moves=12)
-    assert any(step.experiment for step in played.steps)
+    assert any(step.tool == "experiment" for step in played.steps)
     assert [step.move.score_change for step in played.steps if step.move].count(3) == 1

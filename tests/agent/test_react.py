@@ -7,8 +7,9 @@ from contextlib import closing
 import pytest
 
 from lantern import Settings, Turn
+from lantern.common.graded_files import agent_module
 from lantern.engine.library import read_story
-from lantern.policies import briefing, react_prompts, scratchpad, supervisor
+from lantern.policies import briefing, scratchpad, supervisor
 from lantern.protocol import Status
 from lantern.server.playthrough import Playthrough
 from tests.agent.runs import run, section
@@ -32,7 +33,7 @@ def play(replies, max_moves, summaries=("Nothing of note.",), **settings):
     turns, folds = in_turn(replies), in_turn(summaries)
 
     def script(prompt):
-        return (folds if prompt.system == react_prompts.SUMMARISER else turns)(prompt)
+        return (folds if prompt.system == scratchpad.SUMMARISER else turns)(prompt)
 
     return run(settings, model=ScriptedModel(script), max_moves=max_moves)
 
@@ -47,10 +48,36 @@ def test_the_model_plays_and_sees_where_it_is_and_has_been(solution):
     assert "Room: Shingle Beach. Score: 10. Moves left: 1." in here
     assert "herring" in here and "Several million pebbles" in here
     recent = section(prompt, "RECENT ACTIONS").splitlines()
-    assert len(recent) == 5
-    assert recent[0].startswith("- open chest -> You open the sea chest")
-    assert recent[-1] == "- west -> from Rock Pools to Shingle Beach"
-    assert "Untried exits: north, south" in section(prompt, "HINTS")
+    assert [line.partition(".")[0] for line in recent] == ["4", "5", "6", "7", "8"]
+    assert recent[-1] == "8. (Rock Pools) west -> to Shingle Beach"
+    assert "Untried exits: north." in section(prompt, "HINTS")  # south is the way that it came
+
+
+@pytest.mark.parametrize("alone", [False, True])
+def test_all_that_the_story_has_said_is_remembered_whole_and_once(solution, alone):
+    played = play(moves(*solution), 22, model_alone=alone)
+    prompt = played.prompts("react")[-1]
+    texts = [played.header.opening.text, *(step.move.text for step in played.steps[:-1])]
+    lines = {line.strip() for text in texts for line in text.splitlines()}
+    assert all(line in prompt for line in lines)
+    assert section(prompt, "STORY SO FAR").count(max(lines, key=len)) == 1
+    assert "Boathouse. Exits: east to Shingle Beach" in section(prompt, "ROOMS")
+
+
+def test_past_its_budget_the_story_gives_way_to_the_summaries(solution, monkeypatch):
+    monkeypatch.setattr(agent_module(), "STORY_TOKENS", 300)
+    actions = ["north", *(f"examine thing{n}" for n in range(5)), *solution[1:14]]
+    prompt = play(moves(*actions), 19, summaries=["Only pebbles."]).prompts("react")[-1]
+    story = section(prompt, "STORY SO FAR")
+    assert len(story) < 1300 and "Quiet posting" in story and briefing.FORGOTTEN in story
+    assert "Only pebbles." in section(prompt, "ROOMS")
+
+
+def test_a_bare_command_is_a_move_and_a_note_costs_no_call():
+    noted = 'THOUGHT: Hm.\n[NOTE] The boat is gone.\nTOOL: play_action\nARGS: {"action": "west"}'
+    played = play(["north", noted, "open chest"], 3)
+    assert (played.actions, played.summary.usage.calls) == (["north", "west", "open chest"], 3)
+    assert section(played.prompts("react")[-1], "KNOWLEDGE") == "- The boat is gone."
 
 
 @pytest.mark.slow
@@ -59,7 +86,7 @@ def test_look_ups_cost_no_move_and_their_answers_are_shown():
     played = play(replies, 2, lookahead="peek")
     assert played.actions == ["wait", "north"]
     results = section(played.prompts("react")[2], "TOOL RESULTS")
-    assert "get_map -> " in results and "Several million pebbles" in results
+    assert "called get_map" in results and "Several million pebbles" in results
     assert not section(played.prompts("react")[3], "TOOL RESULTS")
 
 
@@ -75,7 +102,7 @@ def test_only_allowed_tools_are_offered_and_others_are_explained():
     played = play([call("peek_action", action="north"), call("rehearse"), *moves("north")], 1)
     assert "peek_action" not in played.steps[0].model_calls[0].prompt.system
     assert "none" in section(played.prompts("react")[1], "WARNING")
-    assert section(played.prompts("react")[2], "WARNING") == react_prompts.WITHHELD.format(
+    assert section(played.prompts("react")[2], "WARNING") == scratchpad.WITHHELD.format(
         tool="rehearse"
     )
 
@@ -87,9 +114,7 @@ def test_every_fifth_action_in_a_room_is_folded_into_its_summary():
     assert all(f"thing{n} " in first for n in range(5)) and "thing5" not in first
     assert section(second, "SUMMARY SO FAR") == "First five."
     assert all(f"thing{n} " in second for n in range(5, 10)) and "thing4" not in second
-    summary, since = section(played.prompts("react")[-1], "LOCATION SUMMARY").splitlines()
-    assert summary == "First ten."
-    assert since == f"- examine thing10 -> {played.steps[10].move.text}"
+    assert section(played.prompts("react")[-1], "LOCATION SUMMARY") == "First ten."
 
 
 @pytest.mark.slow
@@ -104,7 +129,7 @@ def test_a_new_result_prompts_a_note_and_the_note_stays():
     note = call("add_knowledge", fact="The chest held a lantern.")
     played = play([*moves("north", "west", "open chest"), note, *moves("east", "north")], 5)
     prompts = played.prompts("react")
-    assert [react_prompts.NEWS in prompt for prompt in prompts] == [0, 0, 0, 1, 0, 0]
+    assert [scratchpad.NEWS in prompt for prompt in prompts] == [0, 0, 0, 1, 0, 0]
     assert section(prompts[-1], "KNOWLEDGE") == "- The chest held a lantern."
 
 
@@ -157,7 +182,7 @@ def test_insisting_stops_working_once_a_failure_has_repeated(games_dir):
     played = play(replies, 4, game=str(games_dir / "zork1.z5"))
     assert played.actions == ["check mailbox", "look under mailbox", "check mailbox", "north"]
     prompts = played.prompts("react")
-    assert [react_prompts.NO_EFFECT in prompt for prompt in prompts] == [0, 1, 1, 0, 1, 0, 0]
+    assert [scratchpad.NO_EFFECT in prompt for prompt in prompts] == [0, 1, 1, 0, 1, 0, 0]
     warning = section(prompts[-1], "WARNING")
     assert "keeps failing" in warning and "go north" in warning and "check" not in warning
 
@@ -166,7 +191,7 @@ def test_insisting_stops_working_once_a_failure_has_repeated(games_dir):
 def test_a_direction_in_the_rooms_text_does_not_hide_the_other_ways(games_dir):
     (prompt,) = play(moves("north"), 1, game=str(games_dir / "zork1.z5")).prompts("react")
     assert "west of a white house" in prompt
-    assert "Untried exits: west. Directions not tried here: north, south" in prompt
+    assert re.search("not yet tried: north, south", prompt)
 
 
 @pytest.mark.slow
@@ -180,7 +205,7 @@ def test_the_same_word_is_no_repeat_once_the_situation_has_changed():
 def test_taking_is_no_news_and_a_room_is_described_once(solution):
     prompts = play(moves(*solution[:4], "wait"), 5).prompts("react")
     assert prompts[1].count("Several million pebbles") == 1
-    assert "Taken." in prompts[4] and react_prompts.NEWS not in prompts[4]
+    assert "Taken." in prompts[4] and scratchpad.NEWS not in prompts[4]
 
 
 @pytest.mark.slow
@@ -249,7 +274,7 @@ def test_the_prompt_at_move_300_is_within_its_bound(solution):
 
     def script(prompt):
         n = next(count)
-        if prompt.system == react_prompts.SUMMARISER:
+        if prompt.system == scratchpad.SUMMARISER:
             return "summary " * 1000
         if n % 7 == 0:
             return call("add_knowledge", fact=f"{n} " + "fact " * 36)
@@ -262,5 +287,5 @@ def test_the_prompt_at_move_300_is_within_its_bound(solution):
     played = run({"llm_max_tokens": 10**7}, model=model, max_moves=300)
     assert played.summary.model_moves == 300
     sizes = [len(prompt.system + prompt.user) for prompt in model.prompts]
-    assert max(sizes) <= scratchpad.MAX_PROMPT_CHARACTERS
+    assert max(sizes) <= 40_000
     assert max(sizes[-100:]) <= 1.05 * max(sizes[-200:-100])

@@ -68,6 +68,8 @@ OPEN_DOOR = {
     "a bare command": "open door",
     "a bare command after a prompt sign": "> open door.",
     "other markers": f"<|channel>thought\n{call(action='w')}<channel|>{call(action='open door')}",
+    "unknown tags": f"<ponder>{call(action='west')}</ponder>{call(action='open door')}</s>",
+    "markup after": f"{call(action='open door')}\nIt is [b]shut[/b], <i>I</i> think.",
     "unknown markers": f"<|ponder|>{call(action='west')}<|done|>{call(action='open door')}",
     "invented reply": call(action="open door") + "\n\n[Score: 5 | Moves: 2]\nIt opens. {",
     "invented turns": f"{call(action='open door')}\n\nIt opens.\n\n{call(action='north')}",

@@ -124,16 +124,21 @@ def test_the_explorer_carries_on_at_the_cap():
     model = ScriptedModel([call(action="north"), call(action="west")])
     summary = run({"llm_max_calls": 2}, model=model, max_moves=5).summary
     assert (summary.model_state, summary.model_moves, summary.moves) == ("capped", 2, 5)
+    assert {who: share.moves for who, share in summary.chosen_by.items()} == {
+        "model": 2,
+        "explorer": 3,
+    }
+    assert sum(share.points for share in summary.chosen_by.values()) == summary.score
 
 
 @pytest.mark.slow
 def test_the_caps_follow_the_moves_the_policy_and_the_settings():
     cases = [
-        ({}, 100, (200, 400_000)),
-        ({}, 10, (100, 200_000)),
-        ({"agent_policy": "layered"}, 100, (400, 800_000)),
-        ({"agent_policy": "two-phase"}, 100, (300, 600_000)),
-        ({"llm_max_calls": 300}, 10, (300, 600_000)),
+        ({}, 100, (200, 1_000_000)),
+        ({}, 10, (100, 500_000)),
+        ({"agent_policy": "layered"}, 100, (400, 1_600_000)),
+        ({"agent_policy": "two-phase"}, 100, (300, 1_200_000)),
+        ({"llm_max_calls": 300}, 10, (300, 1_500_000)),
         ({"llm_max_calls": 1, "llm_max_tokens": 0}, 100, (1, 0)),
     ]
 
@@ -220,7 +225,7 @@ def test_a_model_alone_has_no_help_and_is_not_saved_from_death(riddle, lookahead
     assert (played.actions, played.summary.stop_reason) == (["west"], "game_over")
     assert played.header.model_alone and played.summary.model_alone
     assert not any(
-        step.rehearsals or step.experiment or step.by != "model" for step in played.steps
+        step.rehearsals or step.best_score or step.by != "model" for step in played.steps
     )
     prompt = played.steps[0].model_calls[0].prompt
     assert "- explore" not in prompt.system and "known to work" not in prompt.user
@@ -275,7 +280,7 @@ def test_taking_over_a_game_under_way(solution, tmp_path):
     played = asyncio.run(main())
     assert (played.summary.moves, played.summary.model_moves) == (5, 2)
     assert played.summary.rooms == ("Jetty", "Shingle Beach", "Boathouse")
-    assert "open chest" in section(played.prompts("react")[0], "LOCATION SUMMARY")
+    assert "open chest" in section(played.prompts("react")[0], "RECENT ACTIONS")
     assert [move.action for move in read_trace(tmp_path / "run.jsonl").moves] == solution[:5]
 
 
@@ -378,12 +383,3 @@ def test_a_callers_own_policy_gets_suggestions_at_search(solution):
 
     run({"lookahead": "search"}, policy=Listener, max_moves=6)
     assert any(suggested[1:])
-
-
-@pytest.mark.slow
-def test_the_map_knows_the_way_back(tmp_path):
-    run(policy=commands("north", "south", "north"), max_moves=3, trace=tmp_path / "t.jsonl")
-    trace = read_trace(tmp_path / "t.jsonl")
-    rooms = trace.room_map()
-    assert rooms.path_to(lambda room: room == trace.header.opening.loc_id) == ["south"]
-    assert rooms.path_to(lambda room: room == rooms.here) is None

@@ -9,11 +9,11 @@ from fastmcp import Client
 from rich.console import Console
 
 from lantern import Run, Settings, Tools, create_server, read_trace
+from lantern.common.graded_files import agent_module
 from lantern.llm.model import ModelUnavailable
 from lantern.policies import layered, two_phase
-from lantern.policies.study import SEARCH_BUDGET, StudyPhase
+from lantern.policies.study import PATIENCE
 from lantern.views.terminal import Transcript
-from lantern.web.markup import transcript
 from tests.agent.runs import run, section
 from tests.scripted import ScriptedModel, call
 
@@ -42,25 +42,55 @@ def test_one_idea_is_enough_and_the_search_does_the_rest(studied, alone):
     assert [step.phase for step in played.steps[:4]] == ["study"] * 3 + ["play"]
     assert not any(step.move for step in played.steps[:3])
     assert played.summary.report["study"]["ended_because"] == "the score is full"
-    assert played.steps[2].ideas.opened_rooms == ("Vault",)
+    assert (played.steps[2].is_news, played.steps[2].best_score) == (True, 25)
     assert played.summary.moves == len(played.actions) <= MOVES
 
 
+def test_a_prompt_offers_both_tools_and_shows_findings_notes_and_the_storys_replies(studied):
+    first, _, third = studied[0].prompts("react")
+    assert "A hall is north." in section(first, "OPENING")
+    assert third.startswith(first.partition("[GOAL]")[0])
+    assert "TOOL: try_each" in first and "TOOL: experiment" in first
+    assert "take coin" in section(first, "FINDINGS")
+    assert all(step.observation in section(third, "TOOL RESULTS") for step in studied[0].steps[:2])
+    assert section(third, "GOAL") == "Answer it"
+    assert section(third, "KNOWLEDGE") == "- It is no shadow."
+
+
+def test_the_study_is_in_the_trace_and_on_the_screen(studied):
+    played, path = studied
+    assert list(read_trace(path).steps) == played.steps
+    console = Console(record=True, width=200)
+    Transcript(console).show(played.steps[2])
+    assert all(
+        text in console.export_text(clear=False) for text in ("An echo answers.", "say echo")
+    )
+
+
+def test_a_study_begins_after_a_fifth_of_the_search_and_ends_when_nothing_is_found(
+    riddle, monkeypatch
+):
+    monkeypatch.setattr(agent_module(), "RESULT_TOKENS", 1)
+    guesses = [call("try_each", commands=[f"take qq{n}"]) for n in range(30)]
+    played = run(riddle, model=ScriptedModel(guesses), max_moves=MOVES)
+    assert played.summary.report["study"]["ended_because"].endswith("stopped finding anything")
+    assert (played.summary.usage.calls, played.header.max_tokens) == (PATIENCE, 100_000)
+    shares = [rehearsal.budget for step in played.steps for rehearsal in step.rehearsals]
+    assert shares[:2] == [0.2, 0.1] and sum(shares) == pytest.approx(1)
+    last = played.prompts("react")[-1]
+    assert "take qq0" in section(last, "TRIED SO FAR") and "qq0" not in section(
+        last, "TOOL RESULTS"
+    )
+
+
 @pytest.mark.slow
-def test_a_model_that_has_finished_is_asked_again_once_if_routing_finds_rooms(riddle, monkeypatch):
-    found = iter([["Hall"], ["Hall", "Cellar"]])
-
-    async def rooms_found(self):
-        return next(found)
-
-    monkeypatch.setattr(StudyPhase, "_rooms_found", rooms_found)
-    news, finish = call("experiment", commands=["say doom"], room="Hall"), call("finish_study")
-    played = run(riddle, model=ScriptedModel([news, finish, finish]), max_moves=MOVES)
-    _, before, again = played.prompts("react")
-    assert "found more rooms: Cellar." in again
-    assert "found more rooms" not in before
-    budgets = [rehearsal.budget for step in played.steps for rehearsal in step.rehearsals]
-    assert sum(budgets) == pytest.approx(1 + SEARCH_BUDGET)
+def test_no_tool_spends_a_real_move_in_a_study(riddle):
+    replies = [call(action="say wind"), call("go_to", room="Hall"), call("end_practice")]
+    played = run(riddle, model=ScriptedModel([*replies, call("finish_study")]), max_moves=3)
+    said, _, ended, _ = (step for step in played.steps if step.phase == "study")
+    assert (said.tool, said.arguments["commands"]) == ("experiment", ["say wind"])
+    assert "not allowed" in ended.refusal
+    assert [step.move.moves for step in played.steps if step.move] == [1, 2, 3]
 
 
 def test_a_move_is_shown_with_the_reason_that_found_it(studied):
@@ -71,38 +101,12 @@ def test_a_move_is_shown_with_the_reason_that_found_it(studied):
     assert played.summary.model_moves == 1
 
 
-def test_the_broad_pass_shows_rooms_and_the_deep_one_obstacles_and_what_was_tried(studied):
-    first, second, third = studied[0].prompts("react")
-    assert "A hall is north." in section(first, "OPENING") and "TOOL: try_each" in first
-    assert "Porch: take coin (+5)" in section(first, "FINDINGS")
-    assert "never speaks first" in section(first, "LOCATION SUMMARY")
-    assert first.count("north -> The voice wants you to say the answer.") == 1
-    assert "TOOL: experiment" in second and "Tried 2 ideas, and none" in second
-    assert second.count("The voice wants you to say the answer.") == 1
-    assert "> say shadow [nothing] Nothing seems to happen." in section(third, "TOOL RESULTS")
-    assert "say river" in section(third, "TRIED SO FAR")
-    assert section(third, "GOAL") == "Answer it"
-    assert section(third, "KNOWLEDGE") == "- It is no shadow."
-
-
-def test_the_study_is_in_the_trace_and_what_worked_comes_first_on_screen(studied):
-    played, path = studied
-    assert list(read_trace(path).steps) == played.steps
-    console = Console(record=True, width=200)
-    Transcript(console).show(played.steps[2])
-    for text in (console.export_text(), str(transcript.step(played.steps[2], True))):
-        text = text.rpartition("</pre>")[2]
-        shown = ("Answer it", "An echo answers.", "say echo", "A way opens", "say owl")
-        assert sorted(shown, key=text.index) == list(shown)
-        assert "rooms: Vault" in text
-
-
 @pytest.mark.slow
 def test_the_search_works_while_the_model_thinks_and_its_speed_changes_nothing(riddle, studied):
     class Slow(ScriptedModel):
         async def complete(self, prompt, seed):
             seen = len(reports)
-            while len(self.prompts) == 1 and len(reports) == seen:  # until the search reports
+            while not self.prompts and len(reports) == seen:  # until the search reports
                 await asyncio.sleep(0.01)
             return await super().complete(prompt, seed)
 
@@ -121,17 +125,6 @@ def test_a_model_that_fails_part_way_leaves_what_it_had_found(riddle):
     assert (played.summary.score, played.summary.model_state) == (15, "lost")
 
 
-@pytest.mark.slow
-def test_a_model_that_only_plays_moves_gets_a_practice_game_and_its_deaths_back(riddle):
-    model = ScriptedModel([call(action=action) for action in ("west", *WINNING)])
-    played = run(riddle, model=model, max_moves=5)
-    assert (played.actions, played.summary.stop_reason) == (WINNING, "won")
-    prompts = played.prompts("react")
-    assert "taken back" in section(prompts[1], "HINTS")
-    assert "Room: Porch. Score: 0. Moves left: 5." in prompts[1]
-    assert "Room: Hall. Score: 5. Moves left: 3." in prompts[3]
-
-
 @pytest.mark.parametrize("policy", ["two-phase", "layered"])
 @pytest.mark.slow
 def test_the_other_model_policies_practise_too(riddle, policy):
@@ -143,7 +136,10 @@ def test_the_other_model_policies_practise_too(riddle, policy):
         return json.dumps({"action": next(left)}) if prompt.system == layered.PLAYER else ""
 
     played = run({**riddle, "agent_policy": policy}, model=ScriptedModel(script), max_moves=5)
-    assert (played.actions, played.summary.model_moves) == (WINNING, 3)  # the survey had the rest
+    assert (played.actions, played.summary.model_moves) == (
+        WINNING,
+        2,
+    )  # the rest is walking, or known
     if policy == "two-phase":
         assert "drop coin" in section(played.prompts("choose")[1], "THIS ROOM")
 
@@ -185,27 +181,16 @@ def test_a_spent_budget_ends_the_study_quietly_and_keeps_what_it_found(riddle):
 
 
 @pytest.mark.slow
-def test_every_tool_answers_for_the_copy_and_no_real_move_is_spent(riddle):
-    replies = [call(action="take coin"), call("inventory"), call("end_practice")]
-    played = run(riddle, model=ScriptedModel([*replies, call("finish_study")]), max_moves=3)
-    took, asked, ended, _ = (step for step in played.steps if step.phase == "study")
-    assert (took.tool, took.move, took.practice_move.score) == ("play_action", None, 5)
-    assert "coin" in asked.observation and "not allowed" in ended.refusal
-    assert [step.move.moves for step in played.steps if step.move] == [1, 2, 3]
-    assert played.summary.model_moves == 0  # the survey had found the coin
-
-
-@pytest.mark.slow
 def test_a_run_stopped_in_its_study_leaves_the_server_on_the_real_game(riddle):
     async def main(settings):
         async with Client(create_server(settings)) as client:
-            playing = Run(client, settings, model=ScriptedModel([call(action="take coin")]))
+            playing = Run(client, settings, model=ScriptedModel(['{"action": "take coin"}']))
             async for event in playing.events():
                 if event.type == "step":
                     playing.stop()
             return playing.summary, await Tools(client).status()
 
-    summary, status = asyncio.run(main(Settings(**riddle)))
+    summary, status = asyncio.run(main(Settings(**riddle, agent_policy="layered")))
     assert (summary.stop_reason, summary.moves, summary.score) == ("stopped", 0, 0)
     assert (status.practice, status.moves) == (False, 0)
 
@@ -214,12 +199,3 @@ def test_a_run_stopped_in_its_study_leaves_the_server_on_the_real_game(riddle):
 def test_the_model_may_end_the_study(riddle):
     played = run(riddle, model=ScriptedModel([call("finish_study")]), max_moves=3)
     assert (played.summary.usage.calls, played.summary.moves) == (1, 3)
-
-
-def test_a_room_keeps_its_number_and_a_new_room_is_shown_first(riddle):
-    walk = call("experiment", commands=["go to Hall (2)"], room="Porch")
-    vault = call("experiment", commands=["north", "say echo", "north"])
-    model = ScriptedModel([walk, vault, call("finish_study")])
-    _, second, third, *_ = run(riddle, model=model, max_moves=3).prompts("react")
-    assert 'No room seen so far is called "Hall (2)"' in second
-    assert section(third, "LOCATION SUMMARY").startswith("Room: Vault")

@@ -52,7 +52,7 @@ def test_two_phase_chooses_digests_and_ranks_again_on_a_revisit():
     assert section(revisit, "TRIED HERE") == (
         "- north -> Reached a beach. Worked: partly. Fact: A boathouse is west."
     )
-    assert "Several million pebbles" not in revisit
+    assert "Several million pebbles" in section(revisit, "STORY SO FAR")
     assert "Visits: 2" in revisit and "last time: north, wait\nRank them again" in revisit
     assert "last time: jump, north\n" in after
 

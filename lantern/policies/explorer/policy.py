@@ -10,11 +10,12 @@ from lantern.policies.explorer.cues import answer_to
 from lantern.policies.explorer.habits import spelled
 from lantern.policies.explorer.peeking import Peeking
 from lantern.policies.explorer.reading import Reading
-from lantern.policies.explorer.recovery import Recovery
 from lantern.protocol import Move, Status
 
 KEYS = ("", "", "", "y", "1", "q")
 """Pressed in turn while the game stays paused. The last leaves most menus."""
+PATIENCE = 25
+"""After this many moves with no points and no new room, the explorer takes stock."""
 
 
 class Explorer(Policy):
@@ -25,8 +26,8 @@ class Explorer(Policy):
         self._here = context.atlas.here
         self._context, self._ways = context, context.memory.ways
         self._peeking, self._reading = Peeking(context, self._ways), Reading(context, self._ways)
-        self._recovery = Recovery(context.advisor)
-        self._keys_pressed = 0
+        self._keys_pressed = self._fruitless = 0
+        self._stocktaking: list[str] = []
         self._last_command = ""
         self._carried: set[str] = set()
 
@@ -37,17 +38,24 @@ class Explorer(Policy):
             return play(key, "The game is waiting for a key.", "explorer")
         if (answer := self._answer(status)) and await self._is_safe(answer, status):
             return answer
-        while routine := await self._recovery.next(turn):
+        if self._fruitless >= PATIENCE and not status.dark:
+            things = [f"examine {thing}" for thing in status.visible_objects]
+            unexamined = [command for command in things if command not in status.outcomes_here]
+            self._stocktaking, self._fruitless = ["look", "inventory", *unexamined[:1]], 0
+        while self._stocktaking and not status.dark:
+            thought = f"No points or new rooms in {PATIENCE} moves, so I take stock."
+            routine = play(self._stocktaking.pop(0), thought, "explorer")
             if await self._is_safe(routine, status):
                 return routine
-            self._recovery.skip()
         return await self._pursue(turn) or await self._pass_time(status)
 
     def observe(self, step: Step, status: Status) -> None:
         if move := step.move:
             for memory in (self._peeking, self._reading):
                 memory.record(self._here, move)
-            self._recovery.record(move, is_own=step.by != "model")
+            self._fruitless += step.by != "model"
+            if move.score_change > move.repeated_points or move.new_room:
+                self._fruitless, self._stocktaking = 0, []
             carried = {item.partition(" (")[0] for item in status.inventory}
             if step.by == "model" and normalise(move.action).partition(" ")[0] in PLACING:
                 self._peeking.leave(self._here, self._carried - carried)
@@ -64,7 +72,7 @@ class Explorer(Policy):
     async def _pursue(self, turn: Turn) -> Decision | None:
         """The first move of the best plan that holds up."""
         status, here = turn.status, turn.status.loc_id
-        # A rehearsal has already tried what valid_actions would list.
+        # The search has already tried what valid_actions would list.
         reads = status.lookahead == "none" or self._context.rehearses
         agenda: Agenda = self._reading if reads else self._peeking
         await agenda.update(status)

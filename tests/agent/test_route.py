@@ -1,4 +1,4 @@
-"""Rehearsal joined to a policy: the route, what follows it, and a rehearsal that fails."""
+"""Playing the search's route: the route, what follows it, and a search that fails."""
 
 import asyncio
 
@@ -11,12 +11,8 @@ from lantern.agent.policy import play
 from lantern.cli.play import EXIT_STATUS
 from lantern.common.replies import not_understood
 from lantern.policies.explorer import Explorer
-from lantern.policies.ideas import is_playable
-from lantern.policies.planner import IDEA_BUDGET, IDEA_ROUNDS
 from lantern.run import opening_of
-from lantern.server.simulator import Simulator
 from tests.agent.runs import collect, run
-from tests.scripted import ScriptedModel
 
 MOVES = 10
 
@@ -36,6 +32,7 @@ def test_without_a_model_it_rehearses_once_follows_the_route_and_looks_around(al
     assert {step.by for step in alone.steps} == {"rehearsal"}
     assert only.moves < MOVES and not any(not_understood(step.move.text) for step in alone.steps)
     assert alone.summary.warnings == ()
+    assert alone.summary.model_dump()["chosen_by"] == {"search": {"moves": MOVES, "points": 5}}
     assert (alone.summary.score, alone.summary.moves) == (5, MOVES)
     assert not any(step.move.died or step.move.score_change < 0 for step in alone.steps)
 
@@ -68,16 +65,6 @@ def test_each_rehearsed_thought_comes_true(alone):
         assert then.new_room if prize == "a new room" else then.score_change == int(prize)
 
 
-@pytest.mark.slow
-def test_the_explorers_model_is_asked_for_the_missing_command(riddle):
-    model = ScriptedModel(lambda p: "say echo" if "never speaks first" in p.user else "sing")
-    settings = {**riddle, "search_effort": 0.05, "agent_policy": "explorer"}
-    played = run(settings, model=model, max_moves=25)
-    assert "say echo" in played.actions
-    assert (rehearsals(played)[0].score, played.summary.score) == (5, 25)
-    assert sum(each.budget for each in rehearsals(played)) <= 1 + IDEA_ROUNDS * IDEA_BUDGET
-
-
 @pytest.mark.parametrize("stalls", [False, True])
 @pytest.mark.slow
 def test_it_stops_rather_than_give_points_back_or_stall_the_parser(riddle, monkeypatch, stalls):
@@ -99,25 +86,3 @@ def test_it_stops_rather_than_give_points_back_or_stall_the_parser(riddle, monke
     summary = asyncio.run(main()).summary
     assert (summary.stop_reason, summary.score) == ("stopped", 5)
     assert summary.ending == "cornered" and summary.ending not in EXIT_STATUS
-
-
-@pytest.mark.parametrize("idea", ["restart", "north; undo", "n. take all", "\x1b", " ; "])
-def test_an_unfair_idea_never_reaches_the_search(idea):
-    assert not is_playable(idea)
-    assert is_playable("move rug; open hatch")
-
-
-@pytest.mark.slow
-def test_the_game_that_peek_plays_is_a_candidate_for_the_route(games_dir, monkeypatch):
-    game = {"game": str(games_dir / "reverb.z5"), "search_effort": 0.001}
-    peeking, lines, take_line = (
-        run({**game, "lookahead": "peek"}, max_moves=15),
-        [],
-        Simulator.take_line,
-    )
-    monkeypatch.setattr("lantern.policies.planner.LEAST_EFFORT", 0)
-    monkeypatch.setattr(Simulator, "take_line", lambda *a: lines.append(a[1]) or take_line(*a))
-    played = run({**game, "lookahead": "search"}, max_moves=15)
-    assert lines == [tuple(peeking.actions)]
-    assert played.summary.score >= peeking.summary.score > 0
-    assert [rehearsal.budget for rehearsal in played.steps[0].rehearsals] == [1, 0]
