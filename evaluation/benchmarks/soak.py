@@ -21,7 +21,7 @@ from typing import Any
 
 import psutil
 
-from evaluation.benchmarks.watched import Watched, is_alive, watched
+from evaluation.benchmarks.harness import Watched, is_alive, watched
 from lantern.common.game_commands import DIRECTIONS
 from lantern.common.verbs import META_VERBS
 from lantern.engine.library import find_story, list_stories

@@ -224,8 +224,8 @@ def stored_trials(paths: Sequence[Path], games: Sequence[str]) -> list[Trial]:
         or len({(s.game, s.story_md5) for s in setups}) > len({s.game for s in setups})
     ):
         raise LanternError(
-            "These trials have different limits, rules or stories, so they cannot be compared. To report "
-            "one sweep, run its own command again with --run-dir: nothing is played twice."
+            "These trials have different limits, rules or stories, so they cannot be compared. "
+            "To report one sweep, run its own command again with --run-dir. No trial is replayed."
         )
     return trials
 

@@ -130,7 +130,7 @@ def test_a_failure_stands_until_it_is_retried_and_a_whole_sweep_is_not_reused(
     tmp_path, story, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
-    logging = "open(os.path.dirname(__file__) + '/memory.txt', 'w').close()"
+    logging = "open(os.path.dirname(__file__) + '/memory.txt', 'w').write('Go north.')"
     jobs = jobs_for(make_submission(tmp_path / "s", logging), story)
     folder = folder_for(jobs)
     TRIALS.write(folder / "trials.jsonl", [made_up_trial(setup=jobs[0].setup, outcome="crashed")])

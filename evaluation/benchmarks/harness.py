@@ -1,4 +1,4 @@
-"""A server process under observation: its answers, its descendants and its files."""
+"""What the benchmarks share: a server process under observation, and a plain Jericho game."""
 
 import contextlib
 import os
@@ -6,7 +6,8 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator
+import warnings
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from typing import Any
 import psutil
 from fastmcp import Client
 from fastmcp.client.transports import StdioTransport
+from jericho import FrotzEnv
 
+from lantern.engine.story import Story
 from lantern.settings import PROJECT_DIR, Settings
 
 GIVE_UP_SECONDS = 600
@@ -44,12 +47,13 @@ class Watched:
 
     @property
     def has_failed(self) -> bool:
-        """Whether the latest call met an internal error, which is no refusal in words."""
+        """Whether the latest call met an internal error, as opposed to a proper refusal."""
         return bool(re.match(r"Error calling tool|The tool \w+ crashed", self.refusal))
 
-    def megabytes(self) -> float:
+    def cpu_seconds(self) -> float:
+        """Of the server and all its descendants, including those that have ended."""
         family = [self.process, *self.process.children(recursive=True)]
-        return float(sum(process.memory_info().rss for process in family)) / 1e6
+        return float(sum(sum(process.cpu_times()[:4]) for process in family))
 
     def files(self) -> list[str]:
         return [str(path.relative_to(self.folder)) for path in self.folder.rglob("*")]
@@ -69,6 +73,17 @@ async def watched(settings: Settings, *python: str) -> AsyncIterator[Watched]:
         async with Client(transport) as client:
             (process,) = set(psutil.Process().children()) - others
             yield Watched(client, process, Path(folder))
+
+
+@contextlib.contextmanager
+def plain_game(story: Story) -> Iterator[Any]:
+    """The story in an untouched `FrotzEnv`."""
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        (path := Path(folder, "story.z5")).write_bytes(story.data)
+        env = FrotzEnv(str(path))
+        env.reset()
+        yield env
 
 
 def is_alive(process: psutil.Process) -> bool:
