@@ -160,12 +160,13 @@ class BrowserUser:
 
         for name, value in choices.items():
             label = name.capitalize().replace("_", "-")
+            if name != "game":
+                self.unfold()
             if isinstance(value, str):
                 self.field(label).click()
                 self.app.get_by_role("option", name=re.compile(f"^{value}")).click()
                 expect(self.field(label)).to_have_value(re.compile(f"^{value}"))
             else:
-                self.unfold()
                 self.field(label).fill(str(value))
                 self.field(label).blur()
 

@@ -68,6 +68,7 @@ def start_playing(visitor, **choices):
     visitor.choose(**choices)
     visitor.press("New game")
     visitor.sees(".opening")
+    visitor.sees(".prompt input:focus")
     visitor.waits_for_turn()
     return visitor
 
@@ -89,7 +90,7 @@ def test_watch_a_run_to_its_end_then_replay_its_trace(arrive, app, tmp_path):
     assert visitor.figure("moves") == trace.summary.moves == 12
     assert visitor.figure("score") == trace.summary.score
     assert visitor.find(".map .room").count() == len(trace.summary.rooms) > 1
-    assert "look-ahead peek" in visitor.text(".method")[0]
+    assert "one move deep" in visitor.text(".method")[0]
 
     visitor.go_to("Replay")
     visitor.upload("Open a trace", file)
@@ -172,10 +173,12 @@ def test_play_by_hand_with_help_then_hand_over_and_take_back(arrive, solution, t
     visitor.sees_in_view(".problem", "Look-ahead needs a new game")
     visitor.choose(look_ahead="search")
     visitor.press("Hand over")
+    visitor.sees(".prompt input:focus")
     visitor.sees(".step .number", "6")
     visitor.type("examine lantern")
     assert visitor.find(".prompt input").input_value() == "examine lantern"
     visitor.press("Take back")
+    visitor.sees(".prompt input:focus")
     wait_until(visitor.button("Hand over").is_enabled)
     visitor.play("look")
     trace = read_trace(visitor.download("Download trace", tmp_path))
@@ -199,6 +202,11 @@ def test_hints_saves_undo_and_the_transcript_on_a_phone(arrive, solution, tmp_pa
     visitor.field("Name of the save").fill("In the boathouse")
     visitor.press("Save it")
     visitor.sees_in_view(".advice", "in-the-boathouse")
+    for suggestion in ("move 2", "move 2 (2)"):
+        visitor.press("Save")
+        assert visitor.field("Name of the save").input_value() == suggestion
+        visitor.field("Name of the save").press("Enter")
+        visitor.sees(".advice", "Saved")
 
     visitor.press("Hint")
     visitor.sees(".advice", "Hint 1 of 3")
@@ -219,6 +227,7 @@ def test_hints_saves_undo_and_the_transcript_on_a_phone(arrive, solution, tmp_pa
         visitor.waits_for_turn()
     visitor.press("Undo")
     visitor.waits_for("score", 0)
+    visitor.sees_in_view(".note", "Took back")
 
     visitor.press("New game")
     visitor.sees_in_view(".question", "Leave this game")
@@ -233,6 +242,7 @@ def test_hints_saves_undo_and_the_transcript_on_a_phone(arrive, solution, tmp_pa
     visitor.sees(".advice", "The Light at Grumble Skerry")
     visitor.press("in-the-boathouse")
     visitor.waits_for("moves", 2)
+    assert visitor.find(".map .room").count() >= 3
     to_the_cliff = ["east", "north", "east"]
     visitor.play(*to_the_cliff, "east")
     visitor.sees(".ending", "The game is over")
@@ -260,8 +270,8 @@ def test_a_reload_or_a_dropped_connection_loses_nothing(arrive, app, solution):
         visitor.press("Stop")
         visitor.sees(".ending", "Stopped")
         assert visitor.text(".command")[0] == first
-        assert visitor.field("Pace").input_value() == "Brisk"
         visitor.unfold()
+        assert visitor.field("Pace").input_value() == "Brisk"
         assert visitor.field("Seed").input_value() == "7"
 
         start_playing(visitor, look_ahead="none").play(solution[0])
@@ -270,6 +280,7 @@ def test_a_reload_or_a_dropped_connection_loses_nothing(arrive, app, solution):
         visitor.sees("#play-board .command", solution[0])
         visitor.sees(".turned-off", "Look-ahead none turns off Peek")
         assert visitor.button("Undo").is_disabled()
+        visitor.unfold()
         assert visitor.field("Look-ahead").input_value().startswith("none")
         proxy.cut()
         visitor.find(".prompt input").press("Enter")
@@ -290,6 +301,7 @@ def test_a_game_handed_to_a_model_shows_its_study_its_wait_and_its_loss(
         [
             "[GOAL] Open the chest\n" + call("experiment", commands=solution[1:4]),
             "I have no idea.",
+            (429, {}, '{"error": "Slow down, please"}'),
             (401, {}, "{}"),
         ]
     )
@@ -300,19 +312,22 @@ def test_a_game_handed_to_a_model_shows_its_study_its_wait_and_its_loss(
     visitor.press("Hand over")
     visitor.sees_in_view(".activity", "Waiting for the model")
     answering.set()
+    visitor.sees_in_view(".status .warning", "Slow down, please")
+    assert visitor.text(".study .goal") == ["Goal: Open the chest"]
+    assert "Taken" in visitor.text(".study .answer")[0]
+    assert visitor.text("[data-slot=inventory] li") == ["a letter"]
     visitor.sees(".ending", "Out of moves")
     visitor.sees_in_view(".note", "used its 5 moves. Press Undo")
-    assert visitor.text(".study .goal") == ["Goal: Open the chest"]
-    assert visitor.text(".study .tried") == [f"> {command}" for command in solution[1:4]]
-    assert "+5 points" in visitor.text(".trial .badge")
     assert "A reply that could not be used" in visitor.text(".study .tool")
     assert "no longer playing" in visitor.text(".method")[0]
     assert "The search plays in the model's place" in visitor.text(".method")[0]
 
     trace = read_trace(visitor.download("Download trace", tmp_path))
-    experiment = next(step.experiment for step in trace.steps if step.experiment)
-    assert visitor.text(".trial .story")[-1].split() == experiment.trials[-1].move.text.split()
     assert (trace.summary.policy, trace.summary.model_state) == ("player+react", "lost")
+    visitor.press("Restore")
+    visitor.press("autosave-1")
+    visitor.sees(".note", "Restored")
+    assert visitor.text("[data-slot=goal] li") == ["Open the chest"]
 
     visitor.go_to("Replay")
     visitor.upload("Open a trace", next(tmp_path.iterdir()))
@@ -363,17 +378,14 @@ def test_an_uploaded_story_plays_and_bad_input_is_explained(arrive, story, tmp_p
     visitor.sees_in_view(".problem", "Moves should be at most 300")
     visitor.choose(moves=2)
     visitor.upload("upload", tmp_path / "page.z5")
-    wait_until(lambda: visitor.field("Game").input_value() == "page.z5 (uploaded)")
-    visitor.press("Start")
     visitor.sees_in_view(".problem", "web page")
-    visitor.press("Clear")
-    visitor.find(".problem").wait_for(state="hidden")
-    wait_until(lambda: visitor.field("Game").input_value().startswith("skerry"))
+    assert visitor.field("Game").input_value().startswith("skerry")
 
     visitor.upload("upload", tmp_path / "My Tale.z5")
-    wait_until(lambda: visitor.field("Game").input_value() == "My Tale.z5 (uploaded)")
+    wait_until(lambda: visitor.field("Game").input_value() == "Your own story")
+    visitor.find(".problem").wait_for(state="hidden")
     visitor.page.reload()
-    wait_until(lambda: visitor.field("Game").input_value() == "My Tale.z5 (uploaded)")
+    wait_until(lambda: visitor.field("Game").input_value() == "Your own story")
     visitor.press("Start")
     visitor.sees(".method", "My Tale")
     visitor.sees(".ending")
@@ -415,42 +427,97 @@ def test_a_storys_own_help_and_the_keys_of_its_menu_work(arrive, games_dir):
     visitor.go_to("Play")
     visitor.unfold()
     visitor.upload("upload", games_dir / "lostpig.z8")
-    wait_until(lambda: "uploaded" in visitor.field("Game").input_value())
-    start_playing(visitor).play("help", "n", "2")
-    assert "A menu is open" in visitor.text(".step .story")[0]
-    assert visitor.text(".command") == ["> help", "> menu n", "> menu 2"]
-    visitor.play("", "q")
-    assert visitor.text(".command")[3:] == ["> menu return", "> menu q"]
-    assert "A menu is open" not in visitor.text(".step .story")[-1]
-    assert not visitor.find(".problem").count()
+    wait_until(lambda: visitor.field("Game").input_value() == "Your own story")
+    start_playing(visitor)
+    for key, shown in [
+        ("help", "1. About"),
+        ("1", "story by Grunk"),
+        ("n", "RETURN"),
+        ("", "skip to"),
+    ]:
+        visitor.type(key)
+        visitor.sees(".menu", shown)
+    visitor.sees_in_view(".menu .label")
+    visitor.type("q")
+    visitor.find(".menu").wait_for(state="hidden")
+    assert (visitor.figure("moves"), visitor.find(".problem").count()) == (0, 0)
+    visitor.play("n")
+    assert visitor.text(".command") == ["> n"]
 
 
-def test_after_a_restart_the_notice_is_above_the_saves(browser, tmp_path):
-    with App(SAVES_DIR=str(tmp_path), LOOKAHEAD="none") as first:
-        visitor = start_playing(BrowserUser(browser, first.url, **PHONE))
-        visitor.play("north")
-    (file,) = tmp_path.rglob("*.json")
+def test_after_a_restart_each_tab_says_so_and_an_upload_is_asked_for(browser, story, tmp_path):
+    saves, tale = tmp_path / "saves", tmp_path / "tale.z5"
+    tale.write_bytes(story.data + bytes(512))
+    with App(SAVES_DIR=str(saves), LOOKAHEAD="none") as first:
+        visitor = BrowserUser(browser, first.url, **PHONE)
+        visitor.press("Start")
+        visitor.sees(".command")
+        visitor.go_to("Play")
+        visitor.unfold()
+        visitor.upload("upload", tale)
+        wait_until(lambda: visitor.field("Game").input_value() == "Your own story")
+        start_playing(visitor).play("north")
+    (file,) = saves.rglob("*.json")
     for number in range(2, 9):
         file.with_name(f"autosave-{number}.json").write_text(file.read_text())
-    with App(SAVES_DIR=str(tmp_path), LOOKAHEAD="none", port=first.port):
+    with App(SAVES_DIR=str(saves), LOOKAHEAD="none", port=first.port):
         visitor.sees(".advice", "autosave-8")
         visitor.find("#play-board .status").scroll_into_view_if_needed()
         visitor.sees_in_view(".problem", "the app was restarted")
+        visitor.press("autosave-1")
+        visitor.sees_in_view(".problem", "Upload it again")
+        assert not visitor.find(".toast-body").count()
+        visitor.go_to("Watch")
+        visitor.sees(".problem", "no longer open")
         visitor.page.close()
+
+
+def test_a_first_visitor_gets_the_story_and_no_jargon(arrive):
+    visitor = arrive(width=1280, height=800)
+    visitor.press("Start")
+    visitor.find(".step summary").first.click()
+    visitor.find(".step").nth(5).wait_for()
+    visitor.press("Stop")
+    visitor.sees_in_view(".ending", "Stopped")
+    for _ in ("Watch", "Play"):
+        assert not re.search("(?i)policy|look-ahead", visitor.find("body").inner_text())
+        box = visitor.find(".transcript").bounding_box()
+        assert (box["height"] > 450, box["width"] > 700) == (True, True)
+        start_playing(visitor)
+    visitor.unfold()
+    visitor.field("Policy").focus()
+    for _ in range(3):
+        visitor.page.keyboard.press("Tab")
+    visitor.page.wait_for_timeout(500)
+    assert not visitor.find("[role=listbox]").count()
+
+
+def test_an_error_of_the_models_server_is_shown_as_that(arrive, model, monkeypatch):
+    monkeypatch.setattr(model, "script", lambda _: (400, {}, '{"error": "Filtered out"}'))
+    visitor = arrive()
+    visitor.choose(policy="react", pace="Flat out", moves=1)
+    visitor.press("Start")
+    visitor.sees(".ending")
+    assert "Filtered out" in visitor.text(".transcript")[0]
+    assert "could not be used" not in visitor.text(".transcript")[0]
+
+
+def test_the_app_starts_whatever_proxy_is_set():
+    proxies = {"HTTP_PROXY": "http://127.0.0.1:1", "ALL_PROXY": "socks5://127.0.0.1:1"}
+    with App(**proxies, NO_PROXY="", no_proxy="") as app:
+        assert "Traceback" not in app.output()
 
 
 def test_the_results_are_legible_on_a_phone(arrive):
     visitor = arrive(**PHONE)
     visitor.go_to("Results")
-    visitor.sees(".results svg")
+    visitor.sees_in_view(".headline")
+    assert visitor.find(".results svg").bounding_box()["y"] < PHONE["height"]
     assert visitor.find(".results svg text").last.bounding_box()["height"] >= 11
+    assert visitor.page.evaluate("document.documentElement.scrollHeight") < 4 * PHONE["height"]
+    visitor.find(".section:has(table) > summary").first.click()
     edges = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
     assert max(visitor.find(".results td").evaluate_all(edges)) <= PHONE["width"]
-    label = "cell => getComputedStyle(cell, '::before').content"
-    assert "Code read" in visitor.find('[data-label="Code read"]').first.evaluate(label)
-    link = visitor.find('.results a[href^="#page-1"]').first
-    link.click()
-    visitor.sees_in_view(link.get_attribute("href"))
     assert visitor.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
@@ -499,7 +566,7 @@ def test_four_visitors_have_their_own_games_and_a_fifth_is_asked_to_wait(arrive,
     for visitor in visitors:
         start_playing(visitor)
     fifth.press("Start")
-    fifth.sees_in_view(".problem", "Please try again")
+    fifth.sees_in_view(".problem", "too many people")
     for visitor, word in zip(visitors, words, strict=True):
         visitor.play(f"say {word}")
     assert [visitor.text(".command") for visitor in visitors] == [[f"> say {w}"] for w in words]
@@ -512,4 +579,3 @@ def test_four_visitors_have_their_own_games_and_a_fifth_is_asked_to_wait(arrive,
     visitors[1].sees(".advice", "Your saved games")
     assert visitors[1].text(".advice .chip") == ["autosave-1"]
     assert "move 1," in visitors[1].text(".advice")[0]
-    assert "off at look-ahead" not in visitors[1].text(".advice")[0]

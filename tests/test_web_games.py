@@ -193,7 +193,7 @@ def test_an_idle_game_frees_its_place_and_can_be_taken_up_again(start, solution,
 
     after_a_long_while()
     second.choose("new game")
-    assert "Your game is kept" in first.type(solution[3])
+    assert "too many people" in first.type(solution[3])
     after_a_long_while()
     first.type(solution[3])
     assert (first.records()[-1]["moves"], first.records()[-1]["score"]) == (4, 5)
@@ -208,12 +208,12 @@ def test_a_person_plays_by_the_agents_rules_and_survives_a_lost_process(start):
         ("restart", "not allowed"),
         ("purloin lantern", "not allowed"),
         ("undo", "press Undo"),
-        ("\U0001f600", "Latin letters"),
+        ("\U0001f600", "cannot contain"),
     ]:
         assert advice in guest.type(typed)
     assert "Type one at a time" in guest.press("peek", "n. n")
     guest.type("north")
-    assert "peek turns off Hint, Undo" in guest.press("hint") == guest.press("undo")
+    assert "needs Look-ahead" in guest.press("hint") == guest.press("undo")
     (worker,) = set(psutil.Process().children()) - others
     os.kill(worker.pid, signal.SIGKILL)
     assert "used its 2 moves" in guest.type("look")
@@ -231,16 +231,17 @@ def test_a_finished_game_is_saved_as_such_and_can_be_undone(start, solution):
     guest.choose("undo", "2")
     end = guest.records()[-1]
     assert (end["stop_reason"], end["moves"], end["simulated_commands"]) == ("stopped", 34, 2)
-    assert "It replaces the one at" in guest.choose("save", "the end")
+    assert 'value="the end (2)"' in guest.choose("save", "the end")
+    assert "It replaces the one at" in guest.choose("replace", "the end")
     guest.form["lookahead"] = "peek"
-    assert "turns off named saves" in guest.choose("restore", "skerry/the-end")
+    assert "needs Look-ahead" in guest.choose("restore", "skerry/the-end")
 
 
 def test_a_restored_game_says_who_played_it_and_with_what_lookahead(start):
     guest = Guest(start(lookahead="search"), moves=4)
     guest.choose("new game")
     guest.hand_over()
-    guest.press("undo")
+    assert "Took back “" in guest.press("undo")
     before = guest.records()
     guest.form["lookahead"] = "none"
     assert "at look-ahead search" in guest.choose("restore", "skerry/autosave-1")
@@ -260,10 +261,22 @@ def test_two_tabs_that_go_on_from_one_autosave_both_keep_their_game(start, tmp_p
     first.choose("new game")
     first.type("north")
     second.choose("restore", "skerry/autosave-1")
+    second.type("east")
     first.type("west")
-    assert "autosave-2" in second.type("east")
     kept = [json.loads(file.read_text())["commands"] for file in sorted(tmp_path.rglob("*.json"))]
     assert kept == [["north", "west"], ["north", "east"]]
+
+
+def test_a_save_is_not_replaced_by_one_from_another_story_of_the_same_name(start, story, tmp_path):
+    guest, file = Guest(start(lookahead="search", web_allow_uploads=True)), tmp_path / "story.z5"
+    guest.form |= {"game": "/uploaded", "upload": str(file)}
+    shown = []
+    for padding in (b"", bytes(512)):
+        file.write_bytes(story.data + padding)
+        guest.choose("new game")
+        shown.append(guest.choose("replace", "start"))
+    assert ("Saved" in shown[0], "another story file" in shown[1]) == (True, True)
+    assert "Restored" in guest.choose("restore", "story/start")
 
 
 def test_a_run_goes_on_while_its_page_is_away_until_its_place_is_wanted(start, monkeypatch):

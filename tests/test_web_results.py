@@ -17,22 +17,21 @@ def results_tab(project):
     return "\n".join(getattr(block, "value", "") for block in page.blocks.values())
 
 
-def test_the_tab_shows_the_chart_and_every_row_of_the_results_page():
+def test_the_tab_opens_with_a_headline_and_the_chart_and_folds_the_tables():
     shown, page = results_tab(PROJECT_DIR), (PROJECT_DIR / "docs" / "results.md").read_text()
-    main = shown.partition("<details")[0]
-    assert main.count("<tr>") == len(re.findall(r"(?m)^\|(?![ :|-]+$)", page)) > 0
-    assert main.count("<svg") == 2
-    assert 'data-label="Code read"' in main
+    first = shown.partition("<details")[0]
+    assert first.index("headline") < first.index("<svg")
+    assert shown.count("<tr>") == len(re.findall(r"(?m)^\|(?![ :|-]+$)", page)) > 0
+    assert "`" not in shown
 
 
-def test_a_link_leads_to_its_place_on_the_tab(tmp_path):
+def test_markup_in_the_page_stays_text_and_a_columns_name_is_plain(tmp_path):
     (tmp_path / "docs").mkdir()
-    (tmp_path / "docs" / "results.md").write_text("# R\n[caveats](../notes.md#the-small-print)")
-    (tmp_path / "notes.md").write_text("# Notes\n## The small print\n<b>Landmarks</b>.")
+    page = "# R\n<b>Won</b>.\n## At `none`\n| At `peek` |\n|---|\n| 1 |"
+    (tmp_path / "docs" / "results.md").write_text(page)
     shown = results_tab(tmp_path)
-    anchor = re.search(r'href="#(.*?)">caveats', shown)[1]
-    assert f'id="{anchor}">The small print' in shown
-    assert "&lt;b&gt;Landmarks" in shown
+    for part in ("&lt;b&gt;Won", "<summary>At <code>none", 'data-label="At peek"'):
+        assert part in shown
 
 
 def test_an_installed_package_says_that_it_has_no_results(tmp_path):

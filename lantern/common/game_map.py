@@ -44,11 +44,13 @@ def exits_in(text: str) -> list[str]:
         if not _PASSAGE.search(clause):  # "the moon is up in the sky", "on the north wall"
             exits += [way for way in directions_in(_WALL.sub("", clause)) if way in _COMPASS]
             continue
-        ways = directions_in(clause)
-        ways += ["up"] if re.search(r"\bascend|\b(in|to) the ceiling", clause) else []
-        ways += ["down"] if re.search(r"\bdescend|\b(in|into) the floor", clause) else []
-        if "," not in clause:  # "steps lead down to the south" is one exit
-            ways = [way for way in ways if way in _COMPASS] or ways
+        ways = []
+        for part in clause.split(","):
+            named = directions_in(part)
+            named += ["up"] if re.search(r"\bascend|\b(in|to) the ceiling", part) else []
+            named += ["down"] if re.search(r"\bdescend|\b(in|into) the floor", part) else []
+            # "Steps lead down to the south" is one exit.
+            ways += [way for way in named if way in _COMPASS] or named
         if not ways and (door := _DOOR.search(clause)):
             ways = [f"enter {door[0]}"]
         elif not ways and (stairs := re.search(rf"\b({_STAIRS})\b", clause)):

@@ -9,6 +9,7 @@ import re
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import product
 
@@ -132,7 +133,7 @@ class Hinter:
         while self._asked == played and spent < game.settings.search_effort:
             route = _rehearse(copy, effort)
             self._reach[played] = route.score
-            steps = _way_to_next_points(copy, [step.action for step in route.steps])
+            steps = _way_to_next_points(copy, route)
             if self._asked == played:
                 self._plan = _Plan(played, steps, route.score)
             if route.score >= wanted:
@@ -158,38 +159,63 @@ class Hinter:
             copy.play(played[moves])
 
 
-def _rehearse(copy: Playthrough, effort: float) -> Route:
-    route = copy.simulator.rehearse(_HORIZON, (), None, effort / copy.settings.search_effort, 0)
+def _rehearse(copy: Playthrough, effort: float, moves: int = _HORIZON) -> Route:
+    route = copy.simulator.rehearse(moves, (), None, effort / copy.settings.search_effort, 0)
     if route.crashed:
         raise LanternError("The search fails in this story, so there is no hint: play on.")
     return route
 
 
-def _way_to_next_points(copy: Playthrough, line: Sequence[str]) -> tuple[Move, ...]:
-    """The route as far as its first points, without the moves that those points do not need.
+def _way_to_next_points(copy: Playthrough, route: Route) -> tuple[Move, ...]:
+    """The shortest known way to more points, or else the whole route.
 
-    A route also prepares for later points, and a hint about those would mislead.
+    The route also prepares for later points. A shorter way that leaves those steps out is used
+    only if the player can walk back afterwards, so that a hint does not strand them unprepared.
     """
-    moves = _until_points(copy, line)
-    end = len(moves) - 1 if moves and moves[-1].score_change > 0 else 0
+    best = _until_points(copy, [step.action for step in route.steps])
+    way = best
+    while _scores(way):
+        way = _without_needless_moves(copy, way)
+        best = way if _can_walk_back(copy, way) else best
+        nearer = _rehearse(copy, 0, len(way) - 1).steps[: len(way) - 1] if way[1:] else ()
+        way = _until_points(copy, [step.action for step in nearer])
+    return tuple(best)
+
+
+def _without_needless_moves(copy: Playthrough, moves: list[Move]) -> list[Move]:
+    end = len(moves) - 1
     while end > 0:
         # Try to drop the longest detour that ends at this move, and then ever shorter ones.
         rooms = [copy.latest.loc_id, *(move.loc_id for move in moves)]
         starts = [start for start in range(end - 1) if rooms[start] == rooms[end]]
         for start in [*starts, end - 1]:
             shorter = _until_points(copy, [move.action for move in (*moves[:start], *moves[end:])])
-            if shorter and shorter[-1].score_change > 0 and _cost(shorter) <= _cost(moves):
+            if _scores(shorter) and _cost(shorter) <= _cost(moves):
                 moves, end = shorter, min(start, len(shorter) - 1)
                 break
         else:
             end -= 1
-    return tuple(moves)
+    return moves
+
+
+def _can_walk_back(copy: Playthrough, moves: list[Move]) -> bool:
+    start, atlas = copy.latest.loc_id, deepcopy(copy.atlas)
+    for move in moves:
+        atlas.record(move)
+    back = [command for command, _ in atlas.walk_to(start)] if start is not None else []
+    there_and_back = copy.preview([*(move.action for move in moves), *back])
+    copy.simulator.simulated += len(there_and_back)
+    return moves[-1].won or [move.loc_id for move in there_and_back[-1:]] == [start]
 
 
 def _until_points(copy: Playthrough, line: Sequence[str]) -> list[Move]:
     moves = copy.preview(line)
     copy.simulator.simulated += len(moves)
     return moves[: next((n for n, move in enumerate(moves, 1) if move.score_change > 0), None)]
+
+
+def _scores(moves: list[Move]) -> bool:
+    return bool(moves) and moves[-1].score_change > 0
 
 
 def _cost(moves: list[Move]) -> int:

@@ -96,11 +96,7 @@ class Host:
         if (player := _player_name()) is None:
             self._shared = self._shared or self._open("")
             return self._shared
-        if calls := self._lobby.find(player):
-            await self._lobby.admit(calls)
-        else:
-            await self._lobby.add(player, calls := self._open(f"@{player}"))
-        return calls
+        return await self._lobby.enter(player, lambda: self._open(f"@{player}"))
 
     def _open(self, folder: str) -> CallQueue:
         return CallQueue(Session(self.settings, self.settings.saves_dir / folder, self._autosave))

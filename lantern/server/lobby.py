@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Generic, Protocol, TypeVar
 
 from lantern.common.text import count
@@ -50,18 +50,16 @@ class Lobby(Generic[G]):
         if key in self._games:
             self._seen[key] = time.monotonic()
 
-    async def add(self, key: Hashable, game: G) -> None:
-        """Admit a new game in place of the key's old one, which a full lobby leaves alone."""
-        if old := self.find(key):
-            await self.admit(old)
-            await old.pause()
-        await self.admit(game)
-        self._remove(key)
-        paused = [other for other in self._games if not self._games[other].running]
-        paused.sort(key=lambda other: self._seen.get(other, self._games[other].last_active))
-        for oldest in paused[:-MAX_PAUSED_GAMES]:
-            self._remove(oldest)
-        self._games[key] = game
+    async def enter(self, key: Hashable, new_game: Callable[[], G]) -> G:
+        """Admit the key's game, which is made if there is none."""
+        if key not in self._games:
+            paused = [other for other in self._games if not self._games[other].running]
+            paused.sort(key=lambda other: self._seen.get(other, self._games[other].last_active))
+            for oldest in paused[:-MAX_PAUSED_GAMES]:
+                self._remove(oldest)
+            self._games[key] = new_game()
+        await self.admit(game := self._games[key])
+        return game
 
     async def admit(self, game: G) -> None:
         """Find the game a place, or refuse. Start its job before any `await`, or it may lose it."""

@@ -7,7 +7,9 @@ from pydantic import AwareDatetime
 from lantern.errors import LanternError
 from lantern.protocol import Lookahead, Move, Record
 
-RefusalKind = Literal["game_over", "lookahead", "nothing_to_undo", "no_save", "no_story", "full"]
+RefusalKind = Literal[
+    "game_over", "lookahead", "nothing_to_undo", "no_save", "name_taken", "no_story", "full"
+]
 
 
 class Refusal(LanternError):

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
+from itertools import chain, count
 from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
@@ -18,7 +19,7 @@ from lantern.errors import LanternError
 from lantern.protocol import GameMap, Record
 from lantern.server import wording
 from lantern.server.playthrough import Playthrough
-from lantern.server.records import Conditions, SaveSummary
+from lantern.server.records import Conditions, Refusal, SaveSummary
 
 AUTOSAVE = "autosave"
 MAX_SAVES = 100
@@ -128,8 +129,14 @@ class Saves:
         old_key = "-".join(re.findall(r"\w+", unicodedata.normalize("NFKC", _key(name)).casefold()))
         return [file for file in files if not file.save.conditions and file.name == old_key]
 
-    def write(self, name: str, save: Save) -> SaveSummary:
-        """The summary says which save, if any, this one has replaced."""
+    def free_name(self, name: str) -> str:
+        """The name, with a number after it if a save has it already."""
+        taken = {_key(file.name) for file in self.listing()}
+        names = chain([name], (f"{name} ({number})" for number in count(2)))
+        return next(free for free in names if _key(free) not in taken)
+
+    def write(self, name: str, save: Save, replace: bool) -> SaveSummary:
+        """Write a named save. It may replace only a save from the same story file."""
         if not 0 < len(_key(name)) <= MAX_NAME_CHARACTERS or is_autosave(name):
             raise LanternError(
                 f"Give the save a name of 1 to {MAX_NAME_CHARACTERS} characters, other than "
@@ -138,6 +145,13 @@ class Saves:
         with self._locked():
             named = [file for file in self.listing(save.game) if not is_autosave(file.name)]
             old = next((file for file in named if _key(file.name) == _key(name)), None)
+            if old and old.save.story_md5 != save.story_md5:
+                raise LanternError(
+                    f"A save of another story file called {save.game!r} has that name. "
+                    "Give this one another name."
+                )
+            if old and not replace:
+                raise Refusal("name_taken", f"There is already a save {wording.save(old.summary)}.")
             if old is None and len(named) >= MAX_SAVES:
                 raise LanternError(
                     f"This story has {MAX_SAVES} saves already: give the name of one to replace."

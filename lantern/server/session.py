@@ -167,30 +167,30 @@ class Session:
         self._notices += self.saves.unreadable()[:5]
         return GameList(games=tuple(games))
 
-    def save(self, name: str) -> SaveSummary:
-        return self.saves.write(name, Save.of(self._real_game("save_game")))
+    def save(self, name: str, replace: bool = True) -> SaveSummary:
+        return self.saves.write(name, Save.of(self._real_game("save_game")), replace)
 
     def restore(
         self,
         name: str | None,
         story: str | None = None,
-        on_move: Callable[[Playthrough], None] | None = None,
+        on_move: Callable[[Playthrough], None] = lambda _: None,
     ) -> Resumed:
         """Replace the game with a save's. If that cannot be played, the old one goes on.
 
         The notes and the map are kept, if the save is from the same story. `on_move` is called
-        after each of the save's moves.
+        at the opening, and after each of the save's moves.
         """
         save, old = self._find_save(name, story).save, self._game
         if old and save.leads_to(Save.of(old)):
             self._require_search("restore_game of an earlier position", self.settings)
         game = self._new_game(self._story_of(save), save.game_seed)
         try:
+            on_move(game)
             for command, who in zip_longest(save.commands, save.chosen_by[: len(save.commands)]):
                 game.play(command)
                 game.chosen_by[-1:] = [who or "unknown"] if game.moves else []
-                if on_move:
-                    on_move(game)
+                on_move(game)
         except LanternError as error:
             game.close()
             raise LanternError(

@@ -35,15 +35,15 @@ def current_page() -> gr.Blocks:
 class Board:
     """A transcript with room for controls beneath it, and the map and panels beside it.
 
-    `calls` are for board.js. It calls `pulse` every few seconds for its game's version, and if it
-    is showing another it sends the `story` half's `stale` event.
+    `calls` are functions that board.js may call. Every few seconds it asks `pulse` for the game's
+    version. If the page shows another version, it sends the `stale` event of `story`.
     """
 
     def __init__(self, tab: str, welcome: str, calls: Sequence[PageCall] = ()) -> None:
         with gr.Row(elem_id=f"{tab}-board", elem_classes="board"):
-            with gr.Column(scale=5, min_width=300) as self.left:
+            with gr.Column(scale=7, min_width=300) as self.left:
                 self.story = frame(asset("story.html").replace("WELCOME", welcome), calls)
-            with gr.Column(scale=6, min_width=300):
+            with gr.Column(scale=4, min_width=300) as self.right:
                 self.world = frame(asset("world.html").replace("LEGEND", legend_html()))
         self.outputs: list[Component] = [self.story, self.world]
 
@@ -54,30 +54,34 @@ class Board:
         problem = problem or game.problem
         status = panels.problem(problem) + (offer or _advice(game))
         status += panels.notes(game.notices) + ("" if problem else _activity(game))
-        simulated = game.status.simulated_commands if game.status else 0
-        updates = self.show_trace(game.trace, None, status, simulated)
-        updates[self.story]["version"] = game.version
+        updates = self.show_trace(game.trace, None, status, game)
+        updates[self.story]["version"] = game.version if game.trace else "none"
+        if game.menu:
+            updates[self.story]["entries"].append(str(markup.transcript.menu(game.menu[-1])))
         return updates
 
     def show_trace(
-        self, trace: Trace | None, after: int | None = None, status: str = "", simulated: int = 0
+        self,
+        trace: Trace | None,
+        after: int | None = None,
+        status: str = "",
+        game: WebGame | None = None,
     ) -> Updates:
-        updates = self.seek(trace, after, status, simulated)
-        updates[self.story]["entries"] = (
-            [str(entry) for entry in markup.entries(trace)] if trace else []
-        )
+        updates = self.seek(trace, after, status, game)
+        updates[self.story]["entries"] = [*map(str, markup.entries(trace))] if trace else []
         return updates
 
     def seek(
-        self, trace: Trace | None, after: int | None, status: str = "", simulated: int = 0
+        self, trace: Trace | None, after: int | None, status: str = "", game: WebGame | None = None
     ) -> Updates:
         """Show the position after so many steps, in a transcript that the page already has."""
-        slots = markup.position(trace, after, simulated) if trace else {}
-        story = {
-            "status": status.strip(),
-            **{name: slots.pop(name, "") for name in ("figures", "method")},
+        live = game and game.status and (game.status, game.known_map, game.goal)
+        slots = markup.position(trace, after, *live or ()) if trace else {}
+        story = {"figures": slots.pop("figures", ""), "status": status.strip()}
+        return {
+            self.story: {"slots": story, "cursor": after},
+            self.world: {"slots": slots},
         }
-        return {self.story: {"slots": story, "cursor": after}, self.world: {"slots": slots}}
 
     def in_view(self, updates: Updates) -> Updates:
         """The same updates, which also scroll the page to the status line."""
@@ -117,9 +121,10 @@ def _advice(game: WebGame) -> Any:
 
 
 def _activity(game: WebGame) -> Any:
-    if game.waited:
-        return panels.activity(f"Waiting for the model to answer, {game.waited} s so far")
+    if game.waited or game.model_problem:
+        waiting = panels.activity(f"Waiting for the model to answer, {game.waited} s so far")
+        return markup.transcript.line("warning", game.model_problem) + waiting
     if game.busy or game.trace is None or not game.is_by_hand:
         return panels.activity(game.activity, game.progress)
-    way_on = wording.how_to_go_on(game.trace.summary, game.settings.lookahead)
+    way_on = wording.how_to_go_on(game.trace.summary, game.setup.settings.lookahead)
     return panels.notes([way_on or ("" if game.running else wording.PAUSED)])

@@ -1,8 +1,9 @@
-"""What the Watch and Play tabs share: a form, and a visitor's own game behind a board."""
+"""What the Watch and Play tabs share: a form, and a board that shows the visitor's own game."""
 
 import re
 from collections.abc import AsyncIterator, Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -14,14 +15,12 @@ from lantern.errors import LanternError
 from lantern.server.lobby import Lobby
 from lantern.web import wording
 from lantern.web.board import Board, PageCall, Updates
-from lantern.web.form import Form
+from lantern.web.form import Form, Values
 from lantern.web.game import WebGame
 from lantern.web.jobs import Job
 from lantern.web.markup import panels
 from lantern.web.site import Site
 from lantern.web.visitors import visitor_of
-
-_GONE = "That game is no longer open: the app was restarted, or it was left for too long."
 
 
 class GameTab:
@@ -33,28 +32,27 @@ class GameTab:
         lobby: Lobby[WebGame],
         name: str,
         welcome: str,
-        moves: int,
         *calls: PageCall,
     ) -> None:
         async def pulse(_: Any, request: gr.Request) -> str:
             game = self.find(request)
             lobby.attend(self._seat(request))
-            return game.version if game else "none"
+            return game.version if game and game.trace else "none"
 
         self._site, self._lobby, self._name = site, lobby, name
-        self._form = Form(site, moves)
-        self._form.keep_in_browser(name)
+        self._form = Form(site)
         self._board = Board(name, welcome, [pulse, *calls])
-        self._form.pace.input(self.set_pace, self._form.pace)
 
     def find(self, request: gr.Request) -> WebGame | None:
         return self._lobby.find(self._seat(request))
 
     async def resume(self, event: gr.EventData, request: gr.Request) -> AsyncIterator[Updates]:
         """Bring a page up to date after a reload, a lost connection or an idle spell."""
-        if (game := self.find(request)) is None:
-            problem = _GONE if event.had_game else ""
+        game = self.find(request)
+        if game is None or not (game.trace or game.busy):
+            problem = wording.GONE if event.had_game else ""
             board = self._board.show(None, problem, self._offer_at_arrival(request))
+            board[self._board.story]["version"] = "none"
             yield board | self._controls(None)
             return
         async for updates in self._board.follow(game, partial(self._controls, game)):
@@ -71,6 +69,11 @@ class GameTab:
     async def trace_file(self, request: gr.Request) -> dict[str, str] | None:
         return self._file(request, "jsonl", _as_lines)
 
+    def _add_options(self, moves: int) -> None:
+        with self._board.left:
+            self._form.add_options(self._name, moves)
+        self._form.pace.input(self.set_pace, self._form.pace)
+
     def _controls(self, game: WebGame | None) -> Updates:
         raise NotImplementedError
 
@@ -78,15 +81,26 @@ class GameTab:
         return ""
 
     def _outputs(self, *controls: Component) -> list[Component]:
-        """All that a handler may update. From now on a page that falls behind is resumed."""
+        """List all that a handler may update, and have `resume` update a page that is behind."""
         outputs = [*self._board.outputs, *self._form.outputs, *controls]
         self._board.story.stale(self.resume, None, outputs, show_progress="hidden")
         return outputs
 
-    async def _start(self, game: WebGame, activity: str, job: Job, request: gr.Request) -> None:
-        """Begin a new game in place of the visitor's old one."""
-        await self._lobby.add(self._seat(request), game)
-        game.begin(activity, job)
+    def _folder(self, request: gr.Request) -> Path | None:
+        """Where the visitor's saves are kept, if this tab makes any."""
+        return None
+
+    async def _start(
+        self, values: Values, request: gr.Request, activity: str, job: Callable[[WebGame], Job]
+    ) -> WebGame:
+        """Stop whatever the visitor's game is doing, and begin a job that replaces the game."""
+        if old := self.find(request):
+            await old.halt()
+        new_game = partial(WebGame, self._site.settings, self._folder(request))
+        game = await self._lobby.enter(self._seat(request), new_game)
+        game.pace = values[self._form.pace] or 0.0
+        game.begin(activity, job(game))
+        return game
 
     async def _follow(self, game: WebGame, request: gr.Request) -> AsyncIterator[Updates]:
         """Show a job that the visitor has just asked for, where they can see it."""
@@ -94,13 +108,11 @@ class GameTab:
             self._lobby.attend(self._seat(request))
         is_first = True
         async for updates in self._board.follow(game, partial(self._controls, game)):
-            if self.find(request) is not game:
-                return
             yield self._board.in_view(updates) | self._form.say() if is_first else updates
             is_first = False
 
     def _refuse_form(self, error: LanternError) -> Updates:
-        return self._form.say(panels.problem(wording.problem(str(error))))
+        return self._form.say(panels.problem(wording.problem(error)))
 
     def _file(
         self, request: gr.Request, suffix: str, write: Callable[[Trace], str]
@@ -113,7 +125,7 @@ class GameTab:
         return {"name": name, "text": write(trace)}
 
     def _download_on(self, button: gr.Button, file: Callable[..., Any]) -> None:
-        """The browser writes the file, so that none is left here for another to fetch."""
+        """Have the browser write the file, so that no other visitor can fetch it from here."""
         carrier = gr.JSON(visible=False)
         save = "(file) => lantern.download(file)"
         button.click(file, outputs=carrier).success(None, inputs=carrier, js=save)

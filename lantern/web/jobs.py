@@ -1,4 +1,4 @@
-"""One job at a time, which any number of pages can follow."""
+"""Run one job at a time in the background, and let any number of pages follow it."""
 
 import asyncio
 import logging
@@ -20,12 +20,14 @@ class JobRunner:
 
     def __init__(self) -> None:
         self.activity = ""
-        self.is_lent = False  # to the agent, for as long as it likes
+        self.is_lent = False
+        """Whether the agent has the game, so that the job may last a long time."""
         self.progress: Progress | None = None
         self.problem = ""
         self.notices: list[str] = []
         self.last_active = time.monotonic()
-        self.version = secrets.token_hex(8)  # another whenever there is news
+        self.version = secrets.token_hex(8)
+        """Changes whenever there is something new to show."""
         self._job: asyncio.Task[None] | None = None
         self._stop, self._changed = asyncio.Event(), asyncio.Event()
 
@@ -43,7 +45,7 @@ class JobRunner:
         self._announce()
 
     async def turn(self) -> None:
-        """Wait out the short jobs, so that a quick typist's commands are played in order."""
+        """Wait for any short job to end, so that quickly typed commands keep their order."""
         while self._job and not self.is_lent:
             await asyncio.wait([self._job])
 
@@ -63,11 +65,17 @@ class JobRunner:
             self.activity = "Stopping"
             self._announce()
 
+    async def halt(self) -> None:
+        """Stop the present job, and wait until it has ended."""
+        while self._job:
+            self.stop()
+            await asyncio.wait([self._job])
+
     async def _do(self, job: Job) -> None:
         try:
             await job()
         except LanternError as error:
-            self.problem = wording.problem(str(error))
+            self.problem = wording.problem(error)
         except Exception:
             logging.getLogger(__name__).exception("A game failed")
             self.problem = "That failed through a fault in Lantern. The app's log has the details."

@@ -8,17 +8,13 @@ from jinja2 import Environment, PackageLoader
 
 from lantern.agent.records import Step
 from lantern.agent.trace import Trace
-from lantern.common.study_wording import telling
-from lantern.common.text import count, shorten
+from lantern.common.text import count
 from lantern.engine.titles import title_of
-from lantern.protocol import Move
-from lantern.server.saves import is_autosave
+from lantern.protocol import GameMap, Move, Status
 from lantern.views.charts import Curve, score_curves
 from lantern.views.map import map_svg
 from lantern.views.terminal import call_of
 from lantern.web import wording
-
-_MODEL_DROPPED = " The run goes on without the model."
 
 _templates = Environment(
     loader=PackageLoader("lantern.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True
@@ -27,9 +23,6 @@ _templates.globals.update(
     as_json=partial(json.dumps, ensure_ascii=False, indent=1),
     call_of=call_of,
     count=count,
-    is_autosave=is_autosave,
-    shorten=shorten,
-    telling=telling,
     title_of=title_of,
     wording=wording,
 )
@@ -60,33 +53,49 @@ def entries(trace: Trace) -> list[str]:
     return [*listed, transcript.ending(trace.summary)] if trace.summary else listed
 
 
-def position(trace: Trace, after: int | None = None, simulated: int = 0) -> dict[str, str]:
-    """Each panel of the board, by name, after so many steps or after them all."""
+def position(
+    trace: Trace,
+    after: int | None = None,
+    status: Status | None = None,
+    known_map: GameMap | None = None,
+    goal: str = "",
+) -> dict[str, str]:
+    """Each panel of the board, by name, after so many steps or after them all.
+
+    An open game also gives its status, map and goal, which outlast an undo or a restore.
+    """
     header, every_step = trace.header, steps_of(trace)
     steps = every_step[:after]
     moves = [step.move for step in steps if step.move]
-    game_map = trace.room_map(len(moves)).as_map()
+    room_map = trace.room_map(len(moves))
+    rooms = len(room_map.places)
+    if known_map:
+        room_map.remember(known_map)
     scores = [move.score for move in (header.opening, *moves) if move.score is not None]
-    axis = max(10, len(trace.moves))
-    curve = score_curves([Curve("Score", scores)], moves=axis, width=340, height=70)
-    if trace.summary and len(steps) == len(every_step):
-        simulated = max(simulated, trace.summary.simulated_commands)
-    simulated = max(simulated, steps[-1].simulated_commands if steps else 0)
+    curve = score_curves(
+        [Curve("Score", scores)], moves=max(10, len(trace.moves)), width=340, height=70
+    )
+    ending = trace.summary if len(steps) == len(every_step) else None
+    simulated = max(
+        (now.simulated_commands for now in (*steps[-1:], ending, status) if now), default=0
+    )
     last_asked = max((n for n, step in enumerate(steps) if step.model_calls), default=0)
-    dropped = [step.notice for step in steps[last_asked:] if _MODEL_DROPPED in step.notice]
-    # A trace has no record of what was carried between the moves before a take-over.
+    notices = (notice for step in steps[last_asked:] for notice in step.notices)
+    dropped = [notice.text for notice in notices if notice.kind in ("lost", "capped")]
+    # A study happens in a copy. A trace does not say what was carried before a take-over.
+    real = [step for step in steps[len(header.earlier) :] if step.phase == "play"]
     is_recorded = len(steps) >= len(header.earlier)
-    carried = steps[-1].inventory if len(steps) > len(header.earlier) else header.inventory
+    carried = real[-1].inventory if real else header.inventory
+    notes = [*(status.notes if status else ()), *(steps[-1].notes if steps else ())]
+    goals = [goal, *(step.goal for step in steps)]
     return {
-        "figures": panels.figures(
-            header, [header.opening, *moves][-1], len(moves), len(game_map.rooms)
-        ),
-        "method": panels.method(header, simulated, "".join(dropped[-1:]).split(_MODEL_DROPPED)[0]),
-        "map": _cached_map(game_map),
+        "figures": panels.figures(header, [header.opening, *moves][-1], len(moves), rooms),
+        "method": panels.method(header, simulated, "".join(dropped[-1:])),
+        "map": _cached_map(room_map.as_map()),
         "curve": curve if scores else panels.items((), "This story shows no score."),
         "inventory": panels.items(
             carried if is_recorded else (), "Nothing" if is_recorded else "Not recorded"
         ),
-        "goal": panels.items([step.goal for step in steps if step.goal][-1:], "None set"),
-        "notes": panels.items(steps[-1].notes if steps else (), "None yet"),
+        "goal": panels.items([*filter(None, goals)][-1:], "None set"),
+        "notes": panels.items([*dict.fromkeys(notes)], "None yet"),
     }

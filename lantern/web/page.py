@@ -1,15 +1,17 @@
 """The whole page, and how it is served."""
 
 import logging
+import os
+from collections.abc import Callable
 from typing import Any
 
 import gradio as gr
+from gradio.utils import get_upload_folder, is_in_or_equal
 from gradio_client import utils as client_utils  # type: ignore[import-untyped]
 
 from lantern.server.lobby import Lobby
 from lantern.web.board import asset
 from lantern.web.game import WebGame
-from lantern.web.markup import transcript
 from lantern.web.play_tab import PlayTab
 from lantern.web.replay_tab import ReplayTab
 from lantern.web.results_tab import lay_out_results
@@ -20,10 +22,13 @@ _UPLOAD_SECONDS = 3600
 
 
 class Page(gr.Blocks):
-    """Gradio would download a file that a request names by its address. This page does not."""
+    """Takes a file only if it was uploaded here and is still on the disk.
+
+    Gradio would download a file that is named by its address, and fail on one that has expired.
+    """
 
     async def preprocess_data(self, block_fn: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        client_utils.traverse(inputs, _refuse_address, client_utils.is_file_obj)
+        inputs = client_utils.traverse(inputs, _if_uploaded, client_utils.is_file_obj)
         return await super().preprocess_data(block_fn, inputs, *args, **kwargs)
 
 
@@ -43,14 +48,16 @@ def build_page(site: Site, lobby: Lobby[WebGame]) -> Page:
                 ReplayTab(watch.find)
             with _tab("Results"):
                 lay_out_results()
-        gr.HTML(str(transcript.line("small-print", _small_print(site))), js_on_load=None)
         page.load(None, outputs=tabs, js="() => lantern.keptTab()")
     page.queue(default_concurrency_limit=None, api_open=False)  # the lobby keeps the cap
     return page
 
 
-def serve(site: Site, address: str | None, port: int | None) -> None:
-    """Serve the page until interrupted. None leaves the choice to Gradio's own variables."""
+def launch(site: Site, address: str | None, port: int | None) -> Callable[[], None]:
+    """Start serving the page, and return a function that waits until the user interrupts it.
+
+    If the address or the port is None, Gradio's own environment variables choose it.
+    """
     theme = gr.themes.Default(
         primary_hue="amber",
         neutral_hue="stone",
@@ -89,10 +96,14 @@ def serve(site: Site, address: str | None, port: int | None) -> None:
         print(f"The key lets you use your model. Give other people just {url}", flush=True)
     else:
         print(f"Running on {url}", flush=True)
-    try:
-        page.block_thread()
-    finally:
-        lobby.close()
+
+    def wait() -> None:
+        try:
+            page.block_thread()
+        finally:
+            lobby.close()
+
+    return wait
 
 
 def _tab(name: str) -> gr.Tab:
@@ -102,15 +113,8 @@ def _tab(name: str) -> gr.Tab:
     return tab
 
 
-def _refuse_address(file: dict[str, Any]) -> None:
+def _if_uploaded(file: dict[str, Any]) -> dict[str, Any] | None:
     if client_utils.is_http_url_like(file["path"]):
         raise gr.Error("Upload the file itself, not its address.", print_exception=False)
-
-
-def _small_print(site: Site) -> str:
-    settings = site.settings
-    return (
-        f"{site.whose_model()} Games at once: up to {settings.web_max_games}, each of up to "
-        f"{settings.web_max_moves} moves at effort {settings.search_effort:g} or less. "
-        f"A game left for {settings.web_idle_seconds / 60:.3g} min is paused."
-    )
+    is_there = is_in_or_equal(file["path"], get_upload_folder()) and os.path.isfile(file["path"])
+    return file if is_there else None

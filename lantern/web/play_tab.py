@@ -1,22 +1,18 @@
 """Play: a person types the commands, asks for help, and may lend the game to the agent."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from lantern.engine.library import find_story_by_name
-from lantern.engine.story import Story
 from lantern.errors import LanternError
 from lantern.server.lobby import Lobby
-from lantern.server.records import Hint
-from lantern.server.saves import Save, Saves, is_autosave
+from lantern.server.records import Hint, Refusal
+from lantern.server.saves import Saves
 from lantern.server.wording import transcript
-from lantern.web import browser_saves, markup, wording
+from lantern.web import markup, visitors, wording
 from lantern.web.board import Updates, current_page
 from lantern.web.form import Values
 from lantern.web.game import WebGame
@@ -32,24 +28,24 @@ _WELCOME = (
     "Press <b>New game</b>, then type commands such as <code>look</code>, <code>north</code> or "
     "<code>take lamp</code>. If you are stuck, ask for a hint, or hand the game to the agent."
 )
-_ROWS = (
-    ("Peek", "Valid actions", "Hint", "Hand over", "Take back"),
-    ("Undo", "Save", "Restore", "Download transcript", "Download trace"),
-)
+_HELPERS = ("Hint", "Undo", "Peek", "Valid actions", "Save", "Restore", "Hand over", "Take back")
+_DOWNLOADS = ("Download transcript", "Download trace")
 
 
 class PlayTab(GameTab):
     def __init__(self, site: Site, lobby: Lobby[WebGame]) -> None:
         def exchange_saves(told: Any, request: gr.Request) -> dict[str, object]:
-            return browser_saves.exchange(Saves(self._folder(request)), told)
+            return visitors.exchange_saves(Saves(self._folder(request)), told)
 
         calls = [exchange_saves] if on_a_space() else []
-        super().__init__(site, lobby, "play", _WELCOME, site.settings.web_max_moves, *calls)
+        super().__init__(site, lobby, "play", _WELCOME, *calls)
         form, board = self._form, self._board
         self._buttons: dict[str, gr.Button] = {}
         buttons = self._buttons
         with form.row:
-            new_game = gr.Button("New game", variant="primary", scale=0, min_width=130)
+            new_game = gr.Button(
+                "New game", variant="primary", scale=0, min_width=130, elem_id="new-game"
+            )
         with board.left:
             command = gr.Textbox(
                 label="Command",
@@ -60,16 +56,11 @@ class PlayTab(GameTab):
                 elem_classes="prompt",
                 html_attributes=gr.InputHTMLAttributes(autocapitalize="off", autocomplete="off"),
             )
-            for row in _ROWS:
-                with gr.Row(elem_classes="helpers"):
-                    for name in row:
-                        buttons[name] = gr.Button(
-                            name,
-                            size="md",
-                            interactive=name == "Restore",
-                            elem_id=name.lower().replace(" ", "-"),
-                        )
+            self._add_buttons(_HELPERS)
             self._turned_off = gr.HTML(js_on_load=None, elem_classes="half turned-off")
+        with board.right:
+            self._add_buttons(_DOWNLOADS)
+        self._add_options(site.settings.web_max_moves)
 
         outputs = self._outputs(*buttons.values(), self._turned_off)
         for event, handler, inputs in (
@@ -82,7 +73,7 @@ class PlayTab(GameTab):
             (buttons["Hint"].click, self.hint, None),
             (buttons["Hand over"].click, self.hand_over, form.inputs),
             (buttons["Save"].click, self.ask_save_name, None),
-            (buttons["Restore"].click, self.list_saves, form.inputs),
+            (buttons["Restore"].click, self.list_saves, None),
         ):
             event(handler, inputs, outputs, show_progress="hidden")
         in_order: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "multiple"}
@@ -105,9 +96,13 @@ class PlayTab(GameTab):
 
     async def new_game(self, values: Values, request: gr.Request) -> Stream:
         try:
-            story = await self._form.story(values, visitor_of(request))
-            game = self._form.new_game(values, story, self._folder(request))
-            await self._start(game, "Opening the story", game.open, request)
+            setup, story = (
+                self._form.setup(values),
+                await self._form.story(values, visitor_of(request)),
+            )
+            game = await self._start(
+                values, request, "Opening the story", lambda game: partial(game.open, story, setup)
+            )
         except LanternError as error:
             yield self._refuse_form(error)
             return
@@ -115,19 +110,20 @@ class PlayTab(GameTab):
             yield updates
 
     async def choose(self, values: Values, event: gr.EventData, request: gr.Request) -> Stream:
-        """A button of one of the `offers` was pressed."""
+        """Handle a button in one of the boxes that `offers.html.jinja` draws."""
         value = str(event.value)
         number = max(1, int(value[:9])) if value.isdecimal() else 1
         streams: dict[str, Callable[[], Stream]] = {
             "new game": lambda: self.new_game(values, request),
             "restore": lambda: self._restore(value, values, request),
-            "save": lambda: self._save(value, request),
+            "save": lambda: self._save(value, request, replace=False),
+            "replace": lambda: self._save(value, request, replace=True),
             "hint": lambda: self._do(request, "Finding a hint", lambda g: partial(g.hint, number)),
             "undo": lambda: self._do(request, "Going back", lambda g: partial(g.undo, number)),
             "follow": lambda: self._do(request, "Playing", lambda g: partial(g.follow_hint, value)),
         }
         if event.do not in streams:
-            yield self._form.say()
+            yield self._form.say() | self._tell(request)
             return
         async for updates in streams[event.do]():
             yield updates
@@ -166,9 +162,9 @@ class PlayTab(GameTab):
         self, values: Values, request: gr.Request, token: gr.OAuthToken | None
     ) -> Stream:
         def job(game: WebGame) -> Job:
-            if objection := self._form.needs_new_game(values, game):
-                raise LanternError(objection)
-            model = self._form.model(values, game, visitor_of(request), token)
+            self._form.require_unchanged(values, game.setup)
+            lookahead = game.setup.settings.lookahead
+            model = self._form.model(values, lookahead, visitor_of(request), token)
             return partial(game.hand_over, self._form.policy(values), model)
 
         async for updates in self._do(request, "Handing over", job, lend=True):
@@ -178,62 +174,60 @@ class PlayTab(GameTab):
         game = self.find(request)
         if game is None or game.trace is None:
             return self._tell(request, wording.NO_GAME)
-        return self._tell(request, offer=offers.save_form(f"move {len(game.trace.moves)}"))
+        name = Saves(self._folder(request)).free_name(f"move {len(game.trace.moves)}")
+        return self._tell(request, offer=offers.save_form(name))
 
-    async def list_saves(self, values: Values, request: gr.Request) -> Updates:
-        return self._tell(request, offer=self._save_list(request, self._form.lookahead(values)))
+    async def list_saves(self, request: gr.Request) -> Updates:
+        return self._tell(request, offer=self._save_list(request))
 
     async def transcript_file(self, request: gr.Request) -> dict[str, str] | None:
         return self._file(request, "txt", lambda t: transcript(t.header.opening.text, t.moves))
 
-    async def _save(self, name: str, request: gr.Request) -> Stream:
+    def _add_buttons(self, names: tuple[str, ...]) -> None:
+        with gr.Row(elem_classes="helpers"):
+            for name in names:
+                element = name.lower().replace(" ", "-")
+                self._buttons[name] = gr.Button(
+                    name, size="md", interactive=name == "Restore", elem_id=element
+                )
+
+    async def _save(self, name: str, request: gr.Request, replace: bool) -> Stream:
+        """Save the game. Unless `replace` is set, ask before replacing a save."""
         game = self.find(request)
+        if game is None or game.trace is None:
+            yield self._tell(request, wording.NO_GAME)
+            return
         try:
-            if game is None or game.trace is None:
-                raise LanternError(wording.NO_GAME)
-            yield self._tell(request, offer=offers.saved(await game.save(name)))
+            yield self._tell(request, offer=offers.saved(await game.save(name, replace)))
         except LanternError as error:
-            yield self._tell(request, str(error), offers.save_form(name) if game else "")
+            is_taken = isinstance(error, Refusal) and error.kind == "name_taken"
+            free = Saves(self._folder(request)).free_name(name)
+            yield self._tell(
+                request, str(error), offers.save_form(free, name if is_taken else None)
+            )
 
     async def _restore(self, chosen: str, values: Values, request: gr.Request) -> Stream:
-        """A save is opened as a new game, by the form's look-ahead, effort and moves."""
-        story_name, _, name = chosen.partition("/")
-        old, folder = self.find(request), self._folder(request)
+        """Open a save, with the look-ahead, effort and moves that the form shows."""
+        story, _, name = chosen.partition("/")
         try:
-            if old and old.is_lent:
+            if (old := self.find(request)) and old.is_lent:
                 raise LanternError(wording.NOT_YOUR_TURN)
-            if (lookahead := self._form.lookahead(values)) != "search" and not is_autosave(name):
-                raise LanternError(f"Look-ahead {lookahead} turns off named saves. Choose search.")
-            files = [file for file in Saves(folder).listing(story_name) if file.name == name]
-            if not files:
-                raise LanternError("That save is gone or damaged. Press Restore for others.")
-            save = files[0].save
-            story = await self._story_of(save, values, request)
-            game = self._form.new_game(values, story, folder, seed=save.game_seed)
-            if len(save.commands) > game.max_moves:
-                raise LanternError(f"That save needs Moves of {len(save.commands)} or more.")
-            await self._start(game, "Restoring", partial(game.open, files[0]), request)
+            setup, upload = (
+                self._form.setup(values),
+                await self._form.upload(values, visitor_of(request)),
+            )
+            game = await self._start(
+                values,
+                request,
+                "Restoring",
+                lambda g: partial(g.restore, name, story, upload, setup),
+            )
         except LanternError as error:
-            yield self._tell(request, str(error))
+            yield self._tell(request, wording.problem(error))
             return
         async for updates in self._follow(game, request):
-            yield updates | self._form.show_story(story)
-
-    async def _story_of(self, save: Save, values: Values, request: gr.Request) -> Story:
-        """That of the open game, of the library or of the form, whichever the save is from."""
-        if (old := self.find(request)) and old.story.md5 == save.story_md5:
-            return old.story
-        for find in (
-            partial(asyncio.to_thread, find_story_by_name, save.game, self._site.settings),
-            partial(self._form.story, values, visitor_of(request)),
-        ):
-            with suppress(LanternError):
-                if (story := await find()).md5 == save.story_md5:
-                    return story
-        raise LanternError(
-            f"The app does not have the file of {save.game} that this was saved from. "
-            "Upload it, then press Restore."
-        )
+            is_open = game.trace and game.trace.header.game == story
+            yield updates | (self._form.show_story(story) if is_open else {})
 
     async def _do(
         self, request: gr.Request, activity: str, job: Callable[[WebGame], Job], lend: bool = False
@@ -246,7 +240,7 @@ class PlayTab(GameTab):
             await game.turn()
             game.begin(activity, job(game), lend)
         except LanternError as error:
-            yield self._tell(request, str(error))
+            yield self._tell(request, wording.problem(error))
             return
         async for updates in self._follow(game, request):
             yield updates
@@ -257,19 +251,19 @@ class PlayTab(GameTab):
     def _folder(self, request: gr.Request) -> Path:
         return self._site.settings.saves_dir / visitor_of(request).folder
 
-    def _save_list(self, request: gr.Request, lookahead: str, even_if_empty: bool = True) -> Any:
+    def _save_list(self, request: gr.Request, even_if_empty: bool = True) -> Any:
         saves = Saves(self._folder(request))
         listed, unreadable = [file.summary for file in saves.listing()], saves.unreadable()
-        is_shown = listed or unreadable or even_if_empty
-        return offers.save_list(listed, unreadable, lookahead) if is_shown else ""
+        return offers.save_list(listed, unreadable) if listed or unreadable or even_if_empty else ""
 
     def _offer_at_arrival(self, request: gr.Request) -> Any:
-        return self._save_list(request, self._site.settings.lookahead, even_if_empty=False)
+        return self._save_list(request, even_if_empty=False)
 
     def _controls(self, game: WebGame | None) -> Updates:
         """Only the long jobs lock the buttons, so that they do not flicker at every move."""
         trace, lent = game and game.trace, bool(game and game.is_lent)
-        yours, lookahead = bool(trace) and not lent, game.settings.lookahead if game else "search"
+        yours = bool(trace) and not lent
+        lookahead = game.setup.settings.lookahead if game and trace else "search"
         enabled = dict.fromkeys(self._buttons, yours) | {
             "Peek": yours and lookahead != "none",
             "Valid actions": yours and lookahead != "none",

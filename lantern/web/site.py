@@ -18,9 +18,11 @@ from lantern.llm.client import make_model
 from lantern.llm.model import Model
 from lantern.policies.table import POLICIES, choose_policy
 from lantern.protocol import Lookahead, Record
-from lantern.settings import PolicyName, Settings, game_seed_from, is_secret
+from lantern.settings import Settings, game_seed_from, is_secret
 
 MAX_UPLOAD_BYTES = 16 * 2**20
+UPLOADED = "/uploaded"
+"""The Game menu's entry for an upload. No story's name has a slash."""
 SIGN_IN_AGAIN = "Your sign-in has expired. Reload the page, and sign in again."
 _VISITORS_CURES = {
     "key": "Sign out, and sign in again.",
@@ -29,11 +31,11 @@ _VISITORS_CURES = {
 
 
 class Choices(Record):
-    """Everything that a visitor can set. No address or path of theirs reaches `Settings`."""
+    """Everything that a visitor can set. They cannot put an address or a path in `Settings`."""
 
     game: str = ""
     upload: Path | None = None
-    policy: PolicyName = "auto"
+    policy: str = "auto"
     lookahead: Lookahead = "search"
     seed: int = Field(default=42, ge=0, lt=2**32)
     moves: int = Field(default=100, ge=1)
@@ -70,6 +72,14 @@ class Site:
             for name, where in catalogue(self.settings).items()
         }
 
+    def policies(self) -> list[tuple[str, str]]:
+        """A label and a name for each policy. `plain` restarts games, so it is left out."""
+        return [("auto", "auto")] + [
+            (f"{name} (needs a model)" if entry.model == "required" else name, name)
+            for name, entry in POLICIES.items()
+            if name != "plain"
+        ]
+
     def check(self, **form: object) -> Choices:
         """Refuse a form that is wrong, or that asks for more than the caps."""
         try:
@@ -79,6 +89,8 @@ class Site:
             name = str(problem["loc"][0]).capitalize()
             advice = problem["msg"].removeprefix("Input").replace("valid integer", "whole number")
             raise LanternError(f"{name}{advice}.") from None
+        if choices.policy not in [name for _, name in self.policies()]:
+            raise LanternError("Policy should be one of those in its menu.")
         if choices.moves > self.settings.web_max_moves:
             raise LanternError(f"Moves should be at most {self.settings.web_max_moves} here.")
         if choices.effort > self.settings.search_effort:
@@ -86,19 +98,17 @@ class Site:
         return choices
 
     def story(self, choices: Choices, key: str) -> Story:
-        """The uploaded story if there is one, else the named one. This may wait on a download."""
-        if choices.upload is None:
+        """The story that the Game menu shows. This may wait for a download."""
+        if choices.game != UPLOADED:
             return find_story_by_name(choices.game, self.settings)
+        if choices.upload is None:
+            raise LanternError("The app does not have your story. Upload it under More options.")
         if not self._takes_upload(key):
             raise LanternError(
                 "This app cannot keep an uploaded story away from its owner's secrets here. "
                 "Choose a story from the menu; or, as the owner, set WEB_ALLOW_UPLOADS=true."
             )
-        try:
-            contents = choices.upload.read_bytes()
-        except OSError:
-            raise LanternError("The uploaded story has expired. Upload it again.") from None
-        story = parse_story(choices.upload.stem, contents, repr(choices.upload.name))
+        story = read_upload(choices.upload)
         name = story.name.lower()
         if name not in TITLES and name not in catalogue(self.settings):
             return story
@@ -138,30 +148,42 @@ class Site:
         choose_policy(policy, model is not None, lookahead)
         return model
 
+    def small_print(self) -> str:
+        settings = self.settings
+        return (
+            f"{self.whose_model()} Up to {settings.web_max_games} games run at once. "
+            f"A game left for {settings.web_idle_seconds / 60:.3g} min is paused."
+        )
+
     def whose_model(self) -> str:
-        settings, otherwise = self.settings, "With no model, auto means the explorer policy."
+        settings = self.settings
         if settings.has_model and settings.web_share_model:
             return f"The model is {settings.llm_model}."
         if self.offers_sign_in:
-            how = f"Sign in with Hugging Face to let {settings.llm_model} play on your own credit."
-        elif settings.has_model and self.owner_key:
-            how = (
+            return f"Sign in with Hugging Face to let {settings.llm_model} play on your own credit."
+        if settings.has_model and self.owner_key:
+            return (
                 f"{settings.llm_model} plays for the owner: open the address that the app printed."
             )
-        else:
-            how = "No model is set up for visitors."
-        return f"{how} {otherwise}"
+        return "No model is set up for visitors."
 
     def _takes_upload(self, key: str) -> bool:
-        """A story is a stranger's program. Unconfined, it runs only where it can steal nothing."""
+        """An upload is a stranger's program, so it runs confined, or where there is no secret."""
         secret = any(value for name, value in os.environ.items() if is_secret(name))
         is_bare_space = on_a_space() and not (secret or self.settings.has_model)
         is_allowed = self.settings.web_allow_uploads or self.is_owner(key)
         return is_allowed or is_bare_space or confinement.is_available()
 
 
+def read_upload(file: Path) -> Story:
+    try:
+        return parse_story(file.stem, file.read_bytes(), repr(file.name))
+    except OSError:
+        raise LanternError("The uploaded story has expired. Upload it again.") from None
+
+
 def owner_key(settings: Settings) -> str | None:
-    """It is kept beside the saves, so that a bookmark outlasts a restart. A Space has none."""
+    """The key that marks the owner. It is kept on disk, so that a bookmark outlasts a restart."""
     if on_a_space():
         return None
     file, key = settings.saves_dir / ".owner-key", secrets.token_hex(16)

@@ -22,13 +22,14 @@ _WELCOME = (
 
 class WatchTab(GameTab):
     def __init__(self, site: Site, lobby: Lobby[WebGame]) -> None:
-        super().__init__(site, lobby, "watch", _WELCOME, moves=100)
+        super().__init__(site, lobby, "watch", _WELCOME)
         form, board = self._form, self._board
         with form.row:
             self._start_button = gr.Button("Start", variant="primary", scale=0, min_width=110)
             self._stop_button = gr.Button("Stop", interactive=False, scale=0, min_width=110)
-        with board.left:
+        with board.right, gr.Row(elem_classes="helpers"):
             self._download = gr.Button("Download the trace", size="md", interactive=False)
+        self._add_options(moves=100)
 
         outputs = self._outputs(self._start_button, self._stop_button, self._download)
         self._start_button.click(self.start, form.inputs, outputs, show_progress="hidden")
@@ -40,9 +41,14 @@ class WatchTab(GameTab):
     ) -> AsyncIterator[Updates]:
         try:
             form, visitor = self._form, visitor_of(request)
-            game = form.new_game(values, await form.story(values, visitor))
-            job = partial(game.watch, form.model(values, game, visitor, token))
-            await self._start(game, "Opening the story", job, request)
+            setup, story = form.setup(values), await form.story(values, visitor)
+            model = form.model(values, setup.settings.lookahead, visitor, token)
+            game = await self._start(
+                values,
+                request,
+                "Opening the story",
+                lambda g: partial(g.watch, story, setup, model),
+            )
         except LanternError as error:
             yield self._refuse_form(error)
             return

@@ -3,12 +3,16 @@
 import re
 
 from lantern.agent.records import Summary
-from lantern.common.game_commands import clean, is_chained, is_meta
+from lantern.common.game_commands import clean, is_chained, is_menu_choice, is_meta
 from lantern.errors import LanternError
-from lantern.protocol import Lookahead, Status
+from lantern.protocol import Lookahead, Move, Status
+from lantern.server.records import Refusal, RefusalKind
 
+PLAYING = "The agent is playing"
+STUDYING = "The model is trying its ideas in a copy of the game, which spends no move"
 PAUSED = "Paused; type to carry on. Nothing is lost."
 NO_GAME = "There is no game yet. Press New game, or Restore."
+GONE = "That game is no longer open: the app was restarted, or it was left for too long."
 NOT_YOUR_TURN = "It is not your turn. Press Take back first."
 HELP = (
     "Type one thing to do at a time, such as “look”, “north”, “take lamp” or “inventory”. "
@@ -24,7 +28,21 @@ ENDINGS = {
     "no_model": "The model could not go on",
     "error": "The run failed",
 }
+LOOKAHEADS = {
+    "search": "could be tried out in a copy of the game first, many moves deep",
+    "peek": "could be tried out in a copy of the game first, one move deep",
+    "none": "were played without trying them out first",
+}
 
+_REFUSALS: dict[RefusalKind, str] = {
+    "game_over": "This game is over. Press Restore or New game.",
+    "lookahead": "That needs Look-ahead “search”. Choose it under More options, then New game.",
+    "nothing_to_undo": "No move has been played, so there is nothing to take back.",
+    "no_save": "That save is gone or damaged. Press Restore to see the others.",
+    "no_story": "The app no longer has the story file that this game was saved from. "
+    "Upload it again under More options, then press Restore.",
+    "full": "Sorry, too many people are playing just now. Please try again in a minute or two.",
+}
 _STORYS_HELP = "help|instru.*|info|about|menu|hints?|clues?"
 _HARMLESS = f"{_STORYS_HELP}|credits|verbose|(super)?brief|normal|short|long|notify|version"
 _INSTEAD = {
@@ -42,28 +60,28 @@ _TURNED_OFF = {
 }
 
 
-def command_for(typed: str, status: Status) -> str:
-    """What to play for what a person typed. Like the agent, they get one command a move."""
-    try:
-        command = clean(typed)
-    except LanternError as error:
-        if "too long" in str(error):
-            raise LanternError(str(error).replace("Send", "Type")) from None
-        raise LanternError(
-            "The story reads only Latin letters, digits and plain punctuation. Type it again."
-        ) from None
+def problem(error: LanternError) -> str:
+    """The error's own message, unless that is written for an MCP client."""
+    return _REFUSALS.get(error.kind, str(error)) if isinstance(error, Refusal) else str(error)
+
+
+def command_for(typed: str, position: Status | Move) -> str:
+    """The command to play for what a person typed. Like the agent, they get one command a move."""
+    command = clean(typed)
     is_key = len(command) <= 1 or command.isdigit()
-    if status.in_menu and (is_key or command.lower() in ("return", "space", "escape", "esc")):
+    if position.in_menu and (is_key or command.lower() in ("return", "space", "escape", "esc")):
         return f"menu {command or 'return'}"
-    if status.awaiting_key and is_key:
+    if (position.awaiting_key and is_key) or (position.in_menu and is_menu_choice(command)):
         return command
     if not command:
         raise LanternError("Type a command first, such as “look” or “north”.")
     if is_chained(command):
         raise LanternError(f"“{command}” is several commands. Type one at a time.")
-    if is_meta(command) and not re.fullmatch(_HARMLESS, verb := _verb(command)):
-        instead = (words for verbs, words in _INSTEAD.items() if re.fullmatch(verbs, verb))
-        raise LanternError(next(instead, f"“{command}” is not allowed here. {HELP}"))
+    if is_meta(command):
+        verb = re.findall(r"[#$]?\w+", command.lower())[0]
+        if not re.fullmatch(_HARMLESS, verb):
+            instead = (words for verbs, words in _INSTEAD.items() if re.fullmatch(verbs, verb))
+            raise LanternError(next(instead, f"“{command}” is not allowed here. {HELP}"))
     return command
 
 
@@ -71,33 +89,20 @@ def asks_for_help(command: str) -> bool:
     return bool(re.fullmatch(_STORYS_HELP, command.lower()))
 
 
-def _verb(command: str) -> str:
-    return str(re.findall(r"[#$]?\w+", command.lower())[0])
-
-
-def problem(message: str) -> str:
-    """An error from the server, less what only a program could act on."""
-    sentences = re.split(r"(?<=\.) ", message)
-    kept = [s for s in sentences if not re.search(r"\b(new_game|\w+_action|list_games)\b", s)]
-    return " ".join(kept) or "The story cannot do that here."
-
-
 def turned_off(lookahead: Lookahead) -> str:
     if lookahead not in _TURNED_OFF:
         return ""
     return (
         f"Look-ahead {lookahead} turns off {_TURNED_OFF[lookahead]}. "
-        "For those, choose search and press New game."
+        "For those, choose search under More options, and press New game."
     )
 
 
 def how_to_go_on(summary: Summary | None, lookahead: Lookahead) -> str:
-    """For a game played by hand, once no move is left to it."""
-    if summary is None:
-        return ""
+    """What a person can do once their game has ended or used its moves."""
     back = "Undo, Restore" if lookahead == "search" else "Restore"
-    if summary.stop_reason == "out_of_moves":
+    if summary and summary.stop_reason == "out_of_moves":
         return f"This game has used its {summary.moves} moves. Press {back} or New game."
-    if summary.stop_reason in ("won", "game_over"):
+    if summary and summary.stop_reason in ("won", "game_over"):
         return f"This game is over. Press {back} or New game."
     return ""

@@ -8,6 +8,7 @@ const transcript = root.querySelector(".transcript");
 const map = root.querySelector(".map");
 const shown = new WeakMap();
 const status = root.querySelector(".status");
+const tab = () => element.closest(".board")?.id;
 let following = true;
 let revealed;
 let updatedAt = 0;
@@ -21,11 +22,13 @@ function fill(node, html) {
 }
 
 function showEntries(entries) {
+  const hadEnded = transcript.querySelector(".ending");
   if (entries.length < transcript.children.length) following = true;
   while (transcript.children.length > entries.length) transcript.lastChild.remove();
   entries.forEach((html, index) => {
     fill(transcript.children[index] ?? transcript.appendChild(document.createElement("div")), html);
   });
+  if (!hadEnded && transcript.querySelector(".ending")) following = true;
 }
 
 function scrollTranscript() {
@@ -36,10 +39,8 @@ function scrollTranscript() {
     current.classList.add("current");
     transcript.scrollTop = current.offsetTop - transcript.clientHeight / 3;
   } else if (following) {
-    // A long step is shown from its beginning, where the model's thought is.
-    const last = transcript.lastChild;
-    const isRead = transcript.children.length < 2 || last.querySelector(".thought");
-    transcript.scrollTop = isRead ? (last?.offsetTop ?? 0) : transcript.scrollHeight;
+    // An entry that is taller than the view is shown from its beginning.
+    transcript.scrollTop = transcript.lastChild?.offsetTop ?? 0;
     lastTop = transcript.scrollTop;
   }
 }
@@ -68,6 +69,7 @@ function frameMap() {
 function update() {
   const { slots = {}, entries, reveal } = props.value ?? {};
   updatedAt = Date.now();
+  if (props.value?.version) lantern.noteGame(tab(), props.value.version !== "none");
   for (const slot of root.querySelectorAll("[data-slot]")) {
     if (!fill(slot, slots[slot.dataset.slot] ?? "")) continue;
     if (slot === map) frameMap();
@@ -87,7 +89,7 @@ async function pulse(isFirst) {
   const showing = props.value?.version ?? "none";
   const isBehind = version !== showing && Date.now() - updatedAt > PULSE_MS / 2;
   if (typeof version === "string" && (isFirst || isBehind)) {
-    trigger("stale", { had_game: showing !== "none" });
+    trigger("stale", { had_game: lantern.hadGame(tab()) });
   }
   setTimeout(pulse, PULSE_MS, isFirst && typeof version !== "string");
 }

@@ -52,16 +52,6 @@ window.lantern = (() => {
   takeOwnerKey();
   addEventListener("hashchange", takeOwnerKey);
 
-  // A link among the results leads to a place on this page, which may be folded away.
-  addEventListener("click", (event) => {
-    const link = event.target.closest?.('.results a[href^="#"]');
-    const place = link && document.getElementById(decodeURIComponent(link.hash.slice(1)));
-    if (!place) return;
-    event.preventDefault();
-    place.closest("details")?.setAttribute("open", "");
-    place.scrollIntoView();
-  });
-
   // Every call to the app carries the keys. A command that could not be sent goes back in its box.
   const plainFetch = window.fetch;
   let awaitsReload = false;
@@ -110,6 +100,8 @@ window.lantern = (() => {
   addEventListener("input", ({ target }) => target === prompt() && keep("typed", target.value), true);
   addEventListener("keydown", (event) => {
     const { key, target } = event;
+    // Gradio would open a menu again after Tab has closed it.
+    if (key === "Tab" && target.matches("[role=combobox]")) event.stopPropagation();
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     if (target === prompt() && key === "Enter" && !event.shiftKey && !event.isComposing) {
       entered.push(target.value);
@@ -121,12 +113,20 @@ window.lantern = (() => {
     } else if ((key === "ArrowLeft" || key === "ArrowRight") && !target.matches("input")) {
       if (stepReplay(key === "ArrowLeft" ? -1 : 1)) event.preventDefault();
     }
-  });
+  }, true);
+
+  // These buttons leave the cursor in the command box.
+  addEventListener("click", ({ target }) => {
+    if (target.closest?.("#new-game, #hand-over, #take-back, #undo, #peek")) lantern.backToPrompt();
+  }, true);
 
   const formsBack = new Set();
   return {
     keep,
     stepReplay,
+    // Whether this page had a game on a tab, so that it can be told if a restart has closed it.
+    noteGame: (tab, isOpen) => write("sessionStorage", tab, isOpen && kept.key),
+    hadGame: (tab) => read("sessionStorage", tab) === kept.key,
     keptTab: () => ({ __type__: "update", selected: atArrival.tab ?? "Watch" }),
     keptStep: () => atArrival.step ?? 0,
     keptCommand: () => atArrival.typed ?? "",
