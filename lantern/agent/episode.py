@@ -91,6 +91,8 @@ class Episode:
         for step, self.status in results:
             if step.move:
                 self._remember(step.move)
+            elif step.refusal:
+                self.context.memory.refused.add(str(step.arguments.get("action")))
             elif step.is_restart:
                 here = self.status
                 self.context.atlas.arrive(here.loc_id, here.location, here.description)

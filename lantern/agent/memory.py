@@ -121,10 +121,12 @@ class RoomMemory:
         self.ways = Ways()
         self.attempts: list[PastMove] = []
         self.carried: tuple[str, ...] = ()
+        self.refused: set[str] = set()
+        """The commands that have been refused since the last move."""
         self.moves_here = self.moves_without_progress = 0
 
     def record(self, move: Move) -> None:
-        origin = self.here
+        origin, self.refused = self.here, set()
         is_news = all(move.text != earlier.move.text for earlier in origin.attempts)
         attempt = PastMove(origin, move, is_news, self.carried)
         origin.attempts.append(attempt)

@@ -44,13 +44,10 @@ async def objection_to(decision: Decision, status: Status, context: Context) -> 
     return decision.refusal
 
 
-async def fair(effects: Iterable[Effect], status: Status, context: Context) -> list[Effect]:
-    """Those of the valid actions that would take no reward again."""
-    return [
-        effect
-        for effect in effects
-        if effect.score_change <= 0 or not await pays_again(effect.action, status, context)
-    ]
+def fair(effects: Iterable[Effect], context: Context) -> list[Effect]:
+    """The valid actions that take no reward again, and that have not just been refused."""
+    refused = context.memory.refused
+    return [e for e in effects if not e.repeated_points and e.action not in refused]
 
 
 async def pays_again(action: str, status: Status, context: Context) -> bool:

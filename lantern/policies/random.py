@@ -17,7 +17,7 @@ class Random(Policy):
     async def decide(self, turn: Turn) -> Decision:
         effects = (await self._context.tools.valid_actions()).effects
         # Sorted, so that the pick owes nothing to the server's ranking.
-        actions = sorted(e.action for e in await fair(effects, turn.status, self._context))
+        actions = sorted(e.action for e in fair(effects, self._context))
         if not actions:
             return play("wait", "No action changes anything here.", "random")
         thought = f"A random pick among {len(actions)} valid actions."

@@ -48,7 +48,7 @@ class Bayes(Policy):
         self._progress.visit(status)
         effects = (await self._context.tools.valid_actions()).effects
         self._facts = {effect.action: effect.changes for effect in effects}
-        actions = [e.action for e in await fair(effects, status, self._context) if not e.died]
+        actions = [e.action for e in fair(effects, self._context) if not e.died]
         if not actions:
             return play("wait", "No safe action changes anything here.", "bayes")
         tried = [self._tried[status.loc_id, normalise(action)] for action in actions]
