@@ -14,7 +14,7 @@ from tests.pages import blocks_of, copy_project
 from tests.scripted import ModelServer, call
 
 # A block added to the page must be added here. tests/test_docs.py runs the first.
-_, SECTION, TOOL, TOOL_AS_LISTED, POLICY, TABLE_LINES = (
+_, SECTION, TOOL, TOOL_AS_LISTED, POLICY = (
     block.text for block in blocks_of(PROJECT_DIR / "docs" / "agent.md")
 )
 
@@ -85,14 +85,30 @@ def test_run_agent_runs_both_graded_files(copy, name):
 
 
 @pytest.mark.slow
-def test_an_added_policy_plays(copy):
-    importing, entry = filter(None, TABLE_LINES.splitlines())
-    (copy / "lantern/policies/compass.py").write_text(POLICY)
-    edit(copy / "lantern/settings.py", '"random",', '"random", "compass",')
-    edit(copy / "lantern/policies/table.py", "POLICIES = {", f"{importing}\nPOLICIES = {{{entry}")
-    done = run_agent(copy, "--policy", "compass", "-n", "2", "--trace", "run.jsonl")
-    assert done.returncode == 0, done.stderr
-    assert [step.by for step in lantern.read_trace(copy / "run.jsonl").steps] == ["compass"] * 2
+def test_a_policy_added_to_agent_py_is_what_plays_even_at_search(copy):
+    edit(copy / "agent.py", 'POLICIES = {"react": React}', POLICY)
+
+    def players(*flags):
+        done = run_agent(copy, "--lookahead", "search", "-n", "2", "--trace", "run.jsonl", *flags)
+        assert done.returncode == 0, done.stderr
+        trace = lantern.read_trace(copy / "run.jsonl")
+        return trace.header.policy, [step.by for step in trace.steps]
+
+    assert players("--policy", "compass") == ("compass", ["compass"] * 2)
+    edit(copy / "agent.py", 'AGENT_POLICY = "auto"', 'AGENT_POLICY = "compass"')
+    assert players() == ("compass", ["compass"] * 2)
+
+
+@pytest.mark.slow
+def test_flags_reach_a_lantern_in_another_folder(copy):
+    with ModelServer(["north"]) as model:
+        flags = ["-a", copy, "-n", "1", "--model-alone", "--base-url", model.url]
+        environment = {**os.environ, "TRACE_DIR": str(copy / "runs")}
+        command = [sys.executable, "-m", "lantern", "play", *flags]
+        subprocess.run(command, cwd=PROJECT_DIR, env=environment, check=True)
+    (path,) = (copy / "runs").iterdir()
+    summary = lantern.read_trace(path).summary
+    assert (summary.model_alone, summary.model_moves) == (True, 1)
 
 
 @pytest.mark.slow

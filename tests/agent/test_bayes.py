@@ -8,11 +8,17 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from lantern import read_trace
-from lantern.policies.bayes.belief import Stakes, uniform, updated, value_of_information
-from lantern.policies.bayes.progress import ProgressJudge
-from lantern.policies.bayes.situation import SITUATIONS, situation_in
+from lantern.policies.bayes.belief import (
+    SITUATIONS,
+    Rate,
+    Stakes,
+    situation_in,
+    uniform,
+    updated,
+    value_of_information,
+)
+from lantern.policies.bayes.policy import ProgressJudge
 from lantern.policies.bayes.sources import Question, best_match, index_in
-from lantern.policies.bayes.track_record import Rate
 from lantern.protocol import Move, Status
 from tests.agent.runs import run, section
 from tests.scripted import ScriptedModel

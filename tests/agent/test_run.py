@@ -383,3 +383,12 @@ def test_a_callers_own_policy_gets_suggestions_at_search(solution):
 
     run({"lookahead": "search"}, policy=Listener, max_moves=6)
     assert any(suggested[1:])
+
+
+@pytest.mark.slow
+def test_the_map_knows_the_way_back(tmp_path):
+    run(policy=commands("north", "south", "north"), max_moves=3, trace=tmp_path / "t.jsonl")
+    trace = read_trace(tmp_path / "t.jsonl")
+    rooms = trace.room_map()
+    assert rooms.path_to(lambda room: room == trace.header.opening.loc_id) == ["south"]
+    assert rooms.path_to(lambda room: room == rooms.here) is None

@@ -10,8 +10,7 @@ from lantern.agent.policy import Context, Turn
 from lantern.common.game_commands import directions_in, normalise
 from lantern.llm.model import ModelUnavailable, Prompt
 from lantern.llm.parsing import answer_of, parse_command
-from lantern.policies.bayes.situation import SITUATIONS
-from lantern.policies.bayes.track_record import Rate
+from lantern.policies.bayes.belief import SITUATIONS, Rate
 from lantern.policies.briefing import PARSER_GAMES, hints, section, situation
 
 MODEL_COST = 0.02

@@ -1,6 +1,7 @@
 """What is left to do in each room, and whether it is worth the walk."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from lantern.agent.memory import RoomId, Ways
@@ -19,7 +20,7 @@ class AgendaItem(NamedTuple):
 
 
 class Agenda(Protocol):
-    """A source of options: one for each way of knowing the game."""
+    """A source of options. One kind peeks at moves, and the other only reads the text."""
 
     async def update(self, status: Status) -> None:
         """Take in the present position."""
@@ -52,7 +53,7 @@ class ExplorerPlan(NamedTuple):
 
 
 def best_plan(agenda: Agenda, ways: Ways, here: RoomId, moves_left: int) -> ExplorerPlan | None:
-    """The option worth most after the walk to it. Each step there adds to it, so nobody paces."""
+    """The option worth most after the walk to it. Its value rises at each step of that walk."""
     plans = (
         ExplorerPlan(option, room, walk)
         for room, walk in ways.walks(here).items()
@@ -60,3 +61,40 @@ def best_plan(agenda: Agenda, ways: Ways, here: RoomId, moves_left: int) -> Expl
         for option in agenda.options(room)
     )
     return max(plans, key=lambda plan: plan.value, default=None)
+
+
+URGENT, TAKING, NAMED_EXIT = 30.0, 13.0, 10.0
+"""The values of clearing the way, of picking something up, and of an exit in the text."""
+
+
+@dataclass
+class Notes:
+    """What the story's text has told the explorer about one room."""
+
+    exits: dict[str, float] = field(default_factory=dict)
+    exits_are_listed: bool = False
+    onward: str = ""
+    """The way that the player was going on coming in."""
+    ways_back: set[str] = field(default_factory=set)
+    """The opposites of the ways that have led here."""
+    retreats: int = 0
+    """How often a way back has only shown this room again."""
+    things: dict[str, float] = field(default_factory=dict)
+    """Nouns, each with the interest of the thing that it may name."""
+    loose: list[str] = field(default_factory=list)
+    """Nouns for things that seem to be lying about."""
+    absent: set[str] = field(default_factory=set)
+    """Nouns that name nothing here."""
+    tried: set[str] = field(default_factory=set)
+    follow_ups: dict[str, AgendaItem] = field(default_factory=dict)
+    barred: set[str] = field(default_factory=set)
+    """Exits and other commands that something stood in the way of."""
+    dark: set[str] = field(default_factory=set)
+    locked: list[str] = field(default_factory=list)
+
+    def notice(self, noun: str, interest: float) -> None:
+        self.things[noun] = max(interest, self.things.get(noun, 0))
+
+    def follow_up(self, value: float, command: str, reason: str) -> None:
+        if command not in self.tried:
+            self.follow_ups[command] = AgendaItem(value, command, reason)

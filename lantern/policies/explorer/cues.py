@@ -95,7 +95,7 @@ def taught_verbs(text: str) -> list[str]:
 
 
 def answer_to(text: str) -> str:
-    """The reply to a question that ends the text, if it has a routine one."""
+    """If the text ends in a routine question, return the answer to it."""
     question = text.strip().rpartition("\n")[2]
     if found := _WHICH.search(question):
         return found[1]

@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from lantern.agent.memory import RoomId, Ways
 from lantern.common.game_commands import DIRECTIONS, OPPOSITE
 from lantern.policies.explorer import cues
-from lantern.policies.explorer.agenda import AgendaItem
-from lantern.policies.explorer.notes import NAMED_EXIT, URGENT, Notes
+from lantern.policies.explorer.agenda import NAMED_EXIT, URGENT, AgendaItem, Notes
 from lantern.protocol import Move
 
 _COMPASS = frozenset(DIRECTIONS[:8])
 _MOST_RETREATS = 3
 _SECOND_TRY = 2.0
 _TRUST = 4
-"""How many tries the hope for a kind of guess counts as."""
+"""The first estimate of a guess's chance weighs as much as this many real tries."""
 
 
 class ExitGuesses:
@@ -82,7 +81,7 @@ class ExitGuesses:
             yield AgendaItem(NAMED_EXIT * chance, way, reason)
 
     def _doubt_the_way_back(self, room: RoomId, notes: Notes, text: str) -> None:
-        """Count it as unexplored if the text puts some other place than the last room there."""
+        """Treat the way back as unexplored if the text says that it leads somewhere else."""
         back = OPPOSITE.get(notes.onward)
         if back is None or self._tries["back"] > self._finds["back"] + 1:
             return

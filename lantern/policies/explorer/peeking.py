@@ -9,10 +9,9 @@ from lantern.agent.memory import RoomId, Ways
 from lantern.agent.policy import Context
 from lantern.common.game_commands import DIRECTIONS, normalise
 from lantern.common.replies import not_understood
-from lantern.policies.explorer.agenda import AgendaItem
+from lantern.policies.explorer.agenda import TAKING, AgendaItem
 from lantern.policies.explorer.cues import shuts_behind
 from lantern.policies.explorer.habits import LIGHTS, held, spelled
-from lantern.policies.explorer.notes import TAKING
 from lantern.protocol import Effect, Move, Status
 
 POINTS, NEW_ROOM, DARK_ROOM = 100.0, 10.0, 2.0
@@ -32,7 +31,7 @@ FIRST_COSTLY_LISTS = 6.0
 COSTLY_LISTS_PER_MOVE = 0.12
 KEPT_FOR_NEW_ROOMS = 2.0
 IDLE_DOUBT = 0.34
-"""What a move that changes nothing adds to a list's doubt. A long run of them adds ever less."""
+"""How much an idle move raises a list's doubt. Each further one in a row raises it less."""
 
 
 @dataclass
@@ -41,7 +40,7 @@ class Survey:
 
     effects: dict[str, Effect] = field(default_factory=dict)
     doubt: float = 1.0
-    """How likely it is to be out of date. At 1 it is made again."""
+    """How likely the list is to be out of date. At 1 the server is asked for a new one."""
     description: str = ""
     finds: int = 0
     """How many things the player had picked up by the latest visit."""
@@ -151,7 +150,7 @@ class Peeking:
             self._surveys.pop(None, None)
 
     async def _glance(self, status: Status, survey: Survey) -> None:
-        """In place of a list of valid actions: the exits, the server's suggestions, and taking."""
+        """Make a stand-in for the valid actions, from the exits, the suggestions and taking."""
         for command in (*DIRECTIONS, *map(normalise, status.suggested_interactions)):
             move = await self._tools.try_peek(spelled(command))
             is_untried = command not in DIRECTIONS and command not in status.outcomes_here
@@ -226,7 +225,7 @@ def _is_taking(effect: Effect) -> bool:
 
 
 def _wording(effect: Effect) -> str:
-    """The reply's first line, the same whichever things it is about."""
+    """The reply's first line, in a form that is the same whichever things it is about."""
     line = re.sub(r"^\(.*\)\s*", "", effect.text).partition("\n")[0].lower()
     return " ".join(w for w in re.findall("[a-z]+", line) if w not in effect.action.split())
 

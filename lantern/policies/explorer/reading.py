@@ -8,9 +8,8 @@ from lantern.agent.policy import Context
 from lantern.common.game_commands import DIRECTIONS, OPPOSITE, normalise
 from lantern.common.replies import asks_for_more
 from lantern.policies.explorer import cues, habits, nouns
-from lantern.policies.explorer.agenda import AgendaItem
+from lantern.policies.explorer.agenda import NAMED_EXIT, TAKING, URGENT, AgendaItem, Notes
 from lantern.policies.explorer.exits import ExitGuesses
-from lantern.policies.explorer.notes import NAMED_EXIT, TAKING, URGENT, Notes
 from lantern.policies.explorer.things import ThingGuesses
 from lantern.protocol import Move, Status
 

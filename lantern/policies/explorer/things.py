@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 from lantern.common import replies
 from lantern.policies.explorer import cues, habits, nouns
-from lantern.policies.explorer.agenda import AgendaItem
-from lantern.policies.explorer.notes import TAKING, URGENT, Notes
+from lantern.policies.explorer.agenda import TAKING, URGENT, AgendaItem, Notes
 from lantern.protocol import Move, Status
 
 MENTIONED, SEEN, LOOSE = 1.0, 1.5, 2.0
-"""The interest of a noun: in the text, shown by a reply to be a thing, and lying about."""
+"""The interest of a noun that is merely mentioned, known to be a thing, or lying about."""
 HABIT, GIFT, SHIFTING = 4.0, 5.0, 10.5
 
 
@@ -24,7 +23,7 @@ class ThingGuesses:
         self._in_vain: Counter[str] = Counter()
         self._taught: list[str] = []
         self._earned: set[str] = set()
-        """What a gift has brought in return, and so is not to be given back."""
+        """Things that were received in return for a gift. They are not given away again."""
         self._has_given = False
         self._takes_all = True
 
@@ -98,7 +97,7 @@ class ThingGuesses:
             notes.tried.add(f"take {spare[-1]}")
 
     def _hope(self, command: str) -> float:
-        """Each try of a verb in vain makes the next less hopeful. Examining seldom scores."""
+        """Lower a verb's value each time that it fails to score, unless it only examines."""
         verb = command.partition(" ")[0]
         return 1 / (1 + self._in_vain[verb] / (40 if verb == "examine" else 10))
 
