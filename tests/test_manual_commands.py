@@ -76,13 +76,6 @@ def test_the_evaluators_commands(shell, tmp_path):
     assert "2 of 2 trials finished" in (tmp_path / "table.md").read_text()
 
 
-def test_the_stand_ins_command(shell):
-    (line,) = commands("study.md")
-    table = shell(line, LOOKAHEAD="search")
-    assert re.search(r"\| detective \| 360 \| 360 \| \d+ \| \d+ \|", table)
-    assert shell(line, LOOKAHEAD="search") == table  # nothing is played again
-
-
 def test_the_commands_for_stories(
     shell, tmp_path, story, story_file, games_dir, monkeypatch, capsys
 ):

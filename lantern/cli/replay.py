@@ -75,6 +75,8 @@ def first_difference(trace: Trace, story: Story) -> str | None:
     with Engine(story, trace.header.game_seed) as engine:
         rooms = {engine.opening.room}
         for number, move in enumerate(trace.moves, 1):
+            if engine.turn.game_over and any(step.is_restart for step in trace.steps):
+                engine.rewind(0)
             try:
                 turn = engine.play(move.action)
             except LanternError as refusal:

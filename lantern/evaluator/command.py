@@ -35,7 +35,7 @@ from lantern.evaluator.sweep import default_workers, sweep
 from lantern.evaluator.tables import as_markdown, plain, show_summary, show_trial
 from lantern.evaluator.trial import TrialOutput
 from lantern.protocol import Lookahead
-from lantern.settings import PolicyName, Settings, load_settings, notices
+from lantern.settings import Settings, as_choice, load_settings, notices
 
 SOME_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 DEFAULT_GAME, DEFAULT_TRIALS = "lostpig", 5
@@ -315,8 +315,13 @@ def _add_sweep_options(parser: ArgumentParser) -> None:
     rules = "tales measures a model as the TALES benchmark does (docs/benchmark.md)"
     add("--protocol", choices=("course", "tales"), default="course", help=rules)
     add("--games-dir", metavar="DIR", help="a folder of story files")
-    for flag, names in (("--policy", get_args(PolicyName)), ("--lookahead", get_args(Lookahead))):
-        add_list(flag, item=_one_of(names), metavar="NAME", help=", ".join(names))
+    add_list("--policy", item=as_choice, metavar="NAME", help="auto, or one of docs/agent.md")
+    add_list(
+        "--lookahead",
+        item=_one_of(get_args(Lookahead)),
+        metavar="LEVEL",
+        help="none, peek or search",
+    )
     add_list("--effort", item=up_to(float, 100), metavar="X", help="multiplies the search budget")
     for flag, meaning in (
         ("--read-code", "let the search read the story's code"),

@@ -164,13 +164,14 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
             raise LanternError("A model alone needs a model. Set HF_TOKEN or give --base-url.")
         need: str = "required"
         if policy and submission.is_lantern:
-            from lantern.policies.table import POLICIES, choose_policy  # slow: it loads FastMCP
+            from lantern.policies.table import choose_policy, policies  # slow: it loads FastMCP
 
-            need = POLICIES[choose_policy(policy, is_beside_a_model, "peek")].model
+            folder = submission.folder
+            need = policies(folder)[choose_policy(policy, is_beside_a_model, "peek", folder)].model
             policy = "explorer" if need == "required" and not uses_model else policy
             uses_model &= need != "never"
             try:
-                choose_policy(policy, uses_model, level or "search")
+                choose_policy(policy, uses_model, level or "search", folder)
             except LanternError as refusal:
                 refusals.append(refusal)
                 continue

@@ -477,7 +477,9 @@ def as_markdown(summary: SweepSummary, folder: Path = Path()) -> str:
 
 def escaped(text: str) -> str:
     """Text that Markdown will show as it is."""
-    return re.sub(r"([\\|<>*`\[\]_~&$])", r"\\\1", " ".join(printable(text).split()))
+    return re.sub(
+        r"([\\|<>*`\[\]~&$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(printable(text).split())
+    )
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[str]], numeric: range) -> str:

@@ -67,7 +67,7 @@ def test_an_edit_to_agent_py_is_measured_with_the_model_and_explained(
     report = (folder / "report.md").read_text()
     assert "| skerry | working tree | +5.0 |" in report
     assert "| react | none | no | mine, alone | 4 | 4 | 0 | 5 | 500 | 50 |" in report
-    assert "| skerry | working tree | play\\_action 4, inventory 1 | model 4 |" in report
+    assert "| skerry | working tree | play_action 4, inventory 1 | model 4 |" in report
     assert "| 2 | south | west | lantern replay runs/compare/traces/" in report
     assert "| HEAD | out of moves |" in report
     for trace in folder.glob("traces/*.jsonl"):

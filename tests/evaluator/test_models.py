@@ -6,9 +6,16 @@ from pathlib import Path
 import pytest
 
 from evaluation import evaluate, with_model
-from lantern import read_trace
+from lantern import cli, read_trace
 from lantern.settings import COURSE_MODEL, PROJECT_DIR
-from tests.evaluator.entrants import CHEAP, FIVE_POINTS, made_up_trial, run_evaluator, store
+from tests.evaluator.entrants import (
+    CHEAP,
+    FIVE_POINTS,
+    made_up_trial,
+    make_submission,
+    run_evaluator,
+    store,
+)
 from tests.scripted import ModelServer, call
 
 SMALL = ["-g", "skerry", "--lookahead", "none", "-t", "1", "-n", "4"]
@@ -89,6 +96,21 @@ def test_the_headline_says_who_earned_the_points(capsys):
     ) in " ".join(capsys.readouterr().out.split())
 
 
+def test_a_model_is_measured_by_the_rules_of_tales(capsys):
+    to_the_cliff = ["east", "north", "east", "east"]
+    with ModelServer([*FIVE_POINTS, "look\nwait", *to_the_cliff, "north"]) as model:
+        words = ["evaluate", "--protocol", "tales", "--model", "m", "--base-url", model.url]
+        assert cli.main([*words, "-g", "skerry", "-t", "1", "-n", "11", "-o", "o.json"]) == 0
+    (trial,) = json.loads(Path("o.json").read_text())["trials"]
+    assert (len(model.requests), trial["moves"], trial["restarts"]) == (11, 10, 1)
+    assert (trial["final_score"], trial["policy"], trial["flags"]) == (5, "plain", [])
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "m, measured here 1 5.0%" in printed
+    assert "o3, published 55 - - 16.1%" in printed
+    assert "still differ from those of TALES" in printed
+    assert cli.main(["replay", "-q", trial["trace"]]) == 0
+
+
 def test_without_a_token_it_says_how_to_add_one(capsys):
     assert with_model.main(SMALL) == 2
     assert "Set HF_TOKEN" in capsys.readouterr().err
@@ -111,11 +133,14 @@ def test_a_run_that_loses_its_model_is_measured_and_shown_apart(tmp_path):
 
 @pytest.mark.slow
 def test_moves_in_the_practice_copy_are_neither_counted_nor_replayed(tmp_path):
-    with ModelServer([*GOOD, *[call(action="wait")] * 3, call("finish_study")]) as model:
-        words = ["-s", PROJECT_DIR, "-g", "skerry", "-t", 1, "-n", 6, "--effort", 0.01]
-        status, _, result = run_evaluator(tmp_path, *words, "--base-url", model.url, "--model", "m")
+    practice = """
+        await client.call_tool("begin_practice")
+        await play("east", "east", "take herring")
+    """
+    server = (PROJECT_DIR / "mcp_server.py").read_text()
+    folder = make_submission(tmp_path / "s", practice, server=server)
+    words = ["-s", folder, "-g", "skerry", "-t", 1]
+    _, _, result = run_evaluator(tmp_path, *words, "-n", 5, PYTHONPATH=str(PROJECT_DIR))
     (trial,) = result["trials"]
-    trace = read_trace(tmp_path / trial["trace"])
-    assert any(step.practice_move for step in trace.steps)
-    assert (status, trial["moves"], trial["flags"]) == (0, 6, [])
-    assert trial["final_score"] == trace.summary.score >= 5
+    assert (trial["outcome"], trial["moves"], trial["final_score"]) == ("finished", 4, 5)
+    assert trial["tool_calls"]["play_action in the practice copy"] == 3

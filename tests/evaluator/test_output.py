@@ -58,7 +58,7 @@ def test_the_report_escapes_text(awkward):
 
 
 def test_markdown_shows_a_name_as_it_is():
-    assert r"a\_b\_ \~\~c\~\~ \&amp;" in as_markdown(summarise([trial("a_b_ ~~c~~ &amp;")]))
+    assert r"\_a_b\_ \~\~c\~\~ \&amp;" in as_markdown(summarise([trial("_a_b_ ~~c~~ &amp;")]))
 
 
 def test_an_export_replaces_only_its_own_unedited_files(tmp_path, capsys):

@@ -193,6 +193,7 @@ def test_the_reference(token, model):
         (["-s", CHEAP, "--csv", os.devnull + "/t.csv"], "Cannot write"),
         (["-s", PROJECT_DIR, "--policy", "react"], "needs a model"),
         (["-s", PROJECT_DIR, "--policy", "bayes", "--lookahead", "none"], "needs valid_actions"),
+        (["--policy", "best"], "There is no policy 'best'"),
         (["--show", "nowhere"], "Cannot read nowhere"),
     ],
 )
@@ -205,7 +206,7 @@ def test_bad_input_gets_one_line_before_any_trial(words, cause, tmp_path, monkey
 
 
 @pytest.mark.parametrize(
-    "words", ["-t 0", "--max-steps x", "--effort nan", "--policy best", "-j -1"]
+    "words", ["-t 0", "--max-steps x", "--effort nan", "--lookahead far", "-j -1"]
 )
 def test_a_bad_flag_is_named(words, capsys):
     with pytest.raises(SystemExit):
