@@ -132,7 +132,7 @@ class Run:
         return header, game
 
     async def _next(self, steps: Steps, game: Episode) -> Step | None:
-        """The agent's next step. A stop cancels thinking and searching, and never a move."""
+        """Wait for the agent's next step. A stop cancels thinking or searching, but not a move."""
         working = asyncio.ensure_future(anext(steps, None))
         stopping = asyncio.create_task(self._stop.wait())
         try:

@@ -80,7 +80,7 @@ def _as_address(url: str) -> str:
 
 
 def _as_digits(value: object) -> object:
-    """Pydantic would read 250.000 as 250, where half the world means 250000."""
+    """Refuse separators. Pydantic reads 250.000 as 250, but many people mean 250000."""
     if isinstance(value, str) and re.fullmatch(r"\d+([., ]\d{3})+", value):
         raise ValueError("should be a whole number in plain digits, with no separator")
     return value
@@ -153,7 +153,7 @@ class Settings(BaseModel):
     @field_validator("hf_token", "llm_api_key")
     @classmethod
     def _usable_secret(cls, secret: SecretStr | None) -> SecretStr | None:
-        """Refuse what no HTTP header can hold: the library's own error would print it."""
+        """Refuse a key that no HTTP header can hold, because the library's error would print it."""
         if secret is None or secret.get_secret_value().lower() in ("", TOKEN_PLACEHOLDER):
             return None
         if not re.fullmatch("[!-~]+", secret.get_secret_value()):
@@ -175,7 +175,7 @@ class Settings(BaseModel):
 
     @property
     def request_options(self) -> dict[str, object]:
-        """The settings that change what a model is sent, less those at their default."""
+        """The settings that change what a model is sent, if they are not at their default."""
         names = {"llm_temperature", "llm_reply_tokens", "llm_reasoning_effort"}
         return self.model_dump(include=names, exclude_defaults=True)
 
@@ -267,7 +267,7 @@ def _variable_names() -> list[str]:
 
 
 def _sources(environ: Mapping[str, str] | None) -> list[tuple[Path | None, Mapping[str, str]]]:
-    """Weakest first: the project's `.env`, the working directory's, then the environment."""
+    """The project's `.env`, the working directory's, and the environment. Later ones win."""
     environ = os.environ if environ is None else environ
     switch = {**os.environ, **environ}.get("PYTHON_DOTENV_DISABLED", "")
     disabled = switch.lower() in ("1", "true", "yes")

@@ -55,7 +55,7 @@ def test_the_model_the_lookahead_and_a_section_set_in_agent_py_hold_for_the_grad
     edit(copy / "agent.py", '"Qwen/Qwen2.5-72B-Instruct"', '"my/model"')
     edit(copy / "agent.py", 'LOOKAHEAD = "search"', 'LOOKAHEAD = "none"')
     edit(copy / "agent.py", '+ section("HINTS"', f'{SECTION}        + section("HINTS"')
-    edit(copy / "mcp_server.py", "What the player is carrying.", "Pockets. Off with the lid.")
+    edit(copy / "mcp_server.py", "what the player is carrying.", "Pockets. Off with the lid.")
     grader = [sys.executable, shutil.copy(PROJECT_DIR / "tests" / "course_grader.py", copy)]
 
     def graded(**settings):

@@ -58,7 +58,7 @@ class Policy(Protocol):
     """Picks the next move. Subclass it to inherit the two methods that do nothing."""
 
     async def decide(self, turn: Turn) -> Decision:
-        """Say what to do. It may be overruled or cancelled: only `observe` tells what was done."""
+        """Say what to do next. It may be refused, so only `observe` tells what was done."""
         ...
 
     def observe(self, step: Step, status: Status) -> None:

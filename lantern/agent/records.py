@@ -173,7 +173,7 @@ class Summary(Record):
     usage: Usage
     seconds: float
     report: dict[str, JsonValue] = Field(default_factory=dict)
-    """The policy's last word, such as what it learned."""
+    """Whatever the policy chose to report, such as what it learned."""
 
     @property
     def result(self) -> int | None:

@@ -1,4 +1,4 @@
-"""Fair play: one command a move, no second chances, no commands to the program, no farming."""
+"""The rules of fair play: one command a move, no undoing or hints, and each reward once."""
 
 from collections.abc import Iterable
 

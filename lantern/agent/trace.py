@@ -81,7 +81,7 @@ def new_trace_path(folder: Path, game: str) -> Path:
 
 
 def read_trace(path: Path) -> Trace:
-    """Open a trace, though it be cut mid-line, re-encoded or re-indented by an editor."""
+    """Open a trace, even one that is cut short or that an editor has re-encoded or indented."""
     try:
         data = read_capped(path, MAX_TRACE_BYTES)
     except OSError as error:
@@ -113,7 +113,7 @@ def _parse(text: str, name: str) -> Trace:
 
 
 def _json_objects(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each JSON object with the line that it starts on, less a last line that is cut short."""
+    """Yield each JSON object with its line number. Skip a last line that is cut short."""
     for number, (line, start, value) in enumerate(json_values(text)):
         if isinstance(value, dict):
             yield line, value

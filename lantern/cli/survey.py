@@ -21,7 +21,7 @@ _MOVES = ("look", "north", "south", "east", "west", "look")
 
 @dataclass(frozen=True)
 class Verdict:
-    """What was read from one story. A fact that the story does not show is no fault."""
+    """What was read from one story. It is not a fault if the story itself shows no score."""
 
     summary: str = ""
     faults: tuple[str, ...] = ()

@@ -13,11 +13,10 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from importlib import import_module
+from importlib.util import find_spec
 from ipaddress import ip_address
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
-
-import huggingface_hub
 
 from lantern.common.text import printable, shorten
 from lantern.llm.model import MAX_REPLY_CHARACTERS, reply_text
@@ -88,8 +87,8 @@ async def post(url: str, body: dict[str, Any], settings: Settings) -> Completion
 
 async def _exchange(url: str, body: dict[str, Any], settings: Settings) -> tuple[int, float, str]:
     """Return the response's status, its Retry-After in seconds, and its text."""
-    # Use the HTTP library that huggingface_hub depends on: the grader may have no other.
-    http = import_module("httpx" if huggingface_hub.__version__.startswith("1.") else "httpx2")
+    # huggingface_hub brings one of these two, depending on its version. They work alike.
+    http = import_module("httpx2" if find_spec("httpx2") else "httpx")
     key = settings.llm_api_key if settings.llm_base_url else settings.hf_token
     headers = {"Authorization": f"Bearer {key.get_secret_value() if key else 'none'}"}
     # A client that is given a transport ignores the proxies in the environment.

@@ -45,8 +45,9 @@ You keep a text adventure player's notes on one room. Merge the new actions into
 far. Say what worked, what failed, where exits lead and what is still to try. Use only the facts \
 given. Reply with the summary alone, in at most 60 words."""
 
-_GOAL = re.compile(r"(?m)(?:\[GOAL\]|^\W*GOAL:)[*: \t]*\n?(?![A-Z]+:)([^\s<\[][^\n]*)")
-_NOTE = re.compile(r"(?m)(?:\[NOTE\]|^\W*NOTE:)[*: \t]*([^\s<][^\n]*)")
+_TEXT = r"(?!(?i:\W*(?:none|n/a|same|unchanged|no change)\W*$))([^\s<\[*:][^\n]*)"
+_GOAL = re.compile(rf"(?m)(?:\[GOAL\]|^\W*GOAL:)[*: \t]*\n?(?![A-Z]+:){_TEXT}")
+_NOTE = re.compile(rf"(?m)(?:\[NOTE\]|^\W*NOTE:)[*: \t]*{_TEXT}")
 _MOST_NOTES, _NOTE_CHARACTERS = 5, 500
 _BLANK_ACTION = re.compile(r'"action": *" *"')
 _Mark = tuple[str, object, int]
@@ -184,7 +185,8 @@ class Scratchpad:
         rest = _NOTE.sub("", _GOAL.sub("", answer))
         call = parse_tool_call(rest, schemas, is_cut_off)
         call = call or parse_tool_call(answer, schemas, is_cut_off)  # all on one line
-        if not call and turn.findings and len(ideas := parse_list(rest, is_cut_off)) > 1:
+        is_named = call is not None and (call.tool != "play_action" or call.tool in rest)
+        if turn.findings and not is_named and len(ideas := parse_list(rest, is_cut_off)) > 1:
             return ToolCall("", "try_each", {"commands": [*ideas]})
         if call and call.tool in ("experiment", "queue"):  # each item is to be one command
             listed = call.arguments.get("commands")

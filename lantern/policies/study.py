@@ -6,7 +6,7 @@ keeps the search working while the model thinks, and ends the study.
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from pydantic import JsonValue
@@ -49,7 +49,8 @@ class Study(Policy):
     async def begin(self) -> AsyncIterator[Episode]:
         """Give the game to study in. Afterwards, finish the search with what the model found."""
         try:
-            async with self._game_to_study() as game:
+            place = nullcontext(self._game) if self._game.is_over else self._game_to_study()
+            async with place as game:
                 self._policy = self._build(game.context)
                 yield game
         except ModelUnavailable:
@@ -106,9 +107,8 @@ class Study(Policy):
         }
         return {"study": own}
 
-    @asynccontextmanager
-    async def _game_to_study(self) -> AsyncIterator[Episode]:
-        yield self._game
+    def _game_to_study(self) -> AbstractAsyncContextManager[Episode]:
+        return nullcontext(self._game)
 
     async def _findings(self) -> Findings:
         try:

@@ -91,7 +91,7 @@ class Transcript:
     def model_notice(self, notice: Notice) -> None:
         """Print news about the model now. It is not printed again with the step that holds it."""
         self._notices_shown += 1
-        ending = " The run goes on without the model." if notice.kind in ("lost", "capped") else ""
+        ending = " The model is not asked again." if notice.kind in ("lost", "capped") else ""
         self.notice(notice.text + ending)
 
     def _header(self, header: Header) -> None:

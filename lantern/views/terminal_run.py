@@ -45,7 +45,7 @@ class Terminal:
         self._transcript.model_notice(notice)
 
     def show_error(self, problem: Exception) -> None:
-        """One of ours in a line, and a bug in full. The command line gets either back."""
+        """Print our own errors in a line, and bugs in full. If interactive, raise instead."""
         if self._interactive:
             raise problem
         is_ours = isinstance(problem, LanternError)

@@ -75,7 +75,10 @@ def test_past_its_budget_the_story_gives_way_to_the_summaries(solution, monkeypa
 
 def test_a_bare_command_is_a_move_and_a_note_costs_no_call():
     noted = 'THOUGHT: Hm.\n[NOTE] The boat is gone.\nTOOL: play_action\nARGS: {"action": "west"}'
-    played = play(["north", noted, "open chest"], 3)
+    played = play(
+        [f"[GOAL] (unchanged)\n[NOTE] None.\n{call(action='north')}", noted, "open chest"], 3
+    )
+    assert played.steps[0].goal == briefing.FIRST_GOAL
     assert (played.actions, played.summary.usage.calls) == (["north", "west", "open chest"], 3)
     assert section(played.prompts("react")[-1], "KNOWLEDGE") == "- The boat is gone."
 
