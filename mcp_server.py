@@ -19,6 +19,7 @@ from lantern.common import study_wording
 from lantern.server import wording
 from lantern.server.answers import READS, REPLACES, WRITES, ToolResult, answer
 from lantern.server.host import Host
+from lantern.study_protocol import Start
 
 host = Host()
 """`await host.use(job)` calls `job` with the game, which is a `Playthrough`. While the practice
@@ -144,15 +145,15 @@ async def rehearse(
 @mcp.tool(annotations=READS)
 async def findings(
     context: Context,
-    room: Annotated[str | None, Field(description="A room's name; default: an overview.")] = None,
+    room: Annotated[str | None, Field(description="One room to show in full.")] = None,
+    page: Annotated[int, Field(description="Which page of rooms to show.")] = 1,
 ) -> ToolResult:
-    """What the search has found. With a room: its description, things and what was said there.
-
-    With no room: the opening, the best route, the rooms, the open obstacles and the texts. Off
-    below look-ahead search.
+    """Show what the search has found: the best route, the map, and what the story has said in
+    each room. The rooms with the most left unexplained come first. Needs look-ahead search.
     """
+    asked = (room, page)
     found = await host.search(
-        context, ("findings", room), lambda game, report: game.simulator.findings(room, report)
+        context, asked, lambda game, report: game.simulator.findings(*asked, report)
     )
     return answer(study_wording.findings(found), found)
 
@@ -163,10 +164,9 @@ async def try_each(
     commands: Annotated[tuple[str, ...], Field(description="Up to 50, in no order.")],
     room: Annotated[str | None, Field(description="Default: wherever they apply.")] = None,
 ) -> ToolResult:
-    """Try up to 50 separate ideas, at no cost in moves; ";" joins the steps of one. Each is tried
-    wherever it applies, with what it names fetched, and is tried again as the world changes.
-
-    The next rehearse takes in what they reached. Takes a few seconds. Off below look-ahead search.
+    """Try up to 50 separate ideas, at no cost in moves, and see what the story says to each. Put
+    ";" between the steps of one idea. The search takes each idea to where it applies, fetches
+    what it names, and tries it again as the world changes. Needs look-ahead search.
     """
     asked = (commands, room)
     batch = await host.search(
@@ -178,18 +178,19 @@ async def try_each(
 @mcp.tool(annotations=READS)
 async def experiment(
     context: Context,
-    commands: Annotated[tuple[str, ...], Field(description="Up to 20, played in order.")],
-    room: Annotated[str | None, Field(description="Default: the real position.")] = None,
+    commands: Annotated[tuple[str, ...], Field(description="Up to 120, played in order.")],
+    room: Annotated[str | None, Field(description="A room to walk to first.")] = None,
     carrying: Annotated[tuple[str, ...], Field(description="Things to fetch first.")] = (),
-    resume: Annotated[bool, Field(description="Start where the last one ended.")] = False,
+    start: Annotated[Start, Field(description="Where to start from.")] = "best",
+    resume: Annotated[bool, Field(description='The same as start "last".')] = False,
 ) -> ToolResult:
-    """Play up to 20 commands in order, at no cost in moves; "go to ROOM" is one. It starts in
-    `room`, with what has been achieved and the things in `carrying`; or with `resume`, where the
-    last experiment ended; or else at the real position. It stops if a walk or a take fails.
-
-    The next rehearse takes in what it reached. Takes a few seconds. Off below look-ahead search.
+    """Play a plan of up to 120 commands in order, at no cost in moves, and read the replies. The
+    command "go to ROOM" walks to any room on the map. With start "best" it begins at the end of
+    the best route, with "last" where the last experiment ended, and with "now" at the real
+    position. It stops only at a death, or when a room or thing that it needs is missing. The
+    search shortens whatever scores, and adds it to the route. Needs look-ahead search.
     """
-    asked = (commands, room, carrying, resume)
+    asked = (commands, room, carrying, "last" if resume else start)
     done = await host.search(
         context, asked, lambda game, report: game.simulator.experiment(*asked, report)
     )

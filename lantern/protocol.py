@@ -237,5 +237,3 @@ class Route(Record):
     """Every batch of the search crashed, so this route owes nothing to it."""
     left_out: tuple[str, ...] = ()
     """Rewards that the search reached and the route lacks, each with the reason."""
-    skills: dict[str, tuple[int, int]] = {}
-    """For each skill of the search, the value of its finds and its work, in this game so far."""

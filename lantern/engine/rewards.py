@@ -48,8 +48,8 @@ _NO_MARK = Change()
 Reward = frozenset[tuple[tuple[int, ...], Change]]
 """The paying routine, paired with each mark. It is empty if the payment cannot be a repeat."""
 
-_identified: dict[tuple[str, int, int], list[Reward]] = {}
-"""By command, gain and room. A search earns the same reward many times in one process."""
+Identified = dict[tuple[str, int, int], tuple[Reward, ...]]
+"""Rewards by command, gain and room. A search earns the same reward many times."""
 
 
 class Ledger(NamedTuple):
@@ -69,6 +69,7 @@ def settle(
     command: str,
     ledger: Ledger,
     scores: tuple[int, int],
+    identified: Identified,
 ) -> tuple[Ledger, int]:
     """Enter a payment in the ledger. Returns the new ledger, and how many points were repeats.
 
@@ -77,7 +78,7 @@ def settle(
     """
     old, new = scores
     gain, earlier = new - old, ZMachine(before.ram)
-    known = _identified.setdefault((command, gain, reader.room()), [])
+    known = identified.get(key := (command, gain, reader.room()), ())
 
     def was_made(mark: Change) -> bool:
         return mark == _NO_MARK or (mark.holds_in(emulator.story) and not mark.holds_in(earlier))
@@ -85,7 +86,7 @@ def settle(
     reward = next((each for each in known if all(was_made(mark) for _, mark in each)), None)
     if reward is None:
         reward = in_fork(lambda: _identify(emulator, reader, before, command, gain), Reward())
-        known.append(reward)
+        identified[key] = (*known, reward)
     lost = ledger.lost + (0 if ledger.score is None else max(0, ledger.score - old))
     is_repeat = bool(reward) and reward <= ledger.paid
     won_back = min(gain, lost) if is_repeat or not reward else 0
@@ -105,7 +106,7 @@ def settle_move(
             emulator.send(line)
             new = reader.scoring.read_quickly()
             if old is not None and new is not None and new > old:
-                settled, points = settle(emulator, reader, start, line, settled, (old, new))
+                settled, points = settle(emulator, reader, start, line, settled, (old, new), {})
                 repeated += points
         return settled, repeated
 

@@ -1,31 +1,80 @@
-"""The search's jobs for the worker. They import it there, so the server never loads it."""
+"""What the server can ask of the search. A job imports the search only once it is in the worker."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from lantern.engine.jobs import Report
-from lantern.errors import LanternError
-from lantern.search.results import Findings, Rehearsed, Request
+from lantern.protocol import Route, ValidActions
+from lantern.study_protocol import Experiment, IdeaBatch, Start, StudyFindings
 
 if TYPE_CHECKING:
     from lantern.engine.game import Game
+    from lantern.search.search import Search
+    from lantern.search.study.tools import Study
+
+Ideas = Sequence[tuple[str, ...]]
 
 
-def valid_actions(harmless_only: bool, game: "Game", _: Report) -> Findings:
-    from lantern.search.valid_actions import valid_actions
+@dataclass(frozen=True)
+class Request:
+    """The terms of a call."""
 
-    return valid_actions(game, harmless_only)
+    moves: int = 0
+    """The moves left, or 0 to go by the latest call that gave them."""
+    effort: float = 0
+    """What this call may spend."""
+    full_effort: float = 1
+    seed: int = 0
+    visited: frozenset[int] = frozenset()
+    read_code: bool = False
 
 
-def rehearse(request: Request, game: "Game", report: Report) -> Rehearsed:
-    from lantern.search.rehearsal import rehearsal_for
+@dataclass(frozen=True)
+class Plan:
+    """What an experiment is asked to play, and from where."""
 
-    return rehearsal_for(game).run(request, report)
+    commands: tuple[str, ...]
+    start: Start = "now"
+    room: str | None = None
+    carrying: tuple[str, ...] = ()
+    stops_early: bool = True
 
 
-def simulated(game: "Game", _: Report) -> int:
-    from lantern.search.rehearsal import rehearsal_for
+def rehearse(
+    ideas: Ideas, first: str | None, rooms: bool, request: Request, game: "Game", report: Report
+) -> Route:
+    return _search(game).rehearse(ideas, first, rooms, request, report)
 
-    return rehearsal_for(game).simulated
+
+def valid_actions(
+    harmless_only: bool, resume: bool, request: Request, game: "Game", _: Report
+) -> ValidActions:
+    after = _study(game).last_commands() if resume else ()
+    return _search(game).valid_actions(harmless_only, request.visited, after)
+
+
+def findings(
+    room: str | None, page: int, request: Request, game: "Game", report: Report
+) -> StudyFindings:
+    return _study(game).findings(room, page, request, report)
+
+
+def try_each(
+    ideas: Ideas, room: str | None, request: Request, game: "Game", report: Report
+) -> IdeaBatch:
+    return _study(game).try_each(ideas, room, request, report)
+
+
+def experiment(plan: Plan, request: Request, game: "Game", report: Report) -> Experiment:
+    return _study(game).experiment(plan, request, report)
+
+
+def take_count(game: "Game", _: Report) -> int:
+    """The commands that have been simulated since this was last asked."""
+    search = _search(game)
+    count, search.simulated = search.simulated, 0
+    return count
 
 
 def nouns(text: str, game: "Game", _: Report) -> list[str]:
@@ -35,22 +84,13 @@ def nouns(text: str, game: "Game", _: Report) -> list[str]:
     return things_in(text, game.emulator.story, game.grammar, reader.room(), reader.player())
 
 
-def study(
-    tool: str, subject: object, request: Request, game: "Game", report: Report
-) -> tuple[Any, int]:
-    """The answer of a method of `Study`, or its refusal as text; and the commands simulated."""
-    from lantern.search.context import context_for
-    from lantern.search.study.session import study_for
+def _search(game: "Game") -> "Search":
+    from lantern.search.search import search_for
 
-    before = context_for(game).simulated
-    try:
-        answer = getattr(study_for(game), tool)(subject, request, report)
-    except LanternError as refusal:
-        answer = str(refusal)
-    return answer, context_for(game).simulated - before
+    return search_for(game)
 
 
-def valid_actions_in_experiment(game: "Game", _: Report) -> Findings | None:
-    from lantern.search.study.session import study_for
+def _study(game: "Game") -> "Study":
+    from lantern.search.study.tools import study_for
 
-    return study_for(game).valid_actions()
+    return study_for(game)

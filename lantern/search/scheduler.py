@@ -1,250 +1,159 @@
-"""The search's batches: what each does, and the order in which their news is merged.
+"""Running batches on several cores, so that the result never depends on how many there are.
 
-A batch is a fixed amount of work, in a fresh fork, with a seed of its own. Two run at a time, and
-batch n starts when batch n - 2 is merged, so what each knows never depends on timing or cores.
-
-Batches come in stages, each of which explores and then routes. The effort decides only after which
-stage to stop, so a longer search begins as a shorter one does, and keeps its best route.
+Batches are numbered and seeded. Each one starts from what was known when an earlier batch was
+merged, and which batch that is depends only on its number. So a seed gives the same moves on any
+machine, a long search begins as a short one does, and many short calls add up to one long one.
 """
 
-import time
-from collections import Counter, deque
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import partial
-from random import Random
-from typing import Any, NamedTuple
+import os
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
-from lantern.engine.forks import Fork
-from lantern.engine.jobs import Report
-from lantern.search.context import SearchContext
-from lantern.search.exploration.loop import STARTS, Assignment, Exploration
-from lantern.search.ideas.rounds import IdeaRounds
-from lantern.search.routing.jobs import RoutingJobs
-from lantern.search.simulation.sandbox import OutOfWorkError
-from lantern.search.skills import SKILLS
-from lantern.search.state.knowledge import Knowledge
-from lantern.search.state.nodes import Node
-from lantern.search.state.progress import SearchProgress
-from lantern.search.state.tally import Tally
+from lantern.common.game_commands import DIRECTION_WORDS
+from lantern.engine.forks import Fork, ForkDiedError, Note
+from lantern.search.batch import Batch, Workshop
+from lantern.search.jobs import Request
+from lantern.search.knowledge import Knowledge
+from lantern.search.simulation.sandbox import price_of
+from lantern.search.simulation.story_stats import Changes
 
-WORK_PER_EFFORT = 27_000_000
-_LANES = 2
-_FIRST_STAGE, _GROWTH, _LARGEST_STAGE = 250_000, 0.3, 4_000_000
-"""A stage explores for a share of all the work so far, within these bounds."""
-_BATCHES_PER_STAGE, _SMALLEST_BATCH, _LARGEST_BATCH, _FEWEST_COMMANDS = 6, 50_000, 350_000, 120
-_RECIPES_SHARE, _TOURS_SHARE = 0.8, 0.8
-"""The most that a stage spends on each, as a share of what it spends on exploring."""
-_PRUNING_COMMANDS = 1500
-_IDEAS_SHARE = 0.6
-"""The same, for taking a caller's ideas to where they apply."""
-_PLATEAU, _SHORTEST_PLATEAU = 0.25, 1_200_000
-"""With no progress for this share of the work so far, a fresh lineage begins."""
-_PATIENCE, _LEAST_PATIENCE = 0.4, 0.6 * WORK_PER_EFFORT
-"""With no progress for this share of the budget, the search has run dry."""
-_SAFETY_SECONDS, _LEAST_SAFETY_SECONDS = 180, 300
+T = TypeVar("T")
 
-_Results = dict[str, tuple[float, float]]
+WORK_PER_EFFORT = 25_000_000
+_FIRST_BATCH, _GROWTH, _LARGEST_BATCH, _FEWEST_COMMANDS = 200_000, 1.25, 1_600_000, 1000
+_MOST_CORES, _BATCHES_PER_CORE = 8, 4
+"""Early batches have the most to teach each other, so the number that overlap grows gradually."""
+_PATIENCE, _LEAST_PATIENCE = 0.45, 0.6 * WORK_PER_EFFORT
+"""The search has run dry when this share of its work has found nothing."""
+_INDISPENSABLE = DIRECTION_WORDS | {"", "look", "wait"}
+"""If one of these breaks the emulator, the position is to blame, and so it is not banned."""
 
 
-class _Job(NamedTuple):
-    purpose: str
-    run: Callable[[Random], _Results | None]
-    work: float
-    lineage: int = 0
+@dataclass(frozen=True)
+class Outcome(Generic[T]):
+    """What comes back from a fork. The result is None if the emulator crashed or hung."""
+
+    result: T | None
+    changes: Changes
+    commands: int
+    has_crashed: bool = False
 
 
-class Scheduler:
-    """Spends budgets on exploration and routing, from one position of the real game."""
+class Job(Generic[T]):
+    """Starts a batch at once, in a fork."""
 
     def __init__(
-        self, context: SearchContext, knowledge: Knowledge, progress: SearchProgress, tally: Tally
+        self,
+        workshop: Workshop,
+        known: Knowledge,
+        terms: Request,
+        number: int,
+        task: Callable[[Batch], T],
     ) -> None:
-        self._context, self._known, self._progress = context, knowledge, progress
-        self._routing, self._tally = RoutingJobs(context, knowledge, progress), tally
-        self._lineages = Tally()
-        self._spent: Counter[str] = Counter()
-        self._batches = self._explorations = 0
-        self.seed = ""
-        self.skills_off: frozenset[str] = frozenset()
-        self.timed_out = False
-        self.finished = self.crashed = 0
-        """How many batches of the latest run ended in each way."""
+        def run(note: Note) -> Outcome[T]:
+            before = known.copy_tables()
+            batch = Batch(workshop, known, terms, number, note)
+            result = task(batch)
+            batch.journal.file()
+            return Outcome(result, known.changes_since(before), batch.sandbox.commands)
 
-    @property
-    def spent(self) -> int:
-        """The work of the latest run."""
-        return self._spent.total()
+        self.fork = Fork(run)
 
-    def run(self, effort: float, report: Report, focus: Node | None = None) -> None:
-        """Spend an effort, unless the game is won or runs dry. A `focus` is explored first."""
-        self._spent.clear()
-        self.timed_out, self.finished, self.crashed = False, 0, 0
-        budget, report_progress = effort * WORK_PER_EFFORT, report
-        deadline = time.monotonic() + max(_LEAST_SAFETY_SECONDS, _SAFETY_SECONDS * effort)
-
-        def announce() -> None:
-            report_progress(min(1, self.spent / (budget or 1)), self._summary())
-
-        self._run_all(self._openings(focus), announce)
-        advance, advanced_at, lineage_at = self._advance(), 0, 0
-        while effort:
-            size = min(_LARGEST_STAGE, max(_FIRST_STAGE, _GROWTH * self.spent))
-            is_dry = self.spent - advanced_at > max(_LEAST_PATIENCE, _PATIENCE * budget)
-            is_spent = self.spent + 0.7 * size > budget and "exploration" in self._spent
-            if is_spent or is_dry or self._is_won():
-                break
-            if time.monotonic() > deadline:
-                self.timed_out = True
-                break
-            stalled = self.spent - max(advanced_at, lineage_at)
-            if stalled > max(_SHORTEST_PLATEAU, _PLATEAU * self.spent):
-                self._progress.lineage, lineage_at = self._progress.lineage + 1, self.spent
-            self._run_all(self._explorations_of(size), announce)
-            self._route(size, announce)
-            self._progress.prune()
-            if self._advance() != advance:
-                advance, advanced_at = self._advance(), self.spent
-        if not effort:
-            self._route(_FIRST_STAGE, announce)
-
-    # What to do next
-
-    def _openings(self, focus: Node | None) -> Iterator[_Job]:
-        """New ideas are tried everywhere before anything else."""
-        work = max(4 * _FIRST_STAGE, 600 * self._context.sandbox.price())
-        ideas = sum(map(len, self._known.ideas.values()))
-        if ideas and self._known.once(("ideas", ideas)):
-            yield self._idea_round(IdeaRounds.try_new, 2 * work)
-        if focus:
-            yield self._exploration(
-                "focus", partial(Exploration.explore, focus=focus), work / 3, None
-            )
-
-    def _explorations_of(self, size: float) -> Iterator[_Job]:
-        least = max(_SMALLEST_BATCH, _FEWEST_COMMANDS * self._context.sandbox.price())
-        count = _LANES * max(
-            1, round(size / min(_LARGEST_BATCH, max(least, size / _BATCHES_PER_STAGE)) / _LANES)
-        )
-        for _ in range(_LANES if self._known.ideas else 0):
-            yield self._idea_round(IdeaRounds.combine, max(2 * least, _IDEAS_SHARE * size / _LANES))
-        for _ in range(count):
-            self._explorations += 1
-            lane = self._explorations % _LANES
-            yield self._exploration("exploration", Exploration.explore, size / count, lane)
-
-    def _exploration(
-        self, purpose: str, task: Callable[[Exploration], None], work: float, lane: int | None
-    ) -> _Job:
-        skills = [skill.name for skill in SKILLS if skill.name not in self.skills_off]
-        favour = self._tally.favour(skills) | self._tally.favour([*STARTS])
-        assignment = Assignment(self._choose_lineage() if lane is not None else 0, lane, favour)
-
-        def run(rng: Random) -> _Results:
-            exploration = Exploration(self._context, self._known, self._progress, assignment, rng)
-            with suppress(OutOfWorkError):
-                task(exploration)
-            return {name: (found, spent) for name, (found, spent) in exploration.tally.items()}
-
-        return _Job(purpose, run, work, assignment.lineage)
-
-    def _idea_round(self, task: Callable[[IdeaRounds], None], work: float) -> _Job:
-        def run(rng: Random) -> None:
-            task(IdeaRounds(self._context, self._known, self._progress, rng))
-
-        return _Job("errands", run, work)
-
-    def _choose_lineage(self) -> int:
-        """The newest has as good a chance as all the others, until results say otherwise."""
-        newest = self._progress.lineage
-        favour = self._lineages.favour([str(number) for number in range(newest + 1)])
-        weights = [
-            2 ** favour[str(n)] * (newest + 1 if n == newest else 1) for n in range(newest + 1)
-        ]
-        return Random(f"{self.seed}/{self._batches}").choices(range(newest + 1), weights)[0]
-
-    def _route(self, size: float, announce: Callable[[], None]) -> None:
-        price = self._context.sandbox.price()
-        work = max(_SMALLEST_BATCH, _FEWEST_COMMANDS * price, size / 8)
-        start = self._spent.copy()
-
-        def recipes() -> Iterator[_Job]:
-            while self._spent["recipes"] - start["recipes"] < _RECIPES_SHARE * max(size, work):
-                if not (task := self._routing.next_recipes()):
-                    return
-                yield _Job("recipes", task, 3 * work)
-
-        def tours() -> Iterator[_Job]:
-            best, improved_at = self._routing.best_score(), self._spent["tours"]
-            while self._spent["tours"] - start["tours"] < _TOURS_SHARE * size:
-                if self._routing.best_score() > best:
-                    best, improved_at = self._routing.best_score(), self._spent["tours"]
-                if not (
-                    task := self._routing.next_tour((self._spent["tours"] - improved_at) / size)
-                ):
-                    return
-                yield _Job("tours", task, work)
-
-        def prunings() -> Iterator[_Job]:
-            while task := self._routing.next_pruning():
-                yield _Job("pruning", task, max(3 * work, _PRUNING_COMMANDS * price))
-
-        self._run_all(recipes(), announce)
-        self._run_all(prunings(), announce)
-        self._run_all(tours(), announce)
-        self._run_all(prunings(), announce)
-
-    # Running batches
-
-    def _run_all(self, jobs: Iterator[_Job], announce: Callable[[], None]) -> None:
-        running: deque[tuple[_Job, Fork[Any]]] = deque()
+    def outcome(self) -> Outcome[T]:
         try:
-            for job in jobs:
-                running.append((job, self._start(job)))
-                if len(running) == _LANES or not self._known.lit:  # at first, each teaches the next
-                    self._merge(*running.popleft())
-                    announce()
+            return self.fork.result()
+        except ForkDiedError as death:
+            banned = {} if death.command in _INDISPENSABLE else {death.command: True}
+            return Outcome(None, {"banned": banned}, 0, has_crashed=True)
+
+
+class Track:
+    """A series of batches that build on one `Knowledge`."""
+
+    def __init__(self, workshop: Workshop, known: Knowledge, first_number: int) -> None:
+        self._workshop, self.known, self._first_number = workshop, known, first_number
+        self._started = 0
+        self._unmerged: deque[tuple[float, Changes]] = deque()
+        self._spent = self._allowed = self._found_at = 0.0
+
+    def run(
+        self,
+        work: float,
+        terms: Request,
+        task: Callable[[Batch, float], None],
+        on_outcome: Callable[[Outcome[None], float], bool],
+    ) -> None:
+        """Spend `work` more, unless the search runs dry or `on_outcome` returns false.
+
+        `on_outcome` is given each batch's outcome, in order, and the share of the work done.
+        """
+        start, goes_on = self._spent, True
+        self._allowed += work
+        running: deque[tuple[float, Job[None]]] = deque()
+
+        def finish_oldest() -> bool:
+            spent, job = running.popleft()
+            outcome = job.outcome()
+            self._unmerged.append((spent, outcome.changes))
+            return on_outcome(outcome, min(1, (spent - start) / work))
+
+        try:
+            while goes_on:
+                overlap = min(_MOST_CORES, 1 + self._started // _BATCHES_PER_CORE)
+                while len(self._unmerged) + len(running) >= overlap:
+                    goes_on &= bool(self._unmerged) or finish_oldest()
+                    self._merge_oldest()
+                if len(running) > _cores():
+                    goes_on &= finish_oldest()
+                size = self._size()
+                if not goes_on or self._spent + size / 2 > self._allowed + _FIRST_BATCH / 2:
+                    break
+                if self._is_over():
+                    break
+                self._spent, self._started = self._spent + size, self._started + 1
+                number = self._first_number + self._started
+                job = Job(self._workshop, self.known, terms, number, lambda it: task(it, size))  # noqa: B023
+                running.append((self._spent, job))
             while running:
-                self._merge(*running.popleft())
-                announce()
+                finish_oldest()
         finally:
-            for _, fork in running:
-                fork.cancel()
+            for _, job in running:
+                job.fork.cancel()
 
-    def _start(self, job: _Job) -> Fork[Any]:
-        self._batches += 1
-        rng = Random(f"{self.seed}/{self._batches}")
+    def merge_all(self) -> None:
+        while self._unmerged:
+            self._merge_oldest()
 
-        def batch() -> tuple[object, ...]:
-            results = None
-            with suppress(OutOfWorkError):
-                results = job.run(rng)
-            return results, self._known.take_news(), self._progress.take_news()
+    def renew(self) -> None:
+        """There is a new position or a new idea, so the search is no longer dry."""
+        self.merge_all()
+        self._found_at = self._allowed = self._spent
+        self._first_number, self._started = self._first_number + self._started, 0
 
-        return self._context.start(batch, job.work, self._batches * 97)
+    def _merge_oldest(self) -> None:
+        spent, changes = self._unmerged.popleft()
+        before = self._progress()
+        self.known.absorb(changes)
+        if self._progress() != before:
+            self._found_at = max(self._found_at, spent)
 
-    def _merge(self, job: _Job, fork: Fork[Any]) -> None:
-        finished = self._context.finish(fork)
-        self._spent[job.purpose] += int(finished[1] if finished else job.work)
-        self.crashed += not finished
-        if finished:
-            (results, learned, reached), work = finished
-            self.finished += 1
-            self._known.absorb(learned)
-            self._progress.absorb(reached)
-            self._tally.add(results or {job.purpose: (0, work)})
-            if results:
-                found = sum(int(results[name][0]) for name in STARTS if name in results)
-                self._lineages.add({str(job.lineage): (found, work)})
+    def _progress(self) -> tuple[int, int]:
+        found = sum(kind != "deed" for kind, _ in self.known.discoveries)
+        return found, self.known.best_score()
 
-    def _advance(self) -> tuple[int, ...]:
-        """What counts as progress: rooms, rewards, things got hold of, and a better route."""
-        known = self._known
-        return len(self._progress.trails), len(known.carried), self._routing.best_score()
+    def _size(self) -> float:
+        size = min(_LARGEST_BATCH, _FIRST_BATCH * _GROWTH ** min(self._started, 50))
+        return max(size, _FEWEST_COMMANDS * price_of(self.known))
 
-    def _is_won(self) -> bool:
-        most = self._context.sandbox.game.reader.max_score
-        return most is not None and self._routing.best_score() >= most
+    def _is_over(self) -> bool:
+        most = self._workshop.game.reader.max_score
+        is_dry = self._spent - self._found_at > max(_LEAST_PATIENCE, _PATIENCE * self._allowed)
+        return is_dry or (bool(most) and self.known.best_score() >= (most or 0))
 
-    def _summary(self) -> str:
-        return f"{len(self._known.lit)} rooms found, best route scores {self._routing.best_score()}"
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

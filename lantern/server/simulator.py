@@ -1,9 +1,10 @@
-"""Everything that simulates, behind the look-ahead level that allows it, and counted."""
+"""Everything that simulates. Each call is checked against the look-ahead level, and counted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 from lantern.common.game_commands import is_chained, is_fair, split_idea
 from lantern.common.game_map import RoomMap
@@ -14,10 +15,8 @@ from lantern.engine.jobs import Report
 from lantern.engine.process import Engine
 from lantern.engine.turn import GameTurn
 from lantern.errors import LanternError
-from lantern.protocol import Effect, Route, RouteStep, ValidActions
+from lantern.protocol import Route, ValidActions
 from lantern.search import jobs
-from lantern.search.results import ExperimentRequest, Finding, Findings, Request
-from lantern.server.experiments import as_experiment
 from lantern.settings import Settings
 from lantern.study_protocol import (
     MAX_EXPERIMENT_COMMANDS,
@@ -25,16 +24,17 @@ from lantern.study_protocol import (
     MAX_IDEAS,
     Experiment,
     IdeaBatch,
+    Start,
     StudyFindings,
 )
 
-MAX_ACTIONS = 100
+T = TypeVar("T")
+
 MAX_SUGGESTIONS = 8
 MAX_CARRIED = 8
-USUAL_MOVES = 100
 CALL_EFFORT = 0.5
-"""The most that a rehearsal with no budget spends, since a chat client waits only a minute."""
-_EFFECT_CHARACTERS, _OPENING_CHARACTERS = 400, 5000
+"""The most that `rehearse` spends with no budget, since a chat client waits only a minute."""
+_OPENING_CHARACTERS = 5000
 _UNFAIR = (
     "{!r} was left out: give single commands that act in the story, with no restarts, saves, "
     "hints or debugging. "
@@ -43,7 +43,7 @@ _INTERRUPTED = "The search was interrupted. The game is unchanged."
 
 
 class Simulator:
-    """Peeks, valid actions, rehearsal and experiments for one game."""
+    """Peeks, valid actions, the search and experiments for one game."""
 
     def __init__(self, engine: Engine, atlas: RoomMap, settings: Settings) -> None:
         self._engine, self.atlas = engine, atlas
@@ -53,7 +53,7 @@ class Simulator:
         self.simulated = 0
         self.line: tuple[str, ...] | None = None
         """From the real position to where the last experiment ended."""
-        self._found: dict[bool, tuple[GameTurn, Findings]] = {}
+        self._valid: dict[bool, tuple[GameTurn, ValidActions]] = {}
 
     def peek(self, action: str) -> GameTurn:
         self._require("peek_action", "peek", "search")
@@ -65,27 +65,25 @@ class Simulator:
 
     def valid_actions(self, resume: bool = False) -> ValidActions:
         self._require("valid_actions", "peek", "search")
-        findings = self._findings_in_experiment() if resume else self._findings(harmless_only=False)
-        effects = sorted(map(self._effect, findings.found), key=_promise)[:MAX_ACTIONS]
-        return ValidActions(
-            actions=tuple(effect.action for effect in effects),
-            effects=tuple(effects),
-            partial=findings.partial or len(effects) < len(findings.found),
-        )
+        if not resume:
+            return self._valid_actions(harmless_only=False)
+        self._require("valid_actions with resume", "search")
+        return self._run(partial(jobs.valid_actions, False, True, self._request()))
 
     def suggestions(self) -> tuple[str, ...]:
         if self.level == "none":
             return ()
         try:
-            findings = self._findings(harmless_only=True)
+            effects = self._valid_actions(harmless_only=True).effects
         except ForkBugError:  # a story too odd for the search can still be played
             return ()
         harmless = (
-            found.command
-            for found in findings.found
-            if found.gain >= 0
-            and (found.gain or found.gained or not is_refusal(found.text))
-            and not (found.moved or found.died or found.over or found.lost or found.destroyed)
+            it.action
+            for it in effects
+            if it.score_change >= 0
+            and (it.score_change or it.gained or not is_refusal(it.text))
+            and not (it.moved or it.died or it.game_over or it.lost or it.destroyed)
+            and not it.repeated_points
         )
         return tuple(harmless)[:MAX_SUGGESTIONS]
 
@@ -97,137 +95,103 @@ class Simulator:
         budget: float | None,
         seed: int,
         report: Report | None = None,
+        collects_rooms: bool = True,
     ) -> Route:
-        self._require("rehearse", "search")
-        self._engine.checked("")
-        request = Request(
-            moves=moves_left,
-            effort=min(CALL_EFFORT, self._effort) if budget is None else budget * self._effort,
-            seed=seed,
-            visited=frozenset(self.atlas.places),
-            ideas=self._commands_of(ideas),
-            read_code=self.read_code,
-            first=None if first is None else self._playable(first),
-        )
-        try:
-            result = self._engine.run(partial(jobs.rehearse, request), _INTERRUPTED, report)
-        finally:
-            with suppress(LanternError):  # the work of a search that was stopped counts too
-                self.simulated += self._engine.run(jobs.simulated)
-        seen, steps = set(request.visited), []
-        for point in result.route:
-            new = point.room is not None and point.room not in seen
-            seen.update(() if point.room is None else [point.room])
-            steps.append(
-                RouteStep(
-                    action=point.command, score=point.score, location=point.room_name, new_room=new
-                )
-            )
-        start = self._engine.turn.score or 0
-        return Route(
-            steps=tuple(steps),
-            start_score=start,
-            score=steps[-1].score if steps else start,
-            new_rooms=len(seen) - len(request.visited),
-            fatal=result.fatal,
-            stuck_at=result.obstacles,
-            simulated_commands=result.simulated,
-            timed_out=result.timed_out,
-            afterwards=tuple(
-                RouteStep(action=point.command, score=point.score, location=point.room_name)
-                for point in result.afterwards
-            ),
-            crashed=result.crashed,
-            left_out=result.left_out,
-            skills={name: (found, work) for name, found, work in result.tally},
-        )
+        """Without `collects_rooms`, the route is only the shortest known way to its points."""
+        self._require_search("rehearse")
+        effort = min(CALL_EFFORT, self._effort) if budget is None else budget * self._effort
+        request = replace(self._request(), moves=moves_left, effort=effort, seed=seed)
+        if len(ideas) > MAX_IDEAS:
+            raise LanternError(f"Too many ideas. Send at most {MAX_IDEAS}.")
+        steps = [*filter(None, map(self._steps_of, ideas))]
+        first = None if first is None else self._playable(first)
+        before = self.simulated
+        route = self._run(partial(jobs.rehearse, steps, first, collects_rooms, request), report)
+        return route.model_copy(update={"simulated_commands": self.simulated - before})
 
-    def findings(self, room: str | None = None, report: Report | None = None) -> StudyFindings:
-        found: StudyFindings = self._study("findings", _name(room), report)[0]
-        opening = "" if room else f"{self._engine.opening.text}\n{found.opening}"
-        extras = {
-            "opening": clip(opening, _OPENING_CHARACTERS),
-            "max_score": self._engine.max_score,
-        }
-        return found.model_copy(update=extras)
+    def findings(
+        self, room: str | None = None, page: int = 1, report: Report | None = None
+    ) -> StudyFindings:
+        self._require_search("findings")
+        found = self._run(partial(jobs.findings, _name(room), page, self._request()), report)
+        opening = clip(self._engine.opening.text, _OPENING_CHARACTERS)
+        return found.model_copy(update={"opening": opening})
 
     def try_each(
         self, commands: Sequence[str], room: str | None = None, report: Report | None = None
     ) -> IdeaBatch:
-        self._require("try_each", "search")
-        self._engine.checked("")
+        self._require_search("try_each")
         if not 0 < len(commands) <= MAX_IDEAS:
             raise LanternError(f"Send 1 to {MAX_IDEAS} commands.")
         ideas, problems = list[tuple[str, ...]](), []
         for idea in commands:
             try:
-                ideas += self._commands_of([idea.lower()])
+                ideas += filter(None, [self._steps_of(idea.lower())])
             except LanternError as error:
                 problems.append(str(error))
         problem = f"Left out: {len(problems)}. {problems[0]}" if problems else ""
         if not ideas:
             raise LanternError(problem or "Send commands that are not blank.")
-        answer, simulated = self._study("try_each", _name(room), report, tuple(ideas))
-        batch: IdeaBatch = answer
-        return batch.model_copy(update={"problem": problem, "simulated_commands": simulated})
+        before, job = self.simulated, partial(jobs.try_each, ideas, _name(room), self._request())
+        batch = self._run(job, report)
+        return batch.model_copy(
+            update={"problem": problem, "simulated_commands": self.simulated - before}
+        )
 
     def experiment(
         self,
         commands: Sequence[str],
         room: str | None = None,
         carrying: Sequence[str] = (),
-        resume: bool = False,
+        start: Start = "best",
         report: Report | None = None,
     ) -> Experiment:
-        self._require("experiment", "search")
+        self._require_search("experiment")
         lines = [line for command in commands for line in split_idea(command) or [""]]
         if not 0 < len(lines) <= MAX_EXPERIMENT_COMMANDS or len(carrying) > MAX_CARRIED:
             raise LanternError(
                 f"Send 1 to {MAX_EXPERIMENT_COMMANDS} commands, and at most {MAX_CARRIED} things "
-                "to carry; resume goes on from where they end."
+                'to carry. Another experiment with start "last" goes on from where they end.'
             )
         typed = tuple(map(self._engine.checked, lines))
         fair = tuple(line for line in typed if is_fair(line, awaiting_key=True, in_menu=True))
         skipped = "".join(_UNFAIR.format(line) for line in typed if line not in fair).strip()
         if not fair:
             raise LanternError(skipped)
-        things = tuple(filter(None, map(_name, carrying)))
-        asked = ExperimentRequest(fair, _name(room), things, resume)
-        (result, news), simulated = self._study("experiment", asked, report)
-        self.line = result.line
-        done = as_experiment(result, news, {*self.atlas.places})
-        extras = {"problem": f"{skipped} {done.problem}".strip(), "simulated_commands": simulated}
-        return done.model_copy(update=extras)
+        plan = jobs.Plan(fair, start, _name(room), tuple(filter(None, map(_name, carrying))))
+        before = self.simulated
+        done = self._run(partial(jobs.experiment, plan, self._request()), report)
+        self.line, problem = done.line, f"{skipped} {done.problem}".strip()
+        return done.model_copy(
+            update={"problem": problem, "simulated_commands": self.simulated - before}
+        )
 
     def take_line(self, commands: tuple[str, ...]) -> None:
         """Give the search a line that was played from the real position in the practice copy."""
         with suppress(LanternError):
-            self._study("experiment", ExperimentRequest(commands, stops_at_failure=False))
+            self._require_search("experiment")
+            plan = jobs.Plan(commands, stops_early=False)
+            self._run(partial(jobs.experiment, plan, self._request()))
 
-    def _study(
-        self,
-        tool: str,
-        subject: object,
-        report: Report | None = None,
-        ideas: tuple[tuple[str, ...], ...] = (),
-    ) -> tuple[Any, int]:
-        """An answer, and the commands simulated. It plans for the moves of the latest rehearsal."""
-        self._require(tool, "search")
-        self._engine.checked("")
+    def _valid_actions(self, harmless_only: bool) -> ValidActions:
+        turn = self._engine.turn
+        if turn.game_over:
+            return ValidActions(actions=(), effects=(), partial=False)
+        if harmless_only not in self._valid or self._valid[harmless_only][0] is not turn:
+            job = partial(jobs.valid_actions, harmless_only, False, self._request())
+            self._valid[harmless_only] = turn, self._run(job)
+        return self._valid[harmless_only][1]
+
+    def _request(self) -> jobs.Request:
         visited = frozenset(self.atlas.places)
-        request = Request(USUAL_MOVES, self._effort, 0, visited, ideas, read_code=self.read_code)
-        job = partial(jobs.study, tool, subject, request)
-        answer, simulated = self._engine.run(job, _INTERRUPTED, report)
-        self.simulated += simulated
-        if isinstance(answer, str):
-            raise LanternError(answer)
-        return answer, simulated
+        return jobs.Request(full_effort=self._effort, visited=visited, read_code=self.read_code)
 
-    def _findings_in_experiment(self) -> Findings:
-        self._require("valid_actions with resume", "search")
-        findings = self._engine.run(jobs.valid_actions_in_experiment) or Findings((), True, 0)
-        self.simulated += findings.simulated
-        return findings
+    def _run(self, job: Callable[..., T], report: Report | None = None) -> T:
+        try:
+            return self._engine.run(job, _INTERRUPTED, report)
+        finally:
+            with suppress(LanternError):  # the work of a search that was stopped counts too
+                self.simulated += self._engine.run(jobs.take_count)
 
     def _require(self, tool: str, *levels: str) -> None:
         if self.level not in levels:
@@ -236,16 +200,18 @@ class Simulator:
                 f"Use play_action, or start the server with LOOKAHEAD={levels[0]}."
             )
 
-    def _commands_of(self, ideas: Sequence[str]) -> tuple[tuple[str, ...], ...]:
-        split = [split_idea(idea) for idea in ideas]
-        if len(split) > MAX_IDEAS:
-            raise LanternError(f"Too many ideas. Send at most {MAX_IDEAS}.")
-        if split and len(longest := max(split, key=len)) > MAX_IDEA_COMMANDS:
+    def _require_search(self, tool: str) -> None:
+        self._require(tool, "search")
+        self._engine.checked("")  # which refuses a game that has ended
+
+    def _steps_of(self, idea: str) -> tuple[str, ...]:
+        steps = split_idea(idea)
+        if len(steps) > MAX_IDEA_COMMANDS:
             raise LanternError(
-                f"The idea that begins {longest[0][:40]!r} has {len(longest)} steps, and the most "
+                f"The idea that begins {steps[0][:40]!r} has {len(steps)} steps, and the most "
                 f"is {MAX_IDEA_COMMANDS}. Leave out the walking, or send it to experiment."
             )
-        return tuple(tuple(map(self._playable, parts)) for parts in split if parts)
+        return tuple(map(self._playable, steps))
 
     def _playable(self, command: str) -> str:
         line = self._engine.checked(command)
@@ -256,37 +222,6 @@ class Simulator:
             )
         return line
 
-    def _findings(self, harmless_only: bool) -> Findings:
-        turn = self._engine.turn
-        if turn.game_over:
-            return Findings((), partial=False, simulated=0)
-        if harmless_only not in self._found or self._found[harmless_only][0] is not turn:
-            findings = self._engine.run(partial(jobs.valid_actions, harmless_only))
-            self.simulated += findings.simulated
-            self._found[harmless_only] = turn, findings
-        return self._found[harmless_only][1]
-
-    def _effect(self, found: Finding) -> Effect:
-        return Effect(
-            action=found.command,
-            text=found.text[:_EFFECT_CHARACTERS],
-            score_change=found.gain,
-            moved=found.moved,
-            loc_id=found.room,
-            new_room=found.room is not None and found.room not in self.atlas.places,
-            died=found.died,
-            game_over=found.over,
-            gained=found.gained,
-            lost=found.lost,
-            destroyed=found.destroyed,
-            changes=found.facts,
-        )
-
 
 def _name(text: str | None) -> str | None:
     return " ".join((text or "")[:200].split()) or None
-
-
-def _promise(effect: Effect) -> tuple[bool, int, bool]:
-    """Points first and deaths last; otherwise in the order of how commonly the verb helps."""
-    return effect.died, -effect.score_change, bool(effect.lost)

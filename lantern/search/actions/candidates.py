@@ -1,7 +1,7 @@
 """Commands worth trying on the things at hand, each with its cost."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from lantern.engine.grammar import Slot
@@ -23,6 +23,8 @@ class Candidate(NamedTuple):
     """The template's text; the command itself if it had none."""
     target: Thing = NOTHING
     tool: Thing = NOTHING
+    before: tuple[str, ...] = ()
+    """Commands that prepare for it, as learning a spell prepares for casting it."""
 
 
 def plain(command: str) -> Candidate:
@@ -33,12 +35,6 @@ def fill(template: Template, target: Thing, tool: Thing = NOTHING) -> Candidate:
     return Candidate(template.text.format(target.phrase, tool.phrase), template.text, target, tool)
 
 
-def naming(command: str, things: Sequence[Thing]) -> Candidate:
-    """A caller's command, with the things that it names: what is carried is likelier the tool."""
-    target, tool, *_ = *sorted(things, key=lambda thing: thing.held), NOTHING, NOTHING
-    return Candidate(command, command.replace("{", "("), target, tool)
-
-
 def fit(template: Template, thing: Thing, is_creature: Callable[[Thing], bool]) -> float:
     """What it adds to a template's cost to aim it at this thing."""
     if template.target is Slot.CREATURE:
@@ -46,12 +42,6 @@ def fit(template: Template, thing: Thing, is_creature: Callable[[Thing], bool]) 
     if template.target is Slot.HELD and not thing.held:
         return NEVER if template.verb in ("drop", "throw") else 1.5
     return 0
-
-
-def suits(template: Template, thing: Thing, is_creature: Callable[[Thing], bool]) -> bool:
-    """Whether it makes any sense to aim a template at this thing."""
-    is_had = thing.held and template.text == "take {0}"
-    return not is_had and not fit(template, thing, is_creature)
 
 
 def answers_to(text: str) -> list[str]:

@@ -26,12 +26,11 @@ class Clue(NamedTuple):
 
 
 class Clues:
-    """There are none until the story's clauses have been read, or if its code cannot be."""
+    """`of` has the clues of each object. It is empty if the story's code cannot be read."""
 
-    def __init__(self, story: ZMachine, catalog: TemplateCatalog) -> None:
-        self.of: dict[int, list[Clue]] = {}
-        self.tested: dict[int, tuple[int, ...]] = {}
-        """Everything that each object's code asks about."""
+    def __init__(
+        self, story: ZMachine, catalog: TemplateCatalog, clauses: Iterable[tuple[int, Clause]]
+    ) -> None:
         self.called: dict[str, list[int]] = {}
         """The objects that each word is a name of."""
         for obj, words in story.synonyms.items():
@@ -48,24 +47,17 @@ class Clues:
             self._by_action.setdefault(template.action, []).append(template)
         self._indirect = [t for t in catalog.paired if t.text in _INDIRECT or t.is_special]
         self._story = story
-
-    def read(self, clauses: Iterable[tuple[int, Clause]]) -> None:
-        """File each clause under the object that it belongs to, and under those that it names."""
+        # Each clause is filed under the object that it belongs to, and under those that it names.
         merged: dict[int, dict[int, Clause]] = defaultdict(lambda: defaultdict(Clause))
-        tested: dict[int, set[int]] = defaultdict(set)
         for owner, clause in clauses:
             named = clause.named if len(clause.named) <= _MOST_NAMED else set()
             for obj in ({owner} | (named if clause.actions else set())) - {0}:
-                tested[obj] |= clause.tested | named | {owner or obj}
                 for action in clause.actions:
                     into = merged[obj][action]
                     into.named |= (named | {owner}) - {0, obj}
                     into.tested |= clause.tested
                     into.words += clause.words
         self.of = {obj: list(self._clues(row)) for obj, row in merged.items()}
-        for obj, variables in tested.items():
-            variables.update(*(clue.depends_on for clue in self.of.get(obj, ())))
-            self.tested[obj] = tuple(sorted(variables))
 
     def _clues(self, by_action: dict[int, Clause]) -> Iterable[Clue]:
         for action, clause in by_action.items():

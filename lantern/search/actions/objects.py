@@ -85,10 +85,12 @@ class ObjectFinder:
 
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
-        self._story, self._grammar, self._stats = sandbox.story, sandbox.game.grammar, sandbox.stats
-        self._shared = Counter(
-            word for words in self._story.synonyms.values() for word in set(words)
-        )
+        self._story, self._grammar = sandbox.story, sandbox.game.grammar
+        self._called: dict[str, list[int]] = {}
+        for obj, words in self._story.synonyms.items():
+            for word in dict.fromkeys(words):
+                self._called.setdefault(word, []).append(obj)
+        self._shared = Counter({word: len(objects) for word, objects in self._called.items()})
         self._names: dict[int, list[str]] = {}
         self._keys: dict[int, set[str]] = {}
         self._word_keys = cache(self._story.key)
@@ -102,89 +104,77 @@ class ObjectFinder:
             self._spelling.update((self._story.key(word), word) for word in found)
         return self._nouns[text]
 
-    def survey(self, words: Iterable[str]) -> list[Thing]:
-        """The objects here, then whatever else the given words name."""
+    def things(self, words: Iterable[str]) -> list[Thing]:
+        """The objects within reach, and then whatever else the given words name."""
         sandbox, story = self._sandbox, self._story
-        here = sandbox.here
+        here, phrases = sandbox.here, sandbox.stats.phrases
         room, ram = room_of(here.place), here.snapshot.ram
+        held, near = sandbox.held(), sandbox.near()
         sandbox.settle()
         player, picture = sandbox.reader.player(), sandbox.world.picture()
-        held = sandbox.held()
-        near = [obj for obj in sandbox.near() if obj != player and obj not in held]
         size, things, taken = story.attribute_bytes, [], set()
         named: set[tuple[str, bool]] = set()
-        for obj, parent in [(obj, story.parent(obj)) for obj in (*sorted(held), *sorted(near))]:
-            at, around = story.entry(obj), story.entry(parent)
+        for obj, parent in [(obj, story.parent(obj)) for obj in sorted(near) if obj != player]:
+            at, around, is_held = story.entry(obj), story.entry(parent), obj in held
             inside = b"" if parent in (room, player) else ram[around : around + size]
-            key = (obj, ram[at : at + size], inside, here.dark and obj not in held)
-            if key not in self._stats.phrases:
-                self._stats.phrases.put(key, self._find_phrase(obj))
-            phrase = self._stats.phrases[key]
-            if phrase and (phrase, obj in held) not in named:  # one of a kind stands for all
-                named.add((phrase, obj in held))
-                things.append(Thing(phrase, obj, obj in held, sandbox.world.state(obj, picture)))
+            key = (obj, ram[at : at + size], inside, here.dark and not is_held)
+            phrase = phrases.get(key)
+            if phrase is None:
+                phrase = phrases[key] = self._find_phrase(obj)
+            if phrase and (phrase, is_held) not in named:  # one of a kind stands for all
+                named.add((phrase, is_held))
+                things.append(Thing(phrase, obj, is_held, sandbox.world.state(obj, picture)))
                 taken |= self._keys_of(obj)
         if not here.dark:
             keys = self._word_keys
-            others = tuple(word for word in words if keys(word) not in taken)
-            things += self._scenery_of(room, others)
+            things += self._scenery_of(room, tuple(w for w in words if keys(w) not in taken))
         return things
 
-    def look_again(self, text: str) -> None:
-        """A reply may have brought into sight what a word did not name here before."""
-        room = room_of(self._sandbox.here.place)
-        for word in self.nouns(text.encode("latin-1")):
-            if self._stats.scenery.row(room).get(word) == 0 and self._examine(room, word):
+    def look_again(self, room: int, words: Iterable[str]) -> None:
+        """A reply may have brought into sight what a word did not name in this room before."""
+        known = self._sandbox.stats.scenery.get(room, {})
+        for word in words:
+            if known.get(word) == 0:
+                del known[word]
                 self._sceneries.clear()
 
-    def named_in(self, command: str, things: Iterable[Thing]) -> list[Thing]:
-        """The things that the words after a command's first stand for."""
-        words = set(map(self._word_keys, command.lower().split()[1:])) - _NOT_THINGS
-        return [
-            thing
-            for thing in things
-            if words & (self._keys_of(thing.obj) if thing.obj else {self._word_keys(thing.phrase)})
-        ]
+    def objects_called(self, word: str) -> list[int]:
+        return self._called.get(self._word_keys(word), [])
 
-    def words_for(self, obj: int) -> frozenset[str]:
-        """The dictionary's keys for an object's names."""
-        return frozenset(self._keys_of(obj) - _NOT_THINGS if obj else ())
+    def nouns_of(self, command: str) -> list[str]:
+        """The words after a command's first that are names of objects, less any topic."""
+        objects = re.split(r" (?:about|for) ", command)[0].partition(" ")[2]
+        words = _WORD.findall(objects.lower())
+        return [word for word in words if word not in _NOT_THINGS and self.objects_called(word)]
+
+    def objects_named_in(self, command: str) -> list[int]:
+        return [obj for word in self.nouns_of(command) for obj in self.objects_called(word)]
 
     def is_a_name(self, word: str) -> bool:
-        """Whether some object is called so. A word that names nothing may be a password."""
-        return self._word_keys(word) in self._shared
-
-    def objects_of(self, command: str) -> list[str]:
-        """The words after a command's first that are names of objects."""
-        words = self.nouns(command.partition(" ")[2].encode())
-        return [word for word in words if self.is_a_name(word)]
+        return self._word_keys(word) in self._called
 
     def is_creature(self, thing: Thing) -> bool:
-        if thing.phrase not in self._stats.creatures:
+        """Whoever does not answer "X, hello" as a lifeless thing would is a creature."""
+        creatures = self._sandbox.stats.creatures
+        if thing.phrase not in creatures:
             reply = self._sandbox.type(f"{thing.phrase}, hello")
-            lifeless = _LIFELESS.search(reply[:120]) or self._sandbox.rejected(reply)
-            self._stats.creatures.put(thing.phrase, not lifeless)
-        return self._stats.creatures[thing.phrase]
+            is_lifeless = _LIFELESS.search(reply[:120]) or self._sandbox.rejected(reply)
+            creatures[thing.phrase] = not is_lifeless
+        return creatures[thing.phrase]
 
     def _scenery_of(self, room: int, words: tuple[str, ...]) -> list[Thing]:
         """One word for each thing that the words name in a room."""
         if (room, words) not in self._sceneries:
-            by_look: dict[int, str] = {}
+            sandbox, by_look = self._sandbox, dict[int, str]()
+            looks = sandbox.stats.scenery.setdefault(room, {})
             for word in words:
-                by_look.setdefault(self._scenery(room, word), word)
+                if word not in looks:
+                    reply = sandbox.type(f"examine {word}")
+                    first_line = reply.strip().partition(b"\n")[0]
+                    looks[word] = 0 if sandbox.rejected(reply) else zlib.crc32(first_line)
+                by_look.setdefault(looks[word], word)
             self._sceneries[room, words] = [Thing(word) for look, word in by_look.items() if look]
         return self._sceneries[room, words]
-
-    def _scenery(self, room: int, word: str) -> int:
-        known = self._stats.scenery.row(room)
-        return known[word] if word in known else self._examine(room, word)
-
-    def _examine(self, room: int, word: str) -> int:
-        reply = self._sandbox.type(f"examine {word}")
-        look = 0 if self._sandbox.rejected(reply) else zlib.crc32(reply.strip().split(b"\n")[0])
-        self._stats.scenery.put(room, word, look)
-        self._stats.absent.put(word, -1 if look else 1)
-        return look
 
     def _find_phrase(self, obj: int) -> str:
         for phrase in self._names_of(obj):

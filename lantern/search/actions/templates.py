@@ -26,13 +26,6 @@ _QUOTED = re.compile(
 )
 _CAPITALS = re.compile(r"\b[A-Z]{3,}(?: [A-Z]{2,}){0,3}\b")
 _TYPABLE = re.compile(r"[*#]|-*[A-Za-z0-9][A-Za-z0-9-]*")
-_SHAPES = {
-    "bare": "things",
-    "single": "things",
-    "paired": "tools",
-    "spoken": "text",
-    "asked": "text",
-}
 _SHIP_DIRECTIONS = ("fore", "aft", "port", "starboard")
 
 
@@ -93,18 +86,6 @@ class TemplateCatalog:
             if phrase.text not in seen and phrase.cost < NEVER:
                 seen.add(phrase.text)
                 self._file(phrase)
-        self.paired_by_text = {template.text: template for template in self.paired}
-        self._skills = [
-            (f"{phrase} ", label.removeprefix("skill "))
-            for label, phrase in _listed()
-            if label.startswith("skill ")
-        ]
-        self._by_skill: dict[tuple[str, str], list[Template]] = {}
-        for shape, usual_skill in _SHAPES.items():
-            for template in getattr(self, shape):
-                owners = (s for start, s in self._skills if f"{template.text} ".startswith(start))
-                skill = next(owners, usual_skill)
-                self._by_skill.setdefault((shape, skill), []).append(template)
         nautical = [word for word in _SHIP_DIRECTIONS if story.key(word) in grammar.words]
         short = {normalise(word): word for word in ("ne", "nw", "se", "sw", "u", "d")}
         usual = [d if story.key(d) in grammar.words else short.get(d, d) for d in DIRECTIONS]
@@ -122,10 +103,6 @@ class TemplateCatalog:
             )
             fitting = paired or single[:1]
             self._uses.setdefault(story.key(tool), []).extend(fitting)
-
-    def for_skill(self, shape: str, skill: str) -> list[Template]:
-        """The templates of one of the five lists that verbs.txt leaves to a skill."""
-        return self._by_skill.get((shape, skill), [])
 
     def quoted_in(self, text: str) -> list[str]:
         """Short phrases in quotes or capitals, as a text names commands, less any meta ones."""
@@ -145,12 +122,6 @@ class TemplateCatalog:
             uses = (template for name in names for template in self._uses.get(name, ()))
             self._uses_by_object[obj] = list(dict.fromkeys(uses))
         return self._uses_by_object[obj]
-
-    def with_a_tool(self, text: str) -> list[Template]:
-        """The templates that do with a tool what a one-object template does without."""
-        verb = text.partition(" ")[0]
-        verbs = (verb, "unlock") if verb == "open" else (verb,)
-        return [t for t in self.paired if t.verb in verbs and " with " in t.text]
 
     def _key(self, text: str) -> str:
         return " ".join(self._story.key(word) for word in text.replace("#", "*").split())

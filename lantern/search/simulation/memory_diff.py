@@ -10,7 +10,7 @@ import numpy as np
 from lantern.engine.zmachine import GLOBAL_COUNT, ZMachine
 
 _LONG_PROPERTY = 10
-_BITS = [[1 << bit for bit in range(8) if byte >> bit & 1] for byte in range(256)]
+BITS = [[1 << bit for bit in range(8) if byte >> bit & 1] for byte in range(256)]
 
 
 def address_of(fact: int) -> int:
@@ -20,10 +20,6 @@ def address_of(fact: int) -> int:
 def cell_of(fact: int) -> int:
     """A fact without its value."""
     return fact >> 8
-
-
-def holds(fact: int, memory: bytes | memoryview) -> bool:
-    return memory[fact >> 16] & (fact >> 8) & 0xFF == fact & 0xFF
 
 
 class World:
@@ -65,6 +61,10 @@ class World:
 
     def ignore(self, cell: int) -> None:
         self._mask[(cell >> 8) - self._start] &= ~cell & 0xFF
+
+    def mask_at(self, address: int) -> int:
+        """The bits of a watched byte that are not noise."""
+        return int(self._mask[address - self._start])
 
     def family(self, cell: int) -> tuple[int, int, int]:
         """What an object's cell has in common with the same attribute or property of others."""
@@ -114,7 +114,7 @@ class World:
         for i in different.nonzero()[0].tolist():
             value, address = now[i], i + self._start
             if address in self.attributes:
-                for bit in _BITS[(value ^ before[i]) & (value ^ idle[i])]:
+                for bit in BITS[(value ^ before[i]) & (value ^ idle[i])]:
                     facts.append(address << 16 | bit << 8 | value & bit)
             elif value != idle[i]:
                 facts.append(address << 16 | 0xFF00 | value)

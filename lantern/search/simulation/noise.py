@@ -3,16 +3,48 @@
 from collections import Counter
 
 from lantern.common.replies import is_refusal
+from lantern.engine.probes import GIBBERISH
 from lantern.search.simulation.memory_diff import address_of, cell_of
-from lantern.search.simulation.sandbox import Sandbox
+from lantern.search.simulation.positions import room_of
+from lantern.search.simulation.sandbox import Sandbox, price_of
 
 _TOO_MANY_FACTS, _SWEEPING = 40, 6
 _IDLE_VERBS = ("examine", "look", "search", "listen", "smell", "touch", "taste", "kiss", "wave")
+_ERRORS = ("*", "examine *", "take * and *", "put * in *")
+_HARMLESS = ("look", "inventory", "examine me", "score", "take me", "put me in me")
+
+
+def calibrate(sandbox: Sandbox) -> None:
+    """Type commands that do nothing. What they change is noise, and what they print is an error."""
+    story, stats, world = sandbox.story, sandbox.stats, sandbox.world
+    near_words = {word for obj in sandbox.near() for word in story.synonyms.get(obj, ())}
+    far = [
+        words[0]
+        for obj, words in story.synonyms.items()
+        if words[0].isalpha() and near_words.isdisjoint(words) and story.parent(obj)
+    ]
+    far = far[len(far) // 3 :: max(1, len(far) // 8)][:5] or [GIBBERISH]
+    examined = [sandbox.signature(sandbox.type(f"examine {word}")) for word in far]
+    stats.rejections[max(examined, key=examined.count)] = True
+    errors = [form.replace("*", GIBBERISH) for form in _ERRORS]
+    for command in errors:
+        stats.rejections[sandbox.signature(sandbox.type(command))] = True
+    for command in [*errors, *_HARMLESS, *(f"take {word}" for word in far)]:
+        sandbox.type(command, measure=command in ("look", "examine me", "put me in me"))
+        if sandbox.reader.room() != room_of(sandbox.here.place) or any(sandbox.ending()):
+            continue
+        for fact in sandbox.changes_since(sandbox.here):
+            if (address := address_of(fact)) in world.globals:
+                _silence(sandbox, cell_of(fact))
+            elif command in errors and address not in world.parents:
+                stats.noise[cell_of(fact)] = True
+    sandbox.price = price_of(stats)
+    sandbox.refresh_noise()
 
 
 def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]:
     """The facts that are not noise, given the verb and the thing of the command behind them."""
-    stats, world = sandbox.stats, sandbox.world
+    noise, world = sandbox.stats.noise, sandbox.world
     _notice_sweeping(sandbox, facts)
     if len(facts) > _TOO_MANY_FACTS:
         facts = [fact for fact in facts if address_of(fact) in world.owner]
@@ -26,84 +58,80 @@ def sift(sandbox: Sandbox, facts: list[int], verb: str, thing: str) -> list[int]
     for fact in facts:
         cell, address = cell_of(fact), address_of(fact)
         if address in world.parents:
-            wanders = len(stats.restless.row(cell)) >= 4
-            if wanders and sandbox.story.parent(world.owner[address]) != sandbox.reader.player():
+            holder = sandbox.story.parent(world.owner[address])
+            if sandbox.moves_by_itself(fact) and holder != sandbox.reader.player():
                 continue
         elif world.is_in_long_property(address):
             _notice_logbook(sandbox, cell, verb)
-        elif cell not in stats.noise and (address in world.globals or idle):
+        elif cell not in noise and (address in world.globals or idle):
             _stir(sandbox, cell, verb, thing)
-        if cell not in stats.noise:
+        if cell not in noise:
             kept.append(fact)
     return kept
 
 
 def sift_arrival(sandbox: Sandbox, room: int) -> None:
     """A flag that arriving sets on room after room is noise."""
-    stats, world, facts = sandbox.stats, sandbox.world, sandbox.side_effects()
+    world, facts = sandbox.world, sandbox.changes_since(sandbox.here)
     _notice_sweeping(sandbox, facts)
     for fact in facts:
         if address_of(fact) in world.attributes and world.owner[address_of(fact)] == room:
-            family = world.family(cell_of(fact))
-            if stats.noisy_on.put(family, room, None) and len(stats.noisy_on[family]) >= 3:
-                silence(sandbox, cell_of(fact))
+            _blame_family(sandbox, cell_of(fact), room)
 
 
 def _notice_sweeping(sandbox: Sandbox, facts: list[int]) -> None:
     """A flag that is flipped on many things at once, time and again, is a scratch mark."""
-    world, flipped = sandbox.world, sandbox.stats.flipped
-    if len(facts) >= _SWEEPING:
-        moved = {
-            world.owner[address_of(fact)] for fact in facts if address_of(fact) in world.parents
-        }
-        flags = [
-            f
-            for f in facts
-            if address_of(f) in world.attributes and world.owner[address_of(f)] not in moved
-        ]
-        counts = Counter(world.family(cell_of(fact)) for fact in flags)
-        for fact in flags:
-            if (count := counts.pop(family := world.family(cell_of(fact)), 0)) >= _SWEEPING:
-                flipped.put(family, sandbox.signature(sandbox.text), None)
-                if len(flipped[family]) >= 3 or count >= 3 * _SWEEPING:
-                    silence(sandbox, cell_of(fact))
+    if len(facts) < _SWEEPING:
+        return
+    world = sandbox.world
+    moved = {world.owner[address_of(fact)] for fact in facts if address_of(fact) in world.parents}
+    flags = [
+        cell_of(fact)
+        for fact in facts
+        if address_of(fact) in world.attributes and world.owner[address_of(fact)] not in moved
+    ]
+    counts = Counter(map(world.family, flags))
+    for cell in flags:
+        if (count := counts.pop(family := world.family(cell), 0)) >= _SWEEPING:
+            replies = sandbox.stats.witness(("flipped", family), sandbox.signature(sandbox.text))
+            if replies >= 3 or count >= 3 * _SWEEPING:
+                _silence(sandbox, cell)
 
 
 def _notice_logbook(sandbox: Sandbox, cell: int, verb: str) -> None:
     """Inform 7 keeps on each thing a row of bits for the actions that have been done to it."""
     stats, world = sandbox.stats, sandbox.world
     number = world.family(cell)[0]
-    if stats.logged.put(number, (world.owner[cell >> 8], verb), None):
-        things, verbs = map(set, zip(*stats.logged[number], strict=True))
-        if len(things) >= 3 and len(verbs) >= 2:
-            for other in world.cells_of_property(number):
-                stats.noise.put(other, None)
+    things = stats.witness(("logged on", number), world.owner[cell >> 8])
+    if stats.witness(("logged by", number), verb) >= 2 and things >= 3:
+        stats.noise.update(dict.fromkeys(world.cells_of_property(number), True))
 
 
 def _stir(sandbox: Sandbox, cell: int, verb: str, thing: str) -> None:
     """A real change has few causes. A cell that all sorts of commands change is bookkeeping."""
     stats, world = sandbox.stats, sandbox.world
-    stats.stirred_by.put(cell, verb, None)
-    stats.stirred_at.put(cell, thing, None)
-    verbs, things = len(stats.stirred_by[cell]), len(stats.stirred_at[cell])
+    verbs, things = stats.witness(("verbs", cell), verb), stats.witness(("things", cell), thing)
     if cell >> 8 in world.globals:
         if things >= 4 or verbs >= 6 or (verbs >= 3 and things >= 2):
-            silence(sandbox, cell)
+            _silence(sandbox, cell)
         return
-    family, obj = world.family(cell), world.owner[cell >> 8]
+    obj = world.owner[cell >> 8]
     if verbs >= 4 or things >= 5:
-        stats.noise.put(cell, None)
-        stats.noisy_on.put(family, obj, None)
-    if verb.startswith("examine") and stats.marked_seen.put(family, obj, None):
-        # A flag for "has been examined" is set on most things; a puzzle's flag on a few.
-        marked = len(stats.marked_seen[family])
-        if marked >= 3 and marked * 3 >= len(set(stats.phrases.values())):
-            silence(sandbox, cell)
-    if len(stats.noisy_on.row(family)) >= 3:
-        silence(sandbox, cell)
+        stats.noise[cell] = True
+        _blame_family(sandbox, cell, obj)
+    if verb.startswith("examine"):
+        # A flag for "has been examined" is set on most things, and a puzzle's flag on a few.
+        marked = stats.witness(("examined", world.family(cell)), obj)
+        if marked >= 8 or (marked >= 3 and marked * 3 >= len(set(stats.phrases.values()))):
+            _silence(sandbox, cell)
 
 
-def silence(sandbox: Sandbox, cell: int) -> None:
-    """Count a cell as noise, with the rest of its family or of its global."""
-    for relative in sandbox.world.relatives(cell):
-        sandbox.stats.noise.put(relative, None)
+def _blame_family(sandbox: Sandbox, cell: int, obj: int) -> None:
+    """An attribute or property that is noise on three objects is noise on all of them."""
+    if sandbox.stats.witness(("noisy on", sandbox.world.family(cell)), obj) >= 3:
+        _silence(sandbox, cell)
+
+
+def _silence(sandbox: Sandbox, cell: int) -> None:
+    """Count a cell as noise, with the rest of its family or of its global variable."""
+    sandbox.stats.noise.update(dict.fromkeys(sandbox.world.relatives(cell), True))

@@ -16,8 +16,8 @@ _FIRST_LINE = re.compile(rb"\s*(?:[(\[][^\n]*[)\]]\s*\n\s*)*([^\n]{0,100})")
 class ReplyClassifier:
     """Knows a reply by its first line."""
 
-    def __init__(self, story: ZMachine, stats: StoryStats) -> None:
-        self._stats, self._word_length = stats, story.word_length
+    def __init__(self, story: ZMachine) -> None:
+        self.stats, self._word_length = StoryStats(), story.word_length
         self._name_words = frozenset(
             word
             for obj in story.objects
@@ -28,19 +28,19 @@ class ReplyClassifier:
 
     def signature(self, text: bytes) -> int:
         """A number for a reply's first line, less its names of things."""
-        line = first_line(text)
-        if line not in self._signatures:
+        signature = self._signatures.get(text)
+        if signature is None:
             names, length = self._name_words, self._word_length
-            words = _WORD.findall(line.lower())
+            words = _WORD.findall(first_line(text).lower())
             kept = [word for word in words if word not in names and word[:length] not in names]
-            self._signatures[line] = zlib.crc32(b" ".join(kept))
-        return self._signatures[line]
+            signature = self._signatures[text] = zlib.crc32(b" ".join(kept))
+        return signature
 
     def rejected(self, text: bytes) -> bool:
         """Whether the parser turned a command down, in the usual words or in this story's."""
-        signature, rejections = self.signature(text), self._stats.rejections
+        signature, rejections = self.signature(text), self.stats.rejections
         if signature not in rejections:
-            rejections.put(signature, not_understood(text[:200].decode("latin-1")))
+            rejections[signature] = not_understood(text[:200].decode("latin-1"))
         return rejections[signature]
 
     def is_dull(self, text: bytes) -> bool | None:
@@ -48,10 +48,11 @@ class ReplyClassifier:
         if not first_line(text):
             return None
         signature = self.signature(text)
-        return signature != 0 and self._stats.dullness.get(signature, 0) >= _DULL
+        return signature != 0 and self.stats.dullness.get(signature, 0) >= _DULL
 
     def note_outcome(self, text: bytes, changed: bool) -> None:
-        self._stats.dullness.put(self.signature(text), -2 * _DULL if changed else 1)
+        dullness, signature = self.stats.dullness, self.signature(text)
+        dullness[signature] = dullness.get(signature, 0) + (-2 * _DULL if changed else 1)
 
 
 def first_line(text: bytes) -> bytes:

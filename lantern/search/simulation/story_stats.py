@@ -1,42 +1,79 @@
-"""What has been learned about how a story works, as opposed to what can be done in it."""
+"""What has been learned about how a story works, and how a fork hands that back."""
 
-from operator import add, or_
+from typing import Any
 
-from lantern.search.simulation.delta_tables import Index, Table, Tables
+from lantern.engine.rewards import Identified
+
+Changes = dict[Any, Any]
+_REMOVED = ...
 
 
-class StoryStats(Tables):
-    """Shared by valid actions and rehearsal, and kept for the whole game."""
+class StoryStats:
+    """Every attribute is a dictionary, whose values are immutable or are dictionaries too.
+
+    A fork sends back only the entries that it has changed. Where two forks have changed the same
+    entry, the one that is merged later wins.
+    """
 
     def __init__(self) -> None:
-        self.counted: Table[str, int] = Table(add)
-        """Instructions run in sampled commands, the number of samples, and calibrations."""
-        self.banned: set[str] = set()
+        self.samples: dict[int, int] = {}
+        """How many instructions some commands ran, by a number that identifies the sample."""
+        self.banned: dict[str, bool] = {}
         """Commands that crashed or hung a fork."""
-        self.parsers: Table[int, bool] = Table(or_)
+        self.parsers: dict[int, bool] = {}
         """For each instruction that reads input, whether it takes ordinary commands."""
-        self.rejections: Table[int, bool] = Table(or_)
+        self.rejections: dict[int, bool] = {}
         """For the signature of a reply, whether it is one of the parser's error messages."""
-        self.dullness: Table[int, int] = Table(add)
+        self.dullness: dict[int, int] = {}
         """For the signature of a reply, how surely it means that nothing has happened."""
-        self.noise: Table[int, None] = Table()
+        self.payments: Identified = {}
+        """The rewards that the engine has identified."""
+        self.noise: dict[int, bool] = {}
         """Cells of memory that say nothing about the world."""
-        self.restless: Index[int, int, None] = Index()
-        """The values that each cell has taken with no help from the player."""
-        self.stirred_by: Index[int, str, None] = Index()
-        self.stirred_at: Index[int, str, None] = Index()
-        """The verbs, and the things, whose commands have changed each cell."""
-        self.noisy_on: Index[tuple[int, int, int], int, None] = Index()
-        self.marked_seen: Index[tuple[int, int, int], int, None] = Index()
-        """By attribute or property: the objects where it is noise, and where `examine` sets it."""
-        self.flipped: Index[tuple[int, int, int], int, None] = Index()
-        """By attribute, the signatures of the replies that have changed it on many objects."""
-        self.logged: Index[int, tuple[int, str], None] = Index()
-        """For each long property, the objects on which it has changed, with the verbs."""
-        self.phrases: Table[tuple[object, ...], str] = Table(lambda old, new: old or new)
-        """How to name an object in some condition; empty if it is out of reach."""
-        self.scenery: Index[int, str, int] = Index(lambda new, old: new != 0 == old)
-        """By room, words that name something there, to the hash of its description."""
-        self.absent: Table[str, int] = Table(add)
-        """For each word, the rooms where it names nothing, less those where it does."""
-        self.creatures: Table[str, bool] = Table()
+        self.evidence: dict[tuple[object, ...], frozenset[object]] = {}
+        """What has been seen of cells that may prove to be noise."""
+        self.phrases: dict[tuple[object, ...], str] = {}
+        """How to name an object in some condition. The name is empty if it is out of reach."""
+        self.scenery: dict[int, dict[str, int]] = {}
+        """For each room and word, a hash of the description, or 0 if the word names nothing."""
+        self.creatures: dict[str, bool] = {}
+
+    def witness(self, subject: tuple[object, ...], example: object) -> int:
+        """Add an example to the evidence on a subject, and return how many distinct ones it has."""
+        known = self.evidence.get(subject, frozenset())
+        if example not in known and len(known) < 8:
+            known = self.evidence[subject] = known | {example}
+        return len(known)
+
+    def copy_tables(self) -> Changes:
+        return _copy(vars(self))
+
+    def changes_since(self, copy: Changes) -> Changes:
+        return _changes(copy, vars(self))
+
+    def absorb(self, changes: Changes) -> None:
+        _merge(vars(self), changes)
+
+
+def _copy(table: Changes) -> Changes:
+    if type(next(iter(table.values()), None)) is not dict:
+        return table.copy()
+    return {key: _copy(inner) for key, inner in table.items()}
+
+
+def _changes(old: Changes, new: Changes) -> Changes:
+    changes: Changes = {key: _REMOVED for key in old if key not in new}
+    for key, value in new.items():
+        if (before := old.get(key)) != value:
+            changes[key] = _changes(before, value) if type(before) is dict else value
+    return changes
+
+
+def _merge(table: Changes, changes: Changes) -> None:
+    for key, value in changes.items():
+        if value is _REMOVED:
+            table.pop(key, None)
+        elif type(value) is dict:
+            _merge(table.setdefault(key, {}), value)
+        else:
+            table[key] = value

@@ -1,1 +1,1 @@
-"""What a caller can ask of the search: what it has found, and to try an idea."""
+"""What a model sees of the search, and how it tries its own ideas."""

@@ -1,0 +1,198 @@
+"""One batch of the search: a fixed amount of work, done in a fork of the real game."""
+
+from collections.abc import Sequence
+from random import Random
+
+from lantern.engine.forks import Note
+from lantern.engine.game import Game
+from lantern.search.actions.code_analysis import read_clauses
+from lantern.search.actions.code_hints import Clues
+from lantern.search.actions.objects import ObjectFinder
+from lantern.search.actions.templates import TemplateCatalog
+from lantern.search.effects import Tester
+from lantern.search.facts import Facts
+from lantern.search.jobs import Request
+from lantern.search.journal import Journal
+from lantern.search.knowledge import Idea, Knowledge
+from lantern.search.planner import Planner, Source
+from lantern.search.routing import Router
+from lantern.search.simulation.noise import calibrate
+from lantern.search.simulation.positions import Line, is_question
+from lantern.search.simulation.sandbox import Sandbox
+from lantern.search.sources.basics import Directions, Questions, Waiting
+from lantern.search.sources.clues import CodeClues
+from lantern.search.sources.grammar import Grammar
+from lantern.search.sources.ideas import Ideas
+from lantern.search.sources.repertoire import Repertoire
+from lantern.search.sources.rewording import Rewording
+from lantern.search.travel import Traveller, essential
+
+_ROUTING_SHARE = 0.4
+"""The most that a batch spends on routing. It is less when the route has every known reward."""
+_MINOR_SHARE = 0.25
+_SEEDS, _MOST_ERRANDS = 4, 3
+_OVERTIMES = (0.6, 0.25)
+
+
+class Workshop:
+    """What can be worked out about a story beforehand. The worker builds it once."""
+
+    def __init__(self, game: Game) -> None:
+        self.game, self.sandbox = game, Sandbox(game)
+        self.finder = ObjectFinder(self.sandbox)
+        self.catalog = TemplateCatalog(game.emulator.story, game.grammar)
+        self.clues: Clues | None = None
+
+    def read_code(self) -> None:
+        story, grammar = self.game.emulator.story, self.game.grammar
+        self.clues = self.clues or Clues(story, self.catalog, read_clauses(story, grammar))
+
+
+class Batch:
+    """Everything that a fork needs to explore, to route, or to run an experiment."""
+
+    def __init__(
+        self, workshop: Workshop, known: Knowledge, terms: Request, number: int, note: Note
+    ) -> None:
+        self.note, self.catalog = note, workshop.catalog
+        self._workshop, self.known, self.terms, self.number = workshop, known, terms, number
+        self.sandbox, self.finder = workshop.sandbox, workshop.finder
+        self.rng = Random(f"{terms.seed}/{number}")
+        self.sandbox.begin(note, known, number << 32)
+        if not known.samples and not is_question(self.sandbox.here.place):
+            calibrate(self.sandbox)
+        self.journal = Journal(self.sandbox, known, self.finder, workshop.catalog, terms.moves)
+        self.traveller = Traveller(self.sandbox, known, self.journal, self.sandbox.root)
+        self.rewording = Rewording(self.sandbox, self.finder, workshop.catalog)
+        self.start_afresh(_MINOR_SHARE)
+
+    def start_afresh(self, minor_share: float) -> None:
+        sandbox, known, rng = self.sandbox, self.known, self.rng
+        facts = Facts(sandbox, known, rng, minor_share)
+        self.planner = Planner(sandbox, facts, rng, longest=20 + self.terms.moves * 3 // 2)
+        self.tester = Tester(sandbox, known, self.finder, facts, self.planner, self.journal, rng)
+
+    def search(self, work: float, uses_grammar: bool, seed: Line = ()) -> None:
+        """Improve the route, make fresh starts, and shorten what they find.
+
+        The first start is at the end of `seed`, if that is given.
+        """
+        sandbox, limit = self.sandbox, self.sandbox.work + work
+        if any(kind == "reward" for kind, _ in self.known.discoveries) and not seed:
+            self.route(work * _ROUTING_SHARE)
+        score = max(self.known.best_score(), self.journal.highest.position.score)
+        while sandbox.is_within(limit) and not self._is_won():
+            self.start_afresh(_MINOR_SHARE if uses_grammar or self.rng.random() < 0.5 else 1)
+            if seed:
+                self.tester.learn(seed)
+            else:
+                self._sow()
+            self._explore(limit, uses_grammar)
+            seed = ()
+        if self.journal.highest.position.score > score:
+            self.route(work * _ROUTING_SHARE, self.journal.highest.line())
+
+    def run_errands(self, ideas: Sequence[Idea], start: Line, work: float) -> None:
+        """Try each idea where the things that it names are, with those that can be carried."""
+        traveller, tester, known = self.traveller, self.tester, self.known
+        limit, source = self.sandbox.work + work, Ideas(tester, ideas, self.rewording)
+        base = tester.replay(start, queues_all=False)
+        for idea in ideas:
+            node, rooms = base.node, [known.ideas[idea]] if known.ideas[idea] else []
+            for noun in [noun for command in idea for noun in self.finder.nouns_of(command)]:
+                objects = self.finder.objects_called(noun)
+                if portable := [obj for obj in objects if obj in known.carried]:
+                    node = traveller.fetch(node, portable, limit) or node
+                elif not rooms:
+                    rooms = known.rooms_with(noun, objects)[:_MOST_ERRANDS]
+            is_for_anywhere = not (rooms or self.finder.nouns_of(idea[0]))
+            for room in [*known.rooms] if is_for_anywhere else rooms or [0]:
+                there = traveller.walk(node, room) if is_for_anywhere or not room else None
+                there = there or (None if is_for_anywhere else traveller.arrive(node, room, limit))
+                at = self.planner.add(
+                    base, there or traveller.first_visit(room), b"", is_queued=False
+                )
+                if self.sandbox.is_within(limit + work) or not is_for_anywhere:
+                    self.sandbox.go(at.node.position)
+                    tester.try_at(at)
+                    source.try_one(at, idea)
+        self._explore(max(limit, self.sandbox.work + work / 2), uses_grammar=False)
+        if self.journal.highest.position.score > known.best_score():
+            self.route(work, self.journal.highest.line())
+
+    def shorten(self, line: Line, work: float) -> None:
+        """Cut a caller's line down to what it needs, and then merge it with the best route."""
+        nodes = [*self.traveller.follow(self.sandbox.root, line)]
+        if nodes and any(node.position.rewards for node in nodes):
+            self.route(work, nodes[-1].line())
+            self.route(work / 2)
+
+    def route(self, work: float, line: Line = ()) -> None:
+        """Improve a line, or else the best that is known."""
+        self.journal.file()
+        self.traveller.refresh()
+        known, overtime = self.known, self.rng.choice(_OVERTIMES)
+        tours = [key for key in known.tours if key[0] == overtime] or [*known.tours]
+        lines = [known.best_route(), *([known.tours[max(tours)]] if tours else [])]
+        self.router(overtime).improve([line] if line else lines, work)
+
+    def _explore(self, limit: float, uses_grammar: bool) -> None:
+        sources = self._sources(uses_grammar)
+        self.planner.run(sources, lambda: self.sandbox.is_within(limit) and not self._is_won())
+
+    def router(self, overtime: float = 0) -> Router:
+        moves = self.terms.moves
+        return Router(self.sandbox, self.known, self.traveller, self.rng, moves, overtime)
+
+    def carry_over(self, lines: list[Line], work: float) -> None:
+        """Play what can still be played of lines that began at another position."""
+        limit = self.sandbox.work + work
+        for line in lines:
+            if self.sandbox.is_within(limit):
+                for _ in self.traveller.follow(self.sandbox.root, essential(line)):
+                    pass
+        self.route(work / 2)
+
+    def _sow(self) -> None:
+        """Choose where a fresh start begins: at the opening, on the best route, or at discoveries
+        that few batches have made.
+        """
+        known, rng, tester = self.known, self.rng, self.tester
+        kind = rng.random()
+        if kind < 0.5 or not known.discoveries:
+            self.planner.queue(self.planner.root)
+        if kind > 0.2 and known.discoveries:
+            best = max(known.best_route(), self.journal.highest.line(), key=_points)
+            self.planner.queue(tester.replay(best, queues_all=kind < 0.7))
+            weights = [1 / known.visits.get(it, 1) ** 2 for it in known.discoveries]
+            for discovery in rng.choices([*known.discoveries], weights, k=_SEEDS):
+                tester.replay(known.discoveries[discovery], queues_all=False)
+
+    def _sources(self, uses_grammar: bool) -> list[Source]:
+        tester, catalog = self.tester, self.catalog
+        sources: list[Source] = [tester, Questions(tester), Directions(tester, catalog.directions)]
+        ideas = [*self.known.ideas, *(() if uses_grammar else self._proven())]
+        if ideas:
+            sources.append(Ideas(tester, ideas, self.rewording))
+        if uses_grammar:
+            repertoire = Repertoire(tester)
+            sources.append(repertoire)
+            if self._workshop.clues:
+                sources.append(CodeClues(tester, repertoire, self._workshop.clues))
+            sources.append(Grammar(tester, repertoire, catalog))
+        return [*sources, Waiting(tester)]
+
+    def _proven(self) -> list[Idea]:
+        """The commands that lie on a shortened line to some discovery."""
+        known = self.known
+        lines = [known.best_route(), *known.recipes.values()]
+        lines += (line[-1:] for (kind, _), line in known.discoveries.items() if kind != "deed")
+        plain = {"", "wait", *self.catalog.directions}
+        return [(step.command,) for line in lines for step in line if step.command not in plain]
+
+    def _is_won(self) -> bool:
+        return self.journal.best.position.score >= (self.sandbox.reader.max_score or float("inf"))
+
+
+def _points(line: Line) -> tuple[int, int]:
+    return sum(step.gain for step in line), -len(line)

@@ -1,1 +1,0 @@
-"""The legwork for a caller's ideas: fetching what they name, walking there, and rewording."""

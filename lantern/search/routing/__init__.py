@@ -1,1 +1,0 @@
-"""Turning what was found into the best route within the move limit."""

@@ -1,0 +1,288 @@
+"""Commands that have not been tried yet, made from the story's grammar and the things at hand.
+
+Every command has a cost, which says how unlikely it is to matter (actions/verbs.txt). Only those
+under a ceiling are tried. The ceiling rises while they take less than their share of the work, and
+falls when they take more, so the likeliest commands are always tried first.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from operator import attrgetter
+
+from lantern.engine.grammar import Slot
+from lantern.search.actions.candidates import NOTHING, Candidate, fill, fit, plain
+from lantern.search.actions.objects import Thing
+from lantern.search.actions.templates import Template, TemplateCatalog
+from lantern.search.effects import Tester
+from lantern.search.planner import Situation
+from lantern.search.simulation.positions import is_question, room_of
+from lantern.search.sources.repertoire import Repertoire, owner_of
+
+_SHARE = 0.5
+_LOWEST, _HIGHEST, _RISE = 2.0, 16.0, 0.125
+_AGAIN = 8.0
+"""At this much more than its cost, a command that an earlier batch has tried is tried again."""
+_HANDICAP = 2.0
+"""Each batch lowers each room's ceiling by up to this much, so that batches differ."""
+_PAIR, _ELSEWHERE, _ORDERS, _GROPING = 1.5, 4.0, 4.0, 3.0
+_MOST_ESCAPES, _TRIES_PER_DOOM = 250, 4
+_SENSES = ("turn on light", "turn on lights", "feel", "feel around", "listen", "open eyes")
+_FUMBLES = ("take {0}", "touch {0}", "turn on {0}", "push {0}", "pull {0}", "open {0}")
+_FIXTURES = b"switch light lamp cord floor wall door"
+_SETTING_VERBS = ("set", "turn", "type", "dial")
+_COST = attrgetter("cost")
+
+_Candidates = Iterator[Candidate]
+
+
+class Grammar:
+    """Each method that yields commands is one way of making them up."""
+
+    def __init__(self, tester: Tester, repertoire: Repertoire, catalog: TemplateCatalog) -> None:
+        self._tester, self._repertoire, self._catalog = tester, repertoire, catalog
+        self._known, self._sandbox, self._rng = tester.known, tester.sandbox, tester.rng
+        self._is_creature = tester.finder.is_creature
+        self._ceiling = max(_LOWEST, self._known.counts.get(hash("ceiling"), 0) - 2.0)
+        self._spent, self._start = 0.0, tester.sandbox.work
+        self._handicaps: dict[int, float] = {}
+        self._again: dict[int, int] = {}
+        self._checked: set[int] = set()
+        self._learning = next((t for t in catalog.single if t.verb in ("learn", "memorize")), None)
+
+    def try_at(self, situation: Situation) -> None:
+        position, sandbox = situation.node.position, self._sandbox
+        if is_question(position.place):
+            return
+        start, self._at, self._room = sandbox.work, situation, position.spot
+        self._things = self._tester.things()
+        self._held = [thing for thing in self._things if thing.held]
+        handicap = self._handicaps.setdefault(self._room, _HANDICAP * self._rng.random())
+        top = int(2 * max(_LOWEST, self._ceiling - handicap)) / 2
+        if sandbox.is_doomed_at(position):
+            self._escape()
+        elif self._is_unchecked(self._room, top, len(self._known.topics) // 8, *self._things):
+            for candidate in self._untried(top):
+                self._repertoire.try_new(situation, candidate)
+        self._spent += sandbox.work - start
+        is_under = self._spent < _SHARE * (sandbox.work - self._start)
+        self._ceiling = min(_HIGHEST, max(_LOWEST, self._ceiling + (_RISE if is_under else -_RISE)))
+        self._known.counts[hash("ceiling")] = int(self._ceiling)
+
+    def _untried(self, top: float) -> _Candidates:
+        yield from self._bare(top)
+        yield from self._in_the_dark(top) if self._room < 0 else ()
+        yield from self._spells(top)
+        yield from self._deliveries()
+        for thing in self._things:
+            self._sandbox.work += 2
+            doubt = 0 if thing.obj else self._doubt(thing)
+            if self._is_unchecked(thing, self._room, top):
+                yield from self._singles(thing, top - doubt)
+            for tool in self._held:
+                if tool is not thing and self._is_unchecked(thing, self._room, tool, top):
+                    yield from self._pairs(thing, tool, top - doubt)
+            if top > _LOWEST and self._is_unchecked(thing[:2], top, len(self._known.topics) // 4):
+                yield from self._topics(thing, top - doubt)
+        if self._is_unchecked(self._room, top, len(self._known.topics) // 4):
+            for template in self._catalog.spoken:
+                yield from self._words_for(template, NOTHING, (top - template.cost - 1.5) / 2)
+
+    def _bare(self, top: float) -> _Candidates:
+        room = self._room
+        for template in self._due(self._catalog.bare, top - 0.5, "bare", room):
+            yield from [] if template.text == "wait" else [plain(template.text)]
+        for phrase in [*self._known.quoted.get(abs(room), ())]:
+            yield from [plain(phrase)] if self._once(top, phrase, room) else []
+        if len(self._held) > 1 and self._once(top - 3, "drop all", room):
+            yield plain("drop all")
+
+    def _in_the_dark(self, top: float) -> _Candidates:
+        """Things cannot be seen, so they are guessed from the text."""
+        if self._once(top, "senses", self._room):
+            yield from map(plain, _SENSES)
+        words = [*self._known.words.get(-self._room, ()), *self._tester.finder.nouns(_FIXTURES)]
+        for word in [] if self._known.rooms.get(-self._room) else words:
+            if self._once(top - _GROPING, "grope", word, self._room):
+                yield from (Candidate(verb.format(word), verb, NOTHING) for verb in _FUMBLES)
+
+    def _spells(self, top: float) -> _Candidates:
+        """A verb of the story's own that its text names is tried on everything.
+
+        If it can be learned, it is learned first. If a thing of its name is at hand, as a scroll
+        may be, it is tried afresh.
+        """
+        tester, story = self._tester, self._sandbox.story
+        for key, word in [*self._known.named_verbs.items()]:
+            namesakes = tester.finder.objects_called(word)
+            at_hand = [thing.state for thing in self._things if thing.obj in namesakes]
+            before: tuple[str, ...] = ()
+            if self._learning and key in self._sandbox.game.grammar.nouns:
+                learn = fill(self._learning, Thing(word))
+                if self._is_unchecked(word, *self._held):
+                    self._sandbox.go(self._at.node.position)
+                    if self._sandbox.attempt(learn.command, whole=True):
+                        self._checked.add(hash((word, "works", *self._held)))
+                before = (
+                    (learn.command,) if hash((word, "works", *self._held)) in self._checked else ()
+                )
+            for template in self._catalog.own_verbs[story.key(word)]:
+                targets = self._things if "{0}" in template.text else [NOTHING]
+                for thing in [] if "{1}" in template.text else targets:
+                    subject = owner_of(thing, self._room), bool(at_hand), before
+                    if self._once(top - 1 - thing.held, template.text, *subject):
+                        yield fill(template, thing)._replace(before=before)
+
+    def _deliveries(self) -> _Candidates:
+        """What has scored here with one thing may score with another."""
+        targets = {thing.phrase: thing for thing in self._things}
+        for verb, phrase in [*self._known.scoring.get(self._room, ())]:
+            for tool in self._held:
+                if not self._is_unchecked(verb, self._room, tool):
+                    continue
+                if verb == "drop {0}":
+                    yield Candidate(verb.format(tool.phrase), verb, tool)
+                elif "{1}" in verb and phrase in targets:
+                    yield Candidate(verb.format(phrase, tool.phrase), verb, targets[phrase], tool)
+
+    def _singles(self, thing: Thing, top: float) -> _Candidates:
+        """Each verb on a thing. They cost more for each further state that the thing is seen in."""
+        known, owner = self._known, owner_of(thing, self._room)
+        key = "single", owner, thing.held, thing.state
+        state = hash(("state", *key))
+        if state not in known.counts:
+            known.counts[state] = known.count("states", owner)
+        surcharge = min(5, 1 + known.counts[state] / 2) if known.counts[state] else 0
+        due = self._due(self._catalog.single, max(0.9, top - surcharge), *key)
+        if thing.held:  # what it does may depend on the room
+            elsewhere = self._due(self._catalog.single, top - _ELSEWHERE, owner, self._room)
+            due += [t for t in elsewhere if not t.text.startswith(("examine", "search", "look"))]
+        for template in dict.fromkeys(due):
+            is_had = thing.held and template.text == "take {0}"
+            if not is_had and self._fits(template, thing, 2):
+                yield fill(template, thing)
+
+    def _pairs(self, thing: Thing, tool: Thing, top: float) -> _Candidates:
+        """A tool's usual use, and then every verb that takes two things."""
+        known, owner = self._known, owner_of(thing, self._room)
+        self._sandbox.work += 4
+        for template in [] if thing.held else self._catalog.uses_of(tool.obj):
+            if self._once(top, template.text, tool.obj, owner):
+                candidate = fill(template, thing, tool)
+                yield (
+                    candidate
+                    if "{1}" in template.text
+                    else candidate._replace(tool=Thing("", tool.obj))
+                )
+        states = [it.state if self._has_few_states(it) else 0 for it in (thing, tool)]
+        top -= _PAIR + (_PAIR if thing.held else -self._is_person(thing))
+        for template in self._due(self._catalog.paired, top, owner, tool.obj, *states):
+            dull = hash(("dull", template.text, owner))
+            is_hopeless = self._rng.random() * (1 + max(0, known.counts.get(dull, 0) - 4) / 10) > 1
+            if not is_hopeless and self._fits(template, thing, 1):
+                yield fill(template, thing, tool)
+                known.counts[dull] = known.counts.get(dull, 0) + self._tester.is_stock()
+
+    def _topics(self, thing: Thing, top: float) -> _Candidates:
+        """Questions and orders for a person, and words or numbers for a book or a dial."""
+        is_person = self._is_person(thing)
+        for template in self._catalog.asked:
+            if is_person or template.target is not Slot.CREATURE:
+                yield from self._words_for(template, thing, top - template.cost)
+        if is_person and self._once(top - _ORDERS, "orders", thing.phrase, self._room):
+            for order in self._orders():
+                yield Candidate(f"{thing.phrase}, {order}", "{0}, {1}", thing)
+            yield from map(plain, ("yes", "no"))
+
+    def _words_for(self, template: Template, thing: Thing, top: float) -> _Candidates:
+        key = template.text, owner_of(thing, self._room)
+        is_setting, is_speech = template.verb in _SETTING_VERBS, template.target is Slot.CREATURE
+        errors = 0
+        for topic, cost in [] if top < 0 else [*self._known.topics.items()]:
+            self._sandbox.work += 0.3
+            if (cost < 1 or not is_setting) and self._once(top - cost, *key, topic):
+                yield Candidate(template.text.format(thing.phrase, topic), template.text, thing)
+                is_deaf = self._sandbox.rejected(self._tester.text)
+                errors += thing.phrase != "" and not is_speech and (is_deaf or self._is_useless())
+                if errors >= 2:
+                    return
+
+    def _is_useless(self) -> bool:
+        """Whether the latest reply is what many different things have said."""
+        subjects = self._known.evidence.get(("said of", self._tester.reply), ())
+        return len(subjects) >= 3
+
+    def _orders(self) -> Iterator[str]:
+        """Someone else may manage what the player cannot."""
+        yield from ("follow me", *self._known.ways.get(self._room, ()))
+        loose = [thing for thing in self._things if not thing.held][:8]
+        for thing in loose:
+            for table in (self._known.refused, self._known.working):
+                commands = table.get(owner_of(thing, self._room), {})
+                yield from [command for command in islice(commands, 4) if "," not in command]
+            yield from (f"{verb} {thing.phrase}" for verb in ("take", "give me", "push"))
+
+    def _escape(self) -> None:
+        """An idle turn would be the last, so look for a command that is survived."""
+        sandbox, known, position = self._sandbox, self._known, self._at.node.position
+        doom = sandbox.look().partition(b"**")[0].strip()[-40:]
+        is_new = not known.count(doom, self._room, len(self._held))
+        if not is_new or known.count(doom) >= _TRIES_PER_DOOM:
+            return
+        templates = sorted((*self._catalog.single, *self._catalog.paired), key=_COST)
+        candidates = (
+            fill(template, thing, tool)
+            for template in templates
+            for thing in self._things
+            for tool in (
+                [NOTHING] if "{1}" not in template.text else [] if thing.held else self._held
+            )
+        )
+        for candidate in islice(candidates, _MOST_ESCAPES):
+            sandbox.go(position)
+            if not (sandbox.rejected(sandbox.type(candidate.command)) or any(sandbox.ending())):
+                self._repertoire.try_new(self._at, candidate)
+
+    # Remembering what has been tried
+
+    def _due(self, templates: Sequence[Template], top: float, *key: object) -> list[Template]:
+        """Those of a sorted list that cost no more than `top`, and were not tried for this key."""
+        number, counts = hash(key), self._known.counts
+        done, end = counts.get(number, 0), bisect_right(templates, top, key=_COST)
+        if end > done:
+            counts[number] = end
+            self._again[number] = len(templates) if not done else self._again.get(number, 0)
+            return list(templates[done:end])
+        done, end = self._again.get(number, 0), bisect_right(templates, top - _AGAIN, key=_COST)
+        self._again[number] = max(done, end)
+        return list(templates[done:end])
+
+    def _once(self, slack: float, *key: object) -> bool:
+        """Whether to try something whose cost is `slack` below the ceiling."""
+        number = hash(key)
+        if slack < 0 or number in self._again or (slack < _AGAIN and number in self._known.counts):
+            return False
+        self._again[number] = self._known.counts[number] = 1
+        return True
+
+    def _is_unchecked(self, *key: object) -> bool:
+        """Whether this batch meets a key for the first time. It saves looking for what is due."""
+        size = len(self._checked)
+        self._checked.add(hash(key))
+        return len(self._checked) > size
+
+    def _doubt(self, scenery: Thing) -> float:
+        """A word that is found in room after room, as "floor" is, seldom matters."""
+        rooms = self._known.witness(("scenery", scenery.phrase), room_of(abs(self._room)))
+        return 0.5 + min(3, 0.7 * (rooms - 1))
+
+    def _has_few_states(self, thing: Thing) -> bool:
+        return self._known.counts.get(hash(("states", owner_of(thing, self._room))), 0) < 4
+
+    def _is_person(self, thing: Thing) -> bool:
+        self._sandbox.go(self._at.node.position)
+        return not thing.held and self._is_creature(thing)
+
+    def _fits(self, template: Template, thing: Thing, tolerance: float) -> bool:
+        self._sandbox.go(self._at.node.position)
+        return fit(template, thing, self._is_creature) < tolerance
