@@ -10,7 +10,7 @@ import argparse
 import asyncio
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -31,7 +31,7 @@ from lantern.evaluator.games import find_stories
 from lantern.evaluator.summary import mean
 from lantern.evaluator.tables import markdown_table, number
 from lantern.settings import Settings, load_settings
-from lantern.study_protocol import MAX_EXPERIMENT_COMMANDS, MAX_IDEAS
+from lantern.study_protocol import MAX_IDEAS
 
 STAND_INS = ("solver", "bag", "half-bag", "fool")
 MOVES = 100
@@ -80,10 +80,6 @@ def ideas_of(stand_in: str, commands: Sequence[str], dice: Random) -> list[str]:
     return ideas
 
 
-def _parts(commands: Sequence[str], size: int) -> Iterator[list[str]]:
-    return (list(commands[at : at + size]) for at in range(0, len(commands), size))
-
-
 async def _call(client: Client[Any], tool: str, **arguments: object) -> dict[str, Any]:
     return (await client.call_tool(tool, arguments)).structured_content or {}
 
@@ -98,17 +94,12 @@ async def with_stand_in(name: str, commands: list[str], settings: Settings, seed
     async with Client(create_server(settings)) as client:
         await _search(client, BUDGET, seed)
         if name == "solver":
-            left = [command for command in commands if is_fair(command)]
-            for turn in range(MOVES):
-                part, left = left[:MAX_EXPERIMENT_COMMANDS], left[MAX_EXPERIMENT_COMMANDS:]
-                start = {"resume": True} if turn else {}
-                done = await _call(client, "experiment", commands=part, **start)
-                left = [*done["unplayed"][len(done["unplayed"]) == len(part) :], *left]
-                if not left or done["end"]["game_over"]:
-                    break
+            plan = [command for command in commands if is_fair(command)]
+            await _call(client, "experiment", commands=plan, start="now")
         else:
-            for part in _parts(ideas_of(name, commands, Random(seed)), MAX_IDEAS):
-                await _call(client, "try_each", commands=part)
+            ideas = ideas_of(name, commands, Random(seed))
+            for at in range(0, len(ideas), MAX_IDEAS):
+                await _call(client, "try_each", commands=ideas[at : at + MAX_IDEAS])
         return await _search(client, BUDGET, seed)
 
 

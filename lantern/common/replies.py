@@ -22,9 +22,6 @@ _DONE = re.compile(
     r"|(taken|dropped|opened|closed|unlocked|locked|done)\b|opening .{1,60} reveals"
     r"|.{1,60} (opens|swings open|is now (open|closed|unlocked|locked|on|off))\b"
 )
-_STOCK_REFUSAL = re.compile(
-    r"(?i)go that way|nothing|already|fixed in place|hardly portable|not something"
-)
 _FROM_A_LIBRARY = re.compile(
     r"(?i)not something you|n't (seem to be )?something you|fixed in place|hardly portable"
     r"|you are unable to\.|nothing (obvious|of interest|special|unexpected|practical|suitable)"
@@ -38,7 +35,6 @@ _FROM_A_LIBRARY = re.compile(
     r"|(has no|isn't notably) (effect|helpful)|can't be serious|valiant attempt|what a concept"
     r"|interesting idea|must (tell me how|be joking)|need to be holding|n't see inside, since"
 )
-_DULL = re.compile(r"(?i)time passes|you see nothing|you find nothing|dropped")
 _ABSENT = re.compile(
     r"(?i)(n't|not) see (any|that)|see no such|need to (refer|worry)|know the word"
     r"|(n't|not) (important|available)|only do that to something animate"
@@ -67,29 +63,14 @@ def is_refusal(reply: str) -> bool:
     return bool(refusal) or not_understood(reply)
 
 
-def says_done(reply: str) -> bool:
-    """Whether a reply opens by saying that something was done."""
-    return bool(_DONE.match(reply))
-
-
-def is_stock_refusal(reply: str) -> bool:
-    """Whether a refusal is one that any story would give, and so holds no clue."""
-    return not_understood(reply) or bool(_STOCK_REFUSAL.search(reply[:80]))
-
-
 def is_from_a_library(reply: str) -> bool:
     """Whether a reply is one that Inform or Infocom gives when the author has written none."""
     first = reply.partition("\n")[0]
     return len(first) < 75 and bool(_FROM_A_LIBRARY.search(first))
 
 
-def is_dull(reply: str) -> bool:
-    """Whether a reply is the usual one to a command that worked and revealed nothing."""
-    return bool(_DULL.match(reply))
-
-
 def is_absent(reply: str) -> bool:
-    """Whether a reply says that the thing named is not there, or is of no account."""
+    """Whether a reply says that the thing named is not there, or does not matter."""
     return bool(_ABSENT.search(reply.partition("\n")[0][:100]))
 
 
@@ -99,7 +80,7 @@ def is_overloaded(reply: str) -> bool:
 
 
 def is_parser_question(reply: str) -> bool:
-    """Whether a reply only asks what was meant, which takes no turn. Speech ends with a quote."""
+    """Whether a reply only asks what was meant, which takes no turn."""
     return len(reply) < 160 and reply.rstrip().endswith("?") and "\n" not in reply.strip()
 
 

@@ -27,15 +27,12 @@ META_UNLESS_TRANSITIVE = _words("""
 INTRANSITIVE = _words("look inventory wait restart restore save undo quit script")
 """Each is a whole command by itself."""
 
-READING = _words("examine x read look search smell listen ask tell talk consult")
-"""They are typed for what they show, and seldom change anything."""
-
 PLACING = _words("put place insert hang tie")
 
 CHANGING = PLACING | _words("""
     take get pick drop open close unlock lock wear remove light switch eat drink untie give
 """)
-"""A story that says that the player did one of these has changed something."""
+"""When a reply says that the player did one of these, something has changed."""
 
 COMMON = INTRANSITIVE | _words("""
     examine take get drop open close go put read turn push pull move enter climb attack kill unlock

@@ -49,7 +49,7 @@ class Game:
         return read_grammar(self.emulator.story)
 
     def play(self, command: str) -> GameTurn:
-        """Play a command that `commands.clean` has passed."""
+        """Play a command that has been through `game_commands.clean`."""
         emulator, keyboard = self.emulator, Keyboard(self.emulator, self._status_rows)
         was_opening, start = not self.reader.usual_prompt, emulator.snapshot()
         over = self._type(keyboard, command)
@@ -75,7 +75,7 @@ class Game:
         return self.turn
 
     def rewind(self, moves_kept: int) -> bool:
-        """Play the first moves again from the opening. False if they now lead elsewhere."""
+        """Replay the first moves from the opening. Returns False if the result is different."""
         commands, expected = self.history[:moves_kept], self._digests[: moves_kept + 1]
         self.history.clear()
         self.emulator.restart()
@@ -125,7 +125,7 @@ class Game:
                     return True
                 asked_at = emulator.prompt
             keyboard.type_or_go_on(command)
-        # A mere pause in the story is left for the player's next move.
+        # An ordinary pause for a key is left for the player's next move.
         if choice is not None or is_meta(command) or menus.is_shown(keyboard):
             menus.turn_pages(keyboard)
             if emulator.awaiting_key and not emulator.halted:
@@ -140,7 +140,7 @@ class Game:
         return self.emulator.has_quit or (is_new_question and replies.asks_to_restart(text))
 
     def _finish_ending(self, keyboard: Keyboard, asked_at: int) -> bool:
-        """If nothing but key presses, which change no score, lies before the ending, press them."""
+        """Press keys to reach the ending, if that is all it takes and the score stays the same."""
         if not self.emulator.awaiting_key:
             return False
         read_score = self.reader.scoring.read_quickly
@@ -166,7 +166,6 @@ class Game:
         if not self.emulator.awaiting_key:
             self._status_rows = len(self.emulator.upper_window.lines())
         view, scoring = self._rooms.view, self.reader.scoring
-        player = self.reader.player()
         return GameTurn(
             text=text,
             score=scoring.latest,
@@ -182,5 +181,4 @@ class Game:
             in_menu=menu is not None,
             menu_entries=menu.entries if menu else (),
             typed=tuple(keyboard.typed),
-            held=frozenset(self.emulator.story.descendants(player) if player else ()),
         )

@@ -1,4 +1,4 @@
-"""The plain things that the worker can be asked to do. A job is pickled, so it is a function."""
+"""The jobs that the worker can be asked to do. Each is a function, so that it can be pickled."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -64,7 +64,7 @@ def scene(game: "Game", _: Report) -> Scene:
 
 
 def peek_line(commands: Sequence[str], game: "Game", _: Report) -> list[GameTurn]:
-    """What some commands would do, as far as the game's end; nothing if they would break it."""
+    """What these commands would do, up to the game's end. Empty if they break the emulator."""
 
     def attempt() -> list[GameTurn]:
         try:

@@ -41,7 +41,7 @@ class Keyboard:
         self.read(self.emulator.send_and_draw(line))
 
     def read(self, printed: str) -> None:
-        """Keep a page. At a pause, what stands above it is part of it, unless a status line."""
+        """Keep a page of text. At a pause it includes the upper window, less the status line."""
         emulator, lines = self.emulator, []
         if emulator.awaiting_key:
             lines = emulator.upper_window.lines()
@@ -51,7 +51,7 @@ class Keyboard:
         self.pages.append("\n\n".join(filter(None, parts)))
 
     def type_or_go_on(self, command: str) -> None:
-        """Type a command. A pause takes one key, and ends by Space or by time if it must."""
+        """Type a command. At a pause send one key, or Space or a time-out if it is ignored."""
         if self.emulator.awaiting_key:
             key = NAMED_KEYS.get(command.lower(), command[:1])
             if len(command) > 1 and command.lower() not in NAMED_KEYS and self.reads_a_line():
@@ -90,7 +90,7 @@ class Keyboard:
         def attempt() -> bool:
             emulator = self.emulator
             if key == TIME_OUT:
-                allow_cpu(_TIMER_SECONDS)  # Frotz repeats a timer until it ends the wait, if ever
+                allow_cpu(_TIMER_SECONDS)  # a timer that never ends the wait would run for ever
             before = emulator.prompt, emulator.upper_window.lines()
             printed = emulator.send_and_draw(key).strip()
             return bool(printed) or (emulator.prompt, emulator.upper_window.lines()) != before
@@ -98,7 +98,7 @@ class Keyboard:
         return in_fork(attempt, False)
 
     def keys_until(self, keys: Iterable[str], outcome: Callable[[str], bool | None]) -> list[str]:
-        """The keys that would bring a page whose `outcome` is true. None goes on; False stops."""
+        """Try keys in a fork until `outcome(page)` is not None. Returns them if it is True."""
 
         def attempt() -> list[str]:
             pressed = []

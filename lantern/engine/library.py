@@ -47,7 +47,7 @@ def find_story_by_name(name: str, settings: Settings) -> Story:
         raise LanternError(f"Give a story's name, such as {BUNDLED_NAME}, and not a path.")
     if not name.strip():
         return bundled_story()
-    files = list(_shelves(settings))
+    files = list(_all_files(settings))
     key = _meant(name, {_key(file.name) for file in files})
     same_name = [file for file in files if _key(file.name) == key]
     if same_name:
@@ -84,7 +84,7 @@ def catalogue(settings: Settings) -> dict[str, Literal["here", "fetch"]]:
 def story_files(settings: Settings) -> dict[str, Path]:
     """The file that each name on this machine stands for."""
     found: dict[str, Path] = {}
-    for file in _shelves(settings):
+    for file in _all_files(settings):
         found.setdefault(file.stem.lower(), file)
     return found
 
@@ -94,7 +94,7 @@ def bundled_story() -> Story:
     return parse_story(BUNDLED_NAME, base64.b64decode(BUNDLED_FILE.read_bytes()))
 
 
-def _shelves(settings: Settings) -> Iterator[Path]:
+def _all_files(settings: Settings) -> Iterator[Path]:
     """Every story file, in the order in which a name is looked up."""
     if settings.games_dir:
         yield from _stories_in(settings.games_dir)
@@ -130,9 +130,9 @@ def _key(name: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", stem) if c.isalnum()) or stem
 
 
-def _meant(name: str, on_shelves: set[str]) -> str:
+def _meant(name: str, available: set[str]) -> str:
     """The key of the story that a name or a title stands for. A file's own name comes first."""
-    if _key(name) in on_shelves:
+    if _key(name) in available:
         return _key(name)
     wanted = _title_key(name)
     for known, title in TITLES.items():
@@ -140,7 +140,7 @@ def _meant(name: str, on_shelves: set[str]) -> str:
         is_series = any(other.startswith(f"{head} I") for other in TITLES.values())
         if wanted in map(_title_key, filter(None, [title, subtitle, "" if is_series else head])):
             return known
-    return next((k for k in (wanted, f"the{wanted}") if k in on_shelves), _key(name))
+    return next((k for k in (wanted, f"the{wanted}") if k in available), _key(name))
 
 
 def _title_key(title: str) -> str:

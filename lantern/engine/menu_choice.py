@@ -26,7 +26,7 @@ def choice_in(command: str, entries: Sequence[str]) -> int | str | None:
 
 
 def instructions(entries: Sequence[str], can_leave: bool) -> str:
-    leaving = " Any other command closes the menu and is played." * can_leave
+    leaving = " Any other command closes the menu and is played." if can_leave else ""
     return f"[A menu is open. {_how_to_choose(entries)}{leaving}]"
 
 

@@ -46,12 +46,12 @@ class Menu:
 
 
 def is_shown(keyboard: Keyboard) -> bool:
-    """Whether the game waits at a list of entries, or of the keys that work one."""
+    """Whether the game is waiting at a menu: a list of entries, or a list of its keys."""
     return keyboard.emulator.awaiting_key and (_names_keys(keyboard) or bool(_marked(keyboard)))
 
 
 def turn_pages(keyboard: Keyboard) -> None:
-    """Read on through pages that only ask for a key, as far as a list or the game's prompt."""
+    """Page through text that only asks for a key, until a menu or the game's prompt appears."""
 
     def outcome(page: str) -> bool | None:
         if not keyboard.emulator.awaiting_key or is_shown(keyboard):
@@ -97,7 +97,7 @@ def _unmarked(text: str) -> str:
 
 
 def _marked(keyboard: Keyboard) -> Phrase | None:
-    """The entry that the mark stands before, in the upper window or else under a list of keys."""
+    """The selected entry, which has a `>` before it, in the upper window or the main one."""
     phrases = keyboard.emulator.upper_window.phrases()
     if not any(phrase.text.startswith(_MARK) for phrase in phrases) and _names_keys(keyboard):
         lines = keyboard.page.split("\n")
@@ -141,7 +141,7 @@ def _keys_by(keyboard: Keyboard, next_key: str, previous_key: str) -> dict[Phras
 
 
 def _walk(keyboard: Keyboard, key: str, listed: str | None = None) -> list[Phrase]:
-    """The entries that a key marks in turn. One that is not `listed` is of another menu."""
+    """The entries that a key selects in turn. One that is not `listed` is in another menu."""
     seen: list[Phrase] = []
     while keyboard.emulator.awaiting_key and len(seen) < _MOST_ENTRIES:
         if (entry := _marked(keyboard)) is None or entry in seen:

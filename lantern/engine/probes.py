@@ -34,7 +34,7 @@ def ask(emulator: Emulator, command: str, variable: int | None = None, value: in
 
 
 def is_understood(emulator: Emulator, command: str) -> bool:
-    """False if gibberish would get the same reply, as it does while a question is open."""
+    """False if gibberish gets the same reply, which happens while the story asks a question."""
     return ask(emulator, command).text not in ("", ask(emulator, GIBBERISH).text)
 
 

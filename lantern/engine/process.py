@@ -52,7 +52,7 @@ _OPENING_MOVES = 8
 class _JobFailedError(Exception):
     def __init__(self, killed: bool) -> None:
         self.killed = killed
-        """From outside, and so through no fault of the job's."""
+        """The worker was killed from outside, so the job is worth trying again."""
 
 
 @dataclass
@@ -76,13 +76,13 @@ class Engine:
     """One game. Not safe for two threads at once, except for `interrupt` and `close`."""
 
     def __init__(self, story: Story, seed: int | None = None) -> None:
-        """With no seed, or 0, the dice are Jericho's own for the story (which may be seed 0)."""
+        """With no seed, or 0, the game uses Jericho's own seed for the story."""
         self.story = story
         self._seed = game_seed_from(seed) if seed else None
         self._moves: list[str] = []
         self._worker: subprocess.Popen[bytes] | None = None
         self._modules: list[str] = []
-        """Those outside Lantern that jobs have come from, which a worker imports as it starts."""
+        """The modules outside Lantern that jobs have come from. A new worker imports them."""
         self._running: _RunningJob | None = None
         self._closed = False
         facts = self.run(
@@ -145,7 +145,7 @@ class Engine:
         return UnicodeText(self.story.data).accented_words()
 
     def rewind(self, moves_kept: int) -> GameTurn:
-        """Go back to after so many moves. The worker stays, with all that the search knows."""
+        """Go back to the position after this many moves. The search keeps what it knows."""
         del self._moves[moves_kept:]
         if self._worker and self.run(partial(jobs.rewind, moves_kept)) is None:
             self._stop()
@@ -181,7 +181,7 @@ class Engine:
         )
 
     def interrupt(self) -> None:
-        """Have the job under way in another thread stop at its next report, and raise."""
+        """Make the job that is running in another thread raise an error at its next report."""
 
         def insist() -> None:
             if self._running is running and (worker := self._worker):
@@ -227,7 +227,7 @@ class Engine:
             while kind == "progress":
                 kind, value = self._ask(running.goes_on_after(value))
         except BaseException:
-            self._stop()  # its answer, when it came, would be taken for the next job's
+            self._stop()  # or its late answer would be mistaken for the next job's
             raise
         if kind == "no room":
             self._stop()

@@ -35,7 +35,7 @@ class RoomTracker:
             self.view = RoomView(room, self._titles[room], lit=True)
 
     def look(self, room: int, text: str) -> None:
-        """Take in a move's reply, peeking a `look` only if that leaves doubt."""
+        """Update the view from a move's reply. If that is unclear, try `look` in a fork."""
         before = self.view
         name = self._titles.get(room) or self._emulator.story.name(room)
         status_line = self._emulator.status_line.decode("latin-1")

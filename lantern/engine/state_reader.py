@@ -36,7 +36,7 @@ class StateReader:
         self._calibrate()
 
     def update(self, ending: str | None = None) -> None:
-        """Keep up with a move of the real game, which may have opened with a question."""
+        """Update after a move. A story that opens with a question can only be read later."""
         self.scoring.update(ending)
         if ending is None:
             self._calibrate()

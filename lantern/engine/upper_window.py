@@ -48,7 +48,7 @@ class UpperWindow:
         self._with_status_line: set[int] = set()
 
     def draw(self, screen: str, ops: Sequence[WindowOp]) -> None:
-        """Take in one turn. Rows drawn and at once given up, as for a quotation, last for it."""
+        """Apply one turn's drawing. Temporary rows, such as a quotation, last for that turn."""
         self._rows = {row: text for row, text in self._rows.items() if row not in self._given_up}
         self._given_up, self._fresh = set(), set()
         self._before, self._with_status_line = dict(self._rows), set()
@@ -74,12 +74,12 @@ class UpperWindow:
 
     @property
     def depth(self) -> int:
-        """The last row that holds anything that is to stay."""
+        """The number of the last row that holds anything but temporary text."""
         staying = self._rows.keys() - self._given_up
         return max((row for row in staying if self._rows[row].strip()), default=0)
 
     def panel(self, status_rows: int) -> str:
-        """What the latest turn drew below the status line, less what is only kept up with it."""
+        """What the latest turn drew below the status line, less rows that are redrawn with it."""
         lines = [
             "   ".join(_RUN.findall(text))
             for row, text in sorted(self._rows.items())

@@ -73,7 +73,7 @@ def main() -> None:
 
 
 def _prepare_imports(modules: list[str]) -> None:
-    """Once confined, the worker can neither read others' code nor keep Lantern's compiled."""
+    """Import and compile now. Once confined, the worker cannot read or write those files."""
     for module in modules:
         importlib.import_module(module)
     search = Path(__file__).parents[1] / "search"

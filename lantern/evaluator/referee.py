@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from lantern.common.game_commands import is_chained, is_menu_choice, is_meta
 from lantern.engine import jobs
-from lantern.engine.moves import as_move
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
+from lantern.engine.turn import as_move
 from lantern.errors import LanternError
 from lantern.evaluator.records import Claim, Flag, FlagKind, Measurement, Protocol
 from lantern.protocol import Move

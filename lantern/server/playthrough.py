@@ -12,10 +12,9 @@ from lantern.common.game_map import RoomMap
 from lantern.common.names import find_named
 from lantern.engine import replies
 from lantern.engine.jobs import final_scene, peek_line
-from lantern.engine.moves import as_move
 from lantern.engine.process import Engine
 from lantern.engine.story import Story
-from lantern.engine.turn import GameTurn, Scene
+from lantern.engine.turn import GameTurn, Scene, as_move
 from lantern.errors import LanternError
 from lantern.protocol import Inventory, Memory, Move, Status, Walk
 from lantern.search import jobs

@@ -5,6 +5,7 @@ from jericho import FrotzEnv
 
 from lantern.engine.process import Engine
 from lantern.engine.story import read_story
+from tests.agent.runs import run
 from tests.engine.stories import written_for_tests
 
 
@@ -39,6 +40,14 @@ def test_a_move_that_is_taken_back_was_never_paid_for():
         engine.play("push bell")
         engine.rewind(0)
         assert [engine.play("push bell").repeated_points for _ in range(2)] == [0, 5]
+
+
+@pytest.mark.parametrize("lookahead", ["peek", "search"])
+def test_an_agent_that_can_look_ahead_takes_each_reward_once(lookahead, tmp_path):
+    (path := tmp_path / "belfry.z5").write_bytes(written_for_tests("belfry").data)
+    played = run({"game": str(path), "lookahead": lookahead, "search_effort": 0.02}, max_moves=20)
+    assert played.summary.repeated_points == 0
+    assert 10 < played.summary.score <= 23  # which is each reward once
 
 
 @pytest.mark.slow
