@@ -187,7 +187,7 @@ class Run:
             model_state=advisor.verdict,
             model_problem=advisor.explanation,
             model_moves=sum(step.by == "model" for step in self.steps if step.move),
-            chosen_by=_shares(self.steps),
+            chosen_by=shares_of(self.steps),
             usage=advisor.usage,
             seconds=round(seconds, 2),
             report=report,
@@ -257,7 +257,7 @@ def _kind_of(error: Exception) -> Literal["server_lost", "refused", "bug"]:
     return "refused" if isinstance(error, LanternError) else "bug"
 
 
-def _shares(steps: Sequence[Step]) -> dict[str, Share]:
+def shares_of(steps: Sequence[Step]) -> dict[str, Share]:
     shares: dict[str, Share] = {}
     for step in steps:
         if move := step.move:

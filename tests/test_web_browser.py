@@ -278,7 +278,7 @@ def test_a_reload_or_a_dropped_connection_loses_nothing(arrive, app, solution):
         visitor.find(".prompt input").fill(solution[1])
         visitor.page.reload()
         visitor.sees("#play-board .command", solution[0])
-        visitor.sees(".turned-off", "Look-ahead none turns off Peek")
+        visitor.sees(".turned-off", "Peek, Valid actions, Hint")
         assert visitor.button("Undo").is_disabled()
         visitor.unfold()
         assert visitor.field("Look-ahead").input_value().startswith("none")
@@ -355,6 +355,7 @@ def test_markup_in_a_reply_a_command_a_story_or_a_trace_is_text(arrive, tmp_path
         if isinstance(value, list):
             return [MARKUP] if key in ("inventory", "notes") else [spoil(item) for item in value]
         is_choice = key in ("type", "lookahead", "stop_reason", "model_state", "phase")
+        is_choice |= key.endswith("kind")
         return MARKUP if isinstance(value, str) and not is_choice else value
 
     records = [spoil(json.loads(line)) for line in file.read_text().splitlines()]

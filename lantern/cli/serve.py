@@ -3,21 +3,27 @@
 import argparse
 import ipaddress
 import logging
+import re
 import socket
 import sys
 
 import uvicorn
 from fastmcp import FastMCP
+from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lantern.engine.library import find_story
 from lantern.errors import LanternError
 from lantern.server.middleware import ShortResults
-from lantern.server.origins import guarded
 from lantern.server.tools import create_server
 from lantern.settings import load_settings
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
+_LOCAL = r"(?i:localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?"
+_LOCAL_PAGE = rf"https?://{_LOCAL}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -95,3 +101,32 @@ def _serve_http(server: FastMCP, what: str, host: str, port: int) -> None:
             logging.getLogger(library).setLevel(logging.CRITICAL)
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1, ws="none")
         uvicorn.Server(config).run([listener])
+
+
+def guarded(app: ASGIApp, local_only: bool) -> ASGIApp:
+    """Refuse requests that other sites' pages send through a browser, as MCP requires.
+
+    If `local_only`, also refuse any request that is not addressed to localhost.
+    An `Origin` that equals `Host` proves nothing: a site can point its own name at this server.
+    """
+    shared = CORSMiddleware(
+        app,
+        allow_origin_regex=_LOCAL_PAGE,
+        allow_methods=["*"],
+        allow_headers=["*"],
+        expose_headers=["mcp-session-id"],
+    )
+
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(raw=scope.get("headers", []))
+        refusal = ""
+        if not all(re.fullmatch(_LOCAL_PAGE, page) for page in headers.getlist("origin")):
+            refusal = "Other sites' pages are refused. Connect with an MCP client."
+        elif local_only and not all(re.fullmatch(_LOCAL, h) for h in headers.getlist("host")):
+            refusal = (
+                "This server answers only to the name localhost. For a client in a container or "
+                "on another machine, start it with --host and an address that the client can reach."
+            )
+        await (PlainTextResponse(refusal, 403) if refusal else shared)(scope, receive, send)
+
+    return guard

@@ -1,6 +1,5 @@
-"""Take a tool's arguments as clients and models really send them, going by the tool's schema."""
+"""Read a tool's arguments as clients and models really send them, going by the tool's schema."""
 
-import difflib
 import json
 import math
 import re
@@ -30,9 +29,8 @@ _IN_WORDS = {
     "array": "a list",
     "object": "an object",
 }
-_NOTHING = ("", "null", "none", "undefined", "n/a", "-", "no arguments", "no args")
-
-COMMENTS = ("thought", "thinking", "reason", "reasoning", "explanation", "why", "goal", "type")
+_NOTHING = ("null", "none", "undefined", "n/a")
+_COMMENTS = ("thought", "thinking", "reason", "reasoning", "explanation", "why", "goal", "type")
 """Keys that models add, which never stand for an argument of another name."""
 
 
@@ -41,13 +39,13 @@ def coerce(
 ) -> tuple[dict[str, Any], list[str]]:
     """Return the arguments as the schema wants them, and the names of those that were ignored.
 
-    An argument that could mean two things is refused, in a sentence that says what to send.
-    If `strict`, an unknown argument is refused too, and text such as "none" is taken literally.
+    If one argument is missing and one is unknown, the unknown one is taken for it. An argument
+    that does not fit is refused, in a sentence that says what to send. If `strict`, an unknown
+    argument is refused too, and text such as "none" is taken literally.
     """
     known, required = schema.get("properties", {}), schema.get("required", ())
     by_spelling = {_spelling(name): name for name in known}
     arguments, ignored = {}, []
-    given = _unwrapped(given, by_spelling)
     for key, value in given.items():
         name = key if key in known else by_spelling.get(_spelling(key), key)
         if name not in known and schema.get("additionalProperties"):
@@ -60,16 +58,14 @@ def coerce(
         takes = " and ".join(map(repr, known)) or "none"
         raise LanternError(f"{tool} has no argument {ignored[0][:60]!r}: it takes {takes}.")
     missing = [name for name in required if name not in arguments]
-    strays = [key for key in ignored if key.lower() not in COMMENTS and not key.endswith("Id")]
+    strays = [key for key in ignored if key.lower() not in _COMMENTS and not key.endswith("Id")]
     if len(missing) == len(strays) == 1:
-        arguments[missing[0]] = _coerced(given[strays[0]], known[missing[0]], schema)
+        name = missing.pop()
+        arguments[name] = _coerced(_parsed(given[strays[0]]), known[name], schema)
         ignored.remove(strays[0])
-    for key in ignored:
-        for meant in difflib.get_close_matches(key[:60], known.keys() - given.keys(), 1, 0.75):
-            if meant not in arguments:
-                raise LanternError(f"{tool} has no argument {key[:60]!r}: send it as {meant!r}.")
-    wrong = [name for name in required if name not in arguments]
-    wrong += [e.path[0] for e in Draft202012Validator(schema).iter_errors(arguments) if e.path]
+    wrong = missing + [
+        e.path[0] for e in Draft202012Validator(schema).iter_errors(arguments) if e.path
+    ]
     wrong += [n for n, v in arguments.items() if isinstance(v, float) and not math.isfinite(v)]
     if wrong:
         wanted = known.get(wrong[0], {})
@@ -79,52 +75,18 @@ def coerce(
     return arguments, ignored
 
 
-def is_nothing(value: object) -> bool:
-    """Whether a value only says that there is none, as "N/A" does."""
-    return value is None or (isinstance(value, str) and value.strip("()[]. ").lower() in _NOTHING)
-
-
-def split_items(text: str) -> list[str]:
-    """Read a list: a JSON or Python list, `[a, b]`, `a; b`, or one item on each line.
-
-    Bullets, numbers and quotes around an item are dropped.
-    """
-    text = text.strip()
-    if isinstance(literal := _parsed(text), list):
-        return [str(item) for item in literal if item is not None]
-    if text.startswith("[") and text.endswith("]"):
-        text = text[1:-1].replace(",", ";")
-    items = (unquoted(without_bullet(item)) for item in re.split(r"[;\n]", unquoted(text)))
-    return [item for item in items if item]
-
-
 def _spelling(name: str) -> str:
     """One spelling for `moves_left`, `movesLeft` and `Moves-Left`."""
     return re.sub(r"[\W_]", "", name).lower()
 
 
-def _unwrapped(given: Mapping[str, Any], known: Mapping[str, str]) -> Mapping[str, Any]:
-    """The arguments inside `{"input": {...}}`, or inside JSON given as the only text."""
-    if len(given) == 1:
-        ((key, value),) = given.items()
-        inner = _parsed(value)
-        if isinstance(inner, dict):
-            is_wrapper = _spelling(key) not in known and any(_spelling(k) in known for k in inner)
-            if is_wrapper or (isinstance(value, str) and key in inner):
-                return inner
-    return given
-
-
 def _is_left_out(value: object, form: Schema, strict: bool) -> bool:
     """Whether a value only fills the place of an optional argument, as "N/A" or a stray 0 does."""
-    if value is None or not str(value).strip():
-        return True
-    if value in (0, "0"):
+    text = str(value).strip().lower()
+    if text == "0":
         return bool(form.get("minimum", 0) > 0)
-    is_literal = (strict and form.get("type") == "string") or str(value).lower() in form.get(
-        "enum", ()
-    )
-    return is_nothing(value) and not is_literal
+    is_literal = text in form.get("enum", ()) or (strict and form.get("type") == "string")
+    return value is None or not text or (text in _NOTHING and not is_literal)
 
 
 def _parsed(value: object) -> object:
@@ -133,6 +95,20 @@ def _parsed(value: object) -> object:
         return value
     literal = literal_at(value.strip(), is_whole=True)
     return literal if isinstance(literal, list | dict) else value
+
+
+def _items(value: object) -> object:
+    """Read a list: JSON, Python, `[a, b]`, `a; b`, one item on each line, or one item alone."""
+    value = _parsed(value)
+    if not isinstance(value, str):
+        return value if isinstance(value, list) else [value]
+    text = value.strip()
+    if text.startswith("["):
+        if not text.endswith("]") or '"' in text:
+            return value  # a list that is cut short or badly quoted is refused
+        text = text[1:-1].replace(",", ";")
+    items = (unquoted(without_bullet(item)) for item in re.split(r"[;\n]", unquoted(text)))
+    return [item for item in items if item]
 
 
 def _form(schema: Schema, root: Schema) -> Schema:
@@ -149,30 +125,18 @@ def _coerced(value: Any, schema: Schema, root: Schema) -> object:
     if kind is None or value is None:
         return value
     if kind == "object":
-        value, inner = _parsed(value), form.get("properties", {})
-        if not isinstance(value, dict):
-            return value
-        return {key: _coerced(item, inner.get(key, {}), root) for key, item in value.items()}
+        return _parsed(value)
     if kind == "array":
-        items = _parsed(value)
-        if isinstance(items, str):
-            if items.lstrip().startswith("[") and not items.rstrip().endswith("]"):
-                return value  # a list that was cut short is refused
-            items = split_items(items)
-        items = items if isinstance(items, list) else [items]
+        if not isinstance(items := _items(value), list):
+            return value
         return [_coerced(item, form.get("items", {}), root) for item in items if item is not None]
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
     if kind == "string":
         value = str(value) if type(value) in (int, float) else value
     else:
-        bare = (
-            re.sub(r"(?<=\d) [a-z]+$", "", value.strip().rstrip("."))
-            if type(value) is str
-            else value
-        )
         with suppress(ValidationError):
-            value = _SCALARS[kind].validate_python(bare)
+            value = _SCALARS[kind].validate_python(value)
     return next((c for c in form.get("enum", ()) if str(c).lower() == str(value).lower()), value)
 
 

@@ -33,16 +33,6 @@ def literal_at(text: str, is_whole: bool = False) -> JsonValue:
     return None
 
 
-def call_arguments(text: str) -> tuple[list[JsonValue], dict[str, JsonValue]] | None:
-    """What stands between the brackets of a Python call: `"north", times=2`."""
-    with suppress(*_UNREADABLE):
-        call = _expression(f"f({text[:MAX_LOOSE_CHARACTERS]})")
-        if isinstance(call, ast.Call):
-            named = {str(word.arg).lower(): _storable(_value(word.value)) for word in call.keywords}
-            return [_storable(_value(argument)) for argument in call.args], named
-    return None
-
-
 def _closed(text: str) -> str:
     """Up to the bracket that matches the first. A missing last brace is supplied."""
     depth = 0

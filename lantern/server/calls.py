@@ -1,4 +1,4 @@
-"""The calls to one player's game take turns in a thread, so that the server stays responsive."""
+"""Run the calls to one game one at a time in a thread, so that the server stays responsive."""
 
 import asyncio
 import time
@@ -52,7 +52,7 @@ class _SearchCall(Generic[T]):
 
 
 class CallQueue:
-    """Its methods are called from the event loop. The game is autosaved after each call."""
+    """Call its methods from the event loop. The game is autosaved after each job."""
 
     def __init__(self, session: Session) -> None:
         self.session = session

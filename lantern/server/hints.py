@@ -272,8 +272,8 @@ def _name_of(word: str, story: ZMachine, texts: list[str]) -> str:
         if (name := re.findall(r"\w+", story.name(thing).lower()))
     }
     key, is_noun = story.key(word), set(nouns.values())
-    others = {nouns.get(thing) for thing, words in story.synonyms.items() if key in words}
-    for text, wanted in product(texts, ({key}, others)):
+    others = {nouns.get(thing, key) for thing, known in story.synonyms.items() if key in known}
+    for text, wanted in product(texts, [{key}, others]):
         for clause in _CLAUSE_END.split(text):
             words = clause.split()
             keys = [story.key(found.lower().strip(",")) for found in words]
@@ -283,6 +283,6 @@ def _name_of(word: str, story: ZMachine, texts: list[str]) -> str:
             end = next((n for n in range(start, len(keys))[:4] if keys[n] in is_noun), start)
             if not words[end].endswith(",") and is_noun & {*keys[end + 1 : end + 2]}:
                 end += 1  # "sea chest"
-            name = " ".join(words[start : end + 1]).strip(",")
-            return name if name[0].isupper() else f"the {name}"
+            phrase = " ".join(words[start : end + 1]).strip(",")
+            return phrase if phrase[0].isupper() else f"the {phrase}"
     return ""

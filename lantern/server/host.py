@@ -1,4 +1,4 @@
-"""Takes each tool call to its caller's game: the shared one, or over HTTP a named player's."""
+"""Route each tool call to its game: the shared one or, over HTTP, a named player's own."""
 
 import re
 import time

@@ -46,7 +46,7 @@ class Lobby(Generic[G]):
         return self._games.get(key)
 
     def attend(self, key: Hashable) -> None:
-        """Note that the game's page is still open. A client that never does so is never away."""
+        """Note that the game's web page is still open. A game with no page never counts as away."""
         if key in self._games:
             self._seen[key] = time.monotonic()
 

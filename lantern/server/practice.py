@@ -8,7 +8,7 @@ from lantern.server.playthrough import Playthrough
 
 
 class PracticeCopy(Playthrough):
-    """It shares the real game's notes, and its moves count there as simulated commands."""
+    """The copy shares the real game's notes, and its moves count as simulated commands."""
 
     is_practice = True
 
@@ -48,7 +48,7 @@ class PracticeCopy(Playthrough):
         return status.model_copy(update={"simulated_commands": simulated})
 
     def share_line(self) -> None:
-        """Hand the line to the real game's search, as a route and as positions to go on from."""
+        """Give the moves played in the copy to the real game's search, which can build on them."""
         self._share(self.line)
 
     def follow(self, line: tuple[str, ...]) -> None:

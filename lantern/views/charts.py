@@ -14,7 +14,7 @@ from html import escape, unescape
 
 WIDTH = 720
 _LOWEST_SHARE = -0.1
-"""A point below this stands at the axis's end, with its value, so that it squeezes no other."""
+"""A lower point is drawn at the axis's end with its value, so that the axis stays short."""
 _MARGIN = 24
 _LETTER_WIDTH = 7
 _COLOURS = ("#d97706", "#2f81f7", "#16a06c", "#c256c9", "#e5484d", "#1aa3b8", "#8b8f98")

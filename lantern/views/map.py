@@ -147,7 +147,7 @@ def _climb(ways: tuple[Exit, ...], door: Point, towards: Point) -> str:
 
 
 def _stairs(centre: Point, direction: str, colour: str) -> str:
-    """A triangle on a disc, which tells it from the head of an arrow."""
+    """A triangle on a disc, so that it does not look like the head of an arrow."""
     triangle = "M0 -4L3.8 2.6H-3.8Z" if direction == "up" else "M0 4L3.8 -2.6H-3.8Z"
     return (
         f'<g class="{direction}" transform="translate({_xy(centre)})">'

@@ -43,7 +43,7 @@ class Passage:
 
     @property
     def one_way(self) -> bool:
-        """Whether the way back is known not to lead back."""
+        """Whether the player has tried to go back along this link, and could not."""
         return not self.back and any(way.one_way for way in self.out)
 
     def other(self, room: int) -> int:
@@ -132,7 +132,7 @@ class _Grid:
         self.cells[room] = wanted
 
     def _dragged_with(self, first: int, push: Cell) -> set[int]:
-        """The rooms that must move with `first` for every compass bearing to survive."""
+        """The rooms that must move with `first`, so that every exit keeps its direction."""
         axis = 0 if push[0] else 1
         occupant = {cell: room for room, cell in self.cells.items()}
         moving, waiting = {first}, [first]
@@ -163,7 +163,7 @@ class _Grid:
         }
 
     def _strain(self, room: int, cell: Cell, links: list[Passage], taken: set[Cell]) -> float:
-        """How badly a room at this cell would misstate, stretch or block its links."""
+        """A cost for putting a room here: its links may point wrongly, be long, or be blocked."""
         strain = 0.0
         for link in links:
             start = cell if link.start == room else self.cells[link.start]

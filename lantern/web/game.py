@@ -20,7 +20,7 @@ from lantern.errors import LanternError
 from lantern.llm.advisor import Usage
 from lantern.llm.model import Model, ModelReply, Notice, Prompt
 from lantern.protocol import GameMap, Move, Status, ValidActions
-from lantern.run import Run, header_of
+from lantern.run import Run, header_of, shares_of
 from lantern.server.calls import CallQueue
 from lantern.server.playthrough import Playthrough
 from lantern.server.records import Conditions, Hint, SaveSummary
@@ -215,7 +215,7 @@ class WebGame(JobRunner):
 
     def _begin_trace(self, opening: Status | None, steps: list[Step]) -> None:
         settings, seed, max_moves = self.setup
-        self._header = opening and header_of(opening, settings, _PLAYER, seed, max_moves)
+        self._header = header_of(opening, settings, _PLAYER, seed, max_moves) if opening else None
         self._steps, self._summary, self._runs, self._began = steps, None, [], time.monotonic()
         self.status, self.known_map, self.goal, self.menu = None, None, "", []
 
@@ -332,6 +332,7 @@ class WebGame(JobRunner):
             model_state=asked[-1].model_state if asked else "none",
             model_problem=asked[-1].model_problem if asked else "",
             model_moves=sum(step.by == "model" for step in trace.steps if step.move),
+            chosen_by=shares_of(trace.steps),
             usage=Usage(**usage),
             seconds=round(time.monotonic() - self._began, 2),
         )

@@ -1,7 +1,7 @@
 """What the Watch and Play tabs share: a form, and a board that shows the visitor's own game."""
 
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,11 @@ from lantern.web import wording
 from lantern.web.board import Board, PageCall, Updates
 from lantern.web.form import Form, Values
 from lantern.web.game import WebGame
-from lantern.web.jobs import Job
 from lantern.web.markup import panels
 from lantern.web.site import Site
 from lantern.web.visitors import visitor_of
+
+GameJob = Callable[[WebGame], Awaitable[None]]
 
 
 class GameTab:
@@ -91,16 +92,22 @@ class GameTab:
         return None
 
     async def _start(
-        self, values: Values, request: gr.Request, activity: str, job: Callable[[WebGame], Job]
-    ) -> WebGame:
-        """Stop whatever the visitor's game is doing, and begin a job that replaces the game."""
-        if old := self.find(request):
-            await old.halt()
-        new_game = partial(WebGame, self._site.settings, self._folder(request))
-        game = await self._lobby.enter(self._seat(request), new_game)
-        game.pace = values[self._form.pace] or 0.0
-        game.begin(activity, job(game))
-        return game
+        self, values: Values, request: gr.Request, prepare: Callable[[], Awaitable[GameJob]]
+    ) -> AsyncIterator[Updates]:
+        """Replace the visitor's game by the job that `prepare` returns, or show why it cannot."""
+        try:
+            job = await prepare()
+            if old := self.find(request):
+                await old.halt()
+            new_game = partial(WebGame, self._site.settings, self._folder(request))
+            game = await self._lobby.enter(self._seat(request), new_game)
+            game.pace = values[self._form.pace] or 0.0
+            game.begin("Opening the story", partial(job, game))
+        except LanternError as error:
+            yield self._form.say(panels.problem(wording.problem(error)))
+            return
+        async for updates in self._follow(game, request):
+            yield updates
 
     async def _follow(self, game: WebGame, request: gr.Request) -> AsyncIterator[Updates]:
         """Show a job that the visitor has just asked for, where they can see it."""
@@ -110,9 +117,6 @@ class GameTab:
         async for updates in self._board.follow(game, partial(self._controls, game)):
             yield self._board.in_view(updates) | self._form.say() if is_first else updates
             is_first = False
-
-    def _refuse_form(self, error: LanternError) -> Updates:
-        return self._form.say(panels.problem(wording.problem(error)))
 
     def _file(
         self, request: gr.Request, suffix: str, write: Callable[[Trace], str]

@@ -16,7 +16,7 @@ from lantern.web import markup, visitors, wording
 from lantern.web.board import Updates, current_page
 from lantern.web.form import Values
 from lantern.web.game import WebGame
-from lantern.web.game_tab import GameTab
+from lantern.web.game_tab import GameJob, GameTab
 from lantern.web.jobs import Job
 from lantern.web.markup import offers
 from lantern.web.site import Site, on_a_space
@@ -67,7 +67,6 @@ class PlayTab(GameTab):
             (new_game.click, self.ask_new_game, form.inputs),
             (form.message.choose, self.choose, form.inputs),
             (board.story.choose, self.choose, form.inputs),
-            (board.story.select, self.play_offered, None),
             (buttons["Peek"].click, self.peek, command),
             (buttons["Valid actions"].click, self.list_actions, None),
             (buttons["Hint"].click, self.hint, None),
@@ -91,35 +90,29 @@ class PlayTab(GameTab):
         if game and (trace := game.trace) and trace.moves and not trace.summary:
             yield self._form.say(offers.new_game_question(len(trace.moves)))
             return
-        async for updates in self.new_game(values, request):
+        async for updates in self._new_game(values, request):
             yield updates
 
-    async def new_game(self, values: Values, request: gr.Request) -> Stream:
-        try:
-            setup, story = (
-                self._form.setup(values),
-                await self._form.story(values, visitor_of(request)),
-            )
-            game = await self._start(
-                values, request, "Opening the story", lambda game: partial(game.open, story, setup)
-            )
-        except LanternError as error:
-            yield self._refuse_form(error)
-            return
-        async for updates in self._follow(game, request):
-            yield updates
+    def _new_game(self, values: Values, request: gr.Request) -> Stream:
+        async def prepare() -> GameJob:
+            setup = self._form.setup(values)
+            story = await self._form.story(values, visitor_of(request))
+            return lambda game: game.open(story, setup)
+
+        return self._start(values, request, prepare)
 
     async def choose(self, values: Values, event: gr.EventData, request: gr.Request) -> Stream:
         """Handle a button in one of the boxes that `offers.html.jinja` draws."""
         value = str(event.value)
         number = max(1, int(value[:9])) if value.isdecimal() else 1
         streams: dict[str, Callable[[], Stream]] = {
-            "new game": lambda: self.new_game(values, request),
+            "new game": lambda: self._new_game(values, request),
             "restore": lambda: self._restore(value, values, request),
             "save": lambda: self._save(value, request, replace=False),
             "replace": lambda: self._save(value, request, replace=True),
             "hint": lambda: self._do(request, "Finding a hint", lambda g: partial(g.hint, number)),
             "undo": lambda: self._do(request, "Going back", lambda g: partial(g.undo, number)),
+            "play": lambda: self.play(value, request),
             "follow": lambda: self._do(request, "Playing", lambda g: partial(g.follow_hint, value)),
         }
         if event.do not in streams:
@@ -130,10 +123,6 @@ class PlayTab(GameTab):
 
     async def play(self, command: str, request: gr.Request) -> Stream:
         async for updates in self._do(request, "Playing", lambda game: partial(game.play, command)):
-            yield updates
-
-    async def play_offered(self, event: gr.EventData, request: gr.Request) -> Stream:
-        async for updates in self.play(str(event.command), request):
             yield updates
 
     async def peek(self, command: str, request: gr.Request) -> Stream:
@@ -209,25 +198,19 @@ class PlayTab(GameTab):
     async def _restore(self, chosen: str, values: Values, request: gr.Request) -> Stream:
         """Open a save, with the look-ahead, effort and moves that the form shows."""
         story, _, name = chosen.partition("/")
-        try:
+
+        async def prepare() -> GameJob:
             if (old := self.find(request)) and old.is_lent:
                 raise LanternError(wording.NOT_YOUR_TURN)
-            setup, upload = (
-                self._form.setup(values),
-                await self._form.upload(values, visitor_of(request)),
+            setup = self._form.setup(values)
+            upload = await self._form.upload(values, visitor_of(request))
+            return lambda game: game.restore(name, story, upload, setup)
+
+        async for updates in self._start(values, request, prepare):
+            trace = (game := self.find(request)) and game.trace
+            yield updates | (
+                self._form.show_story(story) if trace and trace.header.game == story else {}
             )
-            game = await self._start(
-                values,
-                request,
-                "Restoring",
-                lambda g: partial(g.restore, name, story, upload, setup),
-            )
-        except LanternError as error:
-            yield self._tell(request, wording.problem(error))
-            return
-        async for updates in self._follow(game, request):
-            is_open = game.trace and game.trace.header.game == story
-            yield updates | (self._form.show_story(story) if is_open else {})
 
     async def _do(
         self, request: gr.Request, activity: str, job: Callable[[WebGame], Job], lend: bool = False

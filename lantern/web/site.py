@@ -16,7 +16,7 @@ from lantern.engine.titles import TITLES, title_of
 from lantern.errors import LanternError
 from lantern.llm.client import make_model
 from lantern.llm.model import Model
-from lantern.policies.table import POLICIES, choose_policy
+from lantern.policies.table import choose_policy, policies
 from lantern.protocol import Lookahead, Record
 from lantern.settings import Settings, game_seed_from, is_secret
 
@@ -76,7 +76,7 @@ class Site:
         """A label and a name for each policy. `plain` restarts games, so it is left out."""
         return [("auto", "auto")] + [
             (f"{name} (needs a model)" if entry.model == "required" else name, name)
-            for name, entry in POLICIES.items()
+            for name, entry in policies().items()
             if name != "plain"
         ]
 
@@ -140,7 +140,7 @@ class Site:
             model = make_model(settings, cures=_VISITORS_CURES)
         elif settings.web_share_model or self.is_owner(key):
             model = make_model(settings)
-        needs = POLICIES.get(policy)
+        needs = policies().get(policy)
         if needs and needs.model == "required" and model is None and not self.is_owner(key):
             raise LanternError(f"The {policy} policy needs a model. {self.whose_model()}")
         if needs and needs.needs_valid_actions and lookahead == "none":

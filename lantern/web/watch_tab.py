@@ -1,16 +1,14 @@
 """Watch: the agent plays a game from its start."""
 
 from collections.abc import AsyncIterator
-from functools import partial
 
 import gradio as gr
 
-from lantern.errors import LanternError
 from lantern.server.lobby import Lobby
 from lantern.web.board import Updates
 from lantern.web.form import Values
 from lantern.web.game import WebGame
-from lantern.web.game_tab import GameTab
+from lantern.web.game_tab import GameJob, GameTab
 from lantern.web.site import Site
 from lantern.web.visitors import visitor_of
 
@@ -39,20 +37,13 @@ class WatchTab(GameTab):
     async def start(
         self, values: Values, request: gr.Request, token: gr.OAuthToken | None
     ) -> AsyncIterator[Updates]:
-        try:
+        async def prepare() -> GameJob:
             form, visitor = self._form, visitor_of(request)
             setup, story = form.setup(values), await form.story(values, visitor)
             model = form.model(values, setup.settings.lookahead, visitor, token)
-            game = await self._start(
-                values,
-                request,
-                "Opening the story",
-                lambda g: partial(g.watch, story, setup, model),
-            )
-        except LanternError as error:
-            yield self._refuse_form(error)
-            return
-        async for updates in self._follow(game, request):
+            return lambda game: game.watch(story, setup, model)
+
+        async for updates in self._start(values, request, prepare):
             yield updates
 
     def _controls(self, game: WebGame | None) -> Updates:

@@ -92,10 +92,7 @@ def asks_for_help(command: str) -> bool:
 def turned_off(lookahead: Lookahead) -> str:
     if lookahead not in _TURNED_OFF:
         return ""
-    return (
-        f"Look-ahead {lookahead} turns off {_TURNED_OFF[lookahead]}. "
-        "For those, choose search under More options, and press New game."
-    )
+    return f"{_TURNED_OFF[lookahead]} are off in this game. See More options."
 
 
 def how_to_go_on(summary: Summary | None, lookahead: Lookahead) -> str:

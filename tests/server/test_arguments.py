@@ -59,7 +59,7 @@ def server():
         ({"words": "[\u201cnorth\u201d, \u201cup\u201d,]"}, {"words": ["north", "up"]}),
         ({"words": "[north, take all]"}, {"words": ["north", "take all"]}),
         ({"words": "1. north\n2. say 'hi'; up"}, {"words": ["north", "say 'hi'", "up"]}),
-        ({"how_many": "3 moves", "loud": "yes"}, {"how_many": 3, "loud": True}),
+        ({"how_many": "3", "loud": "yes"}, {"how_many": 3, "loud": True}),
         ({"side": "Right", "first": "N/A"}, {"side": "right"}),
         ({"words": "north"}, {"words": ["north"]}),
         ({"words": [905, None]}, {"words": ["905"]}),
@@ -68,9 +68,6 @@ def server():
         ({"first": 905, "word": ["a"]}, {"first": "905", "word": "a"}),
         ({"howMany": " 3"}, {"how_many": 3}),
         ({"how_many": 3.0, "loud": "false"}, {"how_many": 3}),
-        ({"input": '{"word": "a"}'}, {"word": "a"}),
-        ({"arguments": {"word": "a"}}, {"word": "a"}),
-        ({"word": '{"word": "a"}'}, {"word": "a"}),
     ],
 )
 def test_what_has_one_meaning_is_accepted_by_any_tool(server, sent, meant):
@@ -90,7 +87,7 @@ def test_what_has_one_meaning_is_accepted_by_any_tool(server, sent, meant):
         ("rehearse", {"ideas": [{"a": 1}]}, "a list, each item text"),
         ("status", {"suggest": "perhaps"}, "true or false"),
         ("new_game", {"name": "zork1"}, "it takes 'game' and 'seed'"),
-        ("memory", {"move": 3}, "send it as 'moves'"),
+        ("play_action", {"input": '{"action": "north"}'}, "'action' as text"),
         ("echo", {"side": "up"}, 'one of "left", "right"'),
         ("go", {}, "Unknown tool"),
     ],

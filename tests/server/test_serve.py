@@ -20,8 +20,8 @@ from fastmcp.exceptions import ToolError
 from starlette.responses import PlainTextResponse
 
 from lantern.cli import main
+from lantern.cli.serve import guarded
 from lantern.common import graded_files
-from lantern.server.origins import guarded
 from lantern.server.tools import create_server
 from lantern.settings import PROJECT_DIR, Settings
 

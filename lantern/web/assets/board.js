@@ -101,14 +101,10 @@ root.addEventListener("submit", (event) => {
 });
 
 root.addEventListener("click", ({ target }) => {
-  if (target.dataset.command !== undefined) {
-    following = true;
-    trigger("select", { command: target.dataset.command });
-    lantern.backToPrompt(target.dataset.command);
-  } else if (target.matches("button[data-do]")) {
+  if (target.matches("button[data-do]")) {
     following = true;
     trigger("choose", { do: target.dataset.do, value: target.dataset.value });
-    lantern.backToPrompt();
+    lantern.backToPrompt(target.dataset.value);
   } else if (target.matches(".zoom")) {
     target.ariaPressed = String(target.ariaPressed !== "true");
     frameMap();
