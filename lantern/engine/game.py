@@ -166,6 +166,7 @@ class Game:
         if not self.emulator.awaiting_key:
             self._status_rows = len(self.emulator.upper_window.lines())
         view, scoring = self._rooms.view, self.reader.scoring
+        player = self.reader.player()
         return GameTurn(
             text=text,
             score=scoring.latest,
@@ -181,4 +182,5 @@ class Game:
             in_menu=menu is not None,
             menu_entries=menu.entries if menu else (),
             typed=tuple(keyboard.typed),
+            held=frozenset(self.emulator.story.descendants(player) if player else ()),
         )

@@ -31,6 +31,8 @@ class GameTurn:
     typed: tuple[str, ...]
     """The lines that the emulator was given, key presses included."""
     won: bool = False
+    held: frozenset[int] = frozenset()
+    """The objects that the player has, including those inside others."""
     in_menu: bool = False
     menu_entries: tuple[str, ...] = ()
     repeated_points: int = 0
