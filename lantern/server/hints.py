@@ -7,7 +7,7 @@ names only rooms and things that the story has already shown to the player.
 import math
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from copy import deepcopy
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from itertools import product
 from lantern.common.game_commands import OPPOSITE, normalise
 from lantern.engine.zmachine import ZMachine
 from lantern.errors import LanternError
-from lantern.protocol import Move, Route
+from lantern.protocol import Move, Route, RouteStep
 from lantern.server.playthrough import Playthrough
 from lantern.server.records import Hint, Setback
 
@@ -129,11 +129,15 @@ class Hinter:
             self._plan = _Plan(played, (), score)
             return
         wanted = max([score + 1, *self._reach_along(played).values()])
-        spent = effort = 0.0
+        spent, effort, seen = 0.0, 0.0, tuple(game.atlas.places)
         while self._asked == played and spent < game.settings.search_effort:
             route = _rehearse(copy, effort)
             self._reach[played] = route.score
-            steps = _way_to_next_points(copy, route)
+            if route.score > score:
+                steps = _shortest_way(copy, route, lambda move: move.score_change > 0)
+            else:
+                tour = _rehearse(copy, 0, collects_rooms=True)
+                steps = _shortest_way(copy, tour, lambda move: move.loc_id not in (None, *seen))
             if self._asked == played:
                 self._plan = _Plan(played, steps, route.score)
             if route.score >= wanted:
@@ -159,43 +163,41 @@ class Hinter:
             copy.play(played[moves])
 
 
-def _rehearse(copy: Playthrough, effort: float, moves: int = _HORIZON) -> Route:
-    route = copy.simulator.rehearse(moves, (), None, effort / copy.settings.search_effort, 0)
+def _rehearse(copy: Playthrough, effort: float, collects_rooms: bool = False) -> Route:
+    budget = effort / copy.settings.search_effort
+    route = copy.simulator.rehearse(_HORIZON, (), None, budget, 0, None, collects_rooms)
     if route.crashed:
         raise LanternError("The search fails in this story, so there is no hint: play on.")
     return route
 
 
-def _way_to_next_points(copy: Playthrough, route: Route) -> tuple[Move, ...]:
-    """The shortest known way to more points, or else the whole route.
+def _shortest_way(
+    copy: Playthrough, route: Route, is_goal: Callable[[Move], bool]
+) -> tuple[Move, ...]:
+    """The route as far as its first goal, without the moves that this goal does not need.
 
-    The route also prepares for later points. A shorter way that leaves those steps out is used
-    only if the player can walk back afterwards, so that a hint does not strand them unprepared.
+    Those moves may prepare for later points. So they are left out only if the player can walk
+    back for them afterwards.
     """
-    best = _until_points(copy, [step.action for step in route.steps])
-    way = best
-    while _scores(way):
-        way = _without_needless_moves(copy, way)
-        best = way if _can_walk_back(copy, way) else best
-        nearer = _rehearse(copy, 0, len(way) - 1).steps[: len(way) - 1] if way[1:] else ()
-        way = _until_points(copy, [step.action for step in nearer])
-    return tuple(best)
 
+    def until_goal(steps: Sequence[Move | RouteStep]) -> list[Move]:
+        moves = copy.preview([step.action for step in steps])
+        copy.simulator.simulated += len(moves)
+        return moves[: next((n for n, move in enumerate(moves, 1) if is_goal(move)), 0)]
 
-def _without_needless_moves(copy: Playthrough, moves: list[Move]) -> list[Move]:
-    end = len(moves) - 1
+    way = whole = until_goal(route.steps)
+    end, losses = len(way) - 1, sum(move.is_costly for move in way)
     while end > 0:
         # Try to drop the longest detour that ends at this move, and then ever shorter ones.
-        rooms = [copy.latest.loc_id, *(move.loc_id for move in moves)]
-        starts = [start for start in range(end - 1) if rooms[start] == rooms[end]]
-        for start in [*starts, end - 1]:
-            shorter = _until_points(copy, [move.action for move in (*moves[:start], *moves[end:])])
-            if _scores(shorter) and _cost(shorter) <= _cost(moves):
-                moves, end = shorter, min(start, len(shorter) - 1)
+        rooms = [copy.latest.loc_id, *(move.loc_id for move in way)]
+        for start in [*(n for n in range(end - 1) if rooms[n] == rooms[end]), end - 1]:
+            shorter = until_goal([*way[:start], *way[end:]])
+            if shorter and sum(move.is_costly for move in shorter) <= losses:
+                way, end = shorter, min(start, len(shorter) - 1)
                 break
         else:
             end -= 1
-    return moves
+    return tuple(way if way is whole or _can_walk_back(copy, way) else whole)
 
 
 def _can_walk_back(copy: Playthrough, moves: list[Move]) -> bool:
@@ -206,20 +208,6 @@ def _can_walk_back(copy: Playthrough, moves: list[Move]) -> bool:
     there_and_back = copy.preview([*(move.action for move in moves), *back])
     copy.simulator.simulated += len(there_and_back)
     return moves[-1].won or [move.loc_id for move in there_and_back[-1:]] == [start]
-
-
-def _until_points(copy: Playthrough, line: Sequence[str]) -> list[Move]:
-    moves = copy.preview(line)
-    copy.simulator.simulated += len(moves)
-    return moves[: next((n for n, move in enumerate(moves, 1) if move.score_change > 0), None)]
-
-
-def _scores(moves: list[Move]) -> bool:
-    return bool(moves) and moves[-1].score_change > 0
-
-
-def _cost(moves: list[Move]) -> int:
-    return sum(move.is_costly for move in moves)
 
 
 def _hint_from(steps: tuple[Move, ...], level: int, game: Playthrough) -> Hint:

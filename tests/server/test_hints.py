@@ -46,10 +46,10 @@ def test_no_hinted_command_is_in_vain_however_the_player_got_there(serve, openin
 def route_is(monkeypatch):
     """Fix the search's answer, so that the test is of what a hint makes of a route."""
 
-    def fix(*line):
+    def fix(*line, score=99):
         steps = tuple(RouteStep(action=action, score=5, location="") for action in line)
-        route = Route(steps=steps, start_score=0, score=99, new_rooms=2)
-        monkeypatch.setattr(hints, "_rehearse", lambda *_: route)
+        route = Route(steps=steps, start_score=0, score=score, new_rooms=2)
+        monkeypatch.setattr(hints, "_rehearse", lambda *_, **__: route)
 
     return fix
 
@@ -78,8 +78,8 @@ def test_a_hint_names_only_what_the_player_has_seen(serve, route_is):
 def test_a_thing_is_hinted_by_its_name_whatever_the_route_calls_it(serve, route_is, games_dir):
     call = serve(game="anchor", games_dir=games_dir)
     call.play("southeast")
-    route_is("examine tall", "northwest", "west")
-    assert call("hint", level=2)["what"].endswith("fence")
+    route_is("examine window", "examine tall", "east", score=0)
+    assert call("hint", level=2)["what"] == "the tall, wooden fence"
 
 
 def test_after_a_death_undo_is_offered_and_the_move_is_named(serve):
