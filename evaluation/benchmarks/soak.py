@@ -116,7 +116,7 @@ class OtherTools:
                 await self._call(tool, room=odd)
             case "experiment":
                 await self._call(tool, commands=["look", "north"])
-                await self._call(tool, commands=list(islice(commands, 5)), resume=True)
+                await self._call(tool, commands=list(islice(commands, 5)), start="last")
                 await self._call(tool, commands=["look"], room=odd, carrying=[next(commands)])
             case _:
                 await self._call(tool)

@@ -232,6 +232,8 @@ class Engine:
         if kind == "no room":
             self._stop()
             raise _cannot_start(value)
+        if kind == "refused":
+            raise LanternError(value)
         if kind == "bug":
             raise ForkBugError(value)
         if kind != "result":

@@ -19,6 +19,7 @@ from lantern.engine.forks import allow_cpu
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
 from lantern.engine.turn import HaltedError
+from lantern.errors import LanternError
 
 _OPENING_SECONDS = 5.0
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -60,6 +61,8 @@ def main() -> None:
                 send("result", job(game, report))
             except _Interrupted:
                 send("interrupted", None)
+            except LanternError as error:
+                send("refused", str(error))
             except HaltedError:
                 os._exit(1)
             except (EOFError, BrokenPipeError):

@@ -40,3 +40,11 @@ def test_debugging_commands_are_no_valid_actions(tmp_path):
     found = " ".join(asyncio.run(valid_actions()))
     assert "take" in found
     assert not any(word in found for word in ("tw-", "print", "restrict"))
+
+
+def test_a_refusal_from_beside_the_game_reaches_the_caller_in_its_own_words():
+    async def findings():
+        async with Client(create_server(Settings(search_effort=0.01))) as client:
+            return await client.call_tool("findings", {"room": "Atlantis"}, raise_on_error=False)
+
+    assert asyncio.run(findings()).content[0].text.startswith("No room")
