@@ -130,13 +130,14 @@ class Hinter:
             return
         wanted = max([score + 1, *self._reach_along(played).values()])
         spent, effort, seen = 0.0, 0.0, tuple(game.atlas.places)
+        steps: tuple[Move, ...] = ()
         while self._asked == played and spent < game.settings.search_effort:
             route = _rehearse(copy, effort)
             self._reach[played] = route.score
             if route.score > score:
                 steps = _shortest_way(copy, route, lambda move: move.score_change > 0)
-            else:
-                tour = _rehearse(copy, 0, collects_rooms=True)
+            elif effort and not steps:
+                tour = _rehearse(copy, _FIRST_EFFORT, collects_rooms=True)
                 steps = _shortest_way(copy, tour, lambda move: move.loc_id not in (None, *seen))
             if self._asked == played:
                 self._plan = _Plan(played, steps, route.score)

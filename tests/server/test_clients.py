@@ -42,7 +42,7 @@ def test_the_page_states_the_servers_limits():
         f"| A note | {notebook.MAX_NOTE_CHARACTERS} characters",
         f"| Notes | {notebook.MAX_NOTES} |",
         f"| {simulator.MAX_IDEAS}, of {simulator.MAX_IDEA_COMMANDS} commands each",
-        f"| {simulator.MAX_ACTIONS} commands",
+        f"up to {simulator.MAX_EXPERIMENT_COMMANDS} commands",
         f"| {wording.MAX_MAP_ROOMS} rooms",
         f"| A save's name | {saves.MAX_NAME_CHARACTERS} characters",
         f"| Named saves | {saves.MAX_SAVES} ",

@@ -51,7 +51,7 @@ def test_the_copy_goes_where_an_experiment_ends(serve):
     call.play("north", "west")
     assert call("experiment", commands=["open chest"], resume=True)["end"]["moves"] == 3
     assert call.play("take lantern")["score"] == 5
-    call("experiment", commands=["north"])
+    call("experiment", commands=["north"], start="now")
     now = call("status", suggest=False)
     assert (now["practice"], now["location"], now["score"]) == (True, "Shingle Beach", 0)
 

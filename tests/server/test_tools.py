@@ -216,8 +216,8 @@ def test_the_search_is_kept_through_an_undo_and_resume_says_where_it_starts(serv
     call("undo")
     assert {room["name"] for room in call("findings")["rooms"]} >= rooms
     assert call("status", suggest=False)["simulated_commands"] - before < before / 2
-    assert "none was resumed" in call("experiment", commands=["north"], resume=True)["said"]
-    assert "resumed" not in call("experiment", commands=["north"], resume=True)["said"]
+    assert "no experiment" in call("experiment", commands=["north"], resume=True)["said"]
+    assert "no experiment" not in call("experiment", commands=["north"], resume=True)["said"]
 
 
 def test_no_tool_reaches_outside_and_the_prompt_names_only_tools_that_exist(serve):
