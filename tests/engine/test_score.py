@@ -34,7 +34,7 @@ def stated_score(game):
 def with_scores(story, scores):
     """Put each score where the story keeps it, and see what is reported and what is printed."""
     game, seen = Game(story, None), []
-    at = game.reader.scoring._address
+    at = game.reader.scoring.address
     for score in scores:
         game.emulator.memory[at : at + 2] = score.to_bytes(2, "big", signed=True)
         turn = game.play("status" if story.name == "lgop" else "score")
