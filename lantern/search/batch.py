@@ -10,11 +10,10 @@ from lantern.search.actions.code_hints import Clues
 from lantern.search.actions.objects import ObjectFinder
 from lantern.search.actions.templates import TemplateCatalog
 from lantern.search.effects import Tester
-from lantern.search.facts import Facts
 from lantern.search.jobs import Request
 from lantern.search.journal import Journal
 from lantern.search.knowledge import Idea, Knowledge
-from lantern.search.planner import Planner, Source
+from lantern.search.planner import Planner, Progress, Source, Style
 from lantern.search.routing import Router
 from lantern.search.simulation.noise import calibrate
 from lantern.search.simulation.positions import Line, is_question
@@ -27,9 +26,9 @@ from lantern.search.sources.repertoire import Repertoire
 from lantern.search.sources.rewording import Rewording
 from lantern.search.travel import Traveller, essential
 
-_ROUTING_SHARE = 0.4
-"""The most that a batch spends on routing. It is less when the route has every known reward."""
-_MINOR_SHARE = 0.25
+_SHORTENING_SHARE = 0.3
+"""The most that a batch spends, beyond its own work, on shortening a new best line."""
+STYLES = (Style(), Style(deeds=0.8), Style(deeds=0.9, minor_facts=0.6), Style(deeds=0.7, minor_facts=0.1))
 _SEEDS, _MOST_ERRANDS = 4, 3
 _OVERTIMES = (0.6, 0.25)
 
@@ -48,6 +47,10 @@ class Workshop:
         self.clues = self.clues or Clues(story, self.catalog, read_clauses(story, grammar))
 
 
+def new_planner(sandbox: Sandbox, terms: Request, seed: str, style: Style) -> Planner:
+    return Planner(sandbox, seed, 20 + terms.moves * 3 // 2, style)
+
+
 class Batch:
     """Everything that a fork needs to explore, to route, or to run an experiment."""
 
@@ -64,36 +67,44 @@ class Batch:
         self.journal = Journal(self.sandbox, known, self.finder, workshop.catalog, terms.moves)
         self.traveller = Traveller(self.sandbox, known, self.journal, self.sandbox.root)
         self.rewording = Rewording(self.sandbox, self.finder, workshop.catalog)
-        self.start_afresh(_MINOR_SHARE)
 
-    def start_afresh(self, minor_share: float) -> None:
-        sandbox, known, rng = self.sandbox, self.known, self.rng
-        facts = Facts(sandbox, known, rng, minor_share)
-        self.planner = Planner(sandbox, facts, rng, longest=20 + self.terms.moves * 3 // 2)
-        self.tester = Tester(sandbox, known, self.finder, facts, self.planner, self.journal, rng)
+    def join(self, planner: Planner | None = None, overlap: int = 1) -> None:
+        """Work on the given fresh start, or else on one of this batch's own."""
+        seed = f"{self.terms.seed}/{self.number}/{self.sandbox.commands}"
+        self.planner = planner or new_planner(self.sandbox, self.terms, seed, self.rng.choice(STYLES))
+        self.planner.begin(self.known, self.rng, overlap)
+        self.tester = Tester(
+            self.sandbox, self.known, self.finder, self.planner, self.journal, self.rng
+        )
 
-    def search(self, work: float, uses_grammar: bool, seed: Line = ()) -> None:
-        """Improve the route, make fresh starts, and shorten what they find.
-
-        The first start is at the end of `seed`, if that is given.
-        """
-        sandbox, limit = self.sandbox, self.sandbox.work + work
-        if any(kind == "reward" for kind, _ in self.known.discoveries) and not seed:
-            self.route(work * _ROUTING_SHARE)
-        score = max(self.known.best_score(), self.journal.highest.position.score)
-        while sandbox.is_within(limit) and not self._is_won():
-            self.start_afresh(_MINOR_SHARE if uses_grammar or self.rng.random() < 0.5 else 1)
-            if seed:
-                self.tester.learn(seed)
-            else:
-                self._sow()
+    def search(
+        self,
+        work: float,
+        uses_grammar: bool,
+        seed: Line = (),
+        planner: Planner | None = None,
+        overlap: int = 1,
+    ) -> Progress:
+        """Explore, and then fit what is known into the moves. With `seed`, explore from its end."""
+        limit, score = self.sandbox.work + work, self.known.best_score()
+        self.join(planner, overlap)
+        if seed:
+            self.tester.learn(seed)
+        elif self.planner.is_empty:
+            self._sow()
+        self._explore(limit, uses_grammar)
+        progress = self.planner.progress()
+        while self.sandbox.is_within(limit) and not self._is_won():
+            self.join()
+            self._sow()
             self._explore(limit, uses_grammar)
-            seed = ()
-        if self.journal.highest.position.score > score:
-            self.route(work * _ROUTING_SHARE, self.journal.highest.line())
+        if self.journal.highest.position.score > max(score, self.sandbox.root.position.score):
+            self.route(work * _SHORTENING_SHARE, self.journal.highest.line())
+        return progress
 
     def run_errands(self, ideas: Sequence[Idea], start: Line, work: float) -> None:
         """Try each idea where the things that it names are, with those that can be carried."""
+        self.join()
         traveller, tester, known = self.traveller, self.tester, self.known
         limit, source = self.sandbox.work + work, Ideas(tester, ideas, self.rewording)
         base = tester.replay(start, queues_all=False)
@@ -138,7 +149,11 @@ class Batch:
 
     def _explore(self, limit: float, uses_grammar: bool) -> None:
         sources = self._sources(uses_grammar)
-        self.planner.run(sources, lambda: self.sandbox.is_within(limit) and not self._is_won())
+        self.planner.run(
+            sources,
+            self.traveller.replay,
+            lambda: self.sandbox.is_within(limit) and not self._is_won(),
+        )
 
     def router(self, overtime: float = 0) -> Router:
         moves = self.terms.moves
@@ -158,7 +173,7 @@ class Batch:
         that few batches have made.
         """
         known, rng, tester = self.known, self.rng, self.tester
-        kind = rng.random()
+        kind = self.planner.draw("where to begin") if self.number > 2 else 0
         if kind < 0.5 or not known.discoveries:
             self.planner.queue(self.planner.root)
         if kind > 0.2 and known.discoveries:

@@ -12,7 +12,6 @@ from random import Random
 from lantern.common.replies import is_from_a_library, is_overloaded
 from lantern.search.actions.candidates import Candidate, answers_to, plain
 from lantern.search.actions.objects import ObjectFinder, Thing
-from lantern.search.facts import Facts
 from lantern.search.journal import Journal
 from lantern.search.knowledge import Knowledge
 from lantern.search.planner import Planner, Situation
@@ -30,6 +29,8 @@ _FIGHTING = ("attack", "kill", "hit")
 _READING = ("examine", "read", "ask", "tell", "look", "consult")
 _MOST_BLOWS = 8
 _ENCUMBERED = re.compile(r"(?i)carrying|holding|hands|\bdrop|\bload|\bfit\b|narrow|heavy|squeeze")
+_UNSEEN_DEEDS = 0.5
+"""The share of the actions that change only variables which a fresh start counts as deeds."""
 _EFFECT_WORK = 60
 
 
@@ -41,13 +42,12 @@ class Tester:
         sandbox: Sandbox,
         known: Knowledge,
         finder: ObjectFinder,
-        facts: Facts,
         planner: Planner,
         journal: Journal,
         rng: Random,
     ) -> None:
         self.sandbox, self.known, self.finder, self.rng = sandbox, known, finder, rng
-        self.facts, self.planner, self.journal = facts, planner, journal
+        self.planner, self.journal = planner, journal
         self._prepared: dict[tuple[str, ...], Situation | None] = {}
         self._at: Situation | None = None
         self._things: list[Thing] | None = None
@@ -213,17 +213,19 @@ class Tester:
                 return None
             if not is_trusted and self._is_junk(candidate, owners, gained, lost, gone):
                 return None
-            self.is_loss = self._gives_up(candidate.verb, owners, gained, lost, gone)
+            self.is_loss = self._gives_up(candidate, owners, gained, lost, gone)
         node = sandbox.child(at.node, command)
         if not (stays or node.position.over or change.place in self.known.rooms):
             sift_arrival(sandbox, change.place)
-        self.facts.watch(facts)
+        self.planner.facts.watch(facts)
         world = sandbox.world
         moved = [fact for fact in facts if address_of(fact) in world.parents]
         flags = [fact for fact in facts if address_of(fact) in world.attributes]
         what = tuple(moved or flags) or self.reply if stays else (before.place, node.position.spot)
         self.effect = hash((what, node.position.over, change.gain))
         is_deed = stays and not self.is_loss and not (lost and self.reply in self.known.stock)
+        if not (moved or flags) and self.planner.draw(command) > _UNSEEN_DEEDS:
+            is_deed = False
         if not node.position.over:
             for obj in gained:
                 self.journal.discover("thing", obj, node)
@@ -270,11 +272,19 @@ class Tester:
         return first != candidate.command
 
     def _gives_up(
-        self, verb: str, owners: set[int], gained: list[int], lost: list[int], gone: list[int]
+        self,
+        candidate: Candidate,
+        owners: set[int],
+        gained: list[int],
+        lost: list[int],
+        gone: list[int],
     ) -> bool:
-        if verb.startswith(_UNDOING) or (gone and not gained and verb.startswith(_DESTROYING)):
-            return True
+        verb = candidate.verb
         is_plain = self.reply in self.known.stock or len(first_line(self.text)) < 50
+        if verb.startswith(_UNDOING):
+            return set(gone) <= set(lost) and (is_plain or len(owners - {0, *lost}) < 2)
+        if gone and not gained and verb.startswith(_DESTROYING):
+            return True
         return bool(lost or gone) and not gained and is_plain and owners <= {0, *lost, *gone}
 
     def _take_note(self, at: Situation, candidate: Candidate, result: Situation | None) -> None:
@@ -302,7 +312,7 @@ class Tester:
     def watch_moved_things(self, since: Situation) -> None:
         """Whatever has moved since then is part of every description from now on."""
         changes = self.sandbox.changes_since(since.node.position)
-        self.facts.watch(
+        self.planner.facts.watch(
             [fact for fact in changes if address_of(fact) in self.sandbox.world.parents]
         )
 

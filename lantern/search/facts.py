@@ -1,6 +1,6 @@
 """Describing a position by how it differs from the start, with the junk left out."""
 
-from random import Random
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,7 @@ from lantern.search.simulation.memory_diff import BITS, address_of, cell_of
 from lantern.search.simulation.positions import Position, room_of
 from lantern.search.simulation.sandbox import Sandbox
 
-_MOST_VALUES = 8
-"""Of one variable. All of its further values count as the same fact."""
+LANES = 8
 _EVENT = 0
 _HERE, _ELSEWHERE = -1, -2
 _WANDERER = 4
@@ -33,16 +32,43 @@ class Description(NamedTuple):
     """All the facts, including the minor ones that take no part in pairs."""
 
 
-class Facts:
-    """Numbers the facts for one fresh start, which pairs only a random share of the minor ones."""
+class Numbering:
+    """Numbers things for the batches of one fresh start, some of which run at the same time.
 
-    def __init__(self, sandbox: Sandbox, known: Knowledge, rng: Random, minor_share: float) -> None:
+    Each of those has a lane, and gives out only the numbers of its lane, so none is given twice.
+    """
+
+    def __init__(self) -> None:
+        self.numbers: dict[object, int] = {}
+        self.lane = 0
+        self._given = [0] * LANES
+
+    def of(self, key: object) -> int:
+        if key not in self.numbers:
+            self._given[self.lane] += 1
+            self.numbers[key] = self._given[self.lane] * LANES + self.lane
+        return self.numbers[key]
+
+    def absorb(self, numbers: dict[object, int]) -> None:
+        self.numbers = numbers | self.numbers
+        for given, lane in (divmod(number, LANES) for number in numbers.values()):
+            self._given[lane] = max(self._given[lane], given)
+
+
+class Facts:
+    """Describes positions. A minor fact takes part in pairs only if `is_paired` says so."""
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        known: Knowledge,
+        numbering: Numbering,
+        is_paired: Callable[[object], bool],
+    ) -> None:
         self._sandbox, self._world, self._known = sandbox, sandbox.world, known
-        self._rng, self._minor_share = rng, minor_share
+        self._numbering, self._is_paired = numbering, is_paired
         self._start = np.frombuffer(sandbox.root.position.snapshot.ram, np.uint8)
         self._bits: dict[_Fact, tuple[int, int, int]] = {}
-        self._cells: dict[int, int] = {}
-        self._values: dict[int, set[int]] = {}
         self._of_byte: dict[tuple[int, int], list[_Fact]] = {}
         self._noise = -1
 
@@ -107,10 +133,9 @@ class Facts:
         if address in self._world.attributes:
             facts = [(address << 8 | bit, 1) for bit in BITS[flipped]]
         else:
-            values = self._values.setdefault(address, set())
-            if len(values) < _MOST_VALUES:
-                values.add(flipped)
-            facts = [(address << 8, flipped if flipped in values else 0)]
+            self._known.witness(("values", address), flipped)  # which keeps the first eight
+            is_listed = flipped in self._known.evidence["values", address]
+            facts = [(address << 8, flipped if is_listed else 0)]
         self._of_byte[address, flipped] = facts
         return facts
 
@@ -121,8 +146,7 @@ class Facts:
             self._known.witness(("wanders", -cell), value)
         kind = (cell, _HERE if value == _ELSEWHERE else value)
         is_minor = cell != _EVENT and self._known.minor.setdefault(kind, is_loss)
-        is_paired = not is_minor or self._rng.random() < self._minor_share
-        number = len(self._bits) + 1
-        cell_bit = 1 << self._cells.setdefault(cell, len(self._cells)) if is_paired else 0
+        number = self._numbering.of(fact)
+        cell_bit = 1 << self._numbering.of(cell) if not is_minor or self._is_paired(kind) else 0
         self._bits[fact] = number, 1 << number, cell_bit
         return self._bits[fact]

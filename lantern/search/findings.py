@@ -106,9 +106,7 @@ class Reporter:
 
     def left_out(self, route: Line) -> tuple[str, ...]:
         """The rewards that were reached and that a route lacks, the largest first."""
-        won = {reward for step in route for reward in step.rewards}
-        found = self._known.discoveries
-        lines = [line for (kind, it), line in found.items() if kind == "reward" and it not in won]
+        lines = self._known.rewards_missing_from(route)
         return tuple(
             f"{self.reward(line)}, which took {count(len(line), 'move')} by itself"
             for line in sorted(lines, key=lambda line: -line[-1].gain)

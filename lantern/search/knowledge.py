@@ -128,6 +128,12 @@ class Knowledge(StoryStats):
         seen = [room for room, row in self.sightings.items() if {*row.values()} & {*objects}]
         return seen or [room for room, row in self.scenery.items() if row.get(word)]
 
+    def rewards_missing_from(self, route: Line) -> list[Line]:
+        """The line to each reward that has been found and that a route lacks."""
+        won = {reward for step in route for reward in step.rewards}
+        found = self.discoveries.items()
+        return [line for (kind, number), line in found if kind == "reward" and number not in won]
+
     def best_score(self) -> int:
         return max(self.routes, default=(0, 0))[0]
 

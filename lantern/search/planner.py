@@ -11,17 +11,19 @@ Five queues order the positions in different ways, and take turns. To *expand* a
 let each source of commands try its commands there. Whatever has an effect is queued in its turn.
 
 One `Planner` is one fresh start. It begins with no pairs, while all that has been learned about
-commands stays in `Knowledge`.
+commands stays in `Knowledge`. It lives in the worker. Each batch runs a forked copy of it, and
+sends back its `Progress`.
 """
 
 import heapq
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from random import Random
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
-from lantern.search.facts import Description, Facts
+from lantern.search.facts import LANES, Description, Facts, Numbering
+from lantern.search.knowledge import Knowledge
 from lantern.search.simulation.positions import Node
 from lantern.search.simulation.sandbox import Sandbox
 
@@ -29,18 +31,21 @@ from lantern.search.simulation.sandbox import Sandbox
 _NEW_ROOM, _NEW_FACT, _NEW_TEXT, _NEW_MINOR_FACT = 10_000, 1000, 300, 30
 _LUCK = 0.3
 """Priorities are blurred by up to this share, so that fresh starts differ."""
-_UNCOUNTED_DEEDS = 0.2
-"""Each fresh start leaves this share of the deeds uncounted, in case one spoils a puzzle."""
+_KEPT_PER_QUEUE = 250
+"""How many situations stay in each queue from one batch to the next."""
 _QUEUE_WORK, _FACT_WORK, _EXPANSION_WORK = 40, 1.0, 250
 
 
 @dataclass(slots=True)
 class Situation:
-    """A node, with all that the planner knows of it."""
+    """A position, with all that the planner knows of it."""
 
     node: Node
+    spot: int
+    score: int
+    depth: int
     facts: Description
-    text: bytes = b""
+    text: bytes
     """The reply to the command that led here."""
     event: int = 0
     """A number for the latest sign of a change that memory does not show, as in a timed scene."""
@@ -48,7 +53,25 @@ class Situation:
     """The distinct actions done on the way here, as the bits of an integer."""
     has_new_text: bool = False
     luck: float = 1.0
-    is_expanded: bool = False
+    """It also tells one situation from another."""
+    commands: tuple[str, ...] = ()
+    """Between batches the node is left behind, and these commands lead back to it."""
+
+
+class Style(NamedTuple):
+    """Each fresh start heeds only a random share of these, in case some of them spoil a puzzle."""
+
+    deeds: float = 1
+    minor_facts: float = 0.25
+
+
+class Progress(NamedTuple):
+    """What one batch has added to a fresh start."""
+
+    expanded: list[Situation]
+    queued: list[Situation]
+    facts: dict[object, int]
+    deeds: dict[object, int]
 
 
 class Source(Protocol):
@@ -56,6 +79,10 @@ class Source(Protocol):
 
     def try_at(self, situation: Situation) -> None:
         """Try commands, and give each position that is worth keeping to `Planner.add`."""
+
+
+_Heap = list[tuple[tuple[float, ...], int, Situation]]
+_LEFT_BEHIND = cast(Node, None)
 
 
 class _Queue(NamedTuple):
@@ -67,19 +94,19 @@ class _Queue(NamedTuple):
 
 
 def _gain_for_depth(it: Situation, gain: int) -> float:
-    return gain * it.luck / (it.node.depth + 10)
+    return gain * it.luck / (it.depth + 10)
 
 
 def _deeds_for_depth(it: Situation) -> float:
-    return it.deeds.bit_count() + 3 * (it.node.position.score > 0) - it.node.depth * it.luck / 5
+    return it.deeds.bit_count() + 3 * (it.score > 0) - it.depth * it.luck / 5
 
 
 _QUEUES = (
     _Queue(lambda it, gain: (-_gain_for_depth(it, gain),)),
-    _Queue(lambda it, gain: (-it.node.position.score, -_gain_for_depth(it, gain))),
-    _Queue(lambda it, gain: (gain < _NEW_FACT, it.node.depth * it.luck)),
+    _Queue(lambda it, gain: (-it.score, -_gain_for_depth(it, gain))),
+    _Queue(lambda it, gain: (gain < _NEW_FACT, it.depth * it.luck)),
     _Queue(
-        lambda it, _: (-it.node.position.score, -it.deeds.bit_count(), it.node.depth * it.luck),
+        lambda it, _: (-it.score, -it.deeds.bit_count(), it.depth * it.luck),
         counts_deeds=True,
     ),
     _Queue(lambda it, _: (-_deeds_for_depth(it),), counts_deeds=True),
@@ -89,36 +116,50 @@ _QUEUES = (
 class Planner:
     """One fresh start. No line that it builds is longer than `longest`."""
 
-    def __init__(self, sandbox: Sandbox, facts: Facts, rng: Random, longest: int) -> None:
-        self._sandbox, self._facts, self._rng, self._longest = sandbox, facts, rng, longest
-        self._heaps: list[list[tuple[tuple[float, ...], int, Situation]]] = [[] for _ in _QUEUES]
-        self._order = count()
+    def __init__(self, sandbox: Sandbox, seed: str, longest: int, style: Style) -> None:
+        self._sandbox, self.seed, self._longest = sandbox, seed, longest
+        self._style = style
+        self._fact_numbers, self._deed_numbers = Numbering(), Numbering()
         self._pairs: dict[int, dict[int, list[int]]] = {}
         """For each room and fact: the facts that have been true beside it, and the cells that
         have never been as at the start beside it."""
         self._levels: dict[tuple[int, int, int], int] = {}
         """For each room, score and number of deeds: the facts that have been true there."""
         self._seen = 0
-        self._depths: dict[tuple[int, int, int, bytes], int] = {}
-        self._deed_bits: dict[object, int] = {}
-        text = sandbox.game.turn.text.encode("latin-1", "replace")
-        self.root = Situation(sandbox.root, Description([0], 0, 0, 0), text, has_new_text=True)
-        self.expansions = 0
+        self._expanded: dict[float, Situation | None] = {}
+        self._heaps: list[_Heap] = [[] for _ in _QUEUES]
+        self._order = count()
+        self._draws: dict[object, float] = {}
+        self.batches = 0
 
-    def run(self, sources: Sequence[Source], goes_on: Callable[[], bool]) -> None:
+    @property
+    def is_empty(self) -> bool:
+        return not any(self._heaps)
+
+    def draw(self, key: object) -> float:
+        """A random number from 0 to 1, which is the same for a key in all of this fresh start."""
+        if key not in self._draws:
+            self._draws[key] = Random(f"{self.seed}/{key}").random()
+        return self._draws[key]
+
+    def run(
+        self,
+        sources: Sequence[Source],
+        replay: Callable[[Sequence[str]], Node],
+        goes_on: Callable[[], bool],
+    ) -> None:
         """Expand situations until the queues are empty or `goes_on` returns false."""
-        while goes_on() and any(self._heaps):
+        while goes_on() and not self.is_empty:
             for queue, heap in zip(_QUEUES, self._heaps, strict=True):
                 if goes_on() and (situation := self._pop(queue, heap)):
-                    self.expand(situation, sources)
-
-    def expand(self, situation: Situation, sources: Sequence[Source]) -> None:
-        self._cover(situation)
-        self._sandbox.work += _EXPANSION_WORK
-        self.expansions += 1
-        for source in sources:
-            self._sandbox.go(situation.node.position)
-            source.try_at(situation)
+                    if situation.commands:
+                        situation.node = replay(situation.commands)
+                    self._cover(situation)
+                    self._expanded[situation.luck] = situation
+                    self._sandbox.work += _EXPANSION_WORK
+                    for source in () if situation.node.position.over else sources:
+                        self._sandbox.go(situation.node.position)
+                        source.try_at(situation)
 
     def add(
         self,
@@ -134,21 +175,19 @@ class Planner:
     ) -> Situation:
         """Take in a node that was reached from `origin`. `deed` names the action, if it was one."""
         position, event, deeds = node.position, event or origin.event, origin.deeds
-        if deed is not None:
-            if deed not in self._deed_bits:
-                is_counted = self._rng.random() >= _UNCOUNTED_DEEDS
-                self._deed_bits[deed] = is_counted << len(self._deed_bits)
-            deeds |= self._deed_bits[deed]
+        if deed is not None and self.draw(deed) < self._style.deeds:
+            deeds |= 1 << self._deed_numbers.of(deed)
+        where = position.spot, position.score, node.depth
         luck = 1 + _LUCK * self._rng.random()
-        situation = Situation(node, origin.facts, text, event, deeds, has_new_text, luck)
+        situation = Situation(node, *where, origin.facts, text, event, deeds, has_new_text, luck)
         self._sandbox.work += _QUEUE_WORK
-        if position.over:
+        if position.over or node.depth > self._longest:
             return situation
-        differences = self._facts.differences(position)
+        differences = self.facts.differences(position)
         likeness = position.spot, position.score, event, differences
-        if self._depths.get(likeness, self._longest + 1) > node.depth or has_new_text:
+        if self._depths.get(likeness, node.depth + 1) > node.depth or has_new_text:
             is_idle = deed is None and not is_loss
-            situation.facts = self._facts.describe(position, differences, event, is_loss, is_idle)
+            situation.facts = self.facts.describe(position, differences, event, is_loss, is_idle)
             if is_queued:
                 self._depths[likeness] = node.depth
                 self.queue(situation)
@@ -165,7 +204,7 @@ class Planner:
         """The pairs of facts that a situation would bring to its room, and a bonus for novelty."""
         numbers, paired, cells, every = situation.facts
         self._sandbox.work += _FACT_WORK * len(numbers)
-        table = self._pairs.get(situation.node.position.spot)
+        table = self._pairs.get(situation.spot)
         if table is None:
             return _NEW_ROOM + len(numbers) ** 2
         gain, unchanged = 0, ~cells
@@ -179,13 +218,11 @@ class Planner:
         gain += _NEW_TEXT if situation.has_new_text else 0
         return gain + (_NEW_MINOR_FACT if every & ~self._seen else 0)
 
-    def _pop(
-        self, queue: _Queue, heap: list[tuple[tuple[float, ...], int, Situation]]
-    ) -> Situation | None:
+    def _pop(self, queue: _Queue, heap: _Heap) -> Situation | None:
         """The first in a queue. Gains fall as pairs are covered, so each is worked out again."""
         while heap:
             _, order, situation = heapq.heappop(heap)
-            if situation.is_expanded:
+            if situation.luck in self._expanded:
                 continue
             gain = self._is_new_at_level(situation) if queue.counts_deeds else self.gain(situation)
             if not gain:
@@ -198,11 +235,10 @@ class Planner:
 
     def _cover(self, situation: Situation) -> None:
         numbers, paired, cells, every = situation.facts
-        situation.is_expanded = True
         self._seen |= every
         level = _level(situation)
         self._levels[level] = self._levels.get(level, 0) | paired | 1
-        table = self._pairs.setdefault(situation.node.position.spot, {})
+        table = self._pairs.setdefault(situation.spot, {})
         for number in numbers:
             row = table.setdefault(number, [0, cells])
             row[0] |= paired
@@ -211,7 +247,52 @@ class Planner:
     def _is_new_at_level(self, situation: Situation) -> bool:
         return bool((situation.facts.paired | 1) & ~self._levels.get(_level(situation), 0))
 
+    # Handing over between batches
+
+    def begin(self, known: Knowledge, rng: Random, overlap: int) -> None:
+        """In a fork: take this batch's share of the queues, where `overlap` batches run at once."""
+        self._rng, self._depths = rng, dict[tuple[int, int, int, bytes], int]()
+        self._fact_numbers.lane = self._deed_numbers.lane = self.batches % LANES
+        is_paired = lambda fact: self.draw(fact) < self._style.minor_facts  # noqa: E731
+        self.facts = Facts(self._sandbox, known, self._fact_numbers, is_paired)
+        node, text = self._sandbox.root, self._sandbox.game.turn.text.encode("latin-1", "replace")
+        nothing, luck = Description([0], 0, 0, 0), 1 + _LUCK * rng.random()
+        self.root = Situation(node, node.position.spot, node.position.score, 0, nothing, text)
+        self.root.has_new_text, self.root.luck = True, luck
+        for heap in self._heaps:
+            heap[:] = [it for it in heap if (hash(it[2].luck) // 977 + self.batches) % overlap == 0]
+            heapq.heapify(heap)
+
+    def progress(self) -> Progress:
+        expanded = [
+            replace(it, node=_LEFT_BEHIND, text=b"") for it in self._expanded.values() if it
+        ]
+        queued = [
+            replace(it, node=_LEFT_BEHIND, commands=tuple(node.command for node in it.node.path()))
+            for it in self._best()
+            if it.depth and not it.commands
+        ]
+        return Progress(expanded, queued, self._fact_numbers.numbers, self._deed_numbers.numbers)
+
+    def absorb(self, progress: Progress) -> None:
+        self._fact_numbers.absorb(progress.facts)
+        self._deed_numbers.absorb(progress.deeds)
+        for situation in progress.expanded:
+            self._cover(situation)
+            self._expanded[situation.luck] = None
+        waiting = [*self._best(), *progress.queued]
+        self._heaps = [[] for _ in _QUEUES]
+        for situation in waiting:
+            self.queue(situation)
+
+    def _best(self) -> list[Situation]:
+        """The situations at the front of the queues."""
+        best = {}
+        for heap in self._heaps:
+            waiting = (entry for entry in heap if entry[2].luck not in self._expanded)
+            best.update({it.luck: it for _, _, it in heapq.nsmallest(_KEPT_PER_QUEUE, waiting)})
+        return [*best.values()]
+
 
 def _level(situation: Situation) -> tuple[int, int, int]:
-    position = situation.node.position
-    return position.spot, position.score, situation.deeds.bit_count()
+    return situation.spot, situation.score, situation.deeds.bit_count()

@@ -9,11 +9,14 @@ import os
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.engine.forks import Fork, ForkDiedError, Note
-from lantern.search.batch import Batch, Workshop
+from lantern.search.batch import STYLES, Batch, Workshop, new_planner
+from lantern.search.facts import LANES
+from lantern.search.planner import Planner, Progress
 from lantern.search.jobs import Request
 from lantern.search.knowledge import Knowledge
 from lantern.search.simulation.sandbox import price_of
@@ -22,9 +25,12 @@ from lantern.search.simulation.story_stats import Changes
 T = TypeVar("T")
 
 WORK_PER_EFFORT = 25_000_000
-_FIRST_BATCH, _GROWTH, _LARGEST_BATCH, _FEWEST_COMMANDS = 200_000, 1.25, 1_600_000, 1000
-_MOST_CORES, _BATCHES_PER_CORE = 8, 4
+_FIRST_BATCH, _GROWTH, _LARGEST_BATCH, _FEWEST_COMMANDS = 200_000, 1.25, 1_200_000, 1000
+_BATCHES_PER_LANE = 6
 """Early batches have the most to teach each other, so the number that overlap grows gradually."""
+_STALL, _LEAST_STALL = 0.15, 5_000_000
+"""A fresh start is made when this share of the work so far has found nothing."""
+_LEAST_ROUTING, _MOST_ROUTING = 0.03, 0.27
 _PATIENCE, _LEAST_PATIENCE = 0.45, 0.6 * WORK_PER_EFFORT
 """The search has run dry when this share of its work has found nothing."""
 _INDISPENSABLE = DIRECTION_WORDS | {"", "look", "wait"}
@@ -69,83 +75,120 @@ class Job(Generic[T]):
             return Outcome(None, {"banned": banned}, 0, has_crashed=True)
 
 
+class _Started(NamedTuple):
+    job: Job[Progress | None]
+    spent: float
+    """The work of its track, up to its own end."""
+    planner: Planner | None
+
+
 class Track:
-    """A series of batches that build on one `Knowledge`."""
+    """A series of batches that build on one `Knowledge`.
 
-    def __init__(self, workshop: Workshop, known: Knowledge, first_number: int) -> None:
-        self._workshop, self.known, self._first_number = workshop, known, first_number
-        self._started = 0
-        self._unmerged: deque[tuple[float, Changes]] = deque()
-        self._spent = self._allowed = self._found_at = 0.0
+    `pattern` says in turn whether each batch uses the grammar. Each kind has its own fresh start.
+    """
 
-    def run(
-        self,
-        work: float,
-        terms: Request,
-        task: Callable[[Batch, float], None],
-        on_outcome: Callable[[Outcome[None], float], bool],
-    ) -> None:
+    def __init__(self, workshop: Workshop, first_number: int, pattern: tuple[bool, ...]) -> None:
+        self._workshop, self._number, self._pattern = workshop, first_number, pattern
+        self.known = Knowledge()
+        self._unmerged: deque[tuple[_Started, Outcome[Progress | None]]] = deque()
+        self._spent = 0.0
+        self.renew()
+
+    def renew(self) -> None:
+        """There is a new position or a new idea, so the search begins again."""
+        self.merge_all()
+        self._planners: dict[bool, Planner] = {}
+        self._found_at = self._allowed = self._restarted_at = self._routed_at = self._spent
+        self._started = self._starts = 0
+
+    def run(self, work: float, terms: Request, on_outcome: Callable[[Any, float], bool]) -> None:
         """Spend `work` more, unless the search runs dry or `on_outcome` returns false.
 
         `on_outcome` is given each batch's outcome, in order, and the share of the work done.
         """
         start, goes_on = self._spent, True
         self._allowed += work
-        running: deque[tuple[float, Job[None]]] = deque()
+        running: deque[_Started] = deque()
 
         def finish_oldest() -> bool:
-            spent, job = running.popleft()
-            outcome = job.outcome()
-            self._unmerged.append((spent, outcome.changes))
-            return on_outcome(outcome, min(1, (spent - start) / work))
+            started = running.popleft()
+            self._unmerged.append((started, outcome := started.job.outcome()))
+            return on_outcome(outcome, min(1, (started.spent - start) / work))
 
         try:
             while goes_on:
-                overlap = min(_MOST_CORES, 1 + self._started // _BATCHES_PER_CORE)
+                overlap = min(LANES, 1 + self._started // _BATCHES_PER_LANE)
                 while len(self._unmerged) + len(running) >= overlap:
                     goes_on &= bool(self._unmerged) or finish_oldest()
                     self._merge_oldest()
                 if len(running) > _cores():
                     goes_on &= finish_oldest()
-                size = self._size()
-                if not goes_on or self._spent + size / 2 > self._allowed + _FIRST_BATCH / 2:
-                    break
-                if self._is_over():
-                    break
-                self._spent, self._started = self._spent + size, self._started + 1
-                number = self._first_number + self._started
-                job = Job(self._workshop, self.known, terms, number, lambda it: task(it, size))  # noqa: B023
-                running.append((self._spent, job))
+                goes_on &= self._spent < self._allowed and not self._is_over()
+                if goes_on:
+                    running.append(self._start(terms, overlap))
             while running:
                 finish_oldest()
         finally:
-            for _, job in running:
-                job.fork.cancel()
+            for started in running:
+                started.job.fork.cancel()
 
     def merge_all(self) -> None:
         while self._unmerged:
             self._merge_oldest()
 
-    def renew(self) -> None:
-        """There is a new position or a new idea, so the search is no longer dry."""
-        self.merge_all()
-        self._found_at = self._allowed = self._spent
-        self._first_number, self._started = self._first_number + self._started, 0
+    def _start(self, terms: Request, overlap: int) -> _Started:
+        size = min(_LARGEST_BATCH, _FIRST_BATCH * _GROWTH ** min(self._started, 50))
+        size = max(size, _FEWEST_COMMANDS * price_of(self.known))
+        self._number, self._started, self._spent = (
+            self._number + 1,
+            self._started + 1,
+            self._spent + size,
+        )
+        planner, task = None, partial[Progress | None](Batch.route, work=size)
+        if self._spent - self._routed_at >= size / self._routing_share():
+            self._routed_at = self._spent
+        else:
+            uses_grammar = self._pattern[self._started % len(self._pattern)]
+            planner = self._planner(terms, uses_grammar)
+            planner.batches += 1
+            task = partial(
+                Batch.search, work=size, uses_grammar=uses_grammar, planner=planner, overlap=overlap
+            )
+        return _Started(
+            Job(self._workshop, self.known, terms, self._number, task), self._spent, planner
+        )
+
+    def _planner(self, terms: Request, uses_grammar: bool) -> Planner:
+        """The present fresh start, or a new one if nothing has been found for a while."""
+        stalled = self._spent - max(self._found_at, self._restarted_at)
+        if stalled > max(_LEAST_STALL, _STALL * self._started * _LARGEST_BATCH):
+            self._planners, self._restarted_at = {}, self._spent
+            self._starts += 1
+        if uses_grammar not in self._planners:
+            seed, sandbox = f"{terms.seed}/{self._number}", self._workshop.sandbox
+            self._planners[uses_grammar] = new_planner(sandbox, terms, seed, STYLES[self._starts % len(STYLES)])
+        return self._planners[uses_grammar]
+
+    def _routing_share(self) -> float:
+        """Routing gets more of the work the more points it has left out."""
+        route = self.known.best_route()
+        won = sum(step.gain for step in route)
+        missing = sum(line[-1].gain for line in self.known.rewards_missing_from(route))
+        return _LEAST_ROUTING + _MOST_ROUTING * min(1, 4 * missing / max(1, won))
 
     def _merge_oldest(self) -> None:
-        spent, changes = self._unmerged.popleft()
+        started, outcome = self._unmerged.popleft()
         before = self._progress()
-        self.known.absorb(changes)
+        self.known.absorb(outcome.changes)
+        if started.planner and outcome.result and started.planner in self._planners.values():
+            started.planner.absorb(outcome.result)
         if self._progress() != before:
-            self._found_at = max(self._found_at, spent)
+            self._found_at = max(self._found_at, started.spent)
 
     def _progress(self) -> tuple[int, int]:
         found = sum(kind != "deed" for kind, _ in self.known.discoveries)
         return found, self.known.best_score()
-
-    def _size(self) -> float:
-        size = min(_LARGEST_BATCH, _FIRST_BATCH * _GROWTH ** min(self._started, 50))
-        return max(size, _FEWEST_COMMANDS * price_of(self.known))
 
     def _is_over(self) -> bool:
         most = self._workshop.game.reader.max_score

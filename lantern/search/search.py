@@ -54,8 +54,9 @@ class Search:
         self._forget()
 
     def _forget(self) -> None:
-        self._own = Track(self.workshop, Knowledge(), _OWN_BATCHES)
-        self._steered = Track(self.workshop, Knowledge(), _STEERED_BATCHES)
+        self._own = Track(self.workshop, _OWN_BATCHES, (True,))
+        # Ideas drown among the grammar's commands, so two batches in three use nothing else.
+        self._steered = Track(self.workshop, _STEERED_BATCHES, (True, False, False))
         self._for_valid_actions = Knowledge()
         self._sight = bool(self.game.reader.player()), self.game.reader.scoring.source
         self.has_searched = False
@@ -123,11 +124,11 @@ class Search:
     def search(self, effort: float, report: Report) -> tuple[bool, bool]:
         """Spend an effort. Returns whether it timed out, and whether every batch crashed."""
         deadline = time.monotonic() + max(_LEAST_SAFETY_SECONDS, _SAFETY_SECONDS * effort)
-        tracks = [(self._own, _search_alone), (self._steered, _search_with_ideas)]
+        tracks = [self._own, self._steered]
         tracks = tracks[: 2 if self.known.ideas else 1] if effort else []
         crashes: list[bool] = []
 
-        def on_outcome(number: int, outcome: Outcome[None], done: float) -> bool:
+        def on_outcome(number: int, outcome: Outcome[object], done: float) -> bool:
             if number == 0:
                 self.known.absorb(outcome.changes)
             self.simulated += outcome.commands
@@ -136,10 +137,10 @@ class Search:
             report((number + done) / len(tracks), f"{rooms} rooms found, best route scores {score}")
             return time.monotonic() < deadline
 
-        for number, (track, task) in enumerate(tracks):
+        for number, track in enumerate(tracks):
             self.has_searched = True
             try:
-                track.run(effort * WORK_PER_EFFORT, self.request, task, partial(on_outcome, number))
+                track.run(effort * WORK_PER_EFFORT, self.request, partial(on_outcome, number))
             finally:
                 self._steered.merge_all()
         return time.monotonic() > deadline, bool(crashes) and all(crashes)
@@ -264,15 +265,6 @@ class Search:
             seen.add(None if visited is None else turn.room)
             merits.append((turn.score or 0, len(seen), -length))
         return max(merits[least:] or merits)
-
-
-def _search_alone(batch: Batch, work: float) -> None:
-    batch.search(work, uses_grammar=True)
-
-
-def _search_with_ideas(batch: Batch, work: float) -> None:
-    """Ideas drown among the grammar's commands, so most batches use nothing else."""
-    batch.search(work, uses_grammar=batch.number % 3 == 0)
 
 
 def _route_steps(

@@ -64,6 +64,12 @@ class Traveller:
             played = self._played[node, command] = child, is_refused
         return played
 
+    def replay(self, commands: Sequence[str]) -> Node:
+        node = self.start
+        for command in commands:
+            node = node if node.position.over else self.play(node, command)[0]
+        return node
+
     def walk(self, node: Node, goal: int) -> Node | None:
         """Go to a place by the shortest known way that is open. Place 0 is anywhere."""
         closed: frozenset[_Way] = frozenset()

@@ -59,6 +59,7 @@ class Sandbox:
         self._classifier = ReplyClassifier(self.story)
         self.signature, self.rejected = self._classifier.signature, self._classifier.rejected
         self._before = ZMachine(game.emulator.memory)
+        self.commands, self.work = 0, 0.0
         self.text = b""
         """The reply to the latest command."""
 

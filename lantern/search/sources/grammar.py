@@ -22,10 +22,10 @@ from lantern.search.sources.repertoire import Repertoire, owner_of
 _SHARE = 0.5
 _LOWEST, _HIGHEST, _RISE = 2.0, 16.0, 0.125
 _AGAIN = 8.0
-"""At this much more than its cost, a command that an earlier batch has tried is tried again."""
+"""At this much more than its cost, a command that an earlier fresh start has tried is tried again."""
 _HANDICAP = 2.0
 """Each batch lowers each room's ceiling by up to this much, so that batches differ."""
-_PAIR, _ELSEWHERE, _ORDERS, _GROPING = 1.5, 4.0, 4.0, 3.0
+_PAIR, _DROPPING, _ELSEWHERE, _ORDERS, _GROPING = 1.5, 3.0, 4.0, 4.0, 3.0
 _MOST_ESCAPES, _TRIES_PER_DOOM = 250, 4
 _SENSES = ("turn on light", "turn on lights", "feel", "feel around", "listen", "open eyes")
 _FUMBLES = ("take {0}", "touch {0}", "turn on {0}", "push {0}", "pull {0}", "open {0}")
@@ -43,10 +43,10 @@ class Grammar:
         self._tester, self._repertoire, self._catalog = tester, repertoire, catalog
         self._known, self._sandbox, self._rng = tester.known, tester.sandbox, tester.rng
         self._is_creature = tester.finder.is_creature
-        self._ceiling = max(_LOWEST, self._known.counts.get(hash("ceiling"), 0) - 2.0)
+        self._ceiling = max(_LOWEST, self._known.counts.get(hash("ceiling"), 0) - 1.0)
         self._spent, self._start = 0.0, tester.sandbox.work
         self._handicaps: dict[int, float] = {}
-        self._again: dict[int, int] = {}
+        self._start_seed = hash(tester.planner.seed)
         self._checked: set[int] = set()
         self._learning = next((t for t in catalog.single if t.verb in ("learn", "memorize")), None)
 
@@ -94,8 +94,10 @@ class Grammar:
             yield from [] if template.text == "wait" else [plain(template.text)]
         for phrase in [*self._known.quoted.get(abs(room), ())]:
             yield from [plain(phrase)] if self._once(top, phrase, room) else []
-        if len(self._held) > 1 and self._once(top - 3, "drop all", room):
-            yield plain("drop all")
+        if len(self._held) > 1 and self._once(top - _DROPPING, "drop all", room):
+            self._sandbox.go(self._at.node.position)
+            if (change := self._sandbox.attempt("drop all")) and change.gain > 0:
+                self._known.scoring.setdefault(room, {})["drop {0}", ""] = True
 
     def _in_the_dark(self, top: float) -> _Candidates:
         """Things cannot be seen, so they are guessed from the text."""
@@ -157,6 +159,10 @@ class Grammar:
         if thing.held:  # what it does may depend on the room
             elsewhere = self._due(self._catalog.single, top - _ELSEWHERE, owner, self._room)
             due += [t for t in elsewhere if not t.text.startswith(("examine", "search", "look"))]
+            if self._once(top - _DROPPING, "drop", owner, self._room):
+                due += [
+                    template for template in self._catalog.single if template.text == "drop {0}"
+                ]
         for template in dict.fromkeys(due):
             is_had = thing.held and template.text == "take {0}"
             if not is_had and self._fits(template, thing, 2):
@@ -247,22 +253,25 @@ class Grammar:
 
     def _due(self, templates: Sequence[Template], top: float, *key: object) -> list[Template]:
         """Those of a sorted list that cost no more than `top`, and were not tried for this key."""
-        number, counts = hash(key), self._known.counts
-        done, end = counts.get(number, 0), bisect_right(templates, top, key=_COST)
+        counts, end = self._known.counts, bisect_right(templates, top, key=_COST)
+        number, again = hash(key), hash((key, self._start_seed))
+        done = counts.get(number, 0)
+        if not done:
+            counts[again] = len(templates)
+        if end <= done and top >= _AGAIN:
+            number, done = again, counts.get(again, 0)
+            end = bisect_right(templates, top - _AGAIN, key=_COST)
         if end > done:
             counts[number] = end
-            self._again[number] = len(templates) if not done else self._again.get(number, 0)
-            return list(templates[done:end])
-        done, end = self._again.get(number, 0), bisect_right(templates, top - _AGAIN, key=_COST)
-        self._again[number] = max(done, end)
         return list(templates[done:end])
 
     def _once(self, slack: float, *key: object) -> bool:
         """Whether to try something whose cost is `slack` below the ceiling."""
         number = hash(key)
-        if slack < 0 or number in self._again or (slack < _AGAIN and number in self._known.counts):
+        tried_in = self._known.counts.get(number)
+        if slack < (0 if tried_in is None else _AGAIN) or tried_in == self._start_seed:
             return False
-        self._again[number] = self._known.counts[number] = 1
+        self._known.counts[number] = self._start_seed
         return True
 
     def _is_unchecked(self, *key: object) -> bool:

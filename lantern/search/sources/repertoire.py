@@ -29,7 +29,6 @@ class Repertoire:
 
     def __init__(self, tester: Tester) -> None:
         self._tester, self._known, self._rng = tester, tester.known, tester.rng
-        self._chosen: dict[str, bool] = {}
         self._met: dict[tuple[str, int], int] = {}
 
     def try_at(self, situation: Situation) -> None:
@@ -47,32 +46,49 @@ class Repertoire:
     def try_new(self, at: Situation, candidate: Candidate) -> Situation | None:
         """Try a command, and file it if it works or if its refusal is worth a retry."""
         tester, known, command = self._tester, self._known, candidate.command
+        owner = owner_of(candidate.target, at.spot)
+        if action := known.working.get(owner, {}).get(command):
+            return self._try_elsewhere(at, action)
         result = tester.attempt(at, candidate)
         is_stock = result is None and tester.is_stock()
         if is_stock and not (candidate.verb in _BASIC or self._is_named(candidate)):
             return None
-        owner = owner_of(candidate.target, at.node.position.spot)
-        if command in known.working.get(owner, ()):
-            return result
         if result:
             self._promote(at, owner, candidate, result)
         elif not (tester.sandbox.rejected(tester.text) or is_library_reply(tester.text)):
             weight = 0.15 if is_stock or candidate.verb.startswith(_INFORMING) else 1
-            if not candidate.target.phrase:  # the same reply in room after room is a joke
+            if not (
+                candidate.target.phrase or self._is_named(candidate)
+            ):  # the same reply in room after room is a joke
                 weight /= 1 + known.count("refused", command) ** 2
             action = Action(candidate, weight, tester.reply)
             known.refused.setdefault(owner, {}).setdefault(command, action)
             known.count(command, at.node.position.spot)
         return result
 
+    def _try_elsewhere(self, at: Situation, action: Action) -> Situation | None:
+        """A command that is known to work is filed again for a room where it does something else."""
+        tester, candidate = self._tester, action.candidate
+        tester.sandbox.go(at.node.position)
+        change = tester.sandbox.attempt(candidate.command)
+        is_as_usual = tester.sandbox.signature(tester.sandbox.text) == action.reply
+        if not candidate.before and (change is None or (is_as_usual and change.gain <= 0)):
+            return None
+        result = tester.attempt(at, candidate)
+        if result and (result.node.position.rewards or not tester.is_loss):
+            in_room = candidate._replace(tool=candidate.tool if candidate.tool.obj else candidate.target)
+            self._promote(at, owner_of(NOTHING, at.spot), in_room, result)
+        return result
+
     def _repeat(self, at: Situation, action: Action, thing: Thing) -> None:
         candidate, odds, random = action.candidate, self._known.odds, self._rng.random
         if thing.held and candidate.verb == "take {0}":
             return
-        if action.weight < 1:
-            is_chosen = self._chosen.setdefault(candidate.command, random() < action.weight)
-            if not is_chosen and random() > _WHIM:
-                return
+        is_left_out = (
+            action.weight < 1 and self._tester.planner.draw(candidate.command) > action.weight
+        )
+        if is_left_out and random() > _WHIM:
+            return
         key = hash((candidate.command, thing.state, thing.held))
         successes, tries = odds.get(key, (1, 1))
         if random() * min(tries, 16 * successes) < 2 * successes:
@@ -128,7 +144,7 @@ class Repertoire:
             weight = 0.02 if position.over else 0.15
         else:
             weight = 0.4 if tester.is_stock() and not candidate.verb.startswith(_USEFUL) else 1
-        known.working.setdefault(owner, {})[candidate.command] = Action(candidate, weight)
+        known.working.setdefault(owner, {})[candidate.command] = Action(candidate, weight, tester.reply)
 
     def _is_named(self, candidate: Candidate) -> bool:
         """Whether its verb is one of the story's own, which the text has used."""

@@ -51,9 +51,7 @@ class Scriptwriter:
         self._limit = batch.sandbox.work + _COMMANDS_TO_SET_UP * batch.sandbox.price
 
     def write(self, plan: Plan, base: list[str], room: int, things: dict[str, list[int]]) -> Script:
-        script, node = self._script, self._sandbox.root
-        for command in base:
-            node = node if node.position.over else self._traveller.play(node, command)[0]
+        script, node = self._script, self._traveller.replay(base)
         if (room or things) and not node.position.over:
             node = self._set_up(node, room or room_of(node.position.place), things)
             base = [it.command for it in node.path()]
