@@ -76,7 +76,8 @@ class Study(Policy):
         if decision.tool == FINISH_STUDY.name:
             changes["answer"] = "The best route found is played next."
         elif decision.action is not None:  # a single move carries on from the last experiment
-            arguments = {"commands": [decision.action], "resume": self._experiments > 0}
+            start = "last" if self._experiments else "best"
+            arguments = {"commands": [decision.action], "start": start}
             changes |= {"tool": "experiment", "arguments": arguments}
         return decision.model_copy(update=changes)
 

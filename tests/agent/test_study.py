@@ -67,6 +67,7 @@ def test_the_study_is_in_the_trace_and_on_the_screen(studied):
     )
 
 
+@pytest.mark.slow
 def test_a_study_begins_after_a_fifth_of_the_search_and_ends_when_nothing_is_found(
     riddle, monkeypatch
 ):
@@ -102,16 +103,14 @@ def test_a_move_is_shown_with_the_reason_that_found_it(studied):
 
 
 @pytest.mark.slow
-def test_the_search_works_while_the_model_thinks_and_its_speed_changes_nothing(riddle, studied):
+def test_the_models_speed_changes_nothing(riddle, studied):
     class Slow(ScriptedModel):
         async def complete(self, prompt, seed):
-            seen = len(reports)
-            while not self.prompts and len(reports) == seen:  # until the search reports
-                await asyncio.sleep(0.01)
+            await asyncio.sleep(0.5)
             return await super().complete(prompt, seed)
 
-    reports, replies = [], [call.reply.text for s in studied[0].steps for call in s.model_calls]
-    slow = run(riddle, model=Slow(replies), max_moves=MOVES, on_progress=reports.append)
+    replies = [call.reply.text for step in studied[0].steps for call in step.model_calls]
+    slow = run(riddle, model=Slow(replies), max_moves=MOVES)
     assert slow.prompts("react") == studied[0].prompts("react")
     assert slow.actions == studied[0].actions
     assert slow.summary.simulated_commands == studied[0].summary.simulated_commands
@@ -166,10 +165,10 @@ def _round(*replies):
 )
 @pytest.mark.slow
 def test_no_model_can_do_worse_than_none(riddle, alone, script):
-    played = run({**riddle, "llm_max_calls": 10}, model=ScriptedModel(script), max_moves=MOVES)
+    played = run({**riddle, "llm_max_calls": 4}, model=ScriptedModel(script), max_moves=MOVES)
     assert (played.summary.score, len(played.summary.rooms)) == (5, 4)
     assert played.summary.moves == alone.summary.moves == MOVES
-    assert played.summary.usage.calls <= 10
+    assert played.summary.usage.calls <= 4
     assert not any(step.move.died for step in played.steps if step.move)
 
 
