@@ -86,11 +86,11 @@
   }
 
   const width = innerWidth;
-  const height = Math.ceil(document.querySelector("#watch-board").getBoundingClientRect().bottom);
+  const height = Math.ceil(document.querySelector("#watch-board .story-card").getBoundingClientRect().bottom);
   const page = document.querySelector(".gradio-container");
   for (const child of page.children) draw(child, new DOMRect(0, 0, width, height));
   return [
-    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${width} ${height + 24}" role="img">`,
+    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${width} ${height + 8}" role="img">`,
     "<title>Lantern's web app: the agent's moves beside a map that draws itself</title>",
     `<rect width="100%" height="100%" rx="12" fill="${getComputedStyle(document.body).backgroundColor}"/>`,
     ...parts,

@@ -20,7 +20,7 @@ def main() -> None:
         no_model = {"HF_TOKEN": "", "LLM_BASE_URL": ""}
         url = sys.argv[1] if sys.argv[1:] else stack.enter_context(App(**no_model)).url
         browser = stack.enter_context(open_browser())
-        visitor = BrowserUser(browser, url, width=1280, height=1100, color_scheme="dark")
+        visitor = BrowserUser(browser, url, width=1280, height=860, color_scheme="dark")
         visitor.press("Start")
         visitor.page.mouse.move(0, 0)
         visitor.find(".step").nth(MOVES - 1).wait_for(timeout=900_000)

@@ -299,7 +299,7 @@ def test_a_game_handed_to_a_model_shows_its_study_its_wait_and_its_loss(
     answering = threading.Event()
     script = in_turn(
         [
-            "[GOAL] Open the chest\n" + call("experiment", commands=solution[1:4]),
+            "[GOAL] Open the chest\n" + call("experiment", commands=solution[1:4], start="now"),
             "I have no idea.",
             (429, {}, '{"error": "Slow down, please"}'),
             (401, {}, "{}"),

@@ -72,7 +72,7 @@ def test_a_signed_out_visitor_plays_in_a_frame_behind_a_prefix(browser, solution
         visitor.choose(policy="auto")
         visitor.press("Start")
         visitor.sees(".ending", "Out of moves")
-        assert "explorer with no language model" in visitor.text(".method")[0]
+        assert "Language model: none" in visitor.text(".method")[0]
         file = visitor.download("Download the trace", tmp_path)
         assert read_trace(file).summary.moves == 5
 

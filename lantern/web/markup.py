@@ -11,6 +11,7 @@ from lantern.agent.trace import Trace
 from lantern.common.text import count
 from lantern.engine.titles import title_of
 from lantern.protocol import GameMap, Move, Status
+from lantern.run import shares_of
 from lantern.views.charts import Curve, score_curves
 from lantern.views.map import map_svg
 from lantern.views.terminal import call_of
@@ -90,7 +91,7 @@ def position(
     goals = [goal, *(step.goal for step in steps)]
     return {
         "figures": panels.figures(header, [header.opening, *moves][-1], len(moves), rooms),
-        "method": panels.method(header, simulated, "".join(dropped[-1:])),
+        "method": panels.method(header, [*shares_of(steps)], simulated, "".join(dropped[-1:])),
         "map": _cached_map(room_map.as_map()),
         "curve": curve if scores else panels.items((), "This story shows no score."),
         "inventory": panels.items(

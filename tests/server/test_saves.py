@@ -48,7 +48,16 @@ def test_a_save_brings_back_the_game_map_and_notes_and_undo_a_life(serve, tmp_pa
     assert (written["version"], written["game_seed"], written["commands"]) == (1, 7, TO_THE_CLIFF)
 
 
-def test_saves_of_the_last_release_open_by_the_names_that_they_were_given(serve, tmp_path):
+def test_a_save_of_0_3_0_opens_whole(serve, tmp_path):
+    shutil.copytree(WRITTEN_BY_0_2_0.with_name("saves-0.3.0"), tmp_path / "saves")
+    call = serve()
+    now = call("restore_game", name="With the lantern")
+    assert (now["moves"], now["score"], now["conditions"]["players"]) == (4, 5, ["client"])
+    assert call("memory")["notes"] == ["The chest is empty now."]
+    assert len(call("get_map")["rooms"]) == 3
+
+
+def test_saves_of_0_2_0_open_by_the_names_that_they_were_given(serve, tmp_path):
     shutil.copytree(WRITTEN_BY_0_2_0, tmp_path / "saves")
     call = serve(autosave=True)
     assert "'autosave-1' (skerry, Boathouse, move 4, score 5" in call("inventory")["said"]
