@@ -20,10 +20,10 @@ from lantern.search.simulation.reply_classifier import ReplyClassifier
 from lantern.search.simulation.story_stats import StoryStats
 
 # Work is counted in units of about a microsecond, from numbers that no machine can change.
-_COMMAND_WORK = 55
-_INSTRUCTION_WORK = 0.016
+_COMMAND_WORK = 42
+_INSTRUCTION_WORK = 0.0098
 _SAMPLE_EVERY = 1999
-_CHEAP = 95
+_CHEAP = 67
 """Up to this price, it costs less to let a turn run to its end than to watch for a dull reply."""
 _SPOT_CHECK, _WATCHES_KEPT = 16, 6
 _NEVER_DULL = DIRECTION_WORDS | {"wait"}

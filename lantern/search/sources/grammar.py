@@ -48,6 +48,7 @@ class Grammar:
         self._handicaps: dict[int, float] = {}
         self._start_seed = hash(tester.planner.seed)
         self._checked: set[int] = set()
+        self._lessons: dict[int, tuple[tuple[str, ...], int]] = {}
         self._learning = next((t for t in catalog.single if t.verb in ("learn", "memorize")), None)
 
     def try_at(self, situation: Situation) -> None:
@@ -94,6 +95,11 @@ class Grammar:
             yield from [] if template.text == "wait" else [plain(template.text)]
         for phrase in [*self._known.quoted.get(abs(room), ())]:
             yield from [plain(phrase)] if self._once(top, phrase, room) else []
+        for tool in self._held:
+            for template in self._catalog.uses_of(tool.obj):
+                if template.verb == "dig" and self._once(top, "dig", room, tool.obj):
+                    commands = "dig", template.text.format("ground", tool.phrase)
+                    yield from (Candidate(it, template.text, NOTHING, tool) for it in commands)
         if len(self._held) > 1 and self._once(top - _DROPPING, "drop all", room):
             self._sandbox.go(self._at.node.position)
             if (change := self._sandbox.attempt("drop all")) and change.gain > 0:
@@ -114,26 +120,28 @@ class Grammar:
         If it can be learned, it is learned first. If a thing of its name is at hand, as a scroll
         may be, it is tried afresh.
         """
-        tester, story = self._tester, self._sandbox.story
         for key, word in [*self._known.named_verbs.items()]:
-            namesakes = tester.finder.objects_called(word)
-            at_hand = [thing.state for thing in self._things if thing.obj in namesakes]
-            before: tuple[str, ...] = ()
-            if self._learning and key in self._sandbox.game.grammar.nouns:
-                learn = fill(self._learning, Thing(word))
-                if self._is_unchecked(word, *self._held):
-                    self._sandbox.go(self._at.node.position)
-                    if self._sandbox.attempt(learn.command, whole=True):
-                        self._checked.add(hash((word, "works", *self._held)))
-                before = (
-                    (learn.command,) if hash((word, "works", *self._held)) in self._checked else ()
-                )
-            for template in self._catalog.own_verbs[story.key(word)]:
+            namesakes = self._tester.finder.objects_called(word)
+            is_at_hand = any(thing.obj in namesakes for thing in self._things)
+            before, lesson = self._lesson(word) if key in self._sandbox.game.grammar.nouns else ((), 0)
+            for template in self._catalog.own_verbs[key]:
                 targets = self._things if "{0}" in template.text else [NOTHING]
                 for thing in [] if "{1}" in template.text else targets:
-                    subject = owner_of(thing, self._room), bool(at_hand), before
+                    subject = owner_of(thing, self._room), is_at_hand, lesson
                     if self._once(top - 1 - thing.held, template.text, *subject):
                         yield fill(template, thing)._replace(before=before)
+
+    def _lesson(self, spell: str) -> tuple[tuple[str, ...], int]:
+        """The command that learns a spell here, if the story has one, and its reply's signature."""
+        if self._learning is None:
+            return (), 0
+        key, command = hash((spell, *self._held)), self._learning.text.format(spell)
+        if key not in self._lessons:
+            self._sandbox.go(self._at.node.position)
+            reply = self._sandbox.type(command)
+            is_known = not self._sandbox.rejected(reply)
+            self._lessons[key] = ((command,), self._sandbox.signature(reply)) if is_known else ((), 0)
+        return self._lessons[key]
 
     def _deliveries(self) -> _Candidates:
         """What has scored here with one thing may score with another."""
