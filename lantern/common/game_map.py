@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 
 from lantern.common.game_commands import (
     DIRECTIONS,
@@ -35,7 +35,8 @@ _WHERE_YOU_ARE = re.compile(
 _WALL = re.compile(r"\b(north|south|east|west)\w* (wall|side|corner)\b")
 
 
-def exits_in(text: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def exits_in(text: str) -> tuple[str, ...]:
     """The ways out that a text points to, as commands, in the order that it names them."""
     exits: list[str] = []
     for clause in _CLAUSE_END.split(_WHERE_YOU_ARE.sub("", text.lower())):
@@ -56,7 +57,7 @@ def exits_in(text: str) -> list[str]:
         elif not ways and (stairs := re.search(rf"\b({_STAIRS})\b", clause)):
             ways = [f"climb {stairs[0]}"]
         exits += ways
-    return list(dict.fromkeys(exits))
+    return tuple(dict.fromkeys(exits))
 
 
 @dataclass
