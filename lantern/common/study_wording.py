@@ -75,9 +75,9 @@ def experiment(done: Experiment) -> str:
 
 def news(answer: SearchNews) -> str:
     lines = [
-        _listed("New rooms", answer.opened_rooms),
-        _listed("New things to carry", answer.opened_things),
-        _listed("New points", answer.opened_points, "; "),
+        _listed("The search went on from here, and found new rooms", answer.opened_rooms),
+        _listed("It found new things to carry", answer.opened_things),
+        _listed("It found new points", answer.opened_points, "; "),
         f"The best route scores {answer.best_score} in {count(answer.route_moves, 'move')}.",
     ]
     return _joined(lines)
@@ -85,6 +85,8 @@ def news(answer: SearchNews) -> str:
 
 def _trial(trial: TriedCommand) -> str:
     move, is_walk = trial.move, trial.command.lower().startswith("go to ")
+    if not trial.moves:
+        return f"> {trial.command}: still in {move.location}."
     command = trial.command if is_walk else _as_typed(trial.command, move.action)
     labels = [
         f"{move.score_change:+} points" if move.score_change else "",

@@ -20,6 +20,7 @@ from lantern.search.simulation.positions import Line, is_question
 from lantern.search.simulation.sandbox import Sandbox
 from lantern.search.sources.basics import Directions, Questions, Waiting
 from lantern.search.sources.clues import CodeClues
+from lantern.search.sources.gathering import gather
 from lantern.search.sources.grammar import Grammar
 from lantern.search.sources.ideas import Ideas
 from lantern.search.sources.repertoire import Repertoire
@@ -28,7 +29,14 @@ from lantern.search.travel import Traveller, essential
 
 _SHORTENING_SHARE = 0.3
 """The most that a batch spends, beyond its own work, on shortening a new best line."""
-STYLES = (Style(), Style(deeds=0.8), Style(deeds=0.9, minor_facts=0.6), Style(deeds=0.7, minor_facts=0.1))
+STYLES = (
+    Style(),
+    Style(deeds=0.8),
+    Style(deeds=0.9, minor_facts=0.6),
+    Style(deeds=0.7, minor_facts=0.1),
+)
+_GATHERING = 0.4
+"""The share of the batches that add a line with nearly everything done to their queues."""
 _SEEDS, _MOST_ERRANDS = 4, 3
 _OVERTIMES = (0.6, 0.25)
 
@@ -71,7 +79,9 @@ class Batch:
     def join(self, planner: Planner | None = None, overlap: int = 1) -> None:
         """Work on the given fresh start, or else on one of this batch's own."""
         seed = f"{self.terms.seed}/{self.number}/{self.sandbox.commands}"
-        self.planner = planner or new_planner(self.sandbox, self.terms, seed, self.rng.choice(STYLES))
+        self.planner = planner or new_planner(
+            self.sandbox, self.terms, seed, self.rng.choice(STYLES)
+        )
         self.planner.begin(self.known, self.rng, overlap)
         self.tester = Tester(
             self.sandbox, self.known, self.finder, self.planner, self.journal, self.rng
@@ -92,6 +102,8 @@ class Batch:
             self.tester.learn(seed)
         elif self.planner.is_empty:
             self._sow()
+        if self.rng.random() < _GATHERING:
+            self._gather()
         self._explore(limit, uses_grammar)
         progress = self.planner.progress()
         while self.sandbox.is_within(limit) and not self._is_won():
@@ -182,6 +194,16 @@ class Batch:
             weights = [1 / known.visits.get(it, 1) ** 2 for it in known.discoveries]
             for discovery in rng.choices([*known.discoveries], weights, k=_SEEDS):
                 tester.replay(known.discoveries[discovery], queues_all=False)
+
+    def _gather(self) -> None:
+        route, longest = self.known.best_route(), self.terms.moves + 20
+        moves = self.rng.choice((0, self.rng.randint(0, len(route)), len(route)))
+        start = self.traveller.replay([step.command for step in route[:moves]])
+        if not start.position.over:
+            end = gather(
+                self.sandbox, self.known, self.finder, self.traveller, self.rng, start, longest
+            )
+            self.tester.replay(end.line(), queues_all=True)
 
     def _sources(self, uses_grammar: bool) -> list[Source]:
         tester, catalog = self.tester, self.catalog

@@ -224,13 +224,13 @@ class Tester:
         what = tuple(moved or flags) or self.reply if stays else (before.place, node.position.spot)
         self.effect = hash((what, node.position.over, change.gain))
         is_deed = stays and not self.is_loss and not (lost and self.reply in self.known.stock)
-        if not (moved or flags) and self.planner.draw(command) > _UNSEEN_DEEDS:
+        if not (moved or flags or is_trusted) and self.planner.draw(command) > _UNSEEN_DEEDS:
             is_deed = False
         if not node.position.over:
             for obj in gained:
                 self.journal.discover("thing", obj, node)
-            if is_deed and (moved or flags) and not (gained or self.is_stock()):
-                self.journal.discover("deed", self.reply, node)
+            if is_deed and (moved or flags) and not gained:
+                self.journal.discover("deed", hash((command, self.reply)), node)
         return self.keep(at, node, (command, self.reply) if is_deed or change.gain > 0 else None)
 
     def _is_bookkeeping(self, command: str, owners: set[int]) -> bool:
@@ -292,7 +292,8 @@ class Tester:
         after = result.node.position if result else before
         if not after.over:
             self.journal.read(room_of(after.place), self.text)
-        if room_of(after.place) == room_of(before.place) and not self.is_loss:
+        stays = room_of(after.place) == room_of(before.place) and not self.is_loss
+        if stays and candidate.command and not (after.over and self.sandbox.is_doomed_at(before)):
             self.journal.remark(room_of(before.place), candidate.command, self.text, bool(result))
 
     # Commands that need others before or after them

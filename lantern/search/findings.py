@@ -1,7 +1,9 @@
 """Putting what the search knows into names and the story's own words."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -21,7 +23,9 @@ if TYPE_CHECKING:
 _SEAT = re.compile(r", (on|in) the .*")
 # The most characters for each of these:
 _PAGE, _SMALLEST_PAGE, _MAP_LINE = 14_000, 6000, 45
-_ROOM, _WHOLE_ROOM, _PLAIN_ROOM, _REPLY = 2600, 9000, 200, 1500
+_ROOM, _WHOLE_ROOM, _PLAIN_ROOM, _REPLY = 2200, 9000, 200, 1500
+_BACKGROUND = 3
+_AFTER_THE_END = re.compile(r"(\*\*+ [^*]+ \*\*+) .*(?i:restart).*")
 _READING = ("examine", "read", "look", "search", "listen", "consult")
 _PLAIN_VERBS = ("take", "open", "unlock", "enter", "push", "pull", "talk", "climb", "move")
 
@@ -153,19 +157,48 @@ class Reporter:
         if not (heard or scene or size > _ROOM):
             description = shorten(description, _PLAIN_ROOM)
         remarks = []
-        for _, command, text, worked in sorted(heard, key=_rank):
+        handled = {
+            it.command.split()[-1] for it in heard if it.worked or _rank(it) in (1, 3) if it.command
+        }
+        handled.update(phrase.split()[-1] for phrase in self._known.carried.values())
+
+        def rank(it: Heard) -> float:
+            """The look of a thing that has answered nothing else is seldom a clue."""
+            is_scenery = it.command.startswith("examine") and it.command.split()[-1] not in handled
+            return 2.5 if is_scenery else _rank(it)
+
+        for _, command, text, worked in sorted(heard, key=rank):
             if size > 0:
-                reply = clip(words(text), _REPLY)
+                reply = self._quote(text)
                 remarks.append(Remark(room=room.name, command=command, reply=reply, worked=worked))
                 size -= len(command) + len(reply)
         details = {
             "description": description or "The search has not seen it by any light.",
             "things": tuple(things),
             "remarks": tuple(remarks),
-            "scene": tuple((move, clip(words(text), _REPLY)) for move, text in scene),
+            "scene": tuple(
+                (move, self._quote(text)) for move, text in scene if self._is_event(text)
+            ),
             "left_out": len(heard) - len(remarks),
         }
         return room.model_copy(update=details)
+
+    def _quote(self, text: bytes) -> str:
+        """A reply, less the weather and other lines that the story adds to any turn."""
+        first, *rest = text.strip().split(b"\n")
+        own = (line for line in rest if self._repeats[line] < _BACKGROUND)
+        return clip(words(b"\n".join((first, *own))), _REPLY)
+
+    def _is_event(self, text: bytes) -> bool:
+        """Whether waiting has printed something that it does not print in room after room."""
+        rooms = (self._known.evidence.get(("printed in", line), ()) for line in text.split(b"\n"))
+        return any(0 < len(places) < 2 * _BACKGROUND for places in rooms)
+
+    @cached_property
+    def _repeats(self) -> Counter[bytes]:
+        """In how many different replies each line has come after the first."""
+        texts = (remark.text.strip().split(b"\n")[1:] for remark in self._known.remarks.values())
+        return Counter(line for lines in texts for line in lines if len(line) > 2)
 
     def _remarks(self) -> list[Heard]:
         """Those that are no stock reply, and no refusal of a command that has worked since."""
@@ -196,8 +229,15 @@ class Reporter:
         def rank(tried: IdeaTry) -> tuple[object, ...]:
             is_rejected = self._known.rejections.get(signature(tried.text), False)
             is_stock = self._is_stock(signature(tried.text), tried.text)
-            order = VERDICTS.index(tried.verdict)
-            return order, is_rejected, not tried.worked, bool(tried.failed_step), is_stock
+            is_fatal = tried.verdict == "died"
+            order = VERDICTS.index("" if is_fatal else tried.verdict)
+            return (
+                order,
+                is_rejected,
+                is_fatal or not tried.worked,
+                bool(tried.failed_step),
+                is_stock,
+            )
 
         name, tries = "; ".join(idea), sorted(self._known.tries.get(idea, {}).values(), key=rank)
         results = [
@@ -206,11 +246,11 @@ class Reporter:
                 typed=it.typed,
                 verdict=it.verdict,
                 room=self.room(it.room),
-                reply=clip(words(it.text), _REPLY) or "(The story printed nothing.)",
+                reply=self._quote(it.text) or "(The story printed nothing.)",
                 is_stock=not it.worked and self._is_stock(signature(it.text), it.text),
                 points=it.points,
                 failed_step=it.failed_step,
-                failed_reply=clip(words(it.failed_text), _REPLY),
+                failed_reply=self._quote(it.failed_text),
                 advice=advice if it.typed == name else "",
             )
             for it in tries
@@ -234,8 +274,8 @@ class Reporter:
 
 
 def words(text: bytes | str) -> str:
-    """A reply on one line."""
-    return " ".join(replies.readable(text).split())
+    """A reply on one line, less the question that follows an ending."""
+    return _AFTER_THE_END.sub(r"\1", " ".join(replies.readable(text).split()))
 
 
 def _rank(remark: Heard) -> int:

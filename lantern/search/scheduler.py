@@ -16,9 +16,9 @@ from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.engine.forks import Fork, ForkDiedError, Note
 from lantern.search.batch import STYLES, Batch, Workshop, new_planner
 from lantern.search.facts import LANES
-from lantern.search.planner import Planner, Progress
 from lantern.search.jobs import Request
 from lantern.search.knowledge import Knowledge
+from lantern.search.planner import Planner, Progress
 from lantern.search.simulation.sandbox import price_of
 from lantern.search.simulation.story_stats import Changes
 
@@ -145,7 +145,8 @@ class Track:
             self._started + 1,
             self._spent + size,
         )
-        planner, task = None, partial[Progress | None](Batch.route, work=size)
+        planner = None
+        task: Callable[[Batch], Progress | None] = partial(Batch.route, work=size)
         if self._spent - self._routed_at >= size / self._routing_share():
             self._routed_at = self._spent
         else:
@@ -167,7 +168,9 @@ class Track:
             self._starts += 1
         if uses_grammar not in self._planners:
             seed, sandbox = f"{terms.seed}/{self._number}", self._workshop.sandbox
-            self._planners[uses_grammar] = new_planner(sandbox, terms, seed, STYLES[self._starts % len(STYLES)])
+            self._planners[uses_grammar] = new_planner(
+                sandbox, terms, seed, STYLES[self._starts % len(STYLES)]
+            )
         return self._planners[uses_grammar]
 
     def _routing_share(self) -> float:

@@ -176,7 +176,9 @@ class Traveller:
             return number in self._sandbox.held()
         if kind == "reward":
             return number in node.position.rewards
-        return number == (node.position.spot if kind == "room" else node.reply)
+        return number == (
+            node.position.spot if kind == "room" else hash((node.command, node.reply))
+        )
 
     def _makes(self, plan: Line, discovery: Discovery) -> bool:
         return any(self.has_made(node, discovery) for node in self.follow(self.start, plan))

@@ -181,7 +181,8 @@ class Sandbox:
         prompt = self._emulator.prompt if self._is_at_new_prompt() else here.prompt
         place = self._place(prompt)
         dark = here.dark and place & ROOM_BITS == here.place & ROOM_BITS
-        if place <= ROOM_BITS and (dark or _DARK_HINT.search(text)):
+        is_uneventful = self._command == "wait" and len(text) < 40
+        if place <= ROOM_BITS and not is_uneventful and (dark or _DARK_HINT.search(text)):
             dark = (dark or _mentions_darkness(text)) and self._is_dark(place)
         return Position(snapshot, place, score, dark, prompt, ledger, False, rewards)
 

@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from lantern.search.actions.candidates import KEYS, answers_to, plain
 from lantern.search.effects import Tester
 from lantern.search.journal import lines_of
 from lantern.search.planner import Situation
-from lantern.search.simulation.positions import is_question, room_of
+from lantern.search.simulation.positions import Node, is_question, room_of
 
 ALWAYS = 9.0
 """The promise of a command that has worked."""
 _HALF_LIFE = 20
 """After this many failures a command is retried half as often."""
 _NOTHING_NEW = 0.3
-_LONG_WAIT, _SHORT_WAIT = 30, 4
+_LONG_WAIT, _SHORT_WAIT, _LONGEST_SCENE = 30, 10, 16
 _RARE_IN_BATCH, _RARE = 20, 200
 """A line that waiting has printed more often than this is background, and not part of a scene."""
 
@@ -105,38 +107,61 @@ class Waiting:
 
     def try_at(self, situation: Situation) -> None:
         tester, node, start = self._tester, situation.node, situation.node.position
-        tester.is_loss = False
-        for _ in range(0 if is_question(start.place) else self._patience(situation)):
-            node = tester.sandbox.play(node, "wait")
+        if is_question(start.place) or not self._is_due(situation):
+            return
+        tester.is_loss, turns, patience = False, 0, 2
+        while turns < patience:
+            before, node, turns = node, tester.sandbox.play(node, "wait"), turns + 1
             now, line = node.position, self._rarest_line(tester.sandbox.text)
             has_moved_on = now.spot != start.spot or now.over
-            if not (line or has_moved_on or now.score != start.score):
-                continue
-            if line and tester.known.lines[hash(line)] == 1 and not now.over:
-                tester.watch_moved_things(situation)
-                tester.journal.read(room_of(now.place), tester.sandbox.text)
             if line and tester.known.lines[hash(line)] == 1:
-                scenes, room = tester.known.scenes, room_of(start.place)
-                scenes[room] = (*scenes.get(room, ()), (node.depth, tester.sandbox.text))[:16]
-            result = tester.keep(situation, node, event=hash(line) if line else 0)
-            if has_moved_on or tester.planner.gain(result):
-                return
+                self._take_note(situation, node)
+            if line or has_moved_on or now.score != start.score:
+                result = tester.keep(situation, node, event=hash(line) if line else 0)
+                if has_moved_on or tester.planner.gain(result):
+                    return
+            if turns == 2:
+                patience = self._patience(situation, before, node)
 
-    def _patience(self, at: Situation) -> int:
-        key, chance = hash(("wait", at.node.position.spot)), self._tester.rng.random()
-        is_in_a_scene = at.node.command == "wait" and chance < 0.5
+    def _is_due(self, at: Situation) -> bool:
+        key = hash(("wait", at.spot))
         if self._retries.is_due(key, at):
-            is_long = self._retries.failed(key, 0.7) <= 2 or chance < 0.12 or is_in_a_scene
-            return _LONG_WAIT if is_long else _SHORT_WAIT
-        if at.has_new_text or is_in_a_scene or (at.event and chance < 0.15):
-            return _SHORT_WAIT
-        return 0
+            self._retries.failed(key, 0.7)
+            return True
+        return at.has_new_text or at.node.command == "wait"
+
+    def _patience(self, at: Situation, before: Node, after: Node) -> int:
+        """The bytes that change from one idle turn to the next show which timers are running.
+
+        A long wait is for timers that are new, or new in this room, and for a scene under way.
+        """
+        old, new = (np.frombuffer(node.position.snapshot.ram, np.uint8) for node in (before, after))
+        timers, known, chance = (
+            (old != new).nonzero()[0].tobytes(),
+            self._tester.known,
+            self._tester.rng.random(),
+        )
+        anywhere, here = known.count("timers", timers), known.count("timers", timers, at.spot)
+        if chance * (1 + anywhere) < 2 or (at.node.command == "wait" and chance < 0.5):
+            return _LONG_WAIT
+        is_eventful = room_of(at.node.position.place) in known.scenes
+        return _SHORT_WAIT if chance * (1 + here) < (3 if is_eventful else 1) else 0
+
+    def _take_note(self, at: Situation, node: Node) -> None:
+        """Something has happened that no batch has seen before."""
+        tester, room = self._tester, room_of(at.node.position.place)
+        scene = *tester.known.scenes.get(room, ()), (node.depth, tester.sandbox.text)
+        tester.known.scenes[room] = scene[:_LONGEST_SCENE]
+        if not node.position.over:
+            tester.watch_moved_things(at)
+            tester.journal.read(room_of(node.position.place), tester.sandbox.text)
 
     def _rarest_line(self, text: bytes) -> bytes:
         counts, rare = self._tester.known.lines, []
         for line in lines_of(text):
             if len(line) > 22 and self._printed[line] < _RARE_IN_BATCH:
                 self._printed[line] += 1
+                self._tester.known.witness(("printed in", line), self._tester.sandbox.here.place)
                 counts[hash(line)] = count = counts.get(hash(line), 0) + 1
                 if count < _RARE:
                     rare.append((count, line))

@@ -22,7 +22,7 @@ from lantern.search.sources.repertoire import Repertoire, owner_of
 _SHARE = 0.5
 _LOWEST, _HIGHEST, _RISE = 2.0, 16.0, 0.125
 _AGAIN = 8.0
-"""At this much more than its cost, a command that an earlier fresh start has tried is tried again."""
+"""A command that an earlier fresh start has tried costs this much more."""
 _HANDICAP = 2.0
 """Each batch lowers each room's ceiling by up to this much, so that batches differ."""
 _PAIR, _DROPPING, _ELSEWHERE, _ORDERS, _GROPING = 1.5, 3.0, 4.0, 4.0, 3.0
@@ -123,7 +123,9 @@ class Grammar:
         for key, word in [*self._known.named_verbs.items()]:
             namesakes = self._tester.finder.objects_called(word)
             is_at_hand = any(thing.obj in namesakes for thing in self._things)
-            before, lesson = self._lesson(word) if key in self._sandbox.game.grammar.nouns else ((), 0)
+            before, lesson = (
+                self._lesson(word) if key in self._sandbox.game.grammar.nouns else ((), 0)
+            )
             for template in self._catalog.own_verbs[key]:
                 targets = self._things if "{0}" in template.text else [NOTHING]
                 for thing in [] if "{1}" in template.text else targets:
@@ -140,7 +142,9 @@ class Grammar:
             self._sandbox.go(self._at.node.position)
             reply = self._sandbox.type(command)
             is_known = not self._sandbox.rejected(reply)
-            self._lessons[key] = ((command,), self._sandbox.signature(reply)) if is_known else ((), 0)
+            self._lessons[key] = (
+                ((command,), self._sandbox.signature(reply)) if is_known else ((), 0)
+            )
         return self._lessons[key]
 
     def _deliveries(self) -> _Candidates:

@@ -15,8 +15,8 @@ from lantern.study_protocol import Verdict
 
 _MOST_REPLIES = 6
 """Of one idea, that are kept for the caller."""
-_STRAYS = 1
-"""How many ideas an expansion tries although nothing that they name seems to be there."""
+_STRAYS = 12
+"""Each idea is tried once in each room, this many at a time, even if it names nothing there."""
 
 
 class Ideas:
@@ -31,6 +31,7 @@ class Ideas:
             idea: {obj for command in idea for obj in finder.objects_named_in(command)}
             for idea in self._ideas
         }
+        self._strays: dict[int, list[Idea]] = {}
         self._fitting: dict[tuple[int, ...], list[tuple[Idea, list[int]]]] = {}
 
     def try_at(self, situation: Situation) -> None:
@@ -38,8 +39,7 @@ class Ideas:
         story, ram = sandbox.story, position.snapshot.ram
         size, fitting = story.attribute_bytes + story.link_bytes, self._fit(situation)
         sandbox.work += len(fitting)
-        strays = self._tester.rng.sample(self._ideas, min(_STRAYS, len(self._ideas)))
-        for idea, entries in (*fitting, *((idea, []) for idea in strays)):
+        for idea, entries in fitting:
             key = hash((idea, position.spot, *(ram[at : at + size] for at in entries)))
             if not self._retries.is_due(key, situation):
                 continue
@@ -50,6 +50,22 @@ class Ideas:
             else:
                 self._retries.failed(key, 0.3 if self._tester.is_stock() else 2)
 
+        if not (position.dark or is_question(position.place)):
+            self._try_strays(situation)
+
+    def _try_strays(self, at: Situation) -> None:
+        """If the parser follows an idea in a room, the idea applies there from then on."""
+        tester, counts = self._tester, self._known.counts
+        if at.spot not in self._strays:
+            ideas = [it for it in self._ideas if self._nouns[it] and it in self._known.ideas]
+            self._strays[at.spot] = [it for it in ideas if hash((it, at.spot)) not in counts]
+        for idea in self._strays[at.spot][-_STRAYS:]:
+            self._strays[at.spot].pop()
+            is_followed = self.try_one(at, idea) or not tester.sandbox.rejected(tester.text)
+            counts[hash((idea, at.spot))] = bool(is_followed)
+            if is_followed:
+                self._fitting.clear()
+
     def try_one(self, at: Situation, idea: Idea) -> Situation | None:
         """Play the steps of an idea, and note for the caller what the story said."""
         tester, known, origin = self._tester, self._known, at
@@ -57,6 +73,8 @@ class Ideas:
         for number, command in enumerate(idea, 1):
             result = self._attempt(at, command)
             typed.append(known.wordings.get(command, command))
+            if result and result.node.position.over and number < len(idea):
+                failed = failed if failed[0] else (typed[-1], tester.text)
             if number == len(idea) or (result and result.node.position.over):
                 break
             is_turned_down = tester.is_stock() or is_refusal(tester.text.decode("latin-1").strip())
@@ -65,7 +83,10 @@ class Ideas:
             at = result or tester.play(at, typed[-1], is_queued=False)
             if at.node.position.over:
                 break
-        if idea in known.ideas:
+        is_doomed = (
+            result and result.node.position.over and tester.sandbox.is_doomed_at(at.node.position)
+        )
+        if idea in known.ideas and not is_doomed and (len(typed) == len(idea) or failed[0]):
             before, tries = origin.node.position, known.tries.setdefault(idea, {})
             verdict = self._verdict(origin, result)
             key = hash((tester.reply, verdict, bool(result)))
@@ -122,7 +143,9 @@ class Ideas:
             words, self._fitting[key] = known.words.get(position.place, {}), []
             for idea in self._ideas:
                 named, nouns = sorted(self._objects[idea].intersection(near)), self._nouns[idea]
-                is_meant = known.ideas.get(idea) == position.place
+                is_meant = known.ideas.get(idea) == position.place or known.counts.get(
+                    hash((idea, position.place))
+                )
                 if named or is_meant or not nouns or any(noun in words for noun in nouns):
                     self._fitting[key].append((idea, [*map(sandbox.story.entry, named)]))
         return self._fitting[key]

@@ -67,7 +67,7 @@ class Repertoire:
         return result
 
     def _try_elsewhere(self, at: Situation, action: Action) -> Situation | None:
-        """A command that is known to work is filed again for a room where it does something else."""
+        """A command that is known to work is filed again for a room where it does more."""
         tester, candidate = self._tester, action.candidate
         tester.sandbox.go(at.node.position)
         change = tester.sandbox.attempt(candidate.command)
@@ -76,7 +76,9 @@ class Repertoire:
             return None
         result = tester.attempt(at, candidate)
         if result and (result.node.position.rewards or not tester.is_loss):
-            in_room = candidate._replace(tool=candidate.tool if candidate.tool.obj else candidate.target)
+            in_room = candidate._replace(
+                tool=candidate.tool if candidate.tool.obj else candidate.target
+            )
             self._promote(at, owner_of(NOTHING, at.spot), in_room, result)
         return result
 
@@ -144,7 +146,9 @@ class Repertoire:
             weight = 0.02 if position.over else 0.15
         else:
             weight = 0.4 if tester.is_stock() and not candidate.verb.startswith(_USEFUL) else 1
-        known.working.setdefault(owner, {})[candidate.command] = Action(candidate, weight, tester.reply)
+        known.working.setdefault(owner, {})[candidate.command] = Action(
+            candidate, weight, tester.reply
+        )
 
     def _is_named(self, candidate: Candidate) -> bool:
         """Whether its verb is one of the story's own, which the text has used."""

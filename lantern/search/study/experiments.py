@@ -1,5 +1,6 @@
 """Working out, in the sandbox, which commands an experiment has to type."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -38,8 +39,8 @@ class Script:
     """The things that could not be fetched."""
     stop: str = ""
     """Why the last entry is the last, if the caller sent more."""
-    has_restarted: bool = False
-    """The room could not be reached from the start that was asked for."""
+    goes_back_to: int | None = None
+    """If the room cannot be reached from the start, the earlier move from which it can."""
 
 
 class Scriptwriter:
@@ -52,6 +53,10 @@ class Scriptwriter:
 
     def write(self, plan: Plan, base: list[str], room: int, things: dict[str, list[int]]) -> Script:
         script, node = self._script, self._traveller.replay(base)
+        first = Entry(plan.commands[0], [])
+        if first.is_walk and plan.start == "best" and not room:
+            with suppress(LanternError):
+                room = self._reporter.find_room(first.command[len(GO_TO) :], self._aliases)
         if (room or things) and not node.position.over:
             node = self._set_up(node, room or room_of(node.position.place), things)
             base = [it.command for it in node.path()]
@@ -68,15 +73,25 @@ class Scriptwriter:
 
     def _set_up(self, node: Node, room: int, things: dict[str, list[int]]) -> Node:
         traveller, script = self._traveller, self._script
-        for start in (node, self._sandbox.root):
-            node, script.missing = start, []
+        path = [self._sandbox.root, *node.path()]
+        for back in (
+            0,
+            1,
+            2,
+            4,
+            8,
+            16,
+            32,
+            len(path),
+        ):  # the line may end where there is no way out
+            start = path[max(0, len(path) - 1 - back)]
+            node, script.missing, script.goes_back_to = start, [], start.depth if back else None
             for name, objects in things.items():
                 fetched = traveller.fetch(node, objects, self._limit)
                 script.missing += [] if fetched else [name]
                 node = fetched or node
             if there := traveller.arrive(node, room, self._limit):
                 return there
-            script.has_restarted = True
         script.missing = [*things]
         return traveller.first_visit(room)
 

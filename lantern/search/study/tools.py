@@ -1,6 +1,6 @@
 """`findings`, `try_each` and `experiment`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple, TypeVar
 
@@ -98,10 +98,15 @@ class Study:
 
         as_given = Script(base, [Entry(command, [command]) for command in plan.commands])
         script = next(iter(self._search.run_together([write])), as_given)
-        if script.has_restarted:
-            origin = f"a line of its own, because that room cannot be reached from {origin}"
+        if script.goes_back_to is not None:
+            origin = (
+                f"this room cannot be reached from {origin}, so that line was left after "
+                f"move {script.goes_back_to}"
+            )
         elif script.way_there != base:
-            origin += ", and then " + ("the way to this room" if room else "fetching those things")
+            origin += ", and then " + (
+                "fetching those things" if things else "the way to this room"
+            )
         done, played = self._perform(script, before)
         done = done.model_copy(
             update={"origin": origin, "unplayed": plan.commands[len(done.trials) :]}
@@ -225,7 +230,7 @@ class Study:
         self._reported.update((command,) for command in played)
         search.offer(line)
         work = search.study_work()
-        tasks = [
+        tasks: list[Callable[[Batch], object]] = [
             partial(Batch.shorten, line=line, work=2 * work),
             partial(Batch.search, work=work, uses_grammar=True, seed=line),
             partial(Batch.search, work=work, uses_grammar=False, seed=line),
