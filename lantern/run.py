@@ -227,6 +227,7 @@ def header_of(
         opening=opening.model_copy(update={"typed": status.opening_keys}),
         earlier=tuple(history[1:]),
         inventory=status.inventory,
+        old_turns=0,
     )
 
 

@@ -41,6 +41,9 @@ class Header(Record):
     earlier: tuple[Move, ...] = ()
     """The moves played after the opening and before the agent took the game over."""
     inventory: tuple[str, ...] = ()
+    old_turns: int | None = None
+    """How many turns, counting the opening, were typed by the rules of Lantern 0.3.0. Files of
+    that release and earlier ones have None here, which means every turn."""
 
 
 class Decision(Record):

@@ -72,7 +72,9 @@ def first_difference(trace: Trace, story: Story) -> str | None:
     """Where the trace first says something that the engine does not."""
     if trace.header.opening.moves:
         raise LanternError("This trace starts in mid-game, so it cannot be checked.")
-    with Engine(story, trace.header.game_seed) as engine:
+    old_turns = trace.header.old_turns
+    old_turns = len(trace.moves) + 1 if old_turns is None else old_turns
+    with Engine(story, trace.header.game_seed, old_turns) as engine:
         rooms = {engine.opening.room}
         for number, move in enumerate(trace.moves, 1):
             if engine.turn.game_over and any(step.is_restart for step in trace.steps):

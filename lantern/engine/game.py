@@ -23,11 +23,15 @@ class Game:
     """One game, in the worker or in a fork of it."""
 
     def __init__(
-        self, story: Story, seed: int | None, before_running: Callable[[Path], object] | None = None
+        self,
+        story: Story,
+        seed: int | None,
+        before_running: Callable[[Path], object] | None = None,
+        old_turns: int = 0,
     ) -> None:
         self.emulator = Emulator(story, seed, before_running)
         self.history: list[str] = []
-        self._notice = story.notice
+        self._notice, self._old_turns = story.notice, old_turns
         self._open()
 
     def _open(self) -> None:
@@ -35,7 +39,7 @@ class Game:
         self._status_rows = 0
         self.rewards = Ledger()
         self._rooms = RoomTracker(self.emulator, self._ask)
-        keyboard = Keyboard(self.emulator)
+        keyboard = Keyboard(self.emulator, is_old=self._old_turns > 0)
         keyboard.pages += [f"[{self._notice}]"] if self._notice else []
         keyboard.read(self.emulator.opening)
         keyboard.pass_title_pages()
@@ -50,7 +54,8 @@ class Game:
 
     def play(self, command: str) -> GameTurn:
         """Play a command that has been through `game_commands.clean`."""
-        emulator, keyboard = self.emulator, Keyboard(self.emulator, self._status_rows)
+        emulator, is_old = self.emulator, len(self.history) + 1 < self._old_turns
+        keyboard = Keyboard(emulator, self._status_rows, is_old)
         was_opening, start = not self.reader.usual_prompt, emulator.snapshot()
         over = self._type(keyboard, command)
         if emulator.halted and not emulator.has_quit:

@@ -19,10 +19,14 @@ _KEY_TO_BEGIN = re.compile(
 
 
 class Keyboard:
-    """One move's worth of typing."""
+    """Types the lines and keys of one move, and collects the pages that they print.
 
-    def __init__(self, emulator: Emulator, status_rows: int = 0) -> None:
-        self.emulator = emulator
+    With `is_old` it types as Lantern 0.3.0 did, so that the saves and traces of that release
+    replay exactly. That release sent a whole word at a pause, and skipped a prompt for a name.
+    """
+
+    def __init__(self, emulator: Emulator, status_rows: int = 0, is_old: bool = False) -> None:
+        self.emulator, self._is_old = emulator, is_old
         self._status_rows = status_rows
         self.typed: list[str] = []
         self.pages: list[str] = []
@@ -53,7 +57,7 @@ class Keyboard:
     def type_or_go_on(self, command: str) -> None:
         """Type a command. At a pause send one key, or Space or a time-out if it is ignored."""
         if self.emulator.awaiting_key:
-            key = NAMED_KEYS.get(command.lower(), command[:1])
+            key = NAMED_KEYS.get(command.lower(), command if self._is_old else command[:1])
             if len(command) > 1 and command.lower() not in NAMED_KEYS and self.reads_a_line():
                 return self._spell(command)
             keys = [TIME_OUT, key] if command.lower() == "wait" else [key]
@@ -72,7 +76,9 @@ class Keyboard:
             is_drawn = "".join(emulator.upper_window.lines()).lower().count(letter) == above + 1
             return emulator.awaiting_key and (printed == letter or (is_drawn and not printed))
 
-        return self.emulator.awaiting_key and in_fork(lambda: all(map(echoes, "zv")), False)
+        if self._is_old or not self.emulator.awaiting_key:
+            return False
+        return in_fork(lambda: all(map(echoes, "zv")), False)
 
     def _spell(self, line: str) -> None:
         for letter in line:

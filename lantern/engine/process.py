@@ -75,9 +75,13 @@ class _RunningJob:
 class Engine:
     """One game. Not safe for two threads at once, except for `interrupt` and `close`."""
 
-    def __init__(self, story: Story, seed: int | None = None) -> None:
-        """With no seed, or 0, the game uses Jericho's own seed for the story."""
-        self.story = story
+    def __init__(self, story: Story, seed: int | None = None, old_turns: int = 0) -> None:
+        """With no seed, or 0, the game uses Jericho's own seed for the story.
+
+        The first `old_turns` turns, of which the opening is one, are typed as Lantern 0.3.0 typed
+        them. This lets a game that was stored by that release or an earlier one be replayed.
+        """
+        self.story, self.old_turns = story, old_turns
         self._seed = game_seed_from(seed) if seed else None
         self._moves: list[str] = []
         self._worker: subprocess.Popen[bytes] | None = None
@@ -134,7 +138,8 @@ class Engine:
         """The command as it would be typed, if it can be played now."""
         if self.turn.game_over:
             raise LanternError("GAME OVER: the game has ended. Call new_game to play again.")
-        accented = () if command.isascii() else self._accented_words
+        is_old = len(self._moves) + 1 < self.old_turns
+        accented = () if command.isascii() or is_old else self._accented_words
         line = clean(command, self._longest_command, accented)
         if self.turn.in_menu:
             choice_in(line, self.turn.menu_entries)  # which refuses a choice that is not on offer
@@ -218,7 +223,7 @@ class Engine:
                 env={**inherited, **_ENVIRONMENT, **places},
                 start_new_session=True,
             )
-            opening = self.story, self._seed, self._modules
+            opening = self.story, self._seed, self.old_turns, self._modules
             self._exchange(partial(jobs.play, self._moves), _RunningJob(), opening)
 
     def _exchange(self, job: Job[Any], running: _RunningJob, *first: object) -> Any:

@@ -43,12 +43,12 @@ def main() -> None:
             raise _Interrupted
 
     try:
-        story, seed, modules = pickle.load(requests)
+        story, seed, old_turns, modules = pickle.load(requests)
         try:
             _isolate()
             _prepare_imports(modules)
             allow_cpu(_OPENING_SECONDS)
-            game = Game(story, seed, before_running=lambda file: confine([file]))
+            game = Game(story, seed, lambda file: confine([file]), old_turns)
         except OSError as error:
             if error.errno not in _NO_ROOM:
                 raise

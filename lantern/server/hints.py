@@ -120,7 +120,9 @@ class Hinter:
     def _search_from(self, played: Commands) -> None:
         """Search until a route gains points and matches earlier ones, or the effort is spent."""
         game = self._game
-        copy = self._copy = self._copy or Playthrough(game.engine.story, game.settings)
+        copy = self._copy = self._copy or Playthrough(
+            game.engine.story, game.settings, old_turns=game.engine.old_turns
+        )
         if self._closed:
             copy.close()
         self._catch_up(copy, played)

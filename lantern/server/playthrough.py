@@ -34,8 +34,10 @@ class Playthrough:
 
     is_practice = False
 
-    def __init__(self, story: Story, settings: Settings, player: str = "client") -> None:
-        self.engine, self.settings = Engine(story, settings.game_seed), settings
+    def __init__(
+        self, story: Story, settings: Settings, player: str = "client", old_turns: int = 0
+    ) -> None:
+        self.engine, self.settings = Engine(story, settings.game_seed, old_turns), settings
         self.opening = as_move(self.engine.opening, "", 0, None)
         self.played: list[Move] = []
         self.atlas = RoomMap.of(self.opening)

@@ -13,7 +13,7 @@ class PracticeCopy(Playthrough):
     is_practice = True
 
     def __init__(self, real: Playthrough) -> None:
-        super().__init__(real.engine.story, real.settings)
+        super().__init__(real.engine.story, real.settings, old_turns=real.engine.old_turns)
         for command in real.commands:
             self.engine.play(command)
         self._real, self.notebook = real, real.notebook

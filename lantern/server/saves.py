@@ -51,6 +51,9 @@ class Save(Record):
     map: GameMap | None = None
     """Everything that the player has mapped, including on moves that were taken back."""
     goal: str = ""
+    old_turns: int | None = None
+    """How many turns, counting the opening, were typed by the rules of Lantern 0.3.0. Files of
+    that release and earlier ones have None here, which means every turn."""
 
     @classmethod
     def of(cls, game: Playthrough) -> "Save":
@@ -69,6 +72,7 @@ class Save(Record):
             simulated_commands=game.simulator.simulated,
             map=game.atlas.as_map(),
             goal=game.goal,
+            old_turns=game.engine.old_turns,
         )
 
     def leads_to(self, later: "Save") -> bool:

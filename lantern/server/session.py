@@ -184,7 +184,8 @@ class Session:
         save, old = self._find_save(name, story).save, self._game
         if old and save.leads_to(Save.of(old)):
             self._require_search("restore_game of an earlier position", self.settings)
-        game = self._new_game(self._story_of(save), save.game_seed)
+        old_turns = len(save.commands) + 1 if save.old_turns is None else save.old_turns
+        game = self._new_game(self._story_of(save), save.game_seed, old_turns)
         try:
             on_move(game)
             for command, who in zip_longest(save.commands, save.chosen_by[: len(save.commands)]):
@@ -263,10 +264,9 @@ class Session:
         if hinter:
             hinter.close()
 
-    def _new_game(self, story: Story, seed: int | None) -> Playthrough:
-        return Playthrough(
-            story, self.settings.model_copy(update={"game_seed": seed}), self._player
-        )
+    def _new_game(self, story: Story, seed: int | None, old_turns: int = 0) -> Playthrough:
+        settings = self.settings.model_copy(update={"game_seed": seed})
+        return Playthrough(story, settings, self._player, old_turns)
 
     def _replace(self, game: Playthrough) -> None:
         self._close_game()

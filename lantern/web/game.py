@@ -250,10 +250,13 @@ class WebGame(JobRunner):
     def _state_conditions(self) -> None:
         """Have the header name everyone who has played, and the most help that they had."""
         if self._header and self.is_by_hand:
-            conditions = self._calls.session.game.conditions
-            stated = conditions.model_dump(exclude={"players"})
-            policy = "+".join(conditions.players)
-            self._header = self._header.model_copy(update={**stated, "policy": policy})
+            game = self._calls.session.game
+            stated = game.conditions.model_dump(exclude={"players"})
+            stated |= {
+                "policy": "+".join(game.conditions.players),
+                "old_turns": game.engine.old_turns,
+            }
+            self._header = self._header.model_copy(update=stated)
 
     async def _agent_plays(
         self, settings: Settings, model: Model | None, history: list[Move]

@@ -6,7 +6,9 @@ import pytest
 from fastmcp import Client
 
 from lantern import Settings, create_server
+from lantern.cli import main
 from lantern.engine.process import Engine
+from lantern.settings import PROJECT_DIR
 from tests.engine.stories import written_for_tests
 
 DOORMAN = written_for_tests("doorman")
@@ -27,6 +29,14 @@ def test_the_story_gets_what_was_typed(commands, reply):
     with Engine(DOORMAN) as engine:
         assert engine.opening.awaiting_key
         assert reply in [engine.play(command) for command in commands][-1].text
+
+
+def test_a_trace_of_0_3_0_is_verified_by_the_typing_rules_of_that_release(tmp_path, capsys):
+    (story := tmp_path / "doorman.z5").write_bytes(DOORMAN.data)
+    trace = PROJECT_DIR / "tests/data/trace-0.3.0-keys.jsonl"
+    assert main(["replay", str(trace), "--game", str(story)]) == 0
+    shown = capsys.readouterr().out
+    assert "You chose o." in shown and "repeats all 5 moves" in shown
 
 
 def test_debugging_commands_are_no_valid_actions(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from fastmcp.exceptions import ToolError
 
 from lantern.server import saves
+from tests.engine.stories import written_for_tests
 
 TO_THE_CLIFF = ["north", "north", "east"]
 WRITTEN_BY_0_2_0 = Path(__file__).parents[1] / "data" / "saves-v1"
@@ -55,6 +56,24 @@ def test_a_save_of_0_3_0_opens_whole(serve, tmp_path):
     assert (now["moves"], now["score"], now["conditions"]["players"]) == (4, 5, ["client"])
     assert call("memory")["notes"] == ["The chest is empty now."]
     assert len(call("get_map")["rooms"]) == 3
+
+
+def test_a_save_of_0_3_0_is_typed_as_it_was_then_and_goes_on_by_todays_rules(serve, tmp_path):
+    """That release skipped the name, dropped the accent, and left a word's letters queued."""
+    shutil.copytree(WRITTEN_BY_0_2_0.with_name("saves-0.3.0"), tmp_path / "saves")
+    (story := tmp_path / "doorman.z5").write_bytes(written_for_tests("doorman").data)
+    call = serve(game=str(story))
+    assert call("restore_game", name="keys")["moves"] == 5
+    then = call.read("transcript")
+    assert "Welcome, ." in then and "You chose o." in then and "Taken." not in then
+    assert call.play("take canapé")["text"] == "Taken."
+    assert "You chose y." in call.play("x gong", "look", "y")["text"]
+    call("save_game", name="later")
+    again = serve(game=str(story))
+    again("restore_game", name="later")
+    assert again.read("transcript") == call.read("transcript")
+    assert again("begin_practice")["last_observation"] == "You chose y."
+    assert again("new_game")["awaiting_key"]
 
 
 def test_saves_of_0_2_0_open_by_the_names_that_they_were_given(serve, tmp_path):
