@@ -39,7 +39,7 @@ from lantern.policies.scratchpad import STOP, Scratchpad
 from lantern.policies.table import HOW_TO_ADD_A_MODEL, assemble
 from lantern.protocol import Status
 from lantern.settings import game_seed_from
-from lantern.views.terminal_run import Terminal
+from lantern.views.terminal import Terminal
 
 # A setting or a flag wins over these three. Keep them plain strings: the server reads them too.
 LLM_MODEL = "Qwen/Qwen2.5-72B-Instruct"

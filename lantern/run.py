@@ -262,7 +262,7 @@ def shares_of(steps: Sequence[Step]) -> dict[str, Share]:
     shares: dict[str, Share] = {}
     for step in steps:
         if move := step.move:
-            who = "search" if step.by == "rehearsal" else step.by
+            who = step.chooser
             share, gain = shares.get(who, Share()), move.score_change - move.repeated_points
             shares[who] = Share(moves=share.moves + 1, points=share.points + gain)
     return shares

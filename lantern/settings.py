@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path, user_data_path
@@ -52,11 +52,6 @@ _OTHER_NAMES = {
     "TRIALS": "the flag --trials",
 }
 """Names that people put in `.env` by mistake, and what they should use instead."""
-
-PolicyName = Literal[
-    "auto", "react", "explorer", "bayes", "two-phase", "layered", "plain", "random"
-]
-"""The built-in policies. `agent.py` may add more."""
 
 
 def as_choice(name: str) -> str:

@@ -7,9 +7,16 @@ import threading
 import pytest
 
 from lantern.cli import main
-from lantern.engine.download import Download, downloads, fetch
-from lantern.engine.library import COURSE_FOLDER, find_story, find_story_by_name, list_stories
-from lantern.engine.titles import TITLES
+from lantern.engine.library import (
+    COURSE_FOLDER,
+    TITLES,
+    Download,
+    downloads,
+    fetch,
+    find_story,
+    find_story_by_name,
+    list_stories,
+)
 from lantern.errors import LanternError
 from lantern.settings import Settings
 

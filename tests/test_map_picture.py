@@ -7,8 +7,7 @@ import pytest
 from lantern.common.game_commands import DIRECTIONS, OPPOSITE
 from lantern.protocol import Exit, GameMap, Room
 from lantern.views.map import map_svg
-from lantern.views.map_layout import COMPASS, links_of, place_rooms, step_towards
-from lantern.views.map_routes import route_links
+from lantern.views.map_layout import COMPASS, links_of, place_rooms, route_links, step_towards
 
 
 def map_of(walks, rooms=0):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lantern.engine.download import downloads
+from lantern.engine.library import downloads
 from lantern.engine.story import MAX_FILE_BYTES, MAX_STORY_BYTES, parse_story, read_story
 from lantern.errors import LanternError
 

@@ -24,8 +24,8 @@ class WebApp:
     """The Watch and Play tabs of one app, whose handlers are called as Gradio calls them."""
 
     def __init__(self, runner, **settings):
+        from lantern.web.game_tab import WatchTab
         from lantern.web.play_tab import PlayTab
-        from lantern.web.watch_tab import WatchTab
 
         chosen = Settings(**{"lookahead": "peek", "search_effort": 0.01, **settings})
         self.run, site = runner, Site(chosen, KEY)

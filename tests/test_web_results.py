@@ -10,7 +10,7 @@ gr = pytest.importorskip("gradio", reason="needs Gradio")
 
 
 def results_tab(project):
-    from lantern.web.results_tab import lay_out_results
+    from lantern.web.page import lay_out_results
 
     with gr.Blocks() as page:
         lay_out_results(project)

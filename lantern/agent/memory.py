@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from lantern.common.game_commands import OPPOSITE, normalise
-from lantern.common.game_map import RoomMap
-from lantern.common.paths import shortest_paths
+from lantern.common.game_map import RoomMap, shortest_paths
 from lantern.common.text import shorten
 from lantern.protocol import Move, Status
 

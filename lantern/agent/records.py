@@ -72,6 +72,11 @@ class Decision(Record):
     """The policy's own workings."""
 
     @property
+    def chooser(self) -> str:
+        """Who chose, as it is shown to a reader. Traces store the search as `rehearsal`."""
+        return "search" if self.by == "rehearsal" else self.by
+
+    @property
     def action(self) -> str | None:
         """The command to be played, or None if this decision is not a move."""
         action = self.arguments.get("action")

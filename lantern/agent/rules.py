@@ -37,7 +37,7 @@ def vet(decision: Decision, status: Status) -> Decision:
 async def objection_to(decision: Decision, status: Status, context: Context) -> str:
     """The reason to refuse a decision, if there is one. The search has checked its own moves."""
     decision = vet(decision, status)
-    is_on_route = decision.by == "rehearsal" or "rehearsed" in decision.details
+    is_on_route = decision.by == "rehearsal" or "verified_route" in decision.details
     action = None if is_on_route else decision.action
     if action and await pays_again(action, status, context):
         return f'"{action}" has already scored here, and a reward is taken once. Do something else.'

@@ -12,9 +12,8 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from lantern.agent.records import TRACE_FORMAT, Event, Header, Step, Summary
-from lantern.common.files import read_capped
+from lantern.common.files import json_values, read_capped
 from lantern.common.game_map import RoomMap
-from lantern.common.jsonl import json_values
 from lantern.common.text import decode
 from lantern.errors import LanternError
 from lantern.protocol import Move, Record

@@ -15,7 +15,7 @@ from lantern.engine.library import BUNDLED_NAME, list_stories
 from lantern.errors import LanternError
 from lantern.policies.table import POLICIES, choose_policy
 from lantern.settings import PROJECT_DIR, Settings, game_seed_from, load_settings
-from lantern.views.terminal_run import Terminal
+from lantern.views.terminal import Terminal
 
 COURSE_SEED = 42
 EXIT_STATUS = {"error": 1, "stalled": 1, "stopped": 130}

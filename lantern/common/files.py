@@ -1,9 +1,14 @@
-"""Read a file up to a limit, or write one whole. Both raise `OSError`, for callers to word."""
+"""Reading and writing files. A failure raises `OSError`, and the caller words the message."""
 
 import errno
+import json
 import os
+import re
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
+
+_BETWEEN_RECORDS = re.compile(r"[\s\ufeff\x1a]*")
 
 
 class FileTooLargeError(OSError):
@@ -33,3 +38,16 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def json_values(text: str) -> Iterator[tuple[int, int, object]]:
+    """Each value after its line and its offset. Where there is no JSON, None, and that is all."""
+    decoder, start, end, line = json.JSONDecoder(), 0, 0, 1
+    while (gap := _BETWEEN_RECORDS.match(text, end)) and gap.end() < len(text):
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            value, end = None, len(text)
+        yield line, start, value

@@ -124,7 +124,7 @@ def is_chained(command: str) -> bool:
         return True
     is_order = " " not in first and "," in text and first not in verbs.COMMON  # "gnome, sit"
     is_topic = " about " in first
-    return any(_is_command(part, is_topic) for part in rest[is_order:])
+    return any(_is_command(part, is_topic) for part in (rest[1:] if is_order else rest))
 
 
 def _is_command(part: str, is_topic: bool) -> bool:

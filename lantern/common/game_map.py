@@ -1,9 +1,11 @@
 """The map of a game. It is drawn from the moves alone, so a trace can draw it again."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from typing import TypeVar
 
 from lantern.common.game_commands import (
     DIRECTIONS,
@@ -13,9 +15,12 @@ from lantern.common.game_commands import (
     is_meta,
     normalise,
 )
-from lantern.common.paths import shortest_paths
 from lantern.common.text import numbered
 from lantern.protocol import CommandOutcome, Exit, GameMap, Move, Room
+
+Node = TypeVar("Node", bound=Hashable)
+Way = TypeVar("Way")
+
 
 _COMPASS = DIRECTIONS[:8]
 _ANSWERS = ("y", "yes", "no")
@@ -33,6 +38,21 @@ _WHERE_YOU_ARE = re.compile(
     r"(of|side|end|edge|corner|part)\b"
 )
 _WALL = re.compile(r"\b(north|south|east|west)\w* (wall|side|corner)\b")
+
+
+def shortest_paths(
+    start: Node, exits: Callable[[Node], Iterable[tuple[Way, Node]]]
+) -> dict[Node, tuple[Way, ...]]:
+    """The exits to take to each room within reach, nearest first."""
+    paths: dict[Node, tuple[Way, ...]] = {start: ()}
+    queue = deque([start])
+    while queue:
+        room = queue.popleft()
+        for way, to in exits(room):
+            if to not in paths:
+                paths[to] = (*paths[room], way)
+                queue.append(to)
+    return paths
 
 
 @lru_cache(maxsize=1024)

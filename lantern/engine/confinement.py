@@ -98,7 +98,7 @@ def _hide_files_but(readable: list[Path]) -> bool:
         return False
     for path in filter(os.path.exists, readable):
         handle = os.open(path, os.O_PATH)
-        rule = struct.pack("=Qi", _READ_FILE | _READ_FOLDER * path.is_dir(), handle)
+        rule = struct.pack("=Qi", _READ_FILE | (_READ_FOLDER if path.is_dir() else 0), handle)
         _call("syscall", _ADD_RULE, ruleset, _PATH_BENEATH, rule, 0)
         os.close(handle)
     is_restricted = _call("syscall", _RESTRICT_SELF, ruleset, 0) == 0

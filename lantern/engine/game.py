@@ -13,7 +13,7 @@ from lantern.engine.grammar import Grammar, read_grammar
 from lantern.engine.keyboard import MOST_KEYS, RETURN, Keyboard
 from lantern.engine.menu_choice import choice_in
 from lantern.engine.rewards import Ledger, settle_move
-from lantern.engine.room_tracker import RoomTracker
+from lantern.engine.rooms import RoomTracker
 from lantern.engine.state_reader import StateReader
 from lantern.engine.story import Story
 from lantern.engine.turn import GameTurn, HaltedError, Scene

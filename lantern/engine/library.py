@@ -1,19 +1,88 @@
-"""Find a story by name or path: on this machine if it is there, else by download."""
+"""Find a story by its name, title or path, and download it if it is not on this machine.
+
+A download is checked against the hash that Jericho knows. Jericho's records have no titles, so
+they are listed here.
+"""
 
 import base64
+import contextlib
 import difflib
+import hashlib
 import os
 import re
+import time
 import unicodedata
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from lantern.engine.download import downloads, fetch
-from lantern.engine.story import LENGTH_UNIT, Story, parse_story, read_story
-from lantern.engine.titles import TITLES
+from lantern.common.files import write_atomically
+from lantern.engine.story import LENGTH_UNIT, MAX_STORY_BYTES, Story, parse_story, read_story
 from lantern.errors import LanternError
 from lantern.settings import PROJECT_DIR, Settings
+
+TITLES = {
+    "905": "9:05",
+    "acorncourt": "The Acorn Court",
+    "advent": "Adventure: Colossal Cave",
+    "adventureland": "Adventureland",
+    "afflicted": "Afflicted",
+    "anchor": "Anchorhead",
+    "awaken": "The Awakening",
+    "balances": "Balances",
+    "ballyhoo": "Ballyhoo",
+    "curses": "Curses",
+    "cutthroat": "Cutthroats",
+    "deephome": "Deephome",
+    "detective": "Detective",
+    "dragon": "Dragon Adventure",
+    "enchanter": "Enchanter",
+    "enter": "The Enterprise Incidents",
+    "gold": "Goldilocks is a FOX!",
+    "hhgg": "The Hitchhiker's Guide to the Galaxy",
+    "hollywood": "Hollywood Hijinx",
+    "huntdark": "Hunter, in Darkness",
+    "infidel": "Infidel",
+    "inhumane": "Inhumane",
+    "jewel": "The Jewel of Knowledge",
+    "karn": "Return to Karn",
+    "library": "All Quiet on the Library Front",
+    "loose": "Mother Loose",
+    "lostpig": "Lost Pig",
+    "ludicorp": "The Ludicorp Mystery",
+    "lurking": "The Lurking Horror",
+    "moonlit": "The Moonlit Tower",
+    "murdac": "Monsters of Murdac",
+    "night": "Night at the Computer Center",
+    "omniquest": "OMNIquest",
+    "partyfoul": "Party Foul",
+    "pentari": "Pentari",
+    "planetfall": "Planetfall",
+    "plundered": "Plundered Hearts",
+    "reverb": "Reverberations",
+    "seastalker": "Seastalker",
+    "sherbet": "The Meteor, the Stone and a Long Glass of Sherbet",
+    "sherlock": "Sherlock: The Riddle of the Crown Jewels",
+    "skerry": "The Light at Grumble Skerry",
+    "snacktime": "Snack Time!",
+    "sorcerer": "Sorcerer",
+    "spellbrkr": "Spellbreaker",
+    "spirit": "SpiritWrak",
+    "temple": "The Temple",
+    "theatre": "Theatre",
+    "trinity": "Trinity",
+    "tryst205": "Tryst of Fate",
+    "weapon": "The Weapon",
+    "wishbringer": "Wishbringer",
+    "yomomma": "Raising the Flag on Mount Yo Momma",
+    "zenon": "Escape from the Starship Zenon",
+    "zork1": "Zork I: The Great Underground Empire",
+    "zork2": "Zork II: The Wizard of Frobozz",
+    "zork3": "Zork III: The Dungeon Master",
+    "ztuu": "Zork: The Undiscovered Underground",
+}
+
 
 BUNDLED_NAME = "skerry"
 BUNDLED_FILE = PROJECT_DIR / "lantern" / "stories" / f"{BUNDLED_NAME}.b64"
@@ -25,6 +94,14 @@ _NUMERALS = {
     for words in ("i ii iii iv v vi vii viii ix", "one two three four five six seven eight nine")
     for number, word in enumerate(words.split(), 1)
 }
+
+
+TIMEOUT_SECONDS = 20
+
+
+def title_of(name: str) -> str:
+    """The story's title, or its name if the title is not known."""
+    return TITLES.get(name, name)
 
 
 def find_story(game: str, settings: Settings) -> Story:
@@ -146,7 +223,8 @@ def _meant(name: str, available: set[str]) -> str:
 def _title_key(title: str) -> str:
     """One spelling for `The Quest II`, `quest two` and `quest2`."""
     words = re.findall(r"\w+", title.casefold())
-    return _key(" ".join(_NUMERALS.get(word, word) for word in words[words[:1] == ["the"] :]))
+    words = words[1:] if words[:1] == ["the"] else words
+    return _key(" ".join(_NUMERALS.get(word, word) for word in words))
 
 
 def _suggestion(name: str, known: Iterable[str]) -> str:
@@ -154,3 +232,74 @@ def _suggestion(name: str, known: Iterable[str]) -> str:
     first_of_series = [key for key in by_key if key == f"{_key(name)}1"]
     nearest = first_of_series or difflib.get_close_matches(_title_key(name), by_key, n=1)
     return f"Did you mean {by_key[nearest[0]]!r}?" if nearest else ""
+
+
+@dataclass(frozen=True)
+class Download:
+    """A story that can be fetched."""
+
+    name: str
+    file: str
+    md5: str
+
+
+def downloads() -> dict[str, Download]:
+    """Jericho's games by name. Only their names and hashes are read from its records."""
+    from jericho.defines import BINDINGS_DICT  # slow to import, and seldom needed
+
+    return {
+        game["name"]: Download(game["name"], game["rom"], md5)
+        for md5, game in BINDINGS_DICT.items()
+    }
+
+
+def fetch(wanted: Download, settings: Settings) -> Story:
+    """Download the story and keep it in the cache. Nothing is kept unless its hash is right."""
+
+    def failure(reason: str) -> LanternError:
+        return LanternError(
+            f"{wanted.file} is not on this machine, and {reason}. "
+            f"Put it in {settings.games_cache}, or set GAMES_DIR to a folder that has it."
+        )
+
+    if settings.games_url == "off":
+        raise failure("downloads are off (GAMES_URL)")
+    try:
+        contents = _get(f"{settings.games_url.rstrip('/')}/{wanted.file}")
+    except OSError as error:
+        raise failure(f"its download failed ({error})") from None
+    if hashlib.md5(contents, usedforsecurity=False).hexdigest() != wanted.md5:
+        raise failure("its download was corrupt (the MD5 is not the one that Jericho knows)")
+    with contextlib.suppress(OSError):  # without a cache the game can still be played
+        write_atomically(settings.games_cache / wanted.file, contents)
+    return parse_story(wanted.name, contents)
+
+
+def _get(url: str) -> bytes:
+    """Read the reply, giving up on one that is endless in size or in time.
+
+    Unlike urllib, this client finds certificates under python.org's Python for macOS.
+    """
+    try:
+        import httpx2 as httpx
+    except ImportError:  # huggingface_hub 1 brings it under its old name
+        import httpx  # type: ignore[no-redef]
+
+    deadline = time.monotonic() + 3 * TIMEOUT_SECONDS
+    contents = bytearray()
+    plain = {"Accept-Encoding": "identity"}
+    try:
+        with httpx.stream(
+            "GET", url, headers=plain, timeout=TIMEOUT_SECONDS, follow_redirects=True
+        ) as reply:
+            if not reply.is_success:
+                raise OSError(f"HTTP {reply.status_code}")
+            for piece in reply.iter_raw():
+                contents += piece
+                if len(contents) > MAX_STORY_BYTES:
+                    break
+                if time.monotonic() > deadline:
+                    raise OSError("it took too long")
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:
+        raise OSError(str(error)[:100] or type(error).__name__) from None
+    return bytes(contents)

@@ -8,7 +8,6 @@ import site
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -16,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lantern.common.game_commands import clean
-from lantern.engine import jobs, messages
+from lantern.engine import jobs
 from lantern.engine.characters import UnicodeText
 from lantern.engine.forks import ForkBugError
 from lantern.engine.jobs import Report
@@ -45,7 +44,6 @@ _ENVIRONMENT = {
 }
 _PASSED_ON = ("PYTHON", "LD_LIBRARY_PATH", "DYLD_", "LANTERN_")
 _MOST_KILLS = 20
-_SECONDS_TO_STOP = 10
 _OPENING_MOVES = 8
 
 
@@ -60,20 +58,19 @@ class _RunningJob:
     """Passes a job's progress on. A `report` that raises interrupts the job."""
 
     report: Report | None = None
-    is_interrupted: bool = False
     error: BaseException | None = None
 
     def goes_on_after(self, progress: list[Any]) -> bool:
         try:
-            if self.report and not self.is_interrupted:
+            if self.report and self.error is None:
                 self.report(*progress)
         except BaseException as error:
-            self.is_interrupted, self.error = True, error
-        return not self.is_interrupted
+            self.error = error
+        return self.error is None
 
 
 class Engine:
-    """One game. Not safe for two threads at once, except for `interrupt` and `close`."""
+    """One game. Not safe for two threads at once, except for `close`."""
 
     def __init__(self, story: Story, seed: int | None = None, old_turns: int = 0) -> None:
         """With no seed, or 0, the game uses Jericho's own seed for the story.
@@ -87,7 +84,6 @@ class Engine:
         self._worker: subprocess.Popen[bytes] | None = None
         self._modules: list[str] = []
         """The modules outside Lantern that jobs have come from. A new worker imports them."""
-        self._running: _RunningJob | None = None
         self._closed = False
         facts = self.run(
             jobs.facts,
@@ -165,38 +161,22 @@ class Engine:
         if not module.startswith("lantern.") and module not in self._modules:
             self._modules.append(module)
             self._stop()
-        self._running = running = _RunningJob(report)
-        try:
-            for _ in range(_MOST_KILLS):
-                if self._closed:
-                    raise LanternError("This game has been closed. Start a new one.")
-                try:
-                    if self._worker is None:
-                        self._start()
-                    result: T = self._exchange(job, running)
-                except _JobFailedError as error:
-                    if not error.killed or running.is_interrupted:
-                        break
-                else:
-                    return result
-        finally:
-            self._running = None
+        running = _RunningJob(report)
+        for _ in range(_MOST_KILLS):
+            if self._closed:
+                raise LanternError("This game has been closed. Start a new one.")
+            try:
+                if self._worker is None:
+                    self._start()
+                result: T = self._exchange(job, running)
+            except _JobFailedError as error:
+                if not error.killed or running.error:
+                    break
+            else:
+                return result
         raise running.error or LanternError(
             failure or "The emulator failed. The game is unchanged: try again."
         )
-
-    def interrupt(self) -> None:
-        """Make the job that is running in another thread raise an error at its next report."""
-
-        def insist() -> None:
-            if self._running is running and (worker := self._worker):
-                _signal_group(worker, signal.SIGKILL)
-
-        if running := self._running:
-            running.is_interrupted = True
-            timer = threading.Timer(_SECONDS_TO_STOP, insist)
-            timer.daemon = True
-            timer.start()
 
     def pause(self) -> None:
         """End the worker. The next job rebuilds it."""
@@ -253,13 +233,13 @@ class Engine:
         try:
             worker.stdin.write(data)
             worker.stdin.flush()
-            line = worker.stdout.readline(messages.MAX_BYTES)
+            line = worker.stdout.readline(jobs.MAX_BYTES)
         except (OSError, ValueError):
             line = b""
         if not line:
             raise _JobFailedError(killed=self._stop() == -signal.SIGKILL)
         try:
-            kind, value = messages.decode(line, self._modules)
+            kind, value = jobs.decode(line, self._modules)
         except (ValueError, TypeError, KeyError, RecursionError) as fault:
             raise _JobFailedError(killed=False) from fault
         return kind, value
@@ -268,17 +248,13 @@ class Engine:
         worker, self._worker = self._worker, None
         if worker is None:
             return None
-        _signal_group(worker, signal.SIGKILL)
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(worker.pid, signal.SIGKILL)
         for pipe in (worker.stdin, worker.stdout):
             with contextlib.suppress(OSError):
                 if pipe:
                     pipe.close()
         return worker.wait()
-
-
-def _signal_group(worker: "subprocess.Popen[bytes]", number: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(worker.pid, number)
 
 
 def _cannot_start(cause: str) -> LanternError:

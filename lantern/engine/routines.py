@@ -91,7 +91,7 @@ class _Decoder:
         self._locals = code[start]
         if self._locals > 15:
             raise ValueError
-        self.at = furthest = start + 1 + 2 * self._locals * (self._version <= 4)
+        self.at = furthest = start + 1 + (2 * self._locals if self._version <= 4 else 0)
         while True:
             op, operands = instruction = self._instruction()
             self.at += op in self._stores

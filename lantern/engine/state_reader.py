@@ -12,7 +12,7 @@ from lantern.common.game_commands import MAX_CHARACTERS
 from lantern.engine.emulator import Emulator
 from lantern.engine.forks import in_fork
 from lantern.engine.probes import ask, is_understood, variables_holding
-from lantern.engine.room_address import RoomAddress
+from lantern.engine.rooms import RoomAddress
 from lantern.engine.score import ScoreReader
 from lantern.engine.zmachine import GLOBAL_COUNT
 

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from lantern.engine import messages
+from lantern.engine import jobs
 from lantern.engine.confinement import confine
 from lantern.engine.forks import allow_cpu
 from lantern.engine.game import Game
@@ -34,7 +34,7 @@ def main() -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
 
     def send(kind: str, value: object) -> None:
-        answers.write(messages.encode([kind, value]))
+        answers.write(jobs.encode([kind, value]))
         answers.flush()
 
     def report(fraction: float, message: str) -> None:

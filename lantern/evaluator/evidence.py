@@ -75,7 +75,7 @@ class Evidence:
             asked = {"policy", "lookahead", "read_code", "model", "model_alone"}
             facts |= trace.header.model_dump(include=asked)
             facts["chosen_by"] = self._by_move(
-                [(s.by, s.move.action) for s in trace.steps if s.move]
+                [(s.chooser, s.move.action) for s in trace.steps if s.move]
             )
             tools = [tool_of(step) for step in trace.steps]
             tools += ["rehearse" for step in trace.steps for _ in step.rehearsals]

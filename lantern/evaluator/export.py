@@ -335,7 +335,9 @@ def rows_of(trial: Trial, with_prompts: bool) -> Iterator[TranscriptRow]:
         else:
             arguments = json.dumps(step.arguments, ensure_ascii=False) if step.arguments else ""
             said = f"{tool_of(step)} {arguments}".strip(), clip(step.observation, 600)
-            between[played].append(TranscriptRow(None, *said, step.by, step.thought, tuple(asked)))
+            between[played].append(
+                TranscriptRow(None, *said, step.chooser, step.thought, tuple(asked))
+            )
     for old in () if trial.trace else account.other_calls:
         between[old.after_move].append(
             TranscriptRow(None, old.call, old.answer, old.by, old.thought)

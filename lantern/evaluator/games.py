@@ -5,9 +5,8 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from lantern.engine.library import find_story, list_stories
+from lantern.engine.library import TITLES, find_story, list_stories, title_of
 from lantern.engine.story import Story
-from lantern.engine.titles import TITLES, title_of
 from lantern.errors import LanternError
 from lantern.settings import Settings
 

@@ -17,8 +17,7 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from lantern.common.files import read_capped, write_atomically
-from lantern.common.jsonl import json_values
+from lantern.common.files import json_values, read_capped, write_atomically
 from lantern.common.text import decode
 from lantern.errors import LanternError
 from lantern.evaluator.games import story_names

@@ -131,8 +131,8 @@ def _outcome(job: Job, evidence: Evidence, ended: ProcessExit) -> tuple[Outcome,
     if end and end.stop_reason == "stalled" and not end.model_alone:
         return "broke_off", "It stalled: step after step played no move."
     if end and end.failed_rehearsals:
-        failed = count(end.failed_rehearsals, "rehearsal")
-        return "search_failed", f"{failed} failed, so moves were chosen without the search."
+        failed = count(end.failed_rehearsals, "time")
+        return "search_failed", f"The search failed {failed}, so some moves were chosen without it."
     if end and end.model_state == "lost":
         return "model_lost", end.model_problem
     return "finished", None

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
+from lantern.common.arguments import literal_at
 from lantern.common.game_commands import is_chained
-from lantern.common.literals import literal_at
 from lantern.common.text import STRAIGHT_QUOTES
 
 Schema = Mapping[str, Any]

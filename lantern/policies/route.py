@@ -123,17 +123,21 @@ class RouteFollower(Policy):
         """The route's next move, with the model's own reasoning if it was the model's idea."""
         action, prospect = self._steps[0].action, self._prospect()
         if reason := self._models_ideas.get(normalise(action)):
-            move = play(action, reason.thought or prospect, "model", rehearsed=prospect)
+            move = play(action, reason.thought or prospect, "model", verified_route=prospect)
             return move.model_copy(update={"goal": reason.goal})
-        return play(action, f"rehearsed: {prospect}", "rehearsal")
+        return play(action, prospect, "rehearsal")
 
     def _prospect(self) -> str:
-        """What the route brings next, such as "+25 in 4 moves"."""
+        """A sentence that says what the route brings next, and how soon."""
         score, numbered = self._game.status.score or 0, list(enumerate(self._steps, 1))
-        prizes = [(f"+{step.score - score}", n) for n, step in numbered if step.score > score]
+        prizes = [
+            (count(step.score - score, "point"), n) for n, step in numbered if step.score > score
+        ]
         prizes += [("a new room", n) for n, step in numbered if step.new_room]
-        prize, moves = prizes[0] if prizes else ("the route ends", len(numbered))
-        return f"{prize} in {count(moves, 'move')}"
+        if not prizes:
+            return f"The route that the search found ends in {count(len(numbered), 'move')}."
+        prize, moves = prizes[0]
+        return f"The search found a way to {prize} in {count(moves, 'move')}."
 
     async def _made_harmless(self, decision: Decision) -> Decision:
         """After the route: this move, or else any that keeps the points and the player alive."""

@@ -8,11 +8,10 @@ from lantern.agent.episode import Builder, Episode
 from lantern.agent.policy import Policy
 from lantern.common import graded_files
 from lantern.errors import LanternError
+from lantern.policies.baselines import BlindEpisode, Plain, Random
 from lantern.policies.bayes import Bayes
 from lantern.policies.explorer import Explorer
 from lantern.policies.layered import Layered
-from lantern.policies.plain import BlindEpisode, Plain
-from lantern.policies.random import Random
 from lantern.policies.route import RouteFollower
 from lantern.policies.study import PracticeGame, Study
 from lantern.policies.supervisor import Supervisor

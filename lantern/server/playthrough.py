@@ -1,13 +1,17 @@
-"""One game from its opening: the engine, the moves played, the map and the notes."""
+"""One game from its opening: the engine, the moves played, the map and the notes.
+
+The practice copy is a second playthrough from the same position, in which moves are free.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from operator import eq
 
-from lantern.common.game_commands import MAX_CHARACTERS, tool_for
+from lantern.common.game_commands import MAX_CHARACTERS, is_fair, tool_for
 from lantern.common.game_map import RoomMap
 from lantern.common.names import find_named
 from lantern.engine import replies
@@ -16,17 +20,82 @@ from lantern.engine.process import Engine
 from lantern.engine.story import Story
 from lantern.engine.turn import GameTurn, Scene, as_move
 from lantern.errors import LanternError
-from lantern.protocol import Inventory, Memory, Move, Status, Walk
+from lantern.protocol import Inventory, KeptNotes, Memory, Move, Status, Walk
 from lantern.search import jobs
-from lantern.server.notebook import Notebook
 from lantern.server.records import Conditions, Refusal
 from lantern.server.simulator import Simulator
 from lantern.settings import Settings
+
+MAX_NOTES = 200
+MAX_NOTE_CHARACTERS = 1000
+
 
 RECENT_MOVES = 10
 MAX_OUTCOMES = 60
 _SHORT = {"northeast": "ne", "northwest": "nw", "southeast": "se", "southwest": "sw"}
 """Some old stories know only the short forms."""
+
+
+class Notebook:
+    """A list of notes. A note is changed or removed only when the player asks."""
+
+    def __init__(self) -> None:
+        self._notes: dict[str, str] = {}
+        self._removed: set[str] = set()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(self._notes.values())
+
+    def add(self, fact: str) -> KeptNotes:
+        """Keep a note, unless the same one is kept already."""
+        note = _checked(fact)
+        is_new = _key(note) not in self._notes
+        if is_new and len(self._notes) >= MAX_NOTES:
+            raise LanternError(f"There are {MAX_NOTES} notes already. Delete one with delete_note.")
+        self._notes.setdefault(_key(note), note)
+        return KeptNotes(added=is_new, notes=self.notes)
+
+    def replace(self, words: str, fact: str | None) -> KeptNotes:
+        """Rewrite the one note that contains `words`, or delete it if `fact` is None."""
+        new = [] if fact is None else [_checked(fact)]
+        old, notes = self._find(words), list(self.notes)
+        place = notes.index(old)
+        notes[place : place + 1] = new
+        self._notes = {_key(note): note for note in notes}
+        self._removed.add(_key(old))
+        return KeptNotes(added=bool(new), notes=self.notes, dropped=old)
+
+    def merge(self, notes: Iterable[str]) -> None:
+        """Add the notes of a save, except those that the player has since changed or deleted."""
+        for note in notes:
+            if _key(note) not in self._removed:
+                self._notes.setdefault(_key(note), note)
+
+    def _find(self, words: str) -> str:
+        wanted = _key(words)
+        if wanted in self._notes:
+            return self._notes[wanted]
+        found = [note for key, note in self._notes.items() if wanted and wanted in key]
+        if len(found) != 1:
+            problem = f"{len(found)} notes contain" if found else "No note contains"
+            raise LanternError(
+                f"{problem} {words[:60]!r}. Send words from just one note; memory lists them."
+            )
+        return found[0]
+
+
+def _checked(fact: str) -> str:
+    if len(fact) > MAX_NOTE_CHARACTERS:
+        raise LanternError(f"That note is too long. Keep it to {MAX_NOTE_CHARACTERS} characters.")
+    if not re.search(r"\w", fact):
+        raise LanternError("That note is empty. Give a fact, such as 'The key is in the attic'.")
+    return " ".join(fact.split())
+
+
+def _key(note: str) -> str:
+    """Notes that differ only in letter case or punctuation are the same note."""
+    return " ".join(word.strip(".,;:!?'\"") for word in note.casefold().split()).strip()
 
 
 class Playthrough:
@@ -212,3 +281,68 @@ class Playthrough:
         is_new = turn.room is not None and turn.room not in self.atlas.places
         move = as_move(turn, action, number, before, new_room=is_new)
         return move.model_copy(update={"practice": self.is_practice})
+
+
+class PracticeCopy(Playthrough):
+    """The copy shares the real game's notes, and its moves count as simulated commands."""
+
+    is_practice = True
+
+    def __init__(self, real: Playthrough) -> None:
+        super().__init__(real.engine.story, real.settings, old_turns=real.engine.old_turns)
+        for command in real.commands:
+            self.engine.play(command)
+        self._real, self.notebook = real, real.notebook
+        self.played, self.chosen_by = list(real.played), list(real.chosen_by)
+        self.atlas = self.simulator.atlas = deepcopy(real.atlas)
+        self._shared: tuple[str, ...] = ()
+
+    @property
+    def line(self) -> tuple[str, ...]:
+        """The commands from the real position to this one."""
+        return self.commands[self._real.moves :]
+
+    def play(self, action: str) -> Move:
+        """A move that would end the game is answered, and then taken back."""
+        if pointer := self._pointer_to_tool(action):
+            return pointer
+        self._real.simulator.simulated += 1
+        ending = self._move(action, self.engine.turn, self.engine.peek(action), self.moves)
+        if not ending.game_over:
+            return super().play(action)
+        if ending.won or ending.score_change > 0:
+            self._share((*self.line, ending.action))
+        here = self.latest.model_dump(include={"score", "loc_id", "location"})
+        undone = {"moved": False, "new_room": False, "game_over": False, "score_change": 0}
+        move = ending.model_copy(update={**here, **undone, "failed": True, "taken_back": True})
+        self.atlas.record(move)
+        return move
+
+    def status(self, suggest: bool = True) -> Status:
+        status = super().status(suggest)
+        simulated = status.simulated_commands + self._real.simulator.simulated
+        return status.model_copy(update={"simulated_commands": simulated})
+
+    def share_line(self) -> None:
+        """Give the moves played in the copy to the real game's search, which can build on them."""
+        self._share(self.line)
+
+    def follow(self, line: tuple[str, ...]) -> None:
+        """Go to the end of an experiment's line. The map keeps the rooms that it has."""
+        self.rewind((*self._real.commands, *line))
+        for command in line[len(self.line) :]:
+            super().play(command)
+        self._shared = self.line
+
+    def close(self) -> None:
+        self._real.simulator.simulated += self.simulator.simulated
+        self.simulator.simulated = 0
+        super().close()
+
+    def _share(self, line: tuple[str, ...]) -> None:
+        fair = tuple(
+            command for command in line if is_fair(command, awaiting_key=True, in_menu=True)
+        )
+        if fair and line != self._shared:
+            self._real.simulator.take_line(fair)
+        self._shared = line

@@ -8,15 +8,13 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
 
-from lantern.engine.library import catalogue, find_story, find_story_by_name
+from lantern.engine.library import catalogue, find_story, find_story_by_name, title_of
 from lantern.engine.story import Story
-from lantern.engine.titles import title_of
 from lantern.errors import LanternError
 from lantern.protocol import Move, Status
 from lantern.server import wording
 from lantern.server.hints import Hinter
-from lantern.server.playthrough import Playthrough
-from lantern.server.practice import PracticeCopy
+from lantern.server.playthrough import Playthrough, PracticeCopy
 from lantern.server.records import (
     Conditions,
     GameList,

@@ -5,7 +5,7 @@ from types import ModuleType
 from fastmcp import FastMCP
 
 from lantern.common import graded_files
-from lantern.server.calls import CallQueue
+from lantern.server.host import CallQueue
 from lantern.server.middleware import PlayersTools
 from lantern.settings import Settings
 

@@ -8,8 +8,7 @@ from math import atan2, degrees, dist
 from lantern.common.game_commands import OPPOSITE
 from lantern.common.text import printable
 from lantern.protocol import Exit, GameMap, Room
-from lantern.views.map_layout import COMPASS, Cell, Passage, place_rooms, step_towards
-from lantern.views.map_routes import route_links
+from lantern.views.map_layout import COMPASS, Cell, Passage, place_rooms, route_links, step_towards
 
 Point = tuple[float, float]
 

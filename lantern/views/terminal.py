@@ -1,8 +1,12 @@
 """A run in a terminal. Whatever a game or a model wrote is shown as text, never as markup."""
 
+import asyncio
 import json
+import signal
+import traceback
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, aclosing, contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -12,10 +16,12 @@ from lantern.agent import tools
 from lantern.agent.records import Event, Header, RehearsalRecord, Step, Summary
 from lantern.agent.trace import TraceWriter
 from lantern.common.text import count, plain
+from lantern.errors import LanternError
 from lantern.llm.advisor import ModelCall
 from lantern.llm.model import Notice
 from lantern.policies.table import NO_MODEL
-from lantern.settings import Settings
+from lantern.run import Run
+from lantern.settings import Settings, notices
 
 LABEL_WIDTH = 13
 
@@ -71,7 +77,9 @@ class Transcript:
             if not self._quiet:
                 self._summary(event)
             if event.rehearsal_timed_out:
-                self.notice("The search hit its safety stop, so a repeat of this run may differ.")
+                self.notice(
+                    "The search ran into its time limit, so a repeat of this run may differ."
+                )
             for line in (*event.warnings, event.error):
                 self.notice(line)
         elif not self._quiet:
@@ -108,21 +116,21 @@ class Transcript:
         self.console.print()
         if step.phase == "study":
             self._studies += 1
-            title = f"Study {self._studies} | no move is spent | by {step.by}"
+            title = f"Study {self._studies} | no move is spent | by {step.chooser}"
             self._print(self._text(title, "bold magenta"))
         elif not move:
-            title = "Restart" if step.is_restart else f"Not a move | by {step.by}"
+            title = "Restart" if step.is_restart else f"Not a move | by {step.chooser}"
             self._print(self._text(title, "bold yellow"))
         else:
             points = f" ({move.score_change:+})" if move.score_change else ""
             title = f"Move {move.moves} | {move.location} | score {known(move.score)}{points}"
             style = "bold green" if move.score_change > 0 else "bold"
-            self._print(self._text(f"{title} | by {step.by}", style))
+            self._print(self._text(f"{title} | by {step.chooser}", style))
         for call in step.model_calls if self._prompts else ():
             self._exchange(call)
         for rehearsal in step.rehearsals:
             if rehearsal.budget > 0:
-                self._row("SEARCH", _rehearsed(rehearsal), "magenta")
+                self._row("SEARCH", _search_result(rehearsal), "magenta")
                 if rehearsal.left_out:
                     self._row("LEFT OUT", "\n".join(rehearsal.left_out), "magenta")
         if step.goal and step.goal != self._goal:
@@ -148,7 +156,7 @@ class Transcript:
 
     def _count(self, step: Step) -> None:
         if step.move:
-            self._moves_by[step.by] += 1
+            self._moves_by[step.chooser] += 1
         elif step.refusal:
             usual = "refused" if step.tool else "unusable"
             self._other_calls["unanswered" if step.refusal_kind == "no_reply" else usual] += 1
@@ -228,7 +236,7 @@ class ProgressBar:
         if not self._bar.disable:
             self._bar.stop()
 
-    def rehearsing(self, progress: tools.Progress) -> None:
+    def searching(self, progress: tools.Progress) -> None:
         self._update(progress.done, progress.total, f"searching: {progress.message}")
 
     def show(self, event: Event) -> None:
@@ -273,7 +281,7 @@ def known(number: int | None) -> str:
     return "unknown" if number is None else str(number)
 
 
-def _rehearsed(rehearsal: RehearsalRecord) -> str:
+def _search_result(rehearsal: RehearsalRecord) -> str:
     ideas = f" Ideas tried: {', '.join(rehearsal.ideas)}" if rehearsal.ideas else ""
     return (
         f"{rehearsal.simulated_commands:,} commands simulated. Best route: score "
@@ -292,3 +300,58 @@ def _model_use(summary: Summary) -> str:
         f"{usage.calls} calls{cached}, {usage.unusable_replies} unusable, "
         f"{usage.prompt_tokens:,} tokens in, {usage.completion_tokens:,} out"
     )
+
+
+class Terminal:
+    """Shows a run's events. If `interactive`, with a progress bar, and Ctrl-C stops the run."""
+
+    def __init__(self, verbose: bool, interactive: bool = False) -> None:
+        self._transcript = Transcript(verbose=verbose, quiet=not (verbose or interactive))
+        self._interactive = interactive
+        self._bar: ProgressBar | None = None
+
+    async def watch(self, run: Run) -> None:
+        transcript = self._transcript
+        transcript.before(run.settings, has_model=run.model is not None, notices=notices())
+        with ExitStack() as stack:
+            if self._interactive:
+                stack.enter_context(_stopping_on_interrupt(run))
+            if self._interactive and not run.settings.asks_at_terminal:  # it would erase typing
+                self._bar = stack.enter_context(ProgressBar(transcript.console, run.max_moves))
+            async with aclosing(run.events()) as events:
+                async for event in events:
+                    if self._bar:
+                        self._bar.show(event)
+                    transcript.show(event)
+        transcript.after(run.trace)
+
+    def show_progress(self, progress: tools.Progress) -> None:
+        if self._bar:
+            self._bar.searching(progress)
+
+    def show_notice(self, notice: Notice) -> None:
+        self._transcript.model_notice(notice)
+
+    def show_error(self, problem: Exception) -> None:
+        """Print our own errors in a line, and bugs in full. If interactive, raise instead."""
+        if self._interactive:
+            raise problem
+        is_ours = isinstance(problem, LanternError)
+        trace = "".join(traceback.format_exception(problem))
+        self._transcript.notice(str(problem) if is_ours else trace)
+
+
+@contextmanager
+def _stopping_on_interrupt(run: Run) -> Iterator[None]:
+    """The first Ctrl-C ends the run with its summary; a second does not wait for that."""
+    loop = asyncio.get_running_loop()
+
+    def interrupted() -> None:
+        run.stop()
+        loop.remove_signal_handler(signal.SIGINT)
+
+    loop.add_signal_handler(signal.SIGINT, interrupted)
+    try:
+        yield
+    finally:
+        loop.remove_signal_handler(signal.SIGINT)

@@ -1,8 +1,14 @@
-"""One visitor's session, played by them, by the agent, or by each in turn, and its trace."""
+"""One visitor's game in the web app. They may play it, the agent may, or each in turn.
+
+The server's `Session` holds the game, its saves and its rules. This adds what only a page needs:
+a trace to show, and a job that runs in the background while any number of pages follow it.
+"""
 
 import asyncio
+import logging
+import secrets
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
@@ -12,6 +18,7 @@ from typing import NamedTuple, TypeVar
 from fastmcp import Client
 
 from lantern.agent.records import Header, Step, StopReason, Summary
+from lantern.agent.tools import Progress
 from lantern.agent.trace import Trace
 from lantern.common.game_commands import is_menu_choice
 from lantern.engine.menu_choice import choice_in
@@ -21,15 +28,19 @@ from lantern.llm.advisor import Usage
 from lantern.llm.model import Model, ModelReply, Notice, Prompt
 from lantern.protocol import GameMap, Move, Status, ValidActions
 from lantern.run import Run, header_of, shares_of
-from lantern.server.calls import CallQueue
+from lantern.server.host import CallQueue
 from lantern.server.playthrough import Playthrough
 from lantern.server.records import Conditions, Hint, SaveSummary
 from lantern.server.session import Session
 from lantern.server.tools import server_for
 from lantern.settings import Settings
 from lantern.web import wording
-from lantern.web.jobs import JobRunner
 from lantern.web.markup import step_of
+
+Job = Callable[[], Awaitable[None]]
+
+_FRAME_SECONDS = 0.1
+
 
 T = TypeVar("T")
 
@@ -47,14 +58,24 @@ class Setup(NamedTuple):
     max_moves: int
 
 
-class WebGame(JobRunner):
-    """The server's `Session` holds the game, its saves and its rules. This adds the trace.
+class WebGame:
+    """`begin` starts a job, and `changes` follows it to its end. It goes on if no one follows.
 
     With a folder for `saves`, the game is one that a person plays, and it is autosaved.
     """
 
     def __init__(self, settings: Settings, saves: Path | None) -> None:
-        super().__init__()
+        self.activity = ""
+        self.is_lent = False
+        """Whether the agent has the game, so that the job may last a long time."""
+        self.progress: Progress | None = None
+        self.problem = ""
+        self.notices: list[str] = []
+        self.last_active = time.monotonic()
+        self.version = secrets.token_hex(8)
+        """Changes whenever there is something new to show."""
+        self._job: asyncio.Task[None] | None = None
+        self._stop, self._changed = asyncio.Event(), asyncio.Event()
         self.setup, self.is_by_hand = Setup(settings, 0, 0), saves is not None
         self.pace = 0.0
         """Seconds between the agent's steps, so that a person can read them."""
@@ -93,11 +114,48 @@ class WebGame(JobRunner):
     def running(self) -> bool:
         return self.busy or self._calls.running
 
+    @property
+    def busy(self) -> bool:
+        return self._job is not None
+
+    def begin(self, activity: str, job: Job, lend: bool = False) -> None:
+        if self.busy:
+            raise LanternError(wording.NOT_YOUR_TURN)
+        self._stop.clear()
+        self.advice = None
+        self.is_lent, self.activity, self.problem, self.notices = lend, activity, "", []
+        self._job = asyncio.create_task(self._do(job))
+        self._announce()
+
+    async def turn(self) -> None:
+        """Wait for any short job to end, so that quickly typed commands keep their order."""
+        while self._job and not self.is_lent:
+            await asyncio.wait([self._job])
+
+    async def changes(self) -> AsyncIterator[None]:
+        """Yield now, whenever there is news, and last when the job is over."""
+        while self.busy:
+            changed = self._changed
+            yield
+            await asyncio.sleep(_FRAME_SECONDS)
+            await changed.wait()
+        yield
+
     def stop(self) -> None:
-        super().stop()
+        """End the present job at once. A move that was already sent is still recorded."""
+        if self.busy:
+            self._stop.set()
+            self.activity = "Stopping"
+            self._announce()
         if self._run:
             self._run.stop()
             self._calls.stop_searches()
+
+    async def halt(self) -> None:
+        """Stop the present job, and wait until it has ended."""
+        while self._job:
+            self.stop()
+            await asyncio.wait([self._job])
 
     async def pause(self) -> None:
         """Stop, and end the game's processes. The next job carries on from the same position."""
@@ -351,8 +409,27 @@ class WebGame(JobRunner):
             raise LanternError(way_on)
         return self.setup.max_moves - sum(step.move is not None for step in self._steps)
 
-    def _on_new_job(self) -> None:
-        self.advice = None
+    async def _do(self, job: Job) -> None:
+        try:
+            await job()
+        except LanternError as error:
+            self.problem = wording.problem(error)
+        except Exception:
+            logging.getLogger(__name__).exception("A game failed")
+            self.problem = "That failed through a fault in Lantern. The app's log has the details."
+        finally:
+            self.is_lent = False
+            self.activity, self.progress, self._job = "", None, None
+            self._announce()
+
+    def _progressed(self, progress: Progress) -> None:
+        self.progress = progress
+        self._announce()
+
+    def _announce(self) -> None:
+        self.last_active, self.version = time.monotonic(), secrets.token_hex(8)
+        self._changed.set()
+        self._changed = asyncio.Event()
 
     def _noticed(self, notice: Notice) -> None:
         if notice.kind == "waiting":

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader
 from lantern.agent.records import Step
 from lantern.agent.trace import Trace
 from lantern.common.text import count
-from lantern.engine.titles import title_of
+from lantern.engine.library import title_of
 from lantern.protocol import GameMap, Move, Status
 from lantern.run import shares_of
 from lantern.views.charts import Curve, score_curves

@@ -1,24 +1,39 @@
-"""The whole page, and how it is served."""
+"""The whole page with its Results tab, and how the page is served."""
 
 import logging
 import os
+import re
 from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 from gradio.utils import get_upload_folder, is_in_or_equal
 from gradio_client import utils as client_utils  # type: ignore[import-untyped]
+from markdown_it import MarkdownIt
 
 from lantern.server.lobby import Lobby
+from lantern.settings import PROJECT_DIR
+from lantern.views.charts import redrawn
 from lantern.web.board import asset
 from lantern.web.game import WebGame
+from lantern.web.game_tab import WatchTab
+from lantern.web.markup import panels
 from lantern.web.play_tab import PlayTab
 from lantern.web.replay_tab import ReplayTab
-from lantern.web.results_tab import lay_out_results
 from lantern.web.site import MAX_UPLOAD_BYTES, Site
-from lantern.web.watch_tab import WatchTab
 
 _UPLOAD_SECONDS = 3600
+
+
+_PHONE_WIDTH = 360
+_ABSENT = """
+This copy of Lantern holds no benchmark results. They come with the repository, in
+`evaluation/results/` and `docs/results.md`, and not with the installed package.
+"""
+_IMAGE = re.compile(r"!\[.*?]\((.*?)\)")
+_markdown = MarkdownIt("js-default")
 
 
 class Page(gr.Blocks):
@@ -118,3 +133,47 @@ def _if_uploaded(file: dict[str, Any]) -> dict[str, Any] | None:
         raise gr.Error("Upload the file itself, not its address.", print_exception=False)
     is_there = is_in_or_equal(file["path"], get_upload_folder()) and os.path.isfile(file["path"])
     return file if is_there else None
+
+
+def lay_out_results(project: Path = PROJECT_DIR) -> None:
+    """Fill the enclosing `gr.Tab`."""
+    page = project / "docs" / "results.md"
+    with gr.Column(elem_classes="results"):
+        if not page.is_file():
+            gr.Markdown(_ABSENT)
+            return
+        text = re.sub(r"<!--.*?-->", "", page.read_text("utf-8"))
+        files = (page.parent / address for address in _IMAGE.findall(text))
+        chart = next(
+            (f.read_text("utf-8") for f in files if f.suffix == ".svg" and f.is_file()), ""
+        )
+        opening, *sections = re.split(r"(?m)^## ", _IMAGE.sub("", text))
+        headline, _, rest = re.sub(r"^# .*", "", opening).strip().partition("\n\n")
+        titled = (section.partition("\n") for section in sections)
+        folded = [(_markdown.renderInline(title), _html(body)) for title, _, body in titled]
+        charts = chart and panels.chart(chart, redrawn(chart, _PHONE_WIDTH))
+        gr.HTML(str(panels.results(_html(headline), charts, _html(rest), folded)), js_on_load=None)
+
+
+def _html(text: str) -> str:
+    """Render Markdown. Each cell is given its column's name, which a phone shows beside it."""
+    tokens = _markdown.parse(text)
+    columns: list[str] = []
+    column = 0
+    for token, content in pairwise(tokens):
+        parts = content.children or []
+        if token.type == "table_open":
+            columns = []
+        elif token.type == "tr_open":
+            column = 0
+        elif token.type == "th_open":
+            columns.append("".join(part.content for part in parts))
+        elif token.type == "td_open":
+            token.attrSet("data-label", columns[column])
+            column += 1
+        for link in (part for part in parts if part.type == "link_open"):
+            if (address := str(link.attrs["href"])).startswith("http"):
+                link.attrSet("target", "_blank")
+            else:
+                link.attrs = {"title": f"In the repository's docs: {address}"}
+    return str(_markdown.renderer.render(tokens, _markdown.options, {}))

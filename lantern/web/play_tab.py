@@ -15,9 +15,8 @@ from lantern.server.wording import transcript
 from lantern.web import markup, visitors, wording
 from lantern.web.board import Updates, current_page
 from lantern.web.form import Values
-from lantern.web.game import WebGame
+from lantern.web.game import Job, WebGame
 from lantern.web.game_tab import GameJob, GameTab
-from lantern.web.jobs import Job
 from lantern.web.markup import offers
 from lantern.web.site import Site, on_a_space
 from lantern.web.visitors import visitor_of

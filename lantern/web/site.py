@@ -9,10 +9,8 @@ from pathlib import Path
 from pydantic import Field, SecretStr, ValidationError
 
 from lantern.engine import confinement
-from lantern.engine.download import downloads
-from lantern.engine.library import catalogue, find_story_by_name
+from lantern.engine.library import TITLES, catalogue, downloads, find_story_by_name, title_of
 from lantern.engine.story import Story, parse_story
-from lantern.engine.titles import TITLES, title_of
 from lantern.errors import LanternError
 from lantern.llm.client import make_model
 from lantern.llm.model import Model

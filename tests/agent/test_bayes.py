@@ -8,17 +8,19 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from lantern import read_trace
-from lantern.policies.bayes.belief import (
+from lantern.policies.bayes import (
     SITUATIONS,
+    ProgressJudge,
+    Question,
     Rate,
     Stakes,
+    best_match,
+    index_in,
     situation_in,
     uniform,
     updated,
     value_of_information,
 )
-from lantern.policies.bayes.policy import ProgressJudge
-from lantern.policies.bayes.sources import Question, best_match, index_in
 from lantern.protocol import Move, Status
 from tests.agent.runs import run, section
 from tests.scripted import ScriptedModel

@@ -9,7 +9,7 @@ from fastmcp import Client
 from lantern import Context, LanternError, Run, Settings, Tools, create_server
 from lantern.agent.memory import Ways
 from lantern.common.game_map import RoomMap
-from lantern.policies.explorer import cues, habits, nouns
+from lantern.policies.explorer import cues, habits
 from lantern.policies.explorer.agenda import best_plan
 from lantern.policies.explorer.peeking import Peeking
 from lantern.policies.explorer.policy import PATIENCE
@@ -179,8 +179,8 @@ def test_routine_questions_get_routine_answers(text, answer):
 def test_it_reads_exits_things_and_obstacles():
     exits = cues.exits_in("A path leads north. To the east is a sheer cliff. Steps descend.")
     assert exits["north"] > exits["down"] > exits["east"]
-    assert nouns.head_nouns("An oak door and a mat.", ["oak", "door", "mat"]) == ["door", "mat"]
-    assert nouns.things_found("Opening the box reveals a rusty nail.") == ["nail"]
+    assert cues.head_nouns("An oak door and a mat.", ["oak", "door", "mat"]) == ["door", "mat"]
+    assert cues.things_found("Opening the box reveals a rusty nail.") == ["nail"]
     assert cues.shut_thing("You can't, since the oak door is in the way.") == "door"
     assert habits.held(["a set of keys", "a lamp (lit)"], habits.KEYS) == ["keys"]
 
@@ -203,7 +203,7 @@ def test_a_direction_is_judged_by_its_own_clause():
     ],
 )
 def test_it_reads_what_has_come_to_light(reply, found):
-    assert nouns.things_found(reply) == found
+    assert cues.things_found(reply) == found
 
 
 @pytest.mark.parametrize(("place", "choice"), [("old mill", "west"), ("market square", "north")])

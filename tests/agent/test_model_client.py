@@ -13,8 +13,7 @@ import pytest
 
 from lantern import LanternError, Settings, load_settings, make_model
 from lantern.llm.advisor import Advisor
-from lantern.llm.cache import CachedModel
-from lantern.llm.client import ChatModel
+from lantern.llm.client import CachedModel, ChatModel
 from lantern.llm.model import ModelReply, ModelUnavailable, Prompt
 from lantern.settings import COURSE_MODEL, notices, variable
 from tests.scripted import ModelServer, ScriptedModel, call

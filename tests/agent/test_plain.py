@@ -1,7 +1,7 @@
 """The policy `plain`: the rules of the blind benchmark."""
 
 from lantern import Settings, make_model
-from lantern.policies.plain import NOT_ONE_LINE, RESTARTED
+from lantern.policies.baselines import NOT_ONE_LINE, RESTARTED
 from tests.agent.runs import run
 from tests.scripted import ModelServer, ScriptedModel
 

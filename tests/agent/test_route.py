@@ -54,15 +54,17 @@ def test_a_run_goes_on_after_its_rehearsal_fails(riddle):
     assert (played.summary.stop_reason, played.summary.moves) == ("out_of_moves", MOVES)
 
 
-def test_each_rehearsed_thought_comes_true(alone):
+def test_each_promise_of_the_route_comes_true(alone):
     thoughts = [
-        (n, step.thought) for n, step in enumerate(alone.steps) if "rehearsed:" in step.thought
+        (n, step.thought) for n, step in enumerate(alone.steps) if "a way to" in step.thought
     ]
     assert thoughts
     for number, thought in thoughts:
-        prize, _, moves = thought.removeprefix("rehearsed: ").partition(" in ")
+        prize, _, moves = thought.removeprefix("The search found a way to ").partition(" in ")
         then = alone.steps[number + int(moves.split()[0]) - 1].move
-        assert then.new_room if prize == "a new room" else then.score_change == int(prize)
+        assert (
+            then.new_room if prize == "a new room" else then.score_change == int(prize.split()[0])
+        )
 
 
 @pytest.mark.parametrize("stalls", [False, True])

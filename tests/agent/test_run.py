@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 from contextlib import aclosing
-from typing import get_args
 
 import pytest
 from fastmcp import Client, Context, FastMCP
@@ -19,10 +18,10 @@ from lantern.agent.tools import ServerLost
 from lantern.common.replies import is_refusal
 from lantern.llm.client import ChatModel
 from lantern.policies import layered, two_phase
-from lantern.policies.table import POLICIES, choose_policy
+from lantern.policies.table import choose_policy
 from lantern.protocol import Status
 from lantern.run import opening_of
-from lantern.settings import PROJECT_DIR, PolicyName
+from lantern.settings import PROJECT_DIR
 from tests.agent.runs import collect, commands, run, section
 from tests.scripted import ModelServer, ScriptedModel, call
 
@@ -87,10 +86,6 @@ def test_a_trace_that_cannot_be_written_does_not_cost_the_run(tmp_path):
 def test_a_policy_that_needs_a_model_says_how_to_add_one(policy):
     with pytest.raises(LanternError, match=r"needs a model.*HF_TOKEN"):
         choose_policy(policy, has_model=False, lookahead="peek")
-
-
-def test_the_setting_offers_every_policy_in_the_table():
-    assert set(get_args(PolicyName)) == {"auto", *POLICIES}
 
 
 @pytest.mark.parametrize("failure", [(402, {}, "hf_private"), ModelServer.DROP])

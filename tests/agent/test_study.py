@@ -98,7 +98,7 @@ def test_a_move_is_shown_with_the_reason_that_found_it(studied):
     played, _ = studied
     thoughts = {step.move.action: (step.by, step.thought) for step in played.steps if step.move}
     assert thoughts["say echo"] == ("model", "An echo answers.")
-    assert thoughts["take gem"] == ("rehearsal", "rehearsed: +10 in 1 move")
+    assert thoughts["take gem"] == ("rehearsal", "The search found a way to 10 points in 1 move.")
     assert played.summary.model_moves == 1
 
 

@@ -8,7 +8,6 @@ import socket
 import stat
 import subprocess
 import sys
-import threading
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -143,10 +142,12 @@ def test_a_reply_is_only_data(story, tmp_path):
 def test_neither_an_interruption_nor_going_back_loses_what_the_worker_holds(story, solution):
     with Engine(story) as engine:
         turns = [engine.play(command) for command in solution]
-        started = threading.Event()
-        threading.Thread(target=lambda: started.wait() and engine.interrupt()).start()
+
+        def give_up(*_):
+            raise LanternError("stopped")
+
         with pytest.raises(LanternError, match="stopped"):
-            engine.run(count_reports, "stopped", lambda *_: started.set())
+            engine.run(count_reports, report=give_up)
         assert engine.rewind(20) == turns[19]
         assert [engine.play(command) for command in solution[20:]] == turns[20:]
         assert engine.rewind(0) == engine.opening

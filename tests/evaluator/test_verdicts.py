@@ -69,7 +69,7 @@ def trial_of(tmp_path, story, monkeypatch):
         (
             {"report": {"rehearsal": {"failures": ["a", "b"]}}, "moves": 4},
             "search_failed",
-            "2 rehearsals",
+            "failed 2 times",
         ),
     ],
 )

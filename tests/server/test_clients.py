@@ -11,7 +11,7 @@ import pytest
 from fastmcp import Client
 
 from lantern.common import game_commands as commands
-from lantern.server import notebook, saves, simulator, wording
+from lantern.server import playthrough, saves, simulator, wording
 from lantern.server.middleware import SEARCH_TOOLS
 from lantern.server.tools import create_server
 from lantern.settings import PROJECT_DIR, Settings
@@ -39,8 +39,8 @@ def test_the_page_lists_the_servers_tools_arguments_and_hints():
 def test_the_page_states_the_servers_limits():
     for limit in (
         f"{commands.MAX_WORDS} words and {commands.MAX_CHARACTERS} characters",
-        f"| A note | {notebook.MAX_NOTE_CHARACTERS} characters",
-        f"| Notes | {notebook.MAX_NOTES} |",
+        f"| A note | {playthrough.MAX_NOTE_CHARACTERS} characters",
+        f"| Notes | {playthrough.MAX_NOTES} |",
         f"| {simulator.MAX_IDEAS}, of {simulator.MAX_IDEA_COMMANDS} commands each",
         f"up to {simulator.MAX_EXPERIMENT_COMMANDS} commands",
         f"| {wording.MAX_MAP_ROOMS} rooms",

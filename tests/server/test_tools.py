@@ -91,7 +91,7 @@ def test_a_path_that_bends_is_not_one_way_and_an_answer_is_no_exit(serve, games_
 
 
 def test_notes_can_be_long_corrected_and_deleted_and_none_is_dropped(serve, monkeypatch):
-    monkeypatch.setattr("lantern.server.notebook.MAX_NOTES", 4)
+    monkeypatch.setattr("lantern.server.playthrough.MAX_NOTES", 4)
     call, long = serve(lookahead="none"), "The keeper said so. " * 30 + "Twice."
     for fact in ("The key is in the sock.", "the KEY is in the sock", "Dial +1", "Dial -1", long):
         call("add_knowledge", fact=fact)

@@ -1,12 +1,18 @@
-"""The policy `plain`, which measures a model as the TALES benchmark does.
+"""Two policies to measure the others against.
 
-The model sees the whole transcript and answers with one command. It gets no tools, summaries,
-warnings or help. The prompt is our own, so its wording differs from that of TALES.
+`plain` measures a model as the TALES benchmark does. The model sees the whole transcript and
+answers with one command. It gets no tools, summaries, warnings or help. The prompt is our own, so
+its wording differs from that of TALES.
+
+`random` picks among the valid actions with equal chances. Every other policy should beat it.
 """
+
+import random
 
 from lantern.agent.episode import Episode, Steps
 from lantern.agent.policy import Context, Policy, Turn, play
 from lantern.agent.records import Decision, Step
+from lantern.agent.rules import fair
 from lantern.errors import LanternError
 from lantern.llm.model import Prompt
 from lantern.llm.parsing import answer_of
@@ -76,3 +82,20 @@ class BlindEpisode(Episode):
 
     async def objection_to(self, decision: Decision) -> str:
         return decision.refusal
+
+
+class Random(Policy):
+    """Reads nothing and avoids nothing, death included."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._dice = random.Random(context.seed)
+
+    async def decide(self, turn: Turn) -> Decision:
+        effects = (await self._context.tools.valid_actions()).effects
+        # Sorted, so that the pick owes nothing to the server's ranking.
+        actions = sorted(e.action for e in fair(effects, self._context))
+        if not actions:
+            return play("wait", "No action changes anything here.", "random")
+        thought = f"A random pick among {len(actions)} valid actions."
+        return play(self._dice.choice(actions), thought, "random")
