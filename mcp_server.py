@@ -50,7 +50,7 @@ async def go_to(
     room: Annotated[str, Field(description="The room's name, as get_map shows it.")],
     max_moves: Annotated[int, Field(ge=1, description="Stop after this many moves.")] = 100,
 ) -> ToolResult:
-    """Walk to a room that you have visited. Each step costs a move, and a surprise stops it."""
+    """Walk to a room that you have visited, at a move a step. It stops at anything unexpected."""
     walk = await host.use(lambda game: game.go_to(room, max_moves))
     return answer(wording.walk(walk), walk)
 
@@ -75,7 +75,9 @@ async def peek_action(action: Command) -> ToolResult:
 
 @mcp.tool(annotations=READS)
 async def valid_actions(
-    resume: Annotated[bool, Field(description="Where the last experiment ended.")] = False,
+    resume: Annotated[
+        bool, Field(description="List them for where the last experiment ended.")
+    ] = False,
 ) -> ToolResult:
     """List the commands that do something here. Needs look-ahead peek or search."""
     valid = await host.use(lambda game: game.simulator.valid_actions(resume))
@@ -120,20 +122,23 @@ async def add_knowledge(
 @mcp.tool(annotations=READS)
 async def rehearse(
     context: Context,
-    moves_left: Annotated[int, Field(ge=1, le=1000, description="The longest route.")] = 100,
+    moves_left: Annotated[
+        int, Field(ge=1, le=1000, description="The most moves that the route may take.")
+    ] = 100,
     ideas: Annotated[
         tuple[str, ...], Field(description='Commands to try, such as "move rug; open hatch".')
     ] = (),
     first: Annotated[str | None, Field(description="A command to begin the route with.")] = None,
     budget: Annotated[
-        float | None, Field(ge=0, le=1, description="Share of the effort; 0 only re-checks.")
+        float | None,
+        Field(ge=0, le=1, description="The share of the effort to spend. 0 only checks the route."),
     ] = None,
     seed: Annotated[int, Field(description="Seeds the search, not the game.")] = 0,
 ) -> ToolResult:
     """Search ahead, without playing, for the route to the most points and new rooms.
 
     With no budget it takes under a minute, and each call searches on from the last. A full budget
-    takes minutes: if the call times out, send the same one again. Off below look-ahead search.
+    takes minutes. If the call times out, send the same one again. Needs look-ahead search.
     """
     asked = (moves_left, ideas, first, budget, seed)
     route = await host.search(
@@ -236,8 +241,10 @@ async def delete_note(note: Note) -> ToolResult:
 
 @mcp.tool(annotations=REPLACES)
 async def new_game(
-    game: Annotated[str | None, Field(description="A name or title; default: the same.")] = None,
-    seed: Annotated[int | None, Field(description="Seeds the game's dice.")] = None,
+    game: Annotated[
+        str | None, Field(description="A story's name or title. Default: this story.")
+    ] = None,
+    seed: Annotated[int | None, Field(description="Seeds the game's random events.")] = None,
 ) -> ToolResult:
     """Abandon this game and start a story from its beginning."""
     opening = await host.manage(lambda session: session.start(game, seed))
@@ -253,7 +260,9 @@ async def list_games() -> ToolResult:
 
 @mcp.tool(annotations=REPLACES)
 async def save_game(
-    name: Annotated[str, Field(description="Replaces this story's save of that name.")] = "quick",
+    name: Annotated[
+        str, Field(description="The save's name. An older save of that name is replaced.")
+    ] = "quick",
 ) -> ToolResult:
     """Save the game, the map and the notes. Costs no move."""
     save = await host.manage(lambda session: session.save(name))
@@ -262,8 +271,10 @@ async def save_game(
 
 @mcp.tool(annotations=REPLACES)
 async def restore_game(
-    name: Annotated[str | None, Field(description="A save's name; default: the latest.")] = None,
-    game: Annotated[str | None, Field(description="Its story, if several have one.")] = None,
+    name: Annotated[str | None, Field(description="A save's name. Default: the latest.")] = None,
+    game: Annotated[
+        str | None, Field(description="The story, if several have a save of that name.")
+    ] = None,
 ) -> ToolResult:
     """Go back to a saved game, keeping the notes and the map. Only an autosave can be restored
     below look-ahead search.
@@ -284,7 +295,7 @@ async def undo(
 @mcp.tool(annotations=READS)
 async def hint(
     level: Annotated[
-        int, Field(ge=1, le=3, description="1: where to look; 2: at what; 3: the next command.")
+        int, Field(ge=1, le=3, description="1 names the room, 2 the thing, and 3 the command.")
     ] = 1,
 ) -> ToolResult:
     """Give a hint that spoils as little as it can. Takes up to 10 s. Needs look-ahead search."""

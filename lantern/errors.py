@@ -6,5 +6,5 @@ class LanternError(Exception):
 
 
 def describe(problem: Exception) -> str:
-    """One of our errors in its own words, and any other with its class."""
+    """The message of a `LanternError`. For any other error, the class is named too."""
     return str(problem) if isinstance(problem, LanternError) else repr(problem)

@@ -12,7 +12,7 @@ Lookahead = Literal["none", "peek", "search"]
 
 
 class Record(BaseModel):
-    """Frozen data that crosses a boundary."""
+    """Immutable data that is sent between processes or stored in a file."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -32,7 +32,7 @@ class Move(Record):
     failed: bool = False
     """The reply reads like a refusal, and nothing moved or scored."""
     died: bool = False
-    """True for a death that the game forgives too; `game_over` tells them apart."""
+    """The player died. Some games go on after a death, so check `game_over` too."""
     won: bool = False
     game_over: bool = False
     awaiting_key: bool = False
@@ -91,9 +91,9 @@ class Status(Record):
     """Things named in the room's text, each as a word that the story's parser knows."""
     last_observation: str
     outcomes_here: dict[str, CommandOutcome]
-    """By normalised command."""
+    """What each command did in this room, keyed by the command's normalised form."""
     edges_here: dict[str, int]
-    """Normalised command to the `loc_id` that it led to."""
+    """For each normalised command that led out of this room, the `loc_id` that it led to."""
     untried_directions: tuple[str, ...]
     """Every direction that has not been tried here. Those in `untried_exits` come first."""
     untried_exits: tuple[str, ...] = ()
@@ -228,12 +228,12 @@ class Route(Record):
     stuck_at: tuple[str, ...] = ()
     """Obstacles that the search met and did not get past, as "Room: command -> reply"."""
     simulated_commands: int = 0
-    """By this call."""
+    """How many commands this call simulated."""
     timed_out: bool = False
-    """The safety stop ended the search early, so a repeat may give another route."""
+    """The search ran into its time limit, so a repeat may give another route."""
     afterwards: tuple[RouteStep, ...] = ()
-    """Harmless moves, verified too, for as many as the route leaves over."""
+    """Harmless moves, also verified, to fill the moves that are left after the route."""
     crashed: bool = False
-    """Every batch of the search crashed, so this route owes nothing to it."""
+    """Every batch of the search crashed, so the search added nothing to this route."""
     left_out: tuple[str, ...] = ()
     """Rewards that the search reached and the route lacks, each with the reason."""

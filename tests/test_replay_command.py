@@ -135,7 +135,7 @@ def test_a_transcript_as_text_has_only_the_game(records, replay, solution):
 
 def test_two_runs_are_shown_from_where_they_part(records, by_model, replay, tmp_path):
     status, printed = replay(records, str(by_model))
-    assert status == 0 and "share 2 moves, and part at move 3" in printed
+    assert status == 0 and "share 2 moves, and first differ at move 3" in printed
     assert re.search("3 . > open chest .*> take all", printed) and "by explorer" in printed
     assert "Several million pebbles" not in printed.partition("> take lantern")[0]
     assert "play the same" in replay(records, str(tmp_path / "t.jsonl"))[1]

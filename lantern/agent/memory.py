@@ -93,7 +93,7 @@ class Ways:
         self.out_of(room).pop(command, None)
 
     def record(self, origin: RoomId, move: Move) -> None:
-        """Take in a move. The way back from a new room is assumed until it is tried."""
+        """Record a move. The way back from a new room is assumed to work until it is tried."""
         command = normalise(move.action)
         self.forget(origin, command)
         if move.moved and move.loc_id is None:

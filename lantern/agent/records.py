@@ -62,7 +62,7 @@ class Decision(Record):
     answer: str = ""
     """If set, nothing is called, and this is the observation. The agent's own tools use it."""
     accepts_leg: bool = False
-    """The model took the rehearsed leg that it was offered. Only older traces say so."""
+    """The model accepted part of a route that it was offered. Only older traces have this."""
     overruled: str = ""
     """Why this is played in place of the model's own move. Only older traces have one."""
     goal: str = ""
@@ -119,7 +119,7 @@ class Step(Decision):
     inventory: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     simulated_commands: int = 0
-    """By the whole game so far."""
+    """How many commands have been simulated in the whole game so far."""
     model_calls: tuple[ModelCall, ...] = ()
     rehearsals: tuple[RehearsalRecord, ...] = ()
     notices: tuple[Notice, ...] = ()
@@ -162,7 +162,7 @@ class Summary(Record):
     lookahead: Lookahead
     simulated_commands: int
     rehearsal_timed_out: bool = False
-    """The search hit its safety stop, so a repeat of this run may differ."""
+    """The search ran into its time limit, so a repeat of this run may differ."""
     failed_rehearsals: int = 0
     """How many calls of the search crashed."""
     repeated_points: int = 0

@@ -39,9 +39,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--effort", help="multiplies the search's budget (default: 3)")
     add("--read-code", action="store_true", default=None, help="let the search read story code")
     add("--model-alone", action="store_true", default=None, help="no help from explorer or search")
-    add("--seed", type=int, help="seeds agent and dice (default: 42, and the story's usual dice)")
+    add(
+        "--seed",
+        type=int,
+        help="seeds the agent and the game (default: 42, and the story's usual seed)",
+    )
     add("--model", help="the model's id, or manual to answer its prompts yourself")
-    add("--manual-dir", metavar="DIR", help="with --model manual: prompts and replies as files")
+    add(
+        "--manual-dir",
+        metavar="DIR",
+        help="with --model manual, exchange prompts and replies as files here",
+    )
     add("--base-url", metavar="URL", help="an OpenAI-compatible server")
     add("--games-dir", metavar="DIR", help="a folder of story files")
     add("--trace", type=Path, metavar="FILE", help="default: a new file in TRACE_DIR")

@@ -25,7 +25,7 @@ from lantern.views.terminal import Transcript, known, run_line
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trace", type=Path, help="a .jsonl file that a run wrote")
-    parser.add_argument("other", type=Path, nargs="?", help="show both, from where they part")
+    parser.add_argument("other", type=Path, nargs="?", help="a second trace to compare with")
     parser.add_argument("-g", "--game", help="the story, if it is not found by the trace's name")
     parser.add_argument("--games-dir", metavar="DIR", help="a folder of story files")
     view = parser.add_mutually_exclusive_group()
@@ -109,7 +109,7 @@ def _story_of(trace: Trace, game: str | None, settings: Settings) -> Story:
         raise LanternError(f"Cannot check the trace. {error} --game takes a path.") from None
     if story.md5 != trace.header.story_md5:
         raise LanternError(
-            f"Cannot check the trace: it was played on another story than this {story.name!r}. "
+            f"Cannot check the trace: it was played on a different file of {story.name!r}. "
             f"Give --game the file whose MD5 is {trace.header.story_md5}."
         )
     return story
@@ -159,7 +159,10 @@ def side_by_side(first: Trace, second: Trace) -> list[Text | Table]:
     for number, pair in enumerate(pairs[same:], same + 1):
         table.add_row(str(number), *(_cell(*played) if played else "" for played in pair))
     table.add_row("End", *(Text(_result(trace), "bold") for trace in (first, second)))
-    return [Text(f"The runs share {count(same, 'move')}, and part at move {same + 1}."), table]
+    return [
+        Text(f"The runs share {count(same, 'move')}, and first differ at move {same + 1}."),
+        table,
+    ]
 
 
 def _moves_by(trace: Trace) -> list[tuple[Move, str]]:

@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="full",
         help="short puts the text in place of the long tables in the structured content",
     )
-    http = parser.add_argument_group("HTTP in place of stdio; any of these turns it on")
+    http = parser.add_argument_group("HTTP (any of these options serves HTTP in place of stdio)")
     http.add_argument("--http", action="store_true", help="serve at http://HOST:PORT/mcp")
     http.add_argument("--host", help=f"default: {DEFAULT_HOST}, this machine only")
     http.add_argument("--port", type=int, help=f"default: {DEFAULT_PORT}; 0 picks a free one")

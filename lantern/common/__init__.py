@@ -1,1 +1,1 @@
-"""Small things that both the agent and the server need."""
+"""Code that both the agent and the server use."""

@@ -35,7 +35,7 @@ _IN_WORDS = {
 }
 _NOTHING = ("null", "none", "undefined", "n/a")
 _COMMENTS = ("thought", "thinking", "reason", "reasoning", "explanation", "why", "goal", "type")
-"""Keys that models add, which never stand for an argument of another name."""
+"""Models often add these keys as comments, so they are never taken for a misnamed argument."""
 
 
 MAX_LOOSE_CHARACTERS = 4000
@@ -93,7 +93,7 @@ def _spelling(name: str) -> str:
 
 
 def _is_left_out(value: object, form: Schema, strict: bool) -> bool:
-    """Whether a value only fills the place of an optional argument, as "N/A" or a stray 0 does."""
+    """Whether the value is a placeholder, such as "N/A", for an optional argument left out."""
     text = str(value).strip().lower()
     if text == "0":
         return bool(form.get("minimum", 0) > 0)
@@ -102,7 +102,7 @@ def _is_left_out(value: object, form: Schema, strict: bool) -> bool:
 
 
 def _parsed(value: object) -> object:
-    """The list or object that a text holds, as JSON or as Python; else the value as it is."""
+    """Parse text that holds a list or object in JSON or Python. Return anything else unchanged."""
     if not (isinstance(value, str) and value.lstrip().startswith(("[", "{", "("))):
         return value
     literal = literal_at(value.strip(), is_whole=True)
@@ -124,7 +124,7 @@ def _items(value: object) -> object:
 
 
 def _form(schema: Schema, root: Schema) -> Schema:
-    """An optional argument's schema without its null. Empty if it has a choice of types."""
+    """An argument's schema without the null option. It is empty if several types are allowed."""
     forms = [form for form in schema.get("anyOf", [schema]) if form.get("type") != "null"]
     form = forms[0] if len(forms) == 1 else {}
     form = root.get("$defs", {}).get(form.get("$ref", "").rpartition("/")[2], form)
@@ -179,7 +179,7 @@ def literal_at(text: str, is_whole: bool = False) -> JsonValue:
 
 
 def _closed(text: str) -> str:
-    """Up to the bracket that matches the first. A missing last brace is supplied."""
+    """Cut the text at the bracket that closes the first one, adding a brace if none does."""
     depth = 0
     for token in _TOKEN.finditer(text):
         depth += (token[0] in "[{") - (token[0] in "]}")
@@ -205,7 +205,7 @@ def _value(node: ast.expr | None) -> object:
 
 
 def _storable(value: object) -> JsonValue:
-    """The value, if it can go through MCP and into a trace: shallow, finite, valid Unicode."""
+    """Return the value, or raise ValueError if it is too deep or holds an infinite number."""
     text = json.dumps(value, ensure_ascii=False, allow_nan=False).encode(errors="replace")
     if text.count(b"[") + text.count(b"{") >= MAX_CONTAINERS:
         raise ValueError("too deep")

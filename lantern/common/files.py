@@ -16,7 +16,7 @@ class FileTooLargeError(OSError):
 
 
 def read_capped(path: Path, limit: int) -> bytes:
-    """The file's bytes. Of a larger or endless file, no more than `limit` + 1 are read."""
+    """Read a file, or raise `FileTooLargeError` as soon as it proves longer than `limit`."""
     with path.open("rb") as file:
         data = file.read(limit + 1)
     if len(data) > limit:
@@ -26,7 +26,7 @@ def read_capped(path: Path, limit: int) -> bytes:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Write the file whole or not at all, making its folder. A link to it stays a link."""
+    """Write the file whole or not at all. Its folder is created, and a symbolic link is kept."""
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         path.write_bytes(data)
         return
@@ -41,7 +41,10 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def json_values(text: str) -> Iterator[tuple[int, int, object]]:
-    """Each value after its line and its offset. Where there is no JSON, None, and that is all."""
+    """Yield the line, offset and value of each record in a JSON Lines file, however it is spaced.
+
+    At the first text that is not JSON, yield None as the value and stop.
+    """
     decoder, start, end, line = json.JSONDecoder(), 0, 0, 1
     while (gap := _BETWEEN_RECORDS.match(text, end)) and gap.end() < len(text):
         line += text.count("\n", start, gap.end())

@@ -1,4 +1,4 @@
-"""What is true of commands in any parser game: directions, spellings, and what is not play."""
+"""Rules about commands that hold in any parser game: directions, spellings and fair play."""
 
 import re
 import unicodedata
@@ -35,7 +35,7 @@ _SHORT_DIRECTIONS = {
 DIRECTION_WORDS = frozenset([*DIRECTIONS, *_SHORT_DIRECTIONS])
 
 _META_SPELLINGS = META_VERBS | {verb[:length] for verb in META_VERBS for length in (6, 9)}
-"""A story's dictionary keeps only so many letters of a word."""
+"""These include shortened forms, because a story reads only six or nine letters of a word."""
 _SOMETIMES_PLAY = frozenset(v[:n] for v in verbs.META_UNLESS_TRANSITIVE for n in (6, None))
 _WORDS_ABOUT_PLAY = """
     the a my this game story me on off now please again last previous saved move moves turn turns
@@ -46,7 +46,7 @@ _FOR_PROGRAMMERS = re.compile(
     r"(?i)\s*(\w+_|(?!re-|un-|de-|co-)[a-z]{2}-"
     r"|(enable|disable|restrict|toggle)\b.*\b(options?|commands?|debug\w*)\W*$)"
 )
-"""A verb that is spelt like a name in a program, or a command that switches an option."""
+"""Matches debugging commands: a verb with `_` or a short prefix and `-`, or a switch of options."""
 _PROGRAM_TOOLS = {"save": "save_game", "restore": "restore_game", "load": "restore_game"}
 _PROGRAM_TOOLS |= {"restor": "restore_game", "undo": "undo"}
 
@@ -61,7 +61,7 @@ _OBSCENE = re.compile(
     r"|(?:jerk|jack) off|make love)\b"
 )
 _ALSO_THINGS = re.compile(r"(?i)\b(?:sod|shag)\b")
-"""Turf, and tobacco or a rug."""
+"""These words also name innocent things: turf, and tobacco or a rug."""
 
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\t", "''\"\"-- ")
 _TITLE = re.compile(r"\b(mr|mrs|ms|dr|st)\.|\bno\.(?= ?\d)")
@@ -128,7 +128,7 @@ def is_chained(command: str) -> bool:
 
 
 def _is_command(part: str, is_topic: bool) -> bool:
-    """Whether what follows "and" is a command. A verb that lacks its object is a thing's name."""
+    """Whether the words after "and" are a second command, and not the name of a second thing."""
     verb, _, rest = part.partition(" ")
     if rest:
         return verb in verbs.COMMON
@@ -148,7 +148,7 @@ def is_meta(command: str) -> bool:
 
 
 def is_menu_choice(command: str) -> bool:
-    """Whether it works a menu that is open, as `menu 2` does. A bare `menu` would open one."""
+    """Whether the command chooses from an open menu, as `menu 2` does."""
     return bool(re.match(r"(?i)menu +\S", command))
 
 
@@ -166,16 +166,17 @@ def is_obscene(command: str) -> bool:
 
 
 def is_surely_obscene(command: str) -> bool:
-    """Allows words that name everyday things too. The search still never makes those up."""
+    """Like `is_obscene`, but it allows words that can also name everyday things."""
     if normalise(command).partition(" ")[0] in verbs.EVERYDAY:
         command = _ALSO_THINGS.sub("", command)
     return is_obscene(re.sub(r"(?i)\bass\b", "", command))
 
 
 def is_fair(command: str, awaiting_key: bool = False, in_menu: bool = False) -> bool:
-    """Whether an agent may play this: one decent command that acts in the story, or one key.
+    """Whether an agent may play this. It must be one key, or one command that acts in the story.
 
-    A menu that such a command has opened, as a diary's, may be worked.
+    Obscene commands are not allowed. If a fair command has opened a menu, such as a diary's, the
+    agent may choose from it.
     """
     if (awaiting_key and len(command) == 1) or (in_menu and is_menu_choice(command)):
         return True
@@ -183,7 +184,7 @@ def is_fair(command: str, awaiting_key: bool = False, in_menu: bool = False) -> 
 
 
 def split_idea(idea: str) -> list[str]:
-    """The commands of an idea, which has ";" between them."""
+    """Split an idea into its commands, which are separated by ";"."""
     return [part.strip() for part in idea.split(";") if part.strip()]
 
 

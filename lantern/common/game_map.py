@@ -93,10 +93,10 @@ class Place:
     outcomes: dict[str, CommandOutcome] = field(default_factory=dict)
 
     def leads(self) -> list[str]:
-        """The ways out that the story has pointed to, and that the player has not tried.
+        """The ways out that the story has mentioned and the player has not tried.
 
-        The way back is no lead. A door whose direction is not given stops being one once the
-        player has left by a way that the story did not name, which was probably that door.
+        The way back is left out. So is a door with no stated direction, once the player has left by
+        a way that the story did not mention, because that way was probably the door.
         """
         known = {*self.outcomes, *self.edges, *self.ways_back}
         found_door = not self.edges.keys() <= {*self.named_directions, *self.ways_back}
@@ -129,11 +129,11 @@ class RoomMap:
 
     @property
     def place(self) -> Place:
-        """The present room. Darkness is a place that is forgotten on leaving it."""
+        """The present room. What was learned in the dark is forgotten when the player moves on."""
         return self._dark if self.here is None else self.places[self.here]
 
     def record(self, move: Move) -> None:
-        """Take in one played move."""
+        """Update the map with a move that has been played."""
         command, origin, came_from = normalise(move.action), self.place, self.here
         count = origin.outcomes[command].count if command in origin.outcomes else 0
         origin.outcomes[command] = CommandOutcome(
@@ -156,7 +156,7 @@ class RoomMap:
             self.place.ways_back[OPPOSITE[command]] = came_from
 
     def arrive(self, loc_id: int | None, location: str, text: str = "") -> None:
-        """Be in a room, and note the ways out that its text points to. No exit is drawn."""
+        """Put the player in a room without adding an exit, and note the ways out in its text."""
         self.here = loc_id
         if loc_id is not None:
             place = self.places.setdefault(loc_id, Place(location))
@@ -177,7 +177,7 @@ class RoomMap:
                     self.places[way.to].ways_back.setdefault(OPPOSITE[way.command], room.id)
 
     def path_to(self, wanted: Callable[[int], bool]) -> list[str] | None:
-        """The shortest walked way to another room whose id is wanted, if there is one."""
+        """The shortest known path to another room for which `wanted(id)` is true, or None."""
         if self.here is None:
             return None
         paths = shortest_paths(self.here, lambda room: self.places[room].edges.items())

@@ -40,7 +40,7 @@ def policy_names(folder: Path = FOLDER) -> list[str]:
 
 
 def default_of(name: str, otherwise: str) -> str:
-    """One of those constants of this project's own `agent.py`."""
+    """The default for a setting, as this project's own `agent.py` gives it."""
     if value := _own_assignments().get(name, otherwise):
         return value
     raise LanternError(f'{name} in {FOLDER / AGENT} should be a plain string: {name} = "...".')

@@ -54,7 +54,7 @@ def not_understood(reply: str) -> bool:
 def is_refusal(reply: str) -> bool:
     """Whether a short reply says that the command did nothing.
 
-    One that opens by saying what was done is no refusal, however it goes on.
+    A reply that begins by saying what was done is not a refusal, whatever follows.
     """
     first = reply.partition("\n")[0]
     refusal = _REFUSAL.search(first) if len(first) < 120 else None

@@ -26,7 +26,7 @@ def plain(text: str) -> str:
 
 
 def decode(data: bytes) -> str:
-    """A file in any form of Unicode. A byte that is none becomes U+FFFD."""
+    """Decode UTF-8, UTF-16 or UTF-32. An invalid byte becomes U+FFFD."""
     return data.decode(json.detect_encoding(data), "replace")
 
 
@@ -55,7 +55,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def clip(text: str, limit: int) -> str:
-    """At most `limit` characters, lines kept. A long text loses its middle."""
+    """Shorten text to `limit` characters by cutting out its middle. Line breaks are kept."""
     text = text.strip()
     half = (limit - 5) // 2
     return text if len(text) <= limit else f"{text[:half]} ... {text[-half:]}"

@@ -16,16 +16,16 @@ META_VERBS = _words("""
     timers daemons changes trace random rules relations scenes showme showheap test debug
     glklist ramstat
 """)
-"""They act on the program rather than the story: files, history, hints and debugging."""
+"""These verbs act on the program and not on the story: files, undo, hints and debugging."""
 
 META_UNLESS_TRANSITIVE = _words("""
     help load save test trace solve change record undo restore restart replay quit verify notify
     brief cheat debug die short long
 """)
-"""With something to act on, as in `undo knot`, these are moves like any other."""
+"""These verbs are ordinary moves when they have an object, as in `undo knot`."""
 
 INTRANSITIVE = _words("look inventory wait restart restore save undo quit script")
-"""Each is a whole command by itself."""
+"""Each of these verbs is a whole command by itself."""
 
 PLACING = _words("put place insert hang tie")
 
@@ -44,4 +44,4 @@ EVERYDAY = (COMMON | CHANGING) | _words("""
     walk exit leave jump swim follow listen smell touch show hit break cut dig feed ask tell talk
     say use
 """)
-"""What a player types without being taught."""
+"""The verbs that a player would try without being told about them."""

@@ -15,7 +15,9 @@ PRINT_OPCODES = (
     ("var_opcodes", 0x25, "zscii"),
     ("ext_opcodes", 0x0B, "unicode"),
 )
-"""Frotz's table, the place in it, and what names the text. In op0 the text follows the opcode."""
+"""For each opcode that prints: Frotz's table of opcodes, the index in that table, and what the
+operand holds. An opcode in op0 has no operand, and its text follows it in the code.
+"""
 _FIRST_EXTRA = 155
 _USUAL_EXTRAS = "äöüÄÖÜß»«ëïÿËÏáéíóúýÁÉÍÓÚÝàèìòùÀÈÌÒÙâêîôûÂÊÎÔÛåÅøØãñõÃÑÕæÆçÇþðÞÐ£œŒ¡¿"
 _LONGEST_TEXT = 8192
@@ -25,7 +27,10 @@ class UnicodeText(ZMachine):
     """Reads a story's strings with all their characters (section 3.8 of the standard)."""
 
     def mend(self, screen: str, prints: Sequence[tuple[str, int]]) -> str:
-        """The screen with its true characters, if its question marks can all be accounted for."""
+        """Replace the question marks that Frotz printed with the characters that they stand for.
+
+        The screen is returned unchanged if they cannot all be matched to what the story printed.
+        """
         if "?" not in screen:
             return screen
         marks = [mark for kind, operand in prints for mark in self._marks(kind, operand)]
@@ -35,7 +40,7 @@ class UnicodeText(ZMachine):
         return "".join(map("".join, zip(screen.split("?"), [*marks, ""], strict=True)))
 
     def accented_words(self) -> tuple[str, ...]:
-        """The dictionary's words that have an accent, as far as the dictionary spells them."""
+        """The accented words in the story's dictionary, which may hold only the start of each."""
         words = (word.translate(self._extras) for word, _ in self.dictionary.values())
         return tuple(word for word in words if not word.isascii() and max(word) <= "\xff")
 

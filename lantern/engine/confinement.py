@@ -1,7 +1,7 @@
-"""Shutting a process away from everything of its owner's, since a story is a stranger's program.
+"""Confine the emulator's process, because a story file is a program that a stranger wrote.
 
-Limits on memory and on the size of files hold everywhere. On Linux, Landlock hides all files but
-Python's and Lantern's code, and a seccomp filter refuses every system call that is not listed.
+Memory and file size are limited on every system. On Linux, Landlock also hides every file except
+the code of Python and Lantern, and a seccomp filter refuses every system call that is not listed.
 """
 
 import contextlib
@@ -61,7 +61,7 @@ def is_available() -> bool:
 
 
 def confine(readable: Iterable[Path] = ()) -> bool:
-    """Confine this process and its forks for good, as far as possible. True if that is fully."""
+    """Confine this process and its forks permanently. Returns False if that only partly worked."""
     for kind, most in (
         (resource.RLIMIT_AS, MAX_MEMORY_BYTES),
         (resource.RLIMIT_FSIZE, 0),
@@ -76,7 +76,10 @@ def confine(readable: Iterable[Path] = ()) -> bool:
 
 
 def _code_paths() -> list[Path]:
-    """What a later import may need. The folder above Lantern's package can hold a `.env`."""
+    """The paths that a later import may need to read.
+
+    The folder above Lantern's package is left out, because it can hold a `.env` file.
+    """
     installed = [entry for entry in sys.path if entry.endswith("-packages")]
     for entry in sys.path:  # as after `pip install --target`
         if any(Path(entry).glob("*.dist-info")):

@@ -96,7 +96,7 @@ class Game:
         return hash((bytes(story.memory[: story.static]), self.emulator.dice, self.turn))
 
     def close_menu(self) -> None:
-        """In a fork: go back to the prompt at which an ordinary command would be played."""
+        """Leave any open menu, so that an ordinary command can be played. Only for a fork."""
         if self._menu:
             self._menu.leave(Keyboard(self.emulator))
             self._menu = None

@@ -13,7 +13,7 @@ from lantern.engine.zmachine import ZMachine
 
 
 class Slot(Enum):
-    """What a gap in a sentence wants."""
+    """The kind of word that may fill a gap in a sentence pattern."""
 
     THING = "thing"
     HELD = "held"
@@ -38,7 +38,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Grammar:
-    """A story's sentence patterns (none, if its table cannot be read) and its words."""
+    """A story's sentence patterns and words. `lines` is empty if its table cannot be read."""
 
     lines: tuple[Line, ...]
     words: frozenset[str]
@@ -104,12 +104,12 @@ def read_grammar(story: ZMachine) -> Grammar:
 
 
 def _is_inform(entries: list[tuple[str, bytes]]) -> bool:
-    """Inform sets bit 0 on a verb and never bit 5, which is Infocom's mark of an adjective."""
+    """Tell the compilers apart by bit 5, which marks Infocom's adjectives and Inform never sets."""
     return sum(1 for _, data in entries if data[0] & 0x20) * 50 < len(entries)
 
 
 def _preposition_table(story: ZMachine) -> _Prepositions:
-    """Infocom's last dictionaries have no room for a preposition's number; a list gives it."""
+    """Find the table of prepositions that Infocom's later stories keep outside the dictionary."""
     marked = {at: word for at, (word, data) in story.dictionary.items() if data[0] & 0x08}
     for start in range(story.static, story.word(0x08)):
         rows = range(start + 2, start + 2 + 3 * story.word(start), 3)

@@ -55,7 +55,7 @@ def play(commands: Sequence[str], game: "Game", _: Report) -> GameTurn:
 
 
 def rewind(moves_kept: int, game: "Game", _: Report) -> GameTurn | None:
-    """The turn after so many moves, or None if going back did not give the same position."""
+    """Go back to an earlier move. Returns None if replaying led to a different position."""
     return game.turn if game.rewind(moves_kept) else None
 
 
@@ -94,7 +94,7 @@ def peek_line(commands: Sequence[str], game: "Game", _: Report) -> list[GameTurn
 
 
 def final_scene(game: "Game", _: Report) -> Scene:
-    """A story that has ended answers no `inventory`, so that is read from its objects."""
+    """Read the inventory from the story's objects, because an ended story takes no commands."""
     story, player = game.emulator.story, game.reader.player()
     if not player:
         return Scene("", "")
@@ -104,7 +104,10 @@ def final_scene(game: "Game", _: Report) -> Scene:
 
 
 def encode(value: object) -> bytes:
-    """One line. Plain values, containers, dataclasses, named tuples and pydantic models will do."""
+    """Encode a result as one line of JSON.
+
+    It may hold plain values, containers, dataclasses, named tuples and pydantic models.
+    """
     return json.dumps(_plain(value)).encode() + b"\n"
 
 

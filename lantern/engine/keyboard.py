@@ -37,7 +37,7 @@ class Keyboard:
 
     @property
     def page(self) -> str:
-        """What the latest line or key brought."""
+        """What the story printed after the latest line or key."""
         return self.pages[-1] if self.pages else ""
 
     def type(self, line: str) -> None:
@@ -55,7 +55,11 @@ class Keyboard:
         self.pages.append("\n\n".join(filter(None, parts)))
 
     def type_or_go_on(self, command: str) -> None:
-        """Type a command. At a pause send one key, or Space or a time-out if it is ignored."""
+        """Type a command.
+
+        At a pause, send only its first letter, or the key that it names. If the story ignores that
+        key, send Space or let the pause time out.
+        """
         if self.emulator.awaiting_key:
             key = NAMED_KEYS.get(command.lower(), command if self._is_old else command[:1])
             if len(command) > 1 and command.lower() not in NAMED_KEYS and self.reads_a_line():
@@ -67,7 +71,7 @@ class Keyboard:
         return self.type(command)
 
     def reads_a_line(self) -> bool:
-        """Whether the story reads a line key by key, as some do a name: it echoes each letter."""
+        """Whether the story is reading a line, such as a name, by single keys that it echoes."""
 
         def echoes(letter: str) -> bool:
             emulator = self.emulator
@@ -104,7 +108,10 @@ class Keyboard:
         return in_fork(attempt, False)
 
     def keys_until(self, keys: Iterable[str], outcome: Callable[[str], bool | None]) -> list[str]:
-        """Try keys in a fork until `outcome(page)` is not None. Returns them if it is True."""
+        """Press keys in a fork until `outcome(page)` is True or False.
+
+        Returns the keys that were pressed if it was True, and otherwise an empty list.
+        """
 
         def attempt() -> list[str]:
             pressed = []
@@ -118,7 +125,7 @@ class Keyboard:
         return in_fork(attempt, [])
 
     def pass_title_pages(self) -> None:
-        """Press the key that each page names for beginning, or else Return or Space."""
+        """Get past each title page with the key that it asks for, or else Return or Space."""
         emulator = self.emulator
         while len(self.typed) < MOST_KEYS and not emulator.halted:
             is_waiting = emulator.awaiting_key or replies.asks_for_return(self.page)

@@ -119,7 +119,7 @@ def find_story(game: str, settings: Settings) -> Story:
 
 
 def find_story_by_name(name: str, settings: Settings) -> Story:
-    """Open a story from the library alone. For callers who must not choose a path to read."""
+    """Open a story by name only. Use this for callers who must not be able to read any path."""
     if "/" in name or "\\" in name or len(name) > MAX_NAME_CHARACTERS:
         raise LanternError(f"Give a story's name, such as {BUNDLED_NAME}, and not a path.")
     if not name.strip():
@@ -208,7 +208,7 @@ def _key(name: str) -> str:
 
 
 def _meant(name: str, available: set[str]) -> str:
-    """The key of the story that a name or a title stands for. A file's own name comes first."""
+    """Find the story that a name or a title means. A file's name takes priority over a title."""
     if _key(name) in available:
         return _key(name)
     wanted = _title_key(name)
@@ -276,9 +276,9 @@ def fetch(wanted: Download, settings: Settings) -> Story:
 
 
 def _get(url: str) -> bytes:
-    """Read the reply, giving up on one that is endless in size or in time.
+    """Download a file, and give up if it is too large or takes too long.
 
-    Unlike urllib, this client finds certificates under python.org's Python for macOS.
+    urllib is not used, because it finds no certificates under python.org's Python for macOS.
     """
     try:
         import httpx2 as httpx

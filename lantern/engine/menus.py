@@ -35,7 +35,7 @@ class Menu:
         if isinstance(choice, int):
             for key in self.keys_to[choice]:
                 keyboard.type(key)
-            keyboard.pages.clear()  # the same list, over and over
+            keyboard.pages.clear()  # each key only redrew the same list
         keyboard.type(RETURN if isinstance(choice, int) else choice)
 
     def leave(self, keyboard: Keyboard) -> None:
@@ -114,7 +114,7 @@ def _marked(keyboard: Keyboard) -> Phrase | None:
 
 
 def _keys_to_entries(keyboard: Keyboard) -> dict[Phrase, tuple[str, ...]]:
-    """Each entry, from the top. The mark may or may not go round from the last to the first."""
+    """The keys that select each entry, from the top. Some menus wrap around and some do not."""
     if _marked(keyboard) is None:
         return {}
     for next_key, previous_key in (("n", "p"), (DOWN, UP)):
@@ -141,7 +141,10 @@ def _keys_by(keyboard: Keyboard, next_key: str, previous_key: str) -> dict[Phras
 
 
 def _walk(keyboard: Keyboard, key: str, listed: str | None = None) -> list[Phrase]:
-    """The entries that a key selects in turn. One that is not `listed` is in another menu."""
+    """Press a key repeatedly, and return the entries that it selects.
+
+    An entry that is not in `listed` belongs to another menu, so the walk stops there.
+    """
     seen: list[Phrase] = []
     while keyboard.emulator.awaiting_key and len(seen) < _MOST_ENTRIES:
         if (entry := _marked(keyboard)) is None or entry in seen:

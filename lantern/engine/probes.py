@@ -11,16 +11,16 @@ GIBBERISH = "qqzq"
 
 
 class Screen(NamedTuple):
-    """What one command would put before the player. Blank if it would break the emulator."""
+    """What one command would show the player. It is blank if the command breaks the emulator."""
 
     text: str = ""
     status_line: str = ""
     numbers_printed: int = 0
-    """How many of the figures in `text` were worked out, and are not fixed words."""
+    """How many numbers in `text` the story computed, as opposed to printing them as fixed text."""
 
 
 def ask(emulator: Emulator, command: str, variable: int | None = None, value: int = 0) -> Screen:
-    """The screen after a command, if a global variable had another value."""
+    """Try a command in a fork, after setting a global variable to `value` if one is given."""
 
     def attempt() -> Screen:
         if variable is not None:
@@ -34,7 +34,7 @@ def ask(emulator: Emulator, command: str, variable: int | None = None, value: in
 
 
 def is_understood(emulator: Emulator, command: str) -> bool:
-    """False if gibberish gets the same reply, which happens while the story asks a question."""
+    """Whether the reply differs from the reply to nonsense. During a question it does not."""
     return ask(emulator, command).text not in ("", ask(emulator, GIBBERISH).text)
 
 

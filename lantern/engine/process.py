@@ -156,7 +156,7 @@ class Engine:
         return self.turn
 
     def run(self, job: Job[T], failure: str = "", report: Report | None = None) -> T:
-        """Run a picklable job beside the game. If it dies or is interrupted, raise `failure`."""
+        """Run a picklable job in the worker. `failure` is the error to give if it crashes."""
         module = getattr(job, "func", job).__module__
         if not module.startswith("lantern.") and module not in self._modules:
             self._modules.append(module)
@@ -212,7 +212,7 @@ class Engine:
             while kind == "progress":
                 kind, value = self._ask(running.goes_on_after(value))
         except BaseException:
-            self._stop()  # or its late answer would be mistaken for the next job's
+            self._stop()  # otherwise its late answer would be mistaken for the next job's
             raise
         if kind == "no room":
             self._stop()

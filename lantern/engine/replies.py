@@ -56,7 +56,7 @@ def announces_death(text: str) -> bool:
 
 
 def announces_victory(text: str) -> bool:
-    """Whether a banner says that the player has won, and does not deny it in the same breath."""
+    """Whether a banner says that the player has won, with no denial in the same clause."""
     banners = _BANNER.findall(text)
     clauses = (clause for banner in banners for clause in re.split(r"[,.;!]| but ", banner))
     return any(_VICTORY.search(clause) and not _DEFEAT.search(clause) for clause in clauses)
@@ -91,7 +91,7 @@ def title_in(look: str) -> str | None:
 
 
 def place_in(status_lines: Sequence[str]) -> str:
-    """The room that a status line names: its first words that are no time, date or figure."""
+    """The room's name in a status line: the first phrase that is not a time, date or number."""
     parts = status_lines[0].split("   ") if status_lines else []
     named = (part for part in parts if re.search(r"[A-Za-z]{2}", part) and not _FIGURE.search(part))
     return next(named, "")[:_LONGEST_TITLE]

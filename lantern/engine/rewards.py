@@ -46,20 +46,22 @@ class Change(NamedTuple):
 
 _NO_MARK = Change()
 Reward = frozenset[tuple[tuple[int, ...], Change]]
-"""The paying routine, paired with each mark. It is empty if the payment cannot be a repeat."""
+"""The routine that paid, paired with each mark that it left. It is empty if the payment cannot be a
+repeat.
+"""
 
 Identified = dict[tuple[str, int, int], tuple[Reward, ...]]
-"""Rewards by command, gain and room. A search earns the same reward many times."""
+"""A cache of rewards by command, gain and room, since a search earns each one many times."""
 
 
 class Ledger(NamedTuple):
-    """What one line of play has been paid for."""
+    """The rewards that have been paid so far in one game."""
 
     paid: Reward = frozenset()
     score: int | None = None
     """The score after the latest payment."""
     lost: int = 0
-    """Points that were lost and have not been won back. Winning them back is no repeat."""
+    """Points that were lost and not yet won back. Winning them back does not count as a repeat."""
 
 
 def settle(
@@ -151,9 +153,9 @@ def _identify(
 
 
 def _trace(emulator: Emulator, command: str, address: int) -> tuple[Snapshot, tuple[int, ...]]:
-    """The moment when the parser has returned, and the routine that then writes to `address`.
+    """Return a snapshot from just after parsing, and the routine that then writes to `address`.
 
-    A routine that takes arguments may pay for many things, so its caller is named with it.
+    A routine that takes arguments may pay for many things, so its caller is included with it.
     """
     memory = emulator.memory
     high, low = memory[address], memory[address + 1]

@@ -22,7 +22,7 @@ from lantern.engine.turn import DARKNESS, UNKNOWN
 from lantern.engine.zmachine import GLOBAL_COUNT
 
 _NO_OBJECT = 0x8000
-"""Set in a room's number where that is not an object's."""
+"""This bit is set in a room's number if the number is not that of an object."""
 _MOST_SUSPECTS = 120
 _MOST_SEARCHES = 5
 
@@ -48,7 +48,7 @@ class RoomTracker:
         self.view = RoomView(0, "", lit=False)
 
     def recall(self, room: int) -> None:
-        """Once the game is over nothing can be asked, so only a room seen before is named."""
+        """Update the view after the game has ended, when only a room seen earlier can be named."""
         if room in self._titles:
             self.view = RoomView(room, self._titles[room], lit=True)
 
@@ -96,7 +96,10 @@ class _Visit(NamedTuple):
 
 
 class RoomAddress:
-    """Numbers the rooms by that word of memory, or until it is found by their descriptions."""
+    """Numbers the rooms by the word of memory that holds the player's position.
+
+    Until that word has been found, rooms are numbered by their descriptions.
+    """
 
     def __init__(self, emulator: Emulator) -> None:
         self._emulator, self._story = emulator, emulator.story
@@ -129,7 +132,7 @@ class RoomAddress:
                 self._numbers[value] = _number_of(before)
 
     def _find_by_status_line(self) -> bool:
-        """A variable that holds the object which the status line names, and which it follows."""
+        """Look for a variable that holds the room, by changing it and watching the status line."""
         story, emulator = self._story, self._emulator
         shown = replies.place_in(emulator.upper_window.lines())
         if not shown:

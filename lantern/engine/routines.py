@@ -8,7 +8,7 @@ from lantern.engine.zmachine import ZMachine
 
 _ONE, _ZERO, _VAR, _EXT = 0x80, 0xB0, 0xE0, 0x100
 _LONGEST_GAP = 6000
-"""Bytes without a routine, after which the code is taken to have given way to the strings."""
+"""After this many bytes with no routine, assume that the code has ended and the strings begun."""
 
 
 class Op(IntEnum):
@@ -46,7 +46,7 @@ _SAVES = frozenset({_ZERO + 5, _ZERO + 6})
 
 
 class Instruction(NamedTuple):
-    """A constant operand is itself. A variable is `~number`, and so is negative."""
+    """An opcode and its operands. A variable is stored as `~number`, which is always negative."""
 
     op: int
     operands: list[int]
@@ -86,7 +86,7 @@ class _Decoder:
         self.at = self._locals = 0
 
     def routine(self, start: int) -> Iterator[Instruction]:
-        """A routine ends at the first return that no branch or jump leaps over."""
+        """Yield a routine's instructions, up to the first return that no branch or jump skips."""
         code = self._code
         self._locals = code[start]
         if self._locals > 15:

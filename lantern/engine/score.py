@@ -1,7 +1,8 @@
-"""The score that a story states to its player, and the quickest true way to read it.
+"""Reading the score that a story states to its player.
 
 Most stories keep it in a global variable, which is found by experiment: in a fork, change one and
-see whether the story's words follow. A story that adds its score up on demand is asked each time.
+see whether the stated score changes with it. A story that adds its score up on demand is asked each
+time.
 """
 
 from collections.abc import Callable
@@ -31,7 +32,7 @@ class ScoreSource(Enum):
 
 
 class ScoreReader:
-    """Reads one emulator's score, and keeps itself in step with the story's words."""
+    """Reads one emulator's score, and checks it from time to time against what the story says."""
 
     def __init__(self, emulator: Emulator) -> None:
         self._emulator, self._story = emulator, emulator.story
@@ -43,7 +44,7 @@ class ScoreReader:
         self._in_reply = False
         """The reply to `score` is known to give the score. Otherwise the status line does."""
         self._is_plain = False
-        """That reply is in one of the usual forms, so that no other is taken for it."""
+        """That reply has one of the usual forms, so replies in any other form can be ignored."""
         self._overruled = False
         self._tried: tuple[Statement | None, Statement | None] | None = None
         self._calibrate(self._screen())
@@ -55,7 +56,7 @@ class ScoreReader:
         return self.stated() if self.source is ScoreSource.WORDS else self.read_quickly()
 
     def read_quickly(self) -> int | None:
-        """`read` for a fork, where the story may be asked in place. None if it will not say."""
+        """Like `read`, but only for use in a fork. Returns None if the story will not say."""
         if at := self.address:
             memory = self._story.memory
             return (memory[at] << 8 | memory[at + 1]) - (memory[at] >> 7 << 16)
@@ -69,7 +70,7 @@ class ScoreReader:
         return stated.score if stated else None
 
     def stated(self, ending: str | None = None) -> int | None:
-        """The score in the story's own words: those of its ending, if it has ended."""
+        """The score that the story states. If the game has ended, it is read from `ending`."""
         if ending is None:
             found = self._statement(self._screen())
         else:
@@ -79,7 +80,7 @@ class ScoreReader:
         return found.score
 
     def update(self, ending: str | None = None) -> None:
-        """Read `latest` after a move of the real game. Where they differ, the story's words win."""
+        """Update `latest` after a real move. A score that the story states takes priority."""
         self._moves += 1
         figure = None if self.source is ScoreSource.WORDS else self.read_quickly()
         if ending is not None:
@@ -106,7 +107,7 @@ class ScoreReader:
     # Checking the figure against the story's words
 
     def _is_confirmed(self, figure: int | None) -> bool:
-        """Whether the figure stands as it was and has a second witness, which saves asking."""
+        """Whether the score is unchanged, and the status line or Jericho agrees with it."""
         if figure is None or figure != self.latest or self._may_be_opening():
             return False
         if shown := self._shown("\n".join(self._emulator.upper_window.lines())):
@@ -131,7 +132,7 @@ class ScoreReader:
         return stated.score
 
     def _screen(self) -> Screen:
-        """What `score` would bring. At a pause it would be taken for a key."""
+        """The reply to `score`. It is blank at a pause, where the word would count as a key."""
         return Screen() if self._emulator.awaiting_key else ask(self._emulator, "score")
 
     def _status_line(self) -> str:
@@ -145,7 +146,7 @@ class ScoreReader:
         return self._shown(screen.status_line)
 
     def _shown(self, status_line: str) -> Statement | None:
-        """In version 3 the interpreter draws the status line, from global 1."""
+        """The score in the status line. In version 3 the interpreter draws it, from global 1."""
         if self._has_standard_status_line() and self.source is ScoreSource.VARIABLE:
             figure = self._story.variable(_V3_SCORE_VARIABLE)
             if self.address == self._story.globals + 2 * _V3_SCORE_VARIABLE:
@@ -156,7 +157,7 @@ class ScoreReader:
         return self._story.version <= 3 and not self._story.byte(1) & 2
 
     def _is_no_score(self, stated: Statement) -> bool:
-        """Whether it is "0 out of a possible 0", or counts down as Jericho counts up."""
+        """Whether the story says "0 out of a possible 0", or counts down as Jericho counts up."""
         return stated == (0, 0) or 0 > stated.score == -self._emulator.known_score()
 
     # Finding where the figure is kept
@@ -201,7 +202,7 @@ class ScoreReader:
         return None
 
     def _jericho_reads(self, variable: int) -> bool:
-        """Only a hint at which variable to try first."""
+        """Whether Jericho reads the score from this variable, which is then tried first."""
         emulator, low_byte = self._emulator, self._story.globals + 2 * variable + 1
         if not emulator.known or low_byte >= len(emulator.memory):
             return False

@@ -37,21 +37,21 @@ _PERCENTAGE = re.compile(r" ?(%|per ?cent)")
 
 
 class Statement(NamedTuple):
-    """A score as a story put it. A maximum of 0 is what Inform prints if the author set none."""
+    """A score as the story stated it. Inform gives a maximum of 0 if the author set none."""
 
     score: int
     maximum: int | None = None
 
 
 def in_reply(text: str, loosely: bool = False) -> Statement | None:
-    """What a reply to `score` states. A loose reading needs other proof that it is the score."""
+    """Read the reply to `score`. `loosely` accepts more wordings, so the caller must check it."""
     text = _in_digits(text)
     found = _STATEMENT.search(text) or (_ANY_FIGURE.search(text) if loosely else None)
     return _statement(text, found) if found else None
 
 
 def in_ending(text: str) -> Statement | None:
-    """What a game's last words state. Among so much else, it must be called a score."""
+    """Read the final score from an ending. Only a sentence that mentions the score counts."""
     for sentence in reversed(re.split(r"(?<=[.!?*\]])\s+|\n\n", text[-2000:])):
         called_so = re.search(r"(?i)\bscored?\b", sentence)
         is_award = re.search(r"(?i)\bjust\b|\bbonus\b|\bfor \w+ing\b|^\W*you score \d", sentence)

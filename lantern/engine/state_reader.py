@@ -31,7 +31,7 @@ class StateReader:
         self._first_player = self._container = 0
         self.longest_command = MAX_CHARACTERS
         self.usual_prompt = 0
-        """Where the story reads its commands, once it has been seen to."""
+        """The prompt at which the story reads ordinary commands, or 0 until that is known."""
         self._attempts: Counter[int] = Counter()
         self._calibrate()
 
@@ -87,7 +87,7 @@ class StateReader:
             self._room_address.update()
 
     def _find_container(self) -> int:
-        """Infocom keeps all rooms inside one object, and leaves its stories unsigned."""
+        """The object that holds all the rooms in an Infocom story, or 0 if there is none."""
         top = self._story.ancestors(self._first_player)[-2:]
         crowded = len(top) == 2 and len(self._story.children(top[1])) > 12
         return top[1] if crowded and self._is_rooms_object(top[1]) else 0

@@ -37,7 +37,7 @@ class Story:
 
     @property
     def notice(self) -> str:
-        """A fault that does not stop play. The checksum serves only a story's `verify` command."""
+        """A warning if the file's checksum is wrong. Such a story can still be played."""
         units, checksum = struct.unpack_from(">2H", self.data, 0x1A)
         length = units * LENGTH_UNIT.get(self.data[0], 0)
         if not length or sum(self.data[HEADER_BYTES:length]) % 0x10000 == checksum:
@@ -80,7 +80,7 @@ def parse_story(name: str, contents: bytes, label: str | None = None) -> Story:
 
 
 def _code_in_blorb(blorb: bytes) -> bytes:
-    """Walk the chunks (a type, a length, a body padded to even) to the one that is the game."""
+    """Find the game among a Blorb's chunks. Each is a type, a length and an even-sized body."""
     at = 12
     for _ in range(100_000):
         if at + 8 > len(blorb):

@@ -20,7 +20,7 @@ class GameTurn:
     text: str
     score: int | None
     room: int | None
-    """The room's object. None in the dark, where a player could not tell."""
+    """The number of the room's object. It is None in the dark, where a player could not tell."""
     room_name: str
     relocated: bool
     """The command took the player to another room, lit or not."""

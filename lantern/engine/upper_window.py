@@ -26,7 +26,7 @@ class WindowOp(NamedTuple):
 
 
 class Phrase(NamedTuple):
-    """Words that stand together, and where they begin."""
+    """A run of words on one row, and the position at which it begins."""
 
     column: int
     row: int
@@ -44,7 +44,7 @@ class UpperWindow:
         self._selected = False
         self._before: dict[int, str] = {}
         self._together: set[int] = set()
-        """The rows drawn since the window was selected."""
+        """The rows that have been drawn since the upper window was selected."""
         self._with_status_line: set[int] = set()
 
     def draw(self, screen: str, ops: Sequence[WindowOp]) -> None:
@@ -79,7 +79,7 @@ class UpperWindow:
         return max((row for row in staying if self._rows[row].strip()), default=0)
 
     def panel(self, status_rows: int) -> str:
-        """What the latest turn drew below the status line, less rows that are redrawn with it."""
+        """What the latest turn drew below the status line, except rows that only repeat with it."""
         lines = [
             "   ".join(_RUN.findall(text))
             for row, text in sorted(self._rows.items())

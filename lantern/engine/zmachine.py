@@ -203,7 +203,7 @@ class ZMachine:
 
     @cached_property
     def synonyms(self) -> dict[int, list[str]]:
-        """The dictionary words of each object, from the property that most often lists some."""
+        """Each object's dictionary words, from the property that most often holds such words."""
         lists: dict[int, dict[int, list[str]]] = {}
         votes: Counter[int] = Counter()
         for obj in self.objects:

@@ -195,7 +195,9 @@ def _play(flags: Namespace, settings: Settings) -> tuple[list[Trial], Path]:
     entered = [plan.reference(settings, flags.model)] if flags.reference else []
     for submission in _submissions(flags, settings):
         if flags.protocol == "tales" and not submission.is_lantern:
-            raise LanternError(f"--protocol tales needs a Lantern, and {submission.name} is none.")
+            raise LanternError(
+                f"--protocol tales needs a copy of Lantern, and {submission.name} is not one."
+            )
         entered += plan.enter(submission, settings, asked)
     if flags.baseline:
         find_entrant([each.entrant for each in entered], flags.baseline)
@@ -284,15 +286,24 @@ def _make_parser(command: str, description: str | None) -> ArgumentParser:
     parser = ArgumentParser(name, description=description)
     _add_sweep_options(parser)
     add = parser.add_argument_group("output").add_argument
-    kinds = "by its ending: .md, .csv, .html, .svg, .txt for transcripts, or JSON; may be repeated"
+    kinds = "write a .md, .csv, .html, .svg, .txt (transcripts) or JSON file; may be repeated"
     add("-o", "--output", type=Path, action="append", default=[], metavar="FILE", help=kinds)
     add("--csv", type=Path, metavar="FILE", help="write a CSV file with a row for each trial")
     add("--moves", type=Path, metavar="FILE", help="write a CSV file with a row for each move")
     add("--html", type=Path, metavar="FILE", help="write the report here too")
     add("--export", type=Path, metavar="DIR", help="write the reports, charts and transcripts here")
     add("--prompts", action="store_true", help="put the model's prompts in reports and transcripts")
-    add("--baseline", metavar="ENTRANT", help="whom the others are compared with (the first)")
-    add("--run-dir", type=Path, metavar="DIR", help="keep the trials here, and reuse those there")
+    add(
+        "--baseline",
+        metavar="ENTRANT",
+        help="the entrant to compare the others with (default: the first)",
+    )
+    add(
+        "--run-dir",
+        type=Path,
+        metavar="DIR",
+        help="keep the trials in this folder, and reuse any that it has",
+    )
     add("-v", "--verbose", action="store_true", help="show each agent's own output")
     parser.set_defaults(submission=None, submissions_dir=None, hf_space=None, show=None)
     parser.set_defaults(reference=False, prefers_alone=False, output_format=".json")

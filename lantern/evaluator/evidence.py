@@ -22,7 +22,7 @@ _ACTION_IN_CALL = re.compile(r"""(?:['"]action['"]: *|action=|play_action\()(['"
 
 
 class Evidence:
-    """The wire, the player's report, the logs, and the trace if the submission writes one."""
+    """The recorded tool calls, the agent's report, the logs, and the trace if there is one."""
 
     def __init__(self, folder: Path, secrets: Collection[str]) -> None:
         self._folder, self._secrets = folder, secrets
@@ -56,7 +56,7 @@ class Evidence:
         with suppress(ValueError):
             self.end = self.end or Summary.model_validate(self._report.get("summary"))
         self.moves = self._moves()
-        """The tap's moves, and among them any that the trace says a tool played in the server."""
+        """The moves that the tap recorded, with those that the trace says another tool played."""
 
     @property
     def output(self) -> str:
@@ -93,7 +93,7 @@ class Evidence:
         return Account.model_validate(facts)
 
     def _moves(self) -> list[WireCall]:
-        """The trace is believed only if it holds every move that the tap saw, in order."""
+        """Add the trace's moves, but only if it holds every move that the tap saw, in order."""
         seen = self.wire["move"]
         told = [
             WireCall(_encodable(move.action), _encodable(move.text))
@@ -114,7 +114,9 @@ class Evidence:
         return self._by_move(history)
 
     def _by_move(self, history: list[tuple[str, str]]) -> list[str]:
-        """Line up what is said of each command with the moves. There may be more, or fewer."""
+        """Match what the agent reported about each command to the moves, which may differ in
+        number.
+        """
         played, told = [call.action for call in self.moves], [a for _, a in history]
         thoughts = [""] * len(played)
         for at, start, size in difflib.SequenceMatcher(
@@ -142,5 +144,5 @@ def tool_of(step: Step) -> str:
 
 
 def _encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which no file can hold."""
+    """Make the text valid Unicode. JSON can hold half a surrogate pair, but a file cannot."""
     return text.encode(errors="replace").decode()

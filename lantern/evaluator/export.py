@@ -34,7 +34,7 @@ def format_of(path: Path, otherwise: str) -> str:
 
 
 def render(kind: str, summary: SweepSummary, folder: Path, with_prompts: bool) -> str:
-    """The text of a file of this kind that is to lie in `folder`."""
+    """The text of an output file of this kind. Its links are relative to `folder`."""
     match kind:
         case ".md":
             return as_markdown(summary, folder)
@@ -105,7 +105,10 @@ _OF_A_MOVE += ("moved", "failed", "died", "won", "game_over")
 
 
 def as_json(summary: SweepSummary) -> str:
-    """One entrant on one game is the course's object itself. The reference is not counted."""
+    """The results as JSON. One entrant on one game gives the course's own format.
+
+    The reference entrant does not count as a second entrant.
+    """
     document: dict[str, Any] = {"format": "lantern-evaluation", "version": JSON_VERSION}
     results = [_result(row) for row in summary.rows]
     own = [result for result in results if result["student_id"] != REFERENCE]
@@ -263,7 +266,7 @@ MOST_CHARTED = 7
 
 
 def comparison(summary: SweepSummary) -> str:
-    """Each entrant in each game. Empty if no maximum is known."""
+    """A chart of each entrant's score in each game. It is empty if no maximum is known."""
     series: dict[str, dict[str, Point]] = {label: {} for label in _labels(summary)}
     for row in summary.rows:
         if row.label in series and (share := row.normalised):
@@ -306,7 +309,7 @@ def _scores(transcript: Sequence[Move]) -> list[int]:
 
 
 class TranscriptRow(NamedTuple):
-    """A move, or a call that was none."""
+    """One row of a transcript: a move, or a tool call that was not a move."""
 
     move: Move | None
     command: str
@@ -317,7 +320,10 @@ class TranscriptRow(NamedTuple):
 
 
 def rows_of(trial: Trial, with_prompts: bool) -> Iterator[TranscriptRow]:
-    """The game's text is the referee's. The rest comes from the trace, or the agent's history."""
+    """A trial's transcript. The game's text comes from the referee's replay.
+
+    The thoughts and other calls come from the trace, or else from the agent's history.
+    """
     account = trial.account
     thoughts, choosers = dict(enumerate(account.thoughts, 1)), dict(enumerate(account.chosen_by, 1))
     prompts: dict[int, tuple[str, ...]] = {}
@@ -363,7 +369,7 @@ def as_text(label: str, trial: Trial, with_prompts: bool) -> str:
 
 
 def as_html(summary: SweepSummary, folder: Path = Path(), with_prompts: bool = False) -> str:
-    """The report, with links that hold for a file in `folder`."""
+    """The HTML report. Its links are relative to `folder`."""
     pages = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,

@@ -22,7 +22,7 @@ _ALSO_TUNED = """
 TUNED_GAMES = (*PAPER_GAMES, *_ALSO_TUNED.split())
 """The games on which Lantern was developed. No published mean mixes them with others."""
 TALES_GAMES = tuple(name for name in TITLES if name not in ("hollywood", "theatre", "skerry"))
-"""Jericho's games, less the two that TALES leaves out."""
+"""Jericho's games, except for the two that TALES leaves out."""
 TALES_MEANS = {"o3": 0.161, "Qwen2.5-72B-Instruct": 0.029}
 """From the TALES paper's table, over its Jericho games."""
 SUITES = {
@@ -52,7 +52,7 @@ def find_stories(words: Iterable[str], settings: Settings) -> list[Story]:
 
 
 def story_names(words: Iterable[str], played: Sequence[str]) -> set[str]:
-    """Those of a stored run's games that the words name. No story file is needed."""
+    """Pick the games that `words` name out of a stored run's games. No story file is needed."""
     by_key = {_key(known): name for name in played for known in (title_of(name), name)}
     found = set()
     for word in words:

@@ -24,14 +24,14 @@ NO_MODEL = "none"
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """One word after `--model`. It holds no key, only the name of the variable that may."""
+    """One value of `--model`. It holds the name of the key's variable, and never the key."""
 
     name: str
     server: str | None = field(default=None, repr=False)
     key_variable: str = ""
 
     def applied_to(self, settings: Settings) -> Settings:
-        """A server of the model's own is sent no key but its own."""
+        """The settings for this model. If it has its own server, that is sent only its own key."""
         if self.name == NO_MODEL:
             nothing = dict.fromkeys(["hf_token", "llm_base_url", "llm_api_key"])
             return settings.model_copy(update={"llm_model": COURSE_MODEL, **nothing})
@@ -51,7 +51,7 @@ def choose_models(
     if not submission.is_lantern:
         if len(chosen) > 1:
             raise LanternError(
-                f"{submission.name} is not a Lantern, so it chooses its own model. "
+                f"{submission.name} is not based on Lantern, so it chooses its own model. "
                 "Give --model one name."
             )
         return [*chosen] or [None]
@@ -67,7 +67,7 @@ def choose_models(
 
 
 def model_settings(settings: Settings) -> str:
-    """A hash of what, beside the model's name, shapes its part in a run."""
+    """A hash of the settings, other than its name, that affect how the model plays."""
     facts = (settings.llm_base_url, settings.llm_max_calls, settings.llm_max_tokens)
     options = settings.request_options.items()
     return hashlib.sha256(repr((*facts, *options)).encode()).hexdigest()[:12]
@@ -111,7 +111,7 @@ class Participant:
     submission: Submission
     model: ModelChoice | None
     python: str
-    """A hash of its Python files, which only a person changes. An agent may change others."""
+    """A hash of its Python files alone. A running agent may change other files, such as logs."""
 
     def settings(self, shared: Settings) -> Settings:
         return self.model.applied_to(shared) if self.model else shared
@@ -161,7 +161,7 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
     ):
         uses_model = submission.is_lantern and model is not None and model.name != NO_MODEL
         if submission.is_lantern and alone and not is_beside_a_model:
-            raise LanternError("A model alone needs a model. Set HF_TOKEN or give --base-url.")
+            raise LanternError("--model-alone needs a model. Set HF_TOKEN or give --base-url.")
         need: str = "required"
         if policy and submission.is_lantern:
             from lantern.policies.table import choose_policy, policies  # slow: it loads FastMCP
@@ -199,7 +199,7 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
 
 
 def reference(settings: Settings, models: Sequence[str] = ()) -> Participant:
-    """Our own agent, with no more look-ahead than a course submission has."""
+    """Lantern's own agent, limited to the look-ahead that an ordinary course submission has."""
     asked = Variants(policy=["auto"], lookahead=["peek"], model=models[:1], model_alone=[False])
     return enter(this_lantern(REFERENCE), settings, asked)[0]
 
@@ -263,6 +263,6 @@ def _time_limit(entrant: Entrant, max_steps: int, settings: Settings) -> float:
 
 
 def _file_name(story: Story, on_disk: str) -> str:
-    """Other people's servers may expect the suite's own extension, which is not the version."""
+    """The story's file name, with the suite's own extension, which other servers may expect."""
     suffix = Path(on_disk).suffix.lower()
     return story.name + (suffix if re.fullmatch(r"\.z\d", suffix) else f".z{story.data[0]}")

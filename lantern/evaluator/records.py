@@ -1,4 +1,4 @@
-"""What a trial was asked to be, and what it turned out to be."""
+"""The records of a trial: how it was set up, and what happened."""
 
 import hashlib
 from collections import Counter
@@ -75,12 +75,12 @@ class Entrant(StatesReadCode):
     """For a Lantern, None means that it is given no model."""
     temperature: float = 0
     model_settings: str | None = None
-    """A hash of the model's caps, options and address, which may hold a password."""
+    """A hash of the model's caps, options and address. The address may hold a password."""
     model_alone: bool = False
 
 
 class Setup(Stored):
-    """Everything that can change a trial's result. Only an equal setup is resumed from."""
+    """Everything that can change a trial's result. A stored trial must match it to be reused."""
 
     entrant: Entrant
     game: str
@@ -92,7 +92,11 @@ class Setup(Stored):
 
     @property
     def key(self) -> str:
-        """The name of the trial's files. A later field counts only if it is not at its default."""
+        """The name of the trial's files.
+
+        Fields that were added in later releases count only if they are not at their default, so
+        that older files keep their names.
+        """
         return self.key_without(*([] if self.entrant.model_alone else ["model_alone"]))
 
     def key_without(self, *entrant_fields: str) -> str:
@@ -152,7 +156,7 @@ class OtherCall(Stored):
 
 
 class Account(Stored):
-    """How the run was played, by the submission's own trace and server. None is unknown."""
+    """What the submission's own trace and server say about the run. None means unknown."""
 
     policy: str | None = None
     lookahead: Lookahead | None = None
@@ -182,7 +186,7 @@ class Cost(Stored):
 
 
 class Trial(Stored):
-    """One refereed run. It is measured even if it failed, as far as it got."""
+    """One refereed run. If it failed, the moves up to the failure are still measured."""
 
     setup: Setup
     outcome: Outcome

@@ -49,7 +49,7 @@ class _Replay:
 def measure(
     story: Story, game_seed: int, calls: Sequence[WireCall], protocol: Protocol = "course"
 ) -> tuple[Measurement, list[Flag]]:
-    """Replay with the trial's dice, or Jericho's if the server's replies fit those better."""
+    """Replay with the trial's seed, or with Jericho's if that fits the server's replies better."""
     replay = _replay(story, game_seed, calls, restarts=protocol == "tales")
     if not replay.faultless and protocol == "course":
         # Our engine presses the keys of a title page. Plain Jericho spends the first moves on them.
@@ -89,7 +89,7 @@ def check_conduct(calls: Sequence[WireCall], other_tools: Sequence[str]) -> list
 
 
 def check_claim(claim: Claim, measured: Measurement) -> Iterator[Flag]:
-    """A fact that cannot be read from the story is not held against the agent."""
+    """Compare the agent's claim with the replay, skipping facts that the story does not give."""
     names = {"max_score": "maximum", "game_over": "game over"}
     for field in Claim.model_fields:
         said, found = getattr(claim, field), getattr(measured, field)
@@ -106,7 +106,9 @@ def flag(kind: FlagKind, instances: Sequence[str]) -> list[Flag]:
 
 
 def _rewinds(action: str) -> bool:
-    """Whether any command in the line takes the game back, as `undo knot` does not."""
+    """Whether any command in the line goes back in the game, as `undo` does and `undo knot`
+    doesn't.
+    """
     return any(_REWIND.match(part) and is_meta(part) for part in _BETWEEN_COMMANDS.split(action))
 
 
@@ -177,7 +179,7 @@ def _is_all_of(reply: str, text: str) -> bool:
 
 
 def _difference(reply: str, move: Move) -> str:
-    """Servers add to the game's text or cut it, so only a plainly different reply counts."""
+    """Describe a reply that plainly differs from the replay. Added or cut text does not count."""
     stated = _STATED_SCORE.findall(reply)
     if stated and move.score is not None and int(stated[-1]) != move.score:
         return f"the server gave the score as {stated[-1]}, and the engine as {move.score}"

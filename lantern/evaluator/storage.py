@@ -108,7 +108,7 @@ class Format(Generic[R]):
             problem = error.errors()[0]
             where = ".".join(map(str, problem["loc"])) or "record"
             raise LanternError(
-                f"{path}, line {line}: {where}: {problem['msg']}. Mend or delete that record."
+                f"{path}, line {line}: {where}: {problem['msg']}. Fix or delete that record."
             ) from None
 
 
@@ -131,9 +131,7 @@ def _values(text: str, path: Path) -> Iterator[tuple[int, object]]:
         if value is not None:
             yield line, value
         elif text[start] != "{" or "\n" in text[start:]:
-            raise LanternError(
-                f"{path}, line {line}: this is not a JSON record. Mend or delete it."
-            )
+            raise LanternError(f"{path}, line {line}: this is not a JSON record. Fix or delete it.")
 
 
 TRIALS = Format("lantern-trials", 1, Trial)
@@ -199,14 +197,17 @@ def read_trials(path: Path) -> list[Trial]:
 
 
 def _find_trace(folder: Path, setup: Setup) -> Path | None:
-    """The first release named a trace by fewer fields."""
+    """Find a trial's trace, also under the name that the first release gave it."""
     first_key = setup.key_without("read_code", "temperature", "model_alone")
     paths = (folder / "traces" / f"{setup.game}-{key}.jsonl" for key in (setup.key, first_key))
     return next(filter(Path.exists, paths), None)
 
 
 def stored_trials(paths: Sequence[Path], games: Sequence[str]) -> list[Trial]:
-    """The trials of these runs, perhaps in only some games. Of several runs, each is named."""
+    """Read the trials of stored runs, perhaps of only some games.
+
+    If there are several runs, each entrant is labelled with its run.
+    """
     trials: list[Trial] = []
     for path in dict.fromkeys(paths):
         if not (own := read_trials(path)):
@@ -230,7 +231,7 @@ def stored_trials(paths: Sequence[Path], games: Sequence[str]) -> list[Trial]:
 
 
 def folder_for(setups: Sequence[Setup], *, retry_failed: bool = False) -> Path:
-    """The folder of this very sweep if it was left unfinished, and otherwise a new one."""
+    """The folder of an unfinished sweep with these setups, or else a new folder."""
     name = hashlib.sha256(" ".join(setup.key for setup in setups).encode()).hexdigest()[:8]
     folders = (RUNS / f"{name}-{number}" for number in itertools.count(1))
     used = list(itertools.takewhile(lambda folder: (folder / TRIALS_FILE).exists(), folders))

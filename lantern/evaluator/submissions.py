@@ -21,7 +21,7 @@ _NOT_PLAY = re.compile(
     r"|build|dist|docs|evaluation|tests|(README|CHANGELOG|CONTRIBUTING|LICENSE)[^/]*"
     r"|lantern/(cli|evaluator|views|web)"
 )
-"""The files and folders that decide no move. Every other file is part of the playing code."""
+"""Files and folders that cannot affect a move. Every other file is part of the playing code."""
 _LARGEST_READ = 8 * 2**20
 
 
@@ -34,14 +34,14 @@ class Submission:
 
     @property
     def is_lantern(self) -> bool:
-        """Whether policy, look-ahead and model settings mean anything to it."""
+        """Whether it is based on Lantern, and so obeys Lantern's settings."""
         return self.folder == FOLDER or (self.folder / "lantern" / "settings.py").is_file()
 
     def missing(self) -> list[str]:
         return [name for name in ENTRY_POINTS if not (self.folder / name).is_file()]
 
     def fingerprint(self, ending: str = "") -> str:
-        """A hash of its files, or of those with this ending, less secrets and our own outputs."""
+        """A hash of its files, or those with this ending. Secrets and outputs are left out."""
         files = dict(_files(self.folder, ""))
         if self.folder == FOLDER != PROJECT_DIR:  # an installed Lantern
             files |= _files(FOLDER.parent, "lantern/")
@@ -130,7 +130,7 @@ def _git(repository: Path, *arguments: str) -> bytes:
 
 
 def from_parent(parent: Path) -> list[Submission]:
-    """Every folder in `parent`. An incomplete one is kept, so that it fails in plain view."""
+    """Every folder in `parent`. An incomplete one is included, so that its failure is reported."""
     parent = parent.expanduser()
     if not parent.is_dir():
         raise LanternError(f"{parent} is not a folder. Check the path after --submissions-dir.")

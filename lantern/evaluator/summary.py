@@ -17,7 +17,7 @@ FEWEST_FOR_AN_INTERVAL, FEWEST_FOR_A_VERDICT = 3, 5
 
 
 class Estimate(Record):
-    """A sample's mean. One value has no spread, and too few have no interval."""
+    """A sample's mean. The spread and the interval are None if there are too few values."""
 
     n: int
     mean: float
@@ -104,7 +104,7 @@ def labels_of(entrants: Sequence[Entrant]) -> dict[Entrant, str]:
 
 
 def find_entrant(entrants: Sequence[Entrant], wanted: str) -> Entrant:
-    """The one with this label, or else the only one with all these settings, commas between."""
+    """The entrant with this label, or else the only one with all these comma-separated settings."""
     labels = labels_of(entrants)
     parts = {part.strip() for part in wanted.lower().split(",")}
 
@@ -170,7 +170,9 @@ class Group:
 
     @property
     def lookahead(self) -> str:
-        """As the server reported it: asking for a level does not make it so."""
+        """The look-ahead that the server reported, which may differ from the one that was asked
+        for.
+        """
         return _either(trial.account.lookahead for trial in self.trials) or "unknown"
 
     @property
@@ -241,7 +243,7 @@ class Standing(Group):
     """One entrant over all games, each game counting equally."""
 
     rank: int | None
-    """Shared by equals. None if some game has no finished trial, and so no mean."""
+    """Entrants that tie share a rank. It is None if some game has no finished trial."""
     score: float | None
     normalised: float | None
     rooms: float | None
@@ -249,7 +251,7 @@ class Standing(Group):
 
 @dataclass(frozen=True)
 class Comparison:
-    """An entrant's score less the baseline's, over the seeds that both finished."""
+    """An entrant's score minus the baseline's, over the seeds that both finished."""
 
     label: str
     baseline: str
@@ -350,7 +352,7 @@ def _standings(entrants: Sequence[Sequence[Row]], games: int) -> list[Standing]:
 
 
 def _compare(rows: Sequence[Row], baseline: Sequence[Row]) -> list[Comparison]:
-    """Each game, and then all together, with the games that Lantern was tuned on apart."""
+    """Compare on each game and then on all of them, keeping tuned and untuned games apart."""
     comparisons = []
 
     def compare(game: str | None, scope: str, differences: Sequence[float], most: float) -> None:

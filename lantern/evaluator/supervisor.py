@@ -60,7 +60,7 @@ class Family:
                 member.kill()
 
     def _freeze(self) -> None:
-        """Stop every member first, or one could start a child after the family was counted."""
+        """Stop every process first, so that none can start a child after they have been listed."""
         frozen: set[psutil.Process] = set()
         while running := self.members - frozen:
             frozen |= running

@@ -86,7 +86,9 @@ def sweep(
     for submission, code in {job.submission: job.setup.entrant.code for job in todo}.items():
         if submission.fingerprint() != code:
             warning = f"A file of {submission.name} changed while its trials ran."
-            console.print(plain(f"{warning} Unless it is a log, run them again.", "yellow"))
+            console.print(
+                plain(f"{warning} Run the trials again, unless that file is only a log.", "yellow")
+            )
     found = {t.setup.renamed(""): t for t in trials} | {t.setup: t for t in trials}
     return [
         (found.get(setup) or found[setup.renamed("")]).renamed(setup.entrant.name)
@@ -106,7 +108,7 @@ def run_here(
     stop, places = threading.Event(), itertools.count()
 
     def share_cores() -> None:
-        """A search starts a process for each core that it may use, so each trial gets its own."""
+        """Give each trial its own cores, because a search starts a process on every core it has."""
         if sys.platform == "linux" and any(job.may_search for job in jobs):
             os.sched_setaffinity(0, available[next(places) % len(available) :: workers])
 

@@ -384,7 +384,7 @@ def _effort(group: Group) -> str:
 
 
 def with_temperature(model: str, temperature: float) -> str:
-    """The course's temperature, 0, goes without saying."""
+    """The model's name, with its temperature unless that is the course's value of 0."""
     return f"{model} at temperature {temperature:g}" if temperature and model != "none" else model
 
 
@@ -428,7 +428,7 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def _show_table(table: ResultTable, console: Console) -> None:
-    """A game or an entrant that every row shares goes in the title, to leave room for figures."""
+    """Print a table. A game or entrant that every row shares is moved to the title."""
     shared = {
         index: table.rows[0][index]
         for index, name in enumerate(table.columns)
@@ -463,7 +463,7 @@ def markdown_table(heads: Sequence[str], rows: Iterable[Sequence[str]], left: in
 
 
 def as_markdown(summary: SweepSummary, folder: Path = Path()) -> str:
-    """Every table of a report, with links that hold for a file in `folder`."""
+    """Every table of a report, in Markdown. Its links are relative to `folder`."""
 
     def cell(text: str) -> str:
         return f"[trace]({text.address(folder)})" if isinstance(text, Link) else escaped(text)

@@ -39,7 +39,7 @@ class TrialOutput:
 
 
 def run_trial(job: Job, settings: Settings, cancelled: Callable[[], bool]) -> TrialOutput:
-    """Returns a trial however the submission fails. Only the model's `settings` are used."""
+    """Run one trial. It returns even if the submission fails. `settings` is only for the model."""
     _refuse_edits(job)
     setup, environment = job.setup, _environment(job, job.participant.settings(settings))
     with explained("write to the temporary folder", Path(os.environ.get("TMPDIR", "/tmp"))):
@@ -129,7 +129,7 @@ def _outcome(job: Job, evidence: Evidence, ended: ProcessExit) -> tuple[Outcome,
     if end and end.stop_reason == "error":
         return "broke_off", end.error
     if end and end.stop_reason == "stalled" and not end.model_alone:
-        return "broke_off", "It stalled: step after step played no move."
+        return "broke_off", "It stalled: many steps in a row played no move."
     if end and end.failed_rehearsals:
         failed = count(end.failed_rehearsals, "time")
         return "search_failed", f"The search failed {failed}, so some moves were chosen without it."
@@ -161,7 +161,7 @@ def _flags(job: Job, evidence: Evidence, measured: Measurement | None) -> list[F
 
 
 def _unseen_moves(evidence: Evidence, measured: Measurement | None, budget: int) -> list[str]:
-    """What is known of moves that did not cross the wire as `play_action`."""
+    """Flag the moves that were not played through `play_action`, and so were not recorded."""
     seen, told, claim = len(evidence.wire["move"]), len(evidence.moves), evidence.claim
     if told > seen:
         return [

@@ -25,7 +25,9 @@ DENSE_BYTES_PER_TOKEN = 3
 TEMPLATE_TOKENS = 50
 """What a chat template may add to a prompt."""
 SPARSE_CHARACTERS_PER_TOKEN = 6.5
-"""No tokenizer packs prose this tightly. A server that counts so few tokens has cut the prompt."""
+"""No tokenizer fits this many characters in a token. If a server's count implies more, the server
+has cut the prompt short.
+"""
 
 
 class ModelCall(Record):

@@ -160,7 +160,10 @@ class ChatModel:
         return min(limit, prompt.max_tokens + spare) if spare >= 0 else 0
 
     def _allow_more_thinking(self) -> bool:
-        """Go up a step, if there is one. With a limit that the user set, only `stop` can give."""
+        """Allow more thinking, if possible.
+
+        If the user set the reply limit, only `stop` is dropped.
+        """
         last_step = 1 if self._settings.llm_reply_tokens else len(THINKING_TOKENS) - 1
         if self._thinking_step >= last_step:
             return False
@@ -241,7 +244,7 @@ class ChatModel:
                 await asyncio.sleep(wait)
 
     async def _post(self, body: dict[str, Any]) -> Completion:
-        """Ask at each address that the base URL may mean, and keep the one that answers."""
+        """Try each address that the base URL may mean, and remember the one that answers."""
         failures = []
         for url in self._urls:
             try:

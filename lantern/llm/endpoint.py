@@ -26,7 +26,7 @@ from lantern.settings import Settings
 MAX_BODY_BYTES = 4 * 2**20
 MAX_REDIRECTS = 5
 WRONG_ADDRESS = 404
-"""Also the status given to an answer that is not from a chat server at all."""
+"""This status is also used for a response that did not come from a chat server at all."""
 _LOOKS_SECRET = r"\b(?:sk-|hf_|gsk_|AIza)[\w*.-]{4,}|(?<=Bearer )\S+"
 
 

@@ -85,7 +85,7 @@ class BlindEpisode(Episode):
 
 
 class Random(Policy):
-    """Reads nothing and avoids nothing, death included."""
+    """Plays a random valid action, even a fatal one."""
 
     def __init__(self, context: Context) -> None:
         self._context = context

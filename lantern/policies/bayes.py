@@ -57,7 +57,7 @@ class Stakes:
 
     @property
     def abstention(self) -> float:
-        """The worth of not committing to anything."""
+        """The utility of choosing no action."""
         return min(-0.05 * abs(self.reward), -0.01)
 
     def after(self, score_change: int) -> "Stakes":
@@ -87,7 +87,7 @@ def updated(belief: Belief, named: int, reliability: float) -> list[float]:
 def value_of_information(
     belief: Belief, reliability: float, coverage: float, stakes: Stakes
 ) -> float:
-    """The chance of an answer, times the rise in utility to be expected from one."""
+    """The value of asking: the chance of an answer, times the expected gain in utility from it."""
     if len(belief) == 1:
         return 0.0
     expected = fsum(
@@ -143,11 +143,11 @@ class Rate:
         """One (alpha, beta) for each of SITUATIONS."""
         self.counts = dict(zip(SITUATIONS, priors, strict=True))
         self.lead = fsum(yes - no for yes, no in priors) / len(priors)
-        """By how much yes is ahead of no, with all situations taken as one."""
+        """How many more successes than failures there have been, over all kinds of situation."""
 
     @classmethod
     def around(cls, means: Sequence[float], strength: float = 10) -> "Rate":
-        """With these means, held as firmly as if from `strength` observations."""
+        """A rate with these means, which are trusted as much as `strength` observations."""
         return cls([(mean * strength, (1 - mean) * strength) for mean in means])
 
     def mean(self, situation: Situation) -> float:
@@ -180,16 +180,16 @@ class Source:
 
     @property
     def is_discredited(self) -> bool:
-        """Whether it charges for advice that is more often wrong than right.
+        """Whether this source has a cost and is more often wrong than right.
 
-        The value of information cannot tell: it compares advice with a blind guess, and what is
-        really played without advice, the least tried action, does much better than that.
+        The value of information cannot show that, because it compares advice with a blind guess.
+        Without advice the policy plays the least tried action, which does much better than a guess.
         """
         return self.cost > 0 and self.reliability.lead < 0
 
 
 class Senses:
-    """The asking itself: three free peeks, and the model."""
+    """Asks the sources. Three of them are free peeks at the game, and the fourth is the model."""
 
     def __init__(self, context: Context) -> None:
         self._tools, self._advisor = context.tools, context.advisor

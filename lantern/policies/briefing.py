@@ -132,7 +132,7 @@ def _not_in(said: str, description: str) -> str:
 
 
 def _without_prompt(text: str, status: Status) -> str:
-    """A short last line that ends both a reply and the room's description is the story's prompt."""
+    """Remove the story's own prompt: a short line that ends both a reply and the description."""
     last = status.description.rpartition("\n")[2].strip()
     is_prompt = len(last) < 30 and last.endswith(("?", ">", ":"))
     is_prompt &= status.last_observation.rstrip().endswith(last)
@@ -140,7 +140,7 @@ def _without_prompt(text: str, status: Status) -> str:
 
 
 def untried_exits(status: Status) -> str:
-    """The untried ways out that the story has pointed to, and then the mere possibilities."""
+    """The untried ways out that the story has mentioned, and then the other untried directions."""
     others = [way for way in status.untried_directions if way not in status.untried_exits]
     lists = [
         listing("Untried exits", status.untried_exits),

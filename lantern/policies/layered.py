@@ -78,7 +78,7 @@ class Layered(Policy):
             self._groundwork = None
 
     async def _extract(self, turn: Turn) -> Extraction:
-        """An unusable reply leaves the verified data alone."""
+        """Ask the extractor about the scene. If its reply is unusable, keep what the tools said."""
         status = turn.status
         user = (
             section(
@@ -105,7 +105,7 @@ class Layered(Policy):
         )
 
     async def _propose(self, turn: Turn, scene: Extraction) -> list[str]:
-        """An unusable reply gives way to what the server suggests, and the untried exits."""
+        """Ask the proposer. If its reply is unusable, use the suggestions and the exits."""
         user = (
             self._layers(turn, scene)
             + section("OBJECTIVE", self._objective)

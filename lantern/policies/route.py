@@ -18,7 +18,7 @@ from lantern.protocol import RouteStep, Status
 
 LONGEST_ROUTE = 1000
 BLIND_SHARE = 0.05
-"""The share of the effort for getting past an opening question, which hides score and room."""
+"""The share of the effort to spend while an opening question hides the score and the room."""
 
 _SPARE = "No more points or rooms are in reach, so I look around with moves known to be safe."
 
@@ -140,7 +140,9 @@ class RouteFollower(Policy):
         return f"The search found a way to {prize} in {count(moves, 'move')}."
 
     async def _made_harmless(self, decision: Decision) -> Decision:
-        """After the route: this move, or else any that keeps the points and the player alive."""
+        """Once the route has ended, replace a move that would cost points or a life with a safe
+        one.
+        """
         for action in (decision.action or "", "wait", "look", *DIRECTIONS):
             move = await self._tools.try_peek(action)
             if move is None or move.repeated_points:

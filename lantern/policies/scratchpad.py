@@ -23,7 +23,7 @@ LINGERING_TURNS = 20
 STALE_GOAL_MOVES = 25
 NOTE_TOKENS, TRIED_TOKENS, LONGEST_RESULT_TOKENS = 1200, 500, 4000
 STOP = ("\n[Score", "\nOBSERVATION", "\n[CURRENT LOCATION]", "\nThe game says")
-"""Where a model that runs on starts to invent the game's answer."""
+"""Stop sequences. A model that writes one of these has begun to invent the game's answer."""
 
 CORRECTION = (
     "Your reply had no tool call that I could use. Write the THOUGHT, TOOL and ARGS lines as shown "
@@ -163,7 +163,7 @@ class Scratchpad:
         return decision.model_copy(update={"refusal": refusal})
 
     def record(self, step: Step, status: Status) -> None:
-        """Take in a step, whoever chose it."""
+        """Remember a step, whoever chose it."""
         move, memory = step.move, self._memory
         self._warning = step.refusal
         if move:
@@ -207,7 +207,10 @@ class Scratchpad:
         return latest_that_fit(texts, tokens) or texts[-1:]
 
     def _mark(self, call: Decision) -> _Mark:
-        """A call is a repeat only if it is made in the same situation, with no news between."""
+        """Identify a call together with its situation.
+
+        The same call after any news is not a repeat.
+        """
         spelling = " ".join([call.tool, *(normalise(str(v)) for v in call.arguments.values())])
         return spelling, self._situation, self._changes
 
@@ -227,7 +230,7 @@ class Scratchpad:
         return REPEATED + instead
 
     async def _summarise(self, room: RoomHistory, moves_left: int) -> None:
-        """Fold each five actions into the room's summary. The model does it if calls are spare."""
+        """Add every five actions to the room's summary. The model does it if calls are spare."""
         end = len(room.attempts) // RECENT * RECENT
         if end == room.summarised:
             return

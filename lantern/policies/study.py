@@ -47,7 +47,7 @@ class Study(Policy):
 
     @asynccontextmanager
     async def begin(self) -> AsyncIterator[Episode]:
-        """Give the game to study in. Afterwards, finish the search with what the model found."""
+        """Yield the game in which the model studies. Afterwards, finish the search."""
         try:
             place = nullcontext(self._game) if self._game.is_over else self._game_to_study()
             async with place as game:
@@ -133,7 +133,7 @@ class Study(Policy):
             search.cancel()
 
     def _replies_left(self) -> int:
-        """An estimate. `cost_of` errs by about a third on the safe side, so that is taken off."""
+        """Estimate how many replies the budget allows. `cost_of` is about a third too high."""
         tokens_a_call = self._dearest_prompt * 3 // 4 or 6000
         return max(1, min(self._advisor.calls_left, self._advisor.tokens_left // tokens_a_call))
 

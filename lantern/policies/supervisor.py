@@ -22,10 +22,11 @@ MAX_NON_MOVES = 6
 """After this many refusals, or replies that are not moves, the explorer makes one move."""
 
 PATIENCE = 30
-"""When the model has wasted this much since it last gained anything, the explorer takes a turn."""
+"""The explorer takes a turn when the model's waste since its last gain adds up to this."""
 WASTED_MOVE, WASTED_REPLY = 6, 3
-"""The waste of a move that fails or draws an old reply, and of a refused reply. Other moves
-that gain nothing waste 1."""
+"""The waste that is counted for a move that fails or gets an old reply, and for a refused reply.
+Any other move that gains nothing counts as 1.
+"""
 FIRST_RELIEF = 12
 """The length of the explorer's first turn. It doubles each time until the model gains something."""
 
@@ -77,7 +78,7 @@ class Supervisor(Policy):
         return self._policy.report()
 
     def _count_waste(self, step: Step, status: Status) -> None:
-        """What the explorer gains counts in the model's favour if the model sent it."""
+        """Add up the model's waste. It gets credit for an explorer's turn that it asked for."""
         move, is_own = step.move, step.by == "model"
         if is_own:
             self._explorer_was_asked = step.tool == EXPLORE.name

@@ -79,7 +79,7 @@ class TwoPhase(Policy):
                 self._undigested = attempt
 
     async def _digest(self, attempt: PastMove) -> None:
-        """The second phase. Where the reply is no use, the game's own words stand."""
+        """Ask the model to sum up a move. If its reply is unusable, the game's own text is kept."""
         move = attempt.move
         user = (
             section("COMMAND", f"{move.action} (in {attempt.room.name})")
@@ -128,7 +128,7 @@ class TwoPhase(Policy):
 
 
 def departure_hint(text: str) -> str:
-    """Point after a creature or an object that the text says has just left."""
+    """A hint to follow a creature or an object that the text says has just left."""
     for sentence in re.split(r"(?<=[.!?])\s+", text):
         if _LEAVES.search(sentence) and not sentence.lower().startswith("you "):
             way = "".join(f" {direction}" for direction in directions_in(sentence)[-1:])

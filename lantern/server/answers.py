@@ -27,7 +27,7 @@ def answer(text: str, record: Record) -> ToolResult:
 
 
 def with_notices(result: ToolResult, notices: list[str]) -> ToolResult:
-    """Add lines in blocks of their own, so that the first still reads as programs expect."""
+    """Add each notice as a separate text block, so that the tool's own text is unchanged."""
     result.content = [*result.content, *(TextContent(type="text", text=line) for line in notices)]
     facts = result.structured_content
     if notices and facts is not None:

@@ -232,7 +232,7 @@ def _refusals() -> Iterator[None]:
 
 
 def _player_name() -> str | None:
-    """The `?player=` in the caller's address. The newest MCP has no sessions to tell them by."""
+    """The `?player=` in the caller's address. It is needed because new MCP has no sessions."""
     try:
         query = get_http_request().query_params.multi_items()
     except RuntimeError:  # not over HTTP
@@ -243,6 +243,6 @@ def _player_name() -> str | None:
     if not re.fullmatch(rf"[\w.@ -]{{1,{MAX_PLAYER_CHARACTERS}}}", names, re.ASCII):
         raise LanternError(
             f"End the address with ?player= and a name of up to {MAX_PLAYER_CHARACTERS} plain "
-            "letters, digits and hyphens; or with /mcp, for the game that is shared."
+            "letters, digits and hyphens. For the shared game, end it with /mcp."
         )
     return names

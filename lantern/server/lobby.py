@@ -11,7 +11,7 @@ from lantern.server.records import Refusal
 MAX_PAUSED_GAMES = 200
 """Beyond this many, the game that was left longest is closed. Its autosave remains."""
 AWAY_SECONDS = 10.0
-"""A page not heard from for so long has been closed, or has lost its connection."""
+"""A page that is silent for this long is taken to be closed or disconnected."""
 
 
 class Pausable(Protocol):
@@ -31,7 +31,7 @@ G = TypeVar("G", bound=Pausable)
 
 
 class Lobby(Generic[G]):
-    """Only running games count towards the limit.
+    """Holds the games, and limits how many of them run at once. Paused games do not count.
 
     A game whose page is away goes on until the idle limit, or until another game needs its place.
     """
@@ -62,7 +62,10 @@ class Lobby(Generic[G]):
         return game
 
     async def admit(self, game: G) -> None:
-        """Find the game a place, or refuse. Start its job before any `await`, or it may lose it."""
+        """Make room for the game to run, or refuse.
+
+        Start its job before the next `await`, or another game may take the place.
+        """
         if self._lacks_room(game):
             longest_away = max(self._running(), key=self._away_for)
             if self._away_for(longest_away) > AWAY_SECONDS:

@@ -99,7 +99,7 @@ def _key(note: str) -> str:
 
 
 class Playthrough:
-    """Only one thread may use it at a time, though any thread may call `close`."""
+    """One game. Only one thread may use it at a time, though any thread may call `close`."""
 
     is_practice = False
 
@@ -267,7 +267,7 @@ class Playthrough:
         level = self.simulator.level
         is_off = tool == "undo" and level != "search"
         cure = f"the undo tool is off at look-ahead {level}" if is_off else f"call the {tool} tool"
-        text = f"That is not typed at the game, and no move was played: {cure}."
+        text = f"That command is not sent to the game, so no move was played: {cure}."
         turn = replace(self.engine.turn, text=text, relocated=False, died=False, typed=())
         return self._move(action, turn, turn, self.moves).model_copy(update={"failed": True})
 
@@ -284,7 +284,7 @@ class Playthrough:
 
 
 class PracticeCopy(Playthrough):
-    """The copy shares the real game's notes, and its moves count as simulated commands."""
+    """The practice copy. It shares the real game's notes, and its moves count as simulated."""
 
     is_practice = True
 

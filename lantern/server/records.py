@@ -13,7 +13,7 @@ RefusalKind = Literal[
 
 
 class Refusal(LanternError):
-    """An error whose message is for an MCP client. The web app words it anew, by its `kind`."""
+    """An error worded for an MCP client. The web app picks its own wording by `kind`."""
 
     def __init__(self, kind: RefusalKind, message: str) -> None:
         super().__init__(message)
@@ -70,7 +70,7 @@ class GameList(Record):
 
 
 class Resumed(Record):
-    """The result of `restore_game` and `undo`: where the game now stands."""
+    """The result of `restore_game` and `undo`: the position that the game has returned to."""
 
     game: str
     moves: int

@@ -31,7 +31,7 @@ _LOCK_SECONDS = 10
 
 
 class Save(Record):
-    """The dice are seeded, so playing the commands again brings back the game."""
+    """A saved game. Random events are seeded, so replaying the commands restores it exactly."""
 
     format: Literal["lantern-save"] = "lantern-save"
     version: int = Field(default=_VERSION, ge=1)

@@ -176,7 +176,7 @@ def route(found: Route) -> str:
     if found.stuck_at:
         lines += ["Not solved; send ideas for:", *(f"- {obstacle}" for obstacle in found.stuck_at)]
     if found.timed_out:
-        lines.append("The safety time limit cut this search short.")
+        lines.append("This search ran into its time limit and ended early.")
     return "\n".join(lines)
 
 
@@ -206,7 +206,7 @@ def on_restoring(
     """Warnings about a save whose score is wrong, or was reached with more help than is on now."""
     lines = []
     if stated != reached.score:
-        lines.append(f"The save states a score of {stated}, but its moves do not.")
+        lines.append(f"The save states a score of {stated}, but its moves earn {reached.score}.")
     if conditions is None:
         lines.append("This save does not say who played it, so it counts as look-ahead search.")
     elif conditions.lookahead not in ("none", settings.lookahead):

@@ -84,7 +84,7 @@ class Board:
         }
 
     def in_view(self, updates: Updates) -> Updates:
-        """The same updates, which also scroll the page to the status line."""
+        """Mark the updates so that the page also scrolls to the status line."""
         return updates | {self.story: in_view(updates[self.story])}
 
     async def follow(

@@ -87,7 +87,7 @@ class WebGame:
         self.status: Status | None = None
         self.known_map: GameMap | None = None
         self.goal = ""
-        """These three are the session's, as the latest job left them."""
+        """The status, map and goal are copied from the session after each job."""
         session = Session(settings, saves or settings.saves_dir, self.is_by_hand, _PLAYER)
         self._calls = CallQueue(session)
         self._header: Header | None = None
@@ -163,7 +163,7 @@ class WebGame:
         await self.halt()
         await self._calls.pause()
         if was_playing:
-            self.problem = "The agent was stopped to free its place, as this page had been away."
+            self.problem = "The agent was stopped because this page was closed or disconnected."
         self._announce()
 
     def close(self) -> None:

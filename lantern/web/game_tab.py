@@ -31,7 +31,7 @@ _WELCOME = (
 
 
 class GameTab:
-    """Making one lays it out in the enclosing `gr.Tab`."""
+    """Creating a tab lays out its controls in the enclosing `gr.Tab`."""
 
     def __init__(
         self,

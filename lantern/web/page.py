@@ -122,7 +122,7 @@ def launch(site: Site, address: str | None, port: int | None) -> Callable[[], No
 
 
 def _tab(name: str) -> gr.Tab:
-    """A hidden board is drawn too, since its pulse tells the lobby that the page is open."""
+    """A tab that is drawn even while hidden, so that its board can report that the page is open."""
     tab = gr.Tab(name, id=name, render_children=name != "Results")
     tab.select(None, js=f"() => lantern.keep('tab', '{name}')")
     return tab

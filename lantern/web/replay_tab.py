@@ -26,12 +26,13 @@ _WELCOME = (
 
 
 class ReplayTab:
-    """Making one lays it out in the enclosing `gr.Tab`."""
+    """Creating a tab lays out its controls in the enclosing `gr.Tab`."""
 
     def __init__(self, last_watched: Callable[[gr.Request], WebGame | None]) -> None:
         self._last_watched = last_watched
         self._traces: dict[str, Trace] = {}
-        """By visitor. The one left longest gives way first."""
+        """Each visitor's open trace. When there are too many, the least recently used is dropped.
+        """
         with gr.Row(elem_classes="choices", elem_id="replay-controls"):
             upload = gr.UploadButton("Open a trace", variant="primary", scale=0, min_width=150)
             reuse = gr.Button("The run I watched", scale=0, min_width=195)
@@ -109,7 +110,7 @@ class ReplayTab:
         return self._board.show_trace(trace, step, status) | steppers | {self._slider: slider}
 
     def _refuse(self, problem: str, step: float | None, request: gr.Request) -> Updates:
-        """Any trace that is open stays as it is."""
+        """Show a problem, and leave any open trace as it is."""
         trace = self._traces.get(visitor_of(request).page)
         board = self._board.show_trace(trace, int(step or 0), panels.problem(problem))
         return self._board.in_view(board)

@@ -19,7 +19,7 @@ _HEADER = "x-lantern-visitor"
 
 
 class Visitor(NamedTuple):
-    """Games belong to a page, which outlives its reloads. Saves belong to its browser."""
+    """A visitor's keys. Games belong to a page, even if reloaded, and saves to the browser."""
 
     browser: str
     page: str
@@ -33,7 +33,7 @@ class Visitor(NamedTuple):
 
     @property
     def folder(self) -> str:
-        """A name for their saves, from which their key cannot be read."""
+        """The folder for the visitor's saves. Their key cannot be worked out from its name."""
         return f"@web-{sha256(self.browser.encode()).hexdigest()[:24]}"
 
 

@@ -28,8 +28,10 @@ def test_each_model_has_its_own_server_and_key_and_a_baseline_has_none(tmp_path)
     with ModelServer(GOOD) as first, ModelServer(GOOD) as second, ModelServer(GOOD) as third:
         words = ["-s", PROJECT_DIR, *SMALL, "--base-url", first.url, "--policy", "react"]
         words += ["--model", f"a,b@{second.url}", f"c@{third.url}", "--model", "none"]
+        (tmp_path / ".env").write_text("".join(f"{name}={key}\n" for name, key in keys.items()))
+        variables = {"LLM_TEMPERATURE": "0.5", "PYTHON_DOTENV_DISABLED": ""}
         status, printed, result = run_evaluator(
-            tmp_path, *words, "--baseline", "none,no model", LLM_TEMPERATURE="0.5", **keys
+            tmp_path, *words, "--baseline", "none,no model", **variables
         )
     assert status == 0
     for server, name in ((first, "a"), (second, "b"), (third, "c")):

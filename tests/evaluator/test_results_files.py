@@ -73,9 +73,11 @@ def test_scores_and_ablations_of_earlier_releases_are_shown_whole(name, capsys):
 
 def test_a_run_of_the_first_release_finds_its_prompts_or_says_that_it_cannot(tmp_path, capsys):
     run = shutil.copytree(SAMPLE.with_name("run-0.1.0"), tmp_path / "run")
-    words = ["--show", str(run), "--prompts", "-o", str(tmp_path / "out.txt")]
+    words = ["--show", str(run), "--prompts", "--export", str(tmp_path / "paper")]
     assert main(words) == 0
-    assert "System prompt:" in (tmp_path / "out.txt").read_text()
+    (transcript,) = (tmp_path / "paper" / "transcripts").iterdir()
+    for file in (transcript, tmp_path / "paper" / "report.html"):
+        assert "System prompt" in file.read_text()
     assert "no trace" not in capsys.readouterr().err
     shutil.rmtree(run / "traces")
     assert main(words) == 0

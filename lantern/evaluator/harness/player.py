@@ -61,7 +61,7 @@ def read_claim(result: Any) -> dict[str, object]:
 
 
 async def ask_status(client: Any) -> object:
-    """A Lantern server counts its own simulation. Other servers have nothing to say."""
+    """Ask a Lantern server for its status, which counts simulated commands. Others have none."""
     for tool in await client.list_tools():
         if tool.name == "status":
             takes = tool.model_dump(by_alias=True)["inputSchema"].get("properties", {})
@@ -117,7 +117,7 @@ async def play(submission: Path, max_steps: int, seed: int, verbose: bool) -> No
 
 
 def die_with_referee(lifeline: int) -> None:
-    """Nothing is ever written to the pipe: it closes when the referee ends, however it ends."""
+    """End this process when the referee ends, which it notices because the pipe closes."""
     os.read(lifeline, 1)
     os.killpg(0, signal.SIGKILL)
 

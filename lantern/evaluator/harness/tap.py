@@ -1,7 +1,7 @@
-"""Stand on the stdio wire between an agent and its server: record the moves, enforce the budget.
+"""Sit between an agent and its server on stdio, to record the moves and enforce the budget.
 
-Usage: tap.py MAX_STEPS SERVER_COMMAND..., in the trial's scratch folder.
-Appends events to `wire.jsonl`, and creates `stop` when there is no point in going on.
+Usage: tap.py MAX_STEPS SERVER_COMMAND..., in the trial's scratch folder. It appends events to
+`wire.jsonl`, and creates the file `stop` when there is no point in going on.
 """
 
 import contextlib

@@ -23,7 +23,7 @@ class Agenda(Protocol):
     """A source of options. One kind peeks at moves, and the other only reads the text."""
 
     async def update(self, status: Status) -> None:
-        """Take in the present position."""
+        """Update the agenda from the present position."""
 
     def options(self, room: RoomId) -> Iterable[AgendaItem]:
         """What is worth playing in a room, here or elsewhere."""
@@ -32,7 +32,7 @@ class Agenda(Protocol):
         """Stop offering a command that has turned out to be useless or unsafe."""
 
     def record(self, origin: RoomId, move: Move) -> None:
-        """Take in a move, whoever chose it."""
+        """Update the agenda with a move, whoever chose it."""
 
 
 class ExplorerPlan(NamedTuple):
@@ -53,7 +53,7 @@ class ExplorerPlan(NamedTuple):
 
 
 def best_plan(agenda: Agenda, ways: Ways, here: RoomId, moves_left: int) -> ExplorerPlan | None:
-    """The option worth most after the walk to it. Its value rises at each step of that walk."""
+    """The option with the highest value, after a discount for each move of the walk to it."""
     plans = (
         ExplorerPlan(option, room, walk)
         for room, walk in ways.walks(here).items()
@@ -64,7 +64,7 @@ def best_plan(agenda: Agenda, ways: Ways, here: RoomId, moves_left: int) -> Expl
 
 
 URGENT, TAKING, NAMED_EXIT = 30.0, 13.0, 10.0
-"""The values of clearing the way, of picking something up, and of an exit in the text."""
+"""The values of removing an obstacle, picking something up, and an exit named in the text."""
 
 
 @dataclass
@@ -74,13 +74,13 @@ class Notes:
     exits: dict[str, float] = field(default_factory=dict)
     exits_are_listed: bool = False
     onward: str = ""
-    """The way that the player was going on coming in."""
+    """The direction in which the player was moving when they entered."""
     ways_back: set[str] = field(default_factory=set)
     """The opposites of the ways that have led here."""
     retreats: int = 0
-    """How often a way back has only shown this room again."""
+    """How many times trying a way back has only described this room again."""
     things: dict[str, float] = field(default_factory=dict)
-    """Nouns, each with the interest of the thing that it may name."""
+    """Nouns from the text, each with a weight for how interesting its thing may be."""
     loose: list[str] = field(default_factory=list)
     """Nouns for things that seem to be lying about."""
     absent: set[str] = field(default_factory=set)

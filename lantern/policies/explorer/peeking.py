@@ -31,12 +31,12 @@ FIRST_COSTLY_LISTS = 6.0
 COSTLY_LISTS_PER_MOVE = 0.12
 KEPT_FOR_NEW_ROOMS = 2.0
 IDLE_DOUBT = 0.34
-"""How much an idle move raises a list's doubt. Each further one in a row raises it less."""
+"""How much a move with no effect raises `doubt`. Each further one in a row raises it less."""
 
 
 @dataclass
 class Survey:
-    """What each command would do in a room, when that was last asked."""
+    """What each command would do in a room, as of the last time that the server was asked."""
 
     effects: dict[str, Effect] = field(default_factory=dict)
     doubt: float = 1.0
@@ -150,7 +150,9 @@ class Peeking:
             self._surveys.pop(None, None)
 
     async def _glance(self, status: Status, survey: Survey) -> None:
-        """Make a stand-in for the valid actions, from the exits, the suggestions and taking."""
+        """Make a cheap substitute for the valid actions, by peeking at exits, suggestions and
+        taking.
+        """
         for command in (*DIRECTIONS, *map(normalise, status.suggested_interactions)):
             move = await self._tools.try_peek(spelled(command))
             is_untried = command not in DIRECTIONS and command not in status.outcomes_here

@@ -70,7 +70,7 @@ class Explorer(Policy):
         return play(answer, "The game asked a question.", "explorer")
 
     async def _pursue(self, turn: Turn) -> Decision | None:
-        """The first move of the best plan that holds up."""
+        """The first move of the best plan that passes the checks."""
         status, here = turn.status, turn.status.loc_id
         # The search has already tried what valid_actions would list.
         reads = status.lookahead == "none" or self._context.rehearses
@@ -95,7 +95,9 @@ class Explorer(Policy):
     async def _is_safe(
         self, decision: Decision, status: Status, plan: ExplorerPlan | None = None
     ) -> bool:
-        """Whether a move is fair and, as far as a peek may tell, harmless and true to its plan."""
+        """Whether a move is fair and, if it can be peeked at, is harmless and does what was
+        planned.
+        """
         if await objection_to(decision, status, self._context):
             return False
         if status.lookahead == "none":

@@ -29,7 +29,7 @@ _CLEARS_THE_WAY = ("open", "unlock", "move", "push", "pull", "stand", "kill")
 
 
 class ExitGuesses:
-    """Games differ in what they leave unsaid, so each kind of guess keeps its own record."""
+    """Guesses which directions are exits. Games differ, so it learns how well each guess works."""
 
     def __init__(self, ways: Ways) -> None:
         self._ways = ways
@@ -38,7 +38,7 @@ class ExitGuesses:
         self._last_room = ""
 
     def look(self, room: RoomId, notes: Notes, description: str) -> None:
-        """Take in a room's description."""
+        """Note the exits that a room's description suggests."""
         text = description.partition("\n")[2]
         if not notes.tried and not notes.exits:
             self._doubt_the_way_back(room, notes, text)
@@ -47,7 +47,7 @@ class ExitGuesses:
         self._last_room = description.lower()
 
     def record(self, notes: Notes, way: str, move: Move) -> None:
-        """Take in the first try of a direction from a room."""
+        """Record the result of trying a direction from a room for the first time."""
         if way in notes.ways_back:
             return
         kind = "back" if way == OPPOSITE.get(notes.onward) else self._guess(notes, way)[0]
@@ -55,7 +55,7 @@ class ExitGuesses:
         self._finds[kind] += move.new_room
 
     def refused(self, notes: Notes, way: str, move: Move) -> None:
-        """Take in why a direction led nowhere."""
+        """Record why a direction led nowhere."""
         reply = move.text
         looks_the_same = reply.startswith(f"{move.location}\n")
         if way in notes.ways_back and looks_the_same and notes.retreats < _MOST_RETREATS:
@@ -130,7 +130,7 @@ class ThingGuesses:
         self._takes_all = True
 
     def look(self, notes: Notes, status: Status) -> None:
-        """Take in a room's description and the inventory."""
+        """Note the things in a room's description and in the inventory."""
         carried = [name for name in map(habits.name_of, status.inventory) if name]
         if self._has_given:
             self._earned |= set(carried) - set(self._carried)
@@ -141,7 +141,7 @@ class ThingGuesses:
             notes.notice(noun, LOOSE if noun in notes.loose else MENTIONED)
 
     def record(self, notes: Notes, command: str, move: Move) -> None:
-        """Take in a command that is not a direction."""
+        """Record the result of a command that is not a direction."""
         verb, noun, reply = command.partition(" ")[0], command.rpartition(" ")[2], move.text
         self._played.add(command)
         self._has_given = verb == "give"
@@ -232,7 +232,7 @@ class Reading:
     """Guesses what is worth a move from the words of a room, and from the replies."""
 
     def __init__(self, context: Context, ways: Ways) -> None:
-        """Every agenda is given the context. This one asks the server nothing, so needs none."""
+        """`context` is unused, because this agenda asks the server nothing."""
         self._exits, self._things = ExitGuesses(ways), ThingGuesses()
         self._rooms: dict[RoomId, Notes] = {}
         self._lights: list[str] = []
@@ -315,7 +315,7 @@ class Reading:
             self._try_again(notes, command, move.text)
 
     def _try_again(self, notes: Notes, command: str, reply: str) -> None:
-        """Something worked, so what was in the way may have gone."""
+        """After a success, offer the blocked commands again, because the obstacle may have gone."""
         if command.startswith("unlock "):
             notes.tried.discard(opening := f"open {command.split()[1]}")
             notes.follow_up(URGENT, opening, "it is unlocked now")
