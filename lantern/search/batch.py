@@ -1,6 +1,7 @@
 """One batch of the search: a fixed amount of work, done in a fork of the real game."""
 
 from collections.abc import Sequence
+from functools import partial
 from random import Random
 
 from lantern.engine.forks import Note
@@ -35,8 +36,8 @@ STYLES = (
     Style(deeds=0.9, minor_facts=0.6),
     Style(deeds=0.7, minor_facts=0.1),
 )
-_GATHERING = 0.4
-"""The share of the batches that add a line with nearly everything done to their queues."""
+_GATHERING, _LEAST_GATHERING = 0.12, 30_000
+"""The share of the work that goes on adding lines with nearly everything done to the queues."""
 _SEEDS, _MOST_ERRANDS = 4, 3
 _OVERTIMES = (0.6, 0.25)
 
@@ -102,11 +103,9 @@ class Batch:
             self.tester.learn(seed)
         elif self.planner.is_empty:
             self._sow()
-        if self.rng.random() < _GATHERING:
-            self._gather()
         self._explore(limit, uses_grammar)
         progress = self.planner.progress()
-        while self.sandbox.is_within(limit) and not self._is_won():
+        while self._goes_on(limit):
             self.join()
             self._sow()
             self._explore(limit, uses_grammar)
@@ -160,12 +159,12 @@ class Batch:
         self.router(overtime).improve([line] if line else lines, work)
 
     def _explore(self, limit: float, uses_grammar: bool) -> None:
-        sources = self._sources(uses_grammar)
-        self.planner.run(
-            sources,
-            self.traveller.replay,
-            lambda: self.sandbox.is_within(limit) and not self._is_won(),
-        )
+        sandbox, sources = self.sandbox, self._sources(uses_grammar)
+        while self._goes_on(limit) and not self.planner.is_empty:
+            start = sandbox.work
+            self._gather()
+            pause = min(limit, start + (sandbox.work - start + _LEAST_GATHERING) / _GATHERING)
+            self.planner.run(sources, self.traveller.replay, partial(self._goes_on, pause))
 
     def router(self, overtime: float = 0) -> Router:
         moves = self.terms.moves
@@ -196,6 +195,8 @@ class Batch:
                 tester.replay(known.discoveries[discovery], queues_all=False)
 
     def _gather(self) -> None:
+        self.journal.file()
+        self.traveller.refresh()
         route, longest = self.known.best_route(), self.terms.moves + 20
         moves = self.rng.choice((0, self.rng.randint(0, len(route)), len(route)))
         start = self.traveller.replay([step.command for step in route[:moves]])
@@ -223,12 +224,13 @@ class Batch:
         """The commands that lie on a shortened line to some discovery."""
         known = self.known
         lines = [known.best_route(), *known.recipes.values()]
-        lines += (line[-1:] for (kind, _), line in known.discoveries.items() if kind != "deed")
+        lines += (line[-1:] for (kind, _), line in known.discoveries.items() if kind in ("thing", "reward"))
         plain = {"", "wait", *self.catalog.directions}
         return [(step.command,) for line in lines for step in line if step.command not in plain]
 
-    def _is_won(self) -> bool:
-        return self.journal.best.position.score >= (self.sandbox.reader.max_score or float("inf"))
+    def _goes_on(self, limit: float) -> bool:
+        is_won = self.journal.best.position.score >= (self.sandbox.reader.max_score or float("inf"))
+        return self.sandbox.is_within(limit) and not is_won
 
 
 def _points(line: Line) -> tuple[int, int]:

@@ -224,13 +224,14 @@ class Tester:
         what = tuple(moved or flags) or self.reply if stays else (before.place, node.position.spot)
         self.effect = hash((what, node.position.over, change.gain))
         is_deed = stays and not self.is_loss and not (lost and self.reply in self.known.stock)
-        if not (moved or flags or is_trusted) and self.planner.draw(command) > _UNSEEN_DEEDS:
+        if not (moved or flags) and self.planner.draw(command) > _UNSEEN_DEEDS:
             is_deed = False
         if not node.position.over:
             for obj in gained:
                 self.journal.discover("thing", obj, node)
-            if is_deed and (moved or flags) and not gained:
-                self.journal.discover("deed", hash((command, self.reply)), node)
+            if stays and (moved or flags) and not gained and (is_deed or is_trusted):
+                kind = "deed" if is_deed else "loss"
+                self.journal.discover(kind, hash((command, self.reply)), node)
         return self.keep(at, node, (command, self.reply) if is_deed or change.gain > 0 else None)
 
     def _is_bookkeeping(self, command: str, owners: set[int]) -> bool:

@@ -110,7 +110,7 @@ class Reporter:
 
     def left_out(self, route: Line) -> tuple[str, ...]:
         """The rewards that were reached and that a route lacks, the largest first."""
-        lines = self._known.rewards_missing_from(route)
+        lines = self._known.rewards_missing_from(route).values()
         return tuple(
             f"{self.reward(line)}, which took {count(len(line), 'move')} by itself"
             for line in sorted(lines, key=lambda line: -line[-1].gain)

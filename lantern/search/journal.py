@@ -40,7 +40,10 @@ class Journal:
         now, before = node.position, (node.parent or node).position
         self.compare(node)
         if now.rewards:
-            self.discover("reward", now.rewards[0], node)
+            same = self._known.same_rewards
+            number = next((same[it] for it in now.rewards if it in same), now.rewards[0])
+            same.update({it: number for it in now.rewards if it not in same})
+            self.discover("reward", number, node)
         if now.spot != before.spot and now.place <= ROOM_BITS and not now.over:
             self._known.rooms.setdefault(now.place, b"")
             self.discover("room", now.spot, node)

@@ -68,6 +68,8 @@ class Knowledge(StoryStats):
         self.sightings: dict[int, dict[str, int]] = {}
         """For each room, the names of the things first seen there, and their objects."""
         self.carried: dict[int, str] = {}
+        self.same_rewards: dict[int, int] = {}
+        """For each number that a payment has had, the one by which its reward is known."""
 
         # What the story has said
         self.stock: dict[int, int] = {}
@@ -128,11 +130,15 @@ class Knowledge(StoryStats):
         seen = [room for room, row in self.sightings.items() if {*row.values()} & {*objects}]
         return seen or [room for room, row in self.scenery.items() if row.get(word)]
 
-    def rewards_missing_from(self, route: Line) -> list[Line]:
+    def rewards_missing_from(self, route: Line) -> dict[Discovery, Line]:
         """The line to each reward that has been found and that a route lacks."""
-        won = {reward for step in route for reward in step.rewards}
-        found = self.discoveries.items()
-        return [line for (kind, number), line in found if kind == "reward" and number not in won]
+        won = {self.same_rewards.get(it, it) for step in route for it in step.rewards}
+        won.update(it for step in route for it in step.rewards)
+        return {
+            discovery: line
+            for discovery, line in self.discoveries.items()
+            if discovery[0] == "reward" and won.isdisjoint((discovery[1], *line[-1].rewards))
+        }
 
     def best_score(self) -> int:
         return max(self.routes, default=(0, 0))[0]

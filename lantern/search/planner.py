@@ -16,6 +16,7 @@ sends back its `Progress`.
 """
 
 import heapq
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -54,6 +55,8 @@ class Situation:
     has_new_text: bool = False
     luck: float = 1.0
     """It also tells one situation from another."""
+    rarity: int = 0
+    """How many expansions have had the rarest of its facts, when its gain was last worked out."""
     commands: tuple[str, ...] = ()
     """Between batches the node is left behind, and these commands lead back to it."""
 
@@ -104,7 +107,7 @@ def _deeds_for_depth(it: Situation) -> float:
 _QUEUES = (
     _Queue(lambda it, gain: (-_gain_for_depth(it, gain),)),
     _Queue(lambda it, gain: (-it.score, -_gain_for_depth(it, gain))),
-    _Queue(lambda it, gain: (gain < _NEW_FACT, it.depth * it.luck)),
+    _Queue(lambda it, gain: (it.rarity * it.luck, it.depth * it.luck)),
     _Queue(
         lambda it, _: (-it.score, -it.deeds.bit_count(), it.depth * it.luck),
         counts_deeds=True,
@@ -125,6 +128,8 @@ class Planner:
         have never been as at the start beside it."""
         self._levels: dict[tuple[int, int, int], int] = {}
         """For each room, score and number of deeds: the facts that have been true there."""
+        self._expansions: Counter[int] = Counter()
+        """For each fact, how many of the expanded situations have had it."""
         self._seen = 0
         self._expanded: dict[float, Situation | None] = {}
         self._heaps: list[_Heap] = [[] for _ in _QUEUES]
@@ -205,6 +210,7 @@ class Planner:
         numbers, paired, cells, every = situation.facts
         self._sandbox.work += _FACT_WORK * len(numbers)
         table = self._pairs.get(situation.spot)
+        situation.rarity = min(map(self._expansions.__getitem__, numbers)) if table else 0
         if table is None:
             return _NEW_ROOM + len(numbers) ** 2
         gain, unchanged = 0, ~cells
@@ -236,6 +242,7 @@ class Planner:
     def _cover(self, situation: Situation) -> None:
         numbers, paired, cells, every = situation.facts
         self._seen |= every
+        self._expansions.update(numbers)
         level = _level(situation)
         self._levels[level] = self._levels.get(level, 0) | paired | 1
         table = self._pairs.setdefault(situation.spot, {})

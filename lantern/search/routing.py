@@ -115,8 +115,7 @@ class Router:
         return tour
 
     def _missing(self, tour: Tour) -> list[Discovery]:
-        won = {reward for step in tour.plan for reward in step.rewards}
-        return [it for it in self._known.discoveries if it[0] == "reward" and it[1] not in won]
+        return [*self._known.rewards_missing_from(tour.plan)]
 
     # Changes to a plan
 

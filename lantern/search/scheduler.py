@@ -168,16 +168,16 @@ class Track:
             self._starts += 1
         if uses_grammar not in self._planners:
             seed, sandbox = f"{terms.seed}/{self._number}", self._workshop.sandbox
-            self._planners[uses_grammar] = new_planner(
-                sandbox, terms, seed, STYLES[self._starts % len(STYLES)]
-            )
+            style = STYLES[self._starts % len(STYLES)]
+            style = style if uses_grammar else style._replace(minor_facts=1)
+            self._planners[uses_grammar] = new_planner(sandbox, terms, seed, style)
         return self._planners[uses_grammar]
 
     def _routing_share(self) -> float:
         """Routing gets more of the work the more points it has left out."""
         route = self.known.best_route()
         won = sum(step.gain for step in route)
-        missing = sum(line[-1].gain for line in self.known.rewards_missing_from(route))
+        missing = sum(line[-1].gain for line in self.known.rewards_missing_from(route).values())
         return _LEAST_ROUTING + _MOST_ROUTING * min(1, 4 * missing / max(1, won))
 
     def _merge_oldest(self) -> None:
@@ -190,7 +190,7 @@ class Track:
             self._found_at = max(self._found_at, started.spent)
 
     def _progress(self) -> tuple[int, int]:
-        found = sum(kind != "deed" for kind, _ in self.known.discoveries)
+        found = sum(kind in ("room", "thing", "reward") for kind, _ in self.known.discoveries)
         return found, self.known.best_score()
 
     def _is_over(self) -> bool:

@@ -175,7 +175,7 @@ class Traveller:
             self._sandbox.go(node.position)
             return number in self._sandbox.held()
         if kind == "reward":
-            return number in node.position.rewards
+            return number in map(self._known.same_rewards.get, node.position.rewards)
         return number == (
             node.position.spot if kind == "room" else hash((node.command, node.reply))
         )

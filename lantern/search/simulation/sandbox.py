@@ -11,7 +11,7 @@ from lantern.engine import replies, score_text
 from lantern.engine.forks import HANG_SECONDS, Note, allow_cpu
 from lantern.engine.game import Game
 from lantern.engine.probes import GIBBERISH
-from lantern.engine.rewards import settle
+from lantern.engine.rewards import Ledger, settle
 from lantern.engine.score import ScoreSource
 from lantern.engine.zmachine import ZMachine
 from lantern.search.simulation.memory_diff import World, address_of, cell_of
@@ -173,9 +173,7 @@ class Sandbox:
             )
             if repeated:  # a reward that is paid again is avoided just as a death is
                 return here._replace(snapshot=snapshot, over=True, rewards=())
-            paid = ledger.paid - here.ledger.paid
-            marks = sorted(hash(mark if any(mark) else routine) for routine, mark in paid)
-            rewards = tuple(marks) or (hash((self.reader.room(), score - here.score)),)
+            rewards = self._reward_numbers(ledger, score - here.score)
         if over or (died and score <= here.score):  # a few games pay for a death, and forgive it
             return Position(snapshot, here.place, score, here.dark, 0, ledger, True, rewards)
         prompt = self._emulator.prompt if self._is_at_new_prompt() else here.prompt
@@ -185,6 +183,13 @@ class Sandbox:
         if place <= ROOM_BITS and not is_uneventful and (dark or _DARK_HINT.search(text)):
             dark = (dark or _mentions_darkness(text)) and self._is_dark(place)
         return Position(snapshot, place, score, dark, prompt, ledger, False, rewards)
+
+    def _reward_numbers(self, ledger: Ledger, gain: int) -> tuple[int, ...]:
+        """Two payments that share a number are the same reward, for the purpose of routing."""
+        paid, room = ledger.paid - self.here.ledger.paid, self.reader.room()
+        command = self._command if room == self.here.place else ""
+        marks = sorted(hash(mark if any(mark) else routine) for routine, mark in paid)
+        return hash((command, room, gain)), *marks
 
     def ending(self) -> tuple[bool, bool]:
         """Whether the latest command killed the player, and whether it ended the game."""

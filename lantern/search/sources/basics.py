@@ -13,7 +13,7 @@ from lantern.search.simulation.positions import Node, is_question, room_of
 
 ALWAYS = 9.0
 """The promise of a command that has worked."""
-_HALF_LIFE = 20
+_HALF_LIFE = 12
 """After this many failures a command is retried half as often."""
 _NOTHING_NEW = 0.3
 _LONG_WAIT, _SHORT_WAIT, _LONGEST_SCENE = 30, 10, 16
@@ -25,7 +25,7 @@ class Retries:
     """A command is retried where it has new facts to meet, and less often the more it fails."""
 
     def __init__(self, tester: Tester) -> None:
-        self._odds, self._rng = tester.known.odds, tester.rng
+        self._tester, self._odds, self._rng = tester, tester.known.odds, tester.rng
         self._met: dict[int, int] = {}
 
     def is_due(self, key: int, at: Situation) -> bool:
@@ -39,7 +39,8 @@ class Retries:
         return True
 
     def worked(self, key: int, result: Situation) -> None:
-        self._odds[key] = 0.1 if result.node.position.over else ALWAYS, 0
+        is_over, is_loss = result.node.position.over, self._tester.is_loss
+        self._odds[key] = 0.1 if is_over else 0.5 if is_loss else ALWAYS, 0
 
     def failed(self, key: int, promise: float) -> int:
         """Returns the number of failures. What has worked before is usually forgiven."""

@@ -25,6 +25,7 @@ def gather(
 ) -> Node:
     """Go on from a node, always to the nearest deed, and through no one-way passage too soon."""
     shares = {"thing": rng.choice((1, 1, 0.7)), "reward": 0.9, "deed": rng.choice((1, 0.7, 0.4))}
+    shares["loss"] = rng.choice((0, 0.3, 0.7))
     done = {step[:2] for step in node.line()}
     pending = {
         discovery: line[-1]
@@ -41,7 +42,7 @@ def gather(
             """What is done to a thing that is carried can be done anywhere."""
             step = pending[it]
             is_portable = len(finder.nouns_of(step.command)) == 1 and named[it] & held
-            return step._replace(place=0) if is_portable and not failures[it] else step
+            return step._replace(place=0) if is_portable and it[0] != "loss" and not failures[it] else step
 
         def cost(it: Discovery, here: int = here) -> float:
             place = as_wanted(it).place or here
