@@ -224,7 +224,11 @@ class Batch:
         """The commands that lie on a shortened line to some discovery."""
         known = self.known
         lines = [known.best_route(), *known.recipes.values()]
-        lines += (line[-1:] for (kind, _), line in known.discoveries.items() if kind in ("thing", "reward"))
+        lines += (
+            line[-1:]
+            for (kind, _), line in known.discoveries.items()
+            if kind in ("thing", "reward")
+        )
         plain = {"", "wait", *self.catalog.directions}
         return [(step.command,) for line in lines for step in line if step.command not in plain]
 

@@ -60,6 +60,10 @@ class Situation:
     commands: tuple[str, ...] = ()
     """Between batches the node is left behind, and these commands lead back to it."""
 
+    @property
+    def has_walked(self) -> bool:
+        return self.node.step().is_walk
+
 
 class Style(NamedTuple):
     """Each fresh start heeds only a random share of these, in case some of them spoil a puzzle."""

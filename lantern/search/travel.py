@@ -7,7 +7,7 @@ from functools import lru_cache
 from lantern.common.replies import is_refusal
 from lantern.search.journal import Journal
 from lantern.search.knowledge import Discovery, Knowledge
-from lantern.search.simulation.positions import Line, Node, Step, is_question, room_of
+from lantern.search.simulation.positions import ROOM_BITS, Line, Node, Step, is_question, room_of
 from lantern.search.simulation.sandbox import Sandbox
 
 FAR = 99
@@ -18,6 +18,7 @@ _STEP_WORK, _NODE_WORK = 2.5, 15
 
 _Way = tuple[int, str]
 """A room, and a command that leads out of it."""
+_NONE = frozenset[_Way]()
 
 
 def essential(line: Sequence[Step]) -> Line:
@@ -47,7 +48,8 @@ class Traveller:
                 self._ways_in.setdefault(to, []).append((room, command))
 
     def distance(self, origin: int, goal: int) -> int:
-        return self._towards(room_of(goal), frozenset()).get(room_of(origin), (FAR,))[0]
+        signposts = self._signposts.get((goal, _NONE)) or self._towards(room_of(goal), _NONE)
+        return signposts.get(origin & ROOM_BITS, (FAR,))[0]
 
     def play(self, node: Node, command: str) -> tuple[Node, bool]:
         """Where a command leads, and whether the story turned it down."""
@@ -72,7 +74,7 @@ class Traveller:
 
     def walk(self, node: Node, goal: int) -> Node | None:
         """Go to a place by the shortest known way that is open. Place 0 is anywhere."""
-        closed: frozenset[_Way] = frozenset()
+        closed = _NONE
         self.blocked, keys = None, 0
         for _ in range(_LONGEST_WALK):
             place = node.position.place

@@ -80,6 +80,12 @@ def things_in(text: str, story: ZMachine, grammar: Grammar, room: int, player: i
     ]
 
 
+@cache
+def _words_after_verb(command: str) -> list[str]:
+    objects = re.split(r" (?:about|for) ", command)[0].partition(" ")[2]
+    return [word for word in _WORD.findall(objects.lower()) if word not in _NOT_THINGS]
+
+
 class ObjectFinder:
     """Finds things in the object tree and in the text, and checks each with `examine`."""
 
@@ -143,9 +149,7 @@ class ObjectFinder:
 
     def nouns_of(self, command: str) -> list[str]:
         """The words after a command's first that are names of objects, less any topic."""
-        objects = re.split(r" (?:about|for) ", command)[0].partition(" ")[2]
-        words = _WORD.findall(objects.lower())
-        return [word for word in words if word not in _NOT_THINGS and self.objects_called(word)]
+        return [word for word in _words_after_verb(command) if self.objects_called(word)]
 
     def objects_named_in(self, command: str) -> list[int]:
         return [obj for word in self.nouns_of(command) for obj in self.objects_called(word)]
@@ -159,6 +163,8 @@ class ObjectFinder:
         if thing.phrase not in creatures:
             reply = self._sandbox.type(f"{thing.phrase}, hello")
             is_lifeless = _LIFELESS.search(reply[:120]) or self._sandbox.rejected(reply)
+            if self._grammar.from_inform and not is_lifeless:  # "floor, hello" may be a walk
+                is_lifeless = b"animate" in self._sandbox.type(f"ask {thing.phrase} about me")
             creatures[thing.phrase] = not is_lifeless
         return creatures[thing.phrase]
 

@@ -33,28 +33,24 @@ def gather(
         if rng.random() < shares.get(discovery[0], 0) and line[-1][:2] not in done
     }
     failures = dict.fromkeys(pending, 0)
-    named = {it: set(finder.objects_named_in(step.command)) for it, step in pending.items()}
+    nouns = {it: finder.nouns_of(step.command) for it, step in pending.items() if it[0] != "loss"}
+    target = {
+        it: set(finder.objects_called(words[0])) for it, words in nouns.items() if len(words) == 1
+    }
+    order = {it: len(known.discoveries[it]) / 4 + rng.random() for it in pending}
     while pending and node.depth < longest and sandbox.is_within(float("inf")):
         sandbox.go(node.position)
-        held, here = set(sandbox.held()), node.position.place
-
-        def as_wanted(it: Discovery, held: set[int] = held) -> Step:
-            """What is done to a thing that is carried can be done anywhere."""
-            step = pending[it]
-            is_portable = len(finder.nouns_of(step.command)) == 1 and named[it] & held
-            return step._replace(place=0) if is_portable and it[0] != "loss" and not failures[it] else step
-
-        def cost(it: Discovery, here: int = here) -> float:
-            place = as_wanted(it).place or here
-            is_one_way = (
-                traveller.distance(pending[it].to, place) + traveller.distance(place, here) >= FAR
-            )
-            order = len(known.discoveries[it]) / 4 + 12 * failures[it] + rng.random()
-            return traveller.distance(here, place) + order + (FAR / 2 if is_one_way else 0)
-
-        sandbox.work += 4 * len(pending)
-        discovery = min(pending, key=cost)
-        after = traveller.take(node, as_wanted(discovery))
+        sandbox.work += 2 * len(pending)
+        held, here, costs = set(sandbox.held()), node.position.place, []
+        for it, step in pending.items():
+            if not failures[it] and not held.isdisjoint(target.get(it, ())):
+                costs.append((order[it], it, step._replace(place=0)))  # it can be done anywhere
+                continue
+            is_one_way = traveller.distance(step.to, here) >= FAR
+            walk = traveller.distance(here, step.place) + (FAR / 2 if is_one_way else 0)
+            costs.append((order[it] + walk + 12 * failures[it], it, step))
+        _, discovery, step = min(costs)
+        after = traveller.take(node, step)
         failures[discovery] += 1
         if after and traveller.has_made(after, discovery) and not after.position.over:
             node, failures[discovery] = after, _MOST_FAILURES

@@ -5,16 +5,19 @@ under a ceiling are tried. The ceiling rises while they take less than their sha
 falls when they take more, so the likeliest commands are always tried first.
 """
 
+import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from lantern.engine.grammar import Slot
 from lantern.search.actions.candidates import NOTHING, Candidate, fill, fit, plain
 from lantern.search.actions.objects import Thing
 from lantern.search.actions.templates import Template, TemplateCatalog
-from lantern.search.effects import Tester
+from lantern.search.effects import Tester, is_library_reply
+from lantern.search.knowledge import Owner
 from lantern.search.planner import Situation
 from lantern.search.simulation.positions import is_question, room_of
 from lantern.search.sources.repertoire import Repertoire, owner_of
@@ -25,12 +28,22 @@ _AGAIN = 8.0
 """A command that an earlier fresh start has tried costs this much more."""
 _HANDICAP = 2.0
 """Each batch lowers each room's ceiling by up to this much, so that batches differ."""
-_PAIR, _DROPPING, _ELSEWHERE, _ORDERS, _GROPING = 1.5, 3.0, 4.0, 4.0, 3.0
+# What these add to the cost of a command:
+_PROBE, _ANY_PAIR, _HELD_TARGET = 0.8, 3.3, 1.2
+_DROPPING, _ELSEWHERE, _ORDERS, _GROPING = 3.0, 4.0, 4.0, 3.0
+_ALIKE = 3
+"""An answer that this many things have given to a verb is not any one's own."""
+_MOST_ABSENCES = 5
 _MOST_ESCAPES, _TRIES_PER_DOOM = 250, 4
 _SENSES = ("turn on light", "turn on lights", "feel", "feel around", "listen", "open eyes")
 _FUMBLES = ("take {0}", "touch {0}", "turn on {0}", "push {0}", "pull {0}", "open {0}")
 _FIXTURES = b"switch light lamp cord floor wall door"
 _SETTING_VERBS = ("set", "turn", "type", "dial")
+_PATIENCE = 40
+"""This many stock replies add 1 to the cost of a listener's topics."""
+_BOOKS = re.compile(
+    r"book|guide|manual|dictionary|encyclop|index|file|cabinet|catalog|computer|tome"
+)
 _COST = attrgetter("cost")
 
 _Candidates = Iterator[Candidate]
@@ -63,8 +76,12 @@ class Grammar:
         if sandbox.is_doomed_at(position):
             self._escape()
         elif self._is_unchecked(self._room, top, len(self._known.topics) // 8, *self._things):
+            absences: Counter[Thing] = Counter()
             for candidate in self._untried(top):
-                self._repertoire.try_new(situation, candidate)
+                if absences[candidate.target] < _MOST_ABSENCES:
+                    self._repertoire.try_new(situation, candidate)
+                    is_absent = candidate.target.phrase and b"t see" in self._tester.text[:20]
+                    absences[candidate.target] = absences[candidate.target] + 1 if is_absent else 0
         self._spent += sandbox.work - start
         is_under = self._spent < _SHARE * (sandbox.work - self._start)
         self._ceiling = min(_HIGHEST, max(_LOWEST, self._ceiling + (_RISE if is_under else -_RISE)))
@@ -72,12 +89,14 @@ class Grammar:
 
     def _untried(self, top: float) -> _Candidates:
         yield from self._bare(top)
-        yield from self._in_the_dark(top) if self._room < 0 else ()
         yield from self._spells(top)
+        if self._room < 0:
+            yield from self._in_the_dark(top)
+            return
         yield from self._deliveries()
         for thing in self._things:
             self._sandbox.work += 2
-            doubt = 0 if thing.obj else self._doubt(thing)
+            doubt = self._doubt(thing)
             if self._is_unchecked(thing, self._room, top):
                 yield from self._singles(thing, top - doubt)
             for tool in self._held:
@@ -106,7 +125,12 @@ class Grammar:
                 self._known.scoring.setdefault(room, {})["drop {0}", ""] = True
 
     def _in_the_dark(self, top: float) -> _Candidates:
-        """Things cannot be seen, so they are guessed from the text."""
+        """What is carried may give light. Other things cannot be seen, so they are guessed."""
+        for thing in self._held:
+            for template in self._due(
+                self._catalog.single, top - 1, "dark", thing.obj, thing.state
+            ):
+                yield fill(template, thing)
         if self._once(top, "senses", self._room):
             yield from map(plain, _SENSES)
         words = [*self._known.words.get(-self._room, ()), *self._tester.finder.nouns(_FIXTURES)]
@@ -167,7 +191,9 @@ class Grammar:
         if state not in known.counts:
             known.counts[state] = known.count("states", owner)
         surcharge = min(5, 1 + known.counts[state] / 2) if known.counts[state] else 0
-        due = self._due(self._catalog.single, max(0.9, top - surcharge), *key)
+        due = self._due(self._catalog.single, max(0.9, top), "single", owner)
+        if surcharge:
+            due += self._due(self._catalog.single, max(0.9, top - surcharge), *key)
         if thing.held:  # what it does may depend on the room
             elsewhere = self._due(self._catalog.single, top - _ELSEWHERE, owner, self._room)
             due += [t for t in elsewhere if not t.text.startswith(("examine", "search", "look"))]
@@ -193,13 +219,32 @@ class Grammar:
                     else candidate._replace(tool=Thing("", tool.obj))
                 )
         states = [it.state if self._has_few_states(it) else 0 for it in (thing, tool)]
-        top -= _PAIR + (_PAIR if thing.held else -self._is_person(thing))
-        for template in self._due(self._catalog.paired, top, owner, tool.obj, *states):
-            dull = hash(("dull", template.text, owner))
-            is_hopeless = self._rng.random() * (1 + max(0, known.counts.get(dull, 0) - 4) / 10) > 1
-            if not is_hopeless and self._fits(template, thing, 1):
+        top -= _HELD_TARGET if thing.held else -self._is_person(thing)
+        key = owner, tool.obj, *states
+        for template in self._due(self._catalog.paired, top - _PROBE, "probe", *key):
+            if self._fits(template, thing, 1) and self._is_telling(template, owner, tool.obj):
                 yield fill(template, thing, tool)
-                known.counts[dull] = known.counts.get(dull, 0) + self._tester.is_stock()
+                self._once(0, template.text, *key)
+                self._note_pair(template, owner, tool.obj)
+        for template in self._due(self._catalog.paired, top - _ANY_PAIR, "pair", *key):
+            if self._fits(template, thing, 1) and self._once(top, template.text, *key):
+                yield fill(template, thing, tool)
+
+    def _is_telling(self, template: Template, thing: Owner, tool: Owner) -> bool:
+        """Whether the thing or the tool is new to this verb, or has an answer of its own to it."""
+        for role, owner in enumerate((thing, tool)):
+            reply = self._known.counts.get(hash((template.text, role, owner)))
+            if len(self._known.evidence.get((template.text, role, reply), ())) < _ALIKE:
+                return True
+        return False
+
+    def _note_pair(self, template: Template, thing: Owner, tool: Owner) -> None:
+        known, reply = self._known, self._tester.reply
+        for role, owner in enumerate((thing, tool)):
+            key = hash((template.text, role, owner))
+            alike = known.witness((template.text, role, reply), owner)
+            if key not in known.counts or alike < _ALIKE:
+                known.counts[key] = reply
 
     def _topics(self, thing: Thing, top: float) -> _Candidates:
         """Questions and orders for a person, and words or numbers for a book or a dial."""
@@ -213,22 +258,26 @@ class Grammar:
             yield from map(plain, ("yes", "no"))
 
     def _words_for(self, template: Template, thing: Thing, top: float) -> _Candidates:
-        key = template.text, owner_of(thing, self._room)
-        is_setting, is_speech = template.verb in _SETTING_VERBS, template.target is Slot.CREATURE
-        errors = 0
-        for topic, cost in [] if top < 0 else [*self._known.topics.items()]:
-            self._sandbox.work += 0.3
-            if (cost < 1 or not is_setting) and self._once(top - cost, *key, topic):
+        """Topics cost more with each stock reply. A thing that answers as others do is given up."""
+        known, key = self._known, (template.text, owner_of(thing, self._room))
+        dull, is_setting = hash(("dull", *key)), template.verb in _SETTING_VERBS
+        is_listener = (
+            not thing.phrase or template.target is Slot.CREATURE or _BOOKS.search(thing.phrase)
+        )
+        topics = sorted(known.topics.items(), key=itemgetter(1)) if top >= 0 else []
+        self._sandbox.work += 0.3 * len(topics)
+        for topic, cost in topics:
+            slack = top - cost - known.counts.get(dull, 0) / _PATIENCE
+            if slack < 0 or (is_setting and cost >= 1):
+                return
+            if self._once(slack, *key, topic):
                 yield Candidate(template.text.format(thing.phrase, topic), template.text, thing)
-                is_deaf = self._sandbox.rejected(self._tester.text)
-                errors += thing.phrase != "" and not is_speech and (is_deaf or self._is_useless())
-                if errors >= 2:
-                    return
-
-    def _is_useless(self) -> bool:
-        """Whether the latest reply is what many different things have said."""
-        subjects = self._known.evidence.get(("said of", self._tester.reply), ())
-        return len(subjects) >= 3
+                if self._tester.is_stock() or is_library_reply(self._tester.text):
+                    alike = known.witness(("answers", self._tester.reply), thing.phrase)
+                    is_deaf = not is_listener and (alike > 1 or is_library_reply(self._tester.text))
+                    known.counts[dull] = known.counts.get(dull, 0) + (
+                        3 * _PATIENCE if is_deaf else 1
+                    )
 
     def _orders(self) -> Iterator[str]:
         """Someone else may manage what the player cannot."""
@@ -292,10 +341,14 @@ class Grammar:
         self._checked.add(hash(key))
         return len(self._checked) > size
 
-    def _doubt(self, scenery: Thing) -> float:
-        """A word that is found in room after room, as "floor" is, seldom matters."""
-        rooms = self._known.witness(("scenery", scenery.phrase), room_of(abs(self._room)))
-        return 0.5 + min(3, 0.7 * (rooms - 1))
+    def _doubt(self, thing: Thing) -> float:
+        """Scenery that is found in room after room, as the floor is, seldom matters."""
+        if thing.obj in self._known.carried or (
+            thing.obj and self._known.creatures.get(thing.phrase)
+        ):
+            return 0
+        rooms = self._known.witness(("seen in", thing.phrase), room_of(abs(self._room)))
+        return 0.9 * (rooms - 1) + (0 if thing.obj else 0.5)
 
     def _has_few_states(self, thing: Thing) -> bool:
         return self._known.counts.get(hash(("states", owner_of(thing, self._room))), 0) < 4

@@ -15,6 +15,8 @@ _RETRIES = 10
 _LEAST_URGENCY, _NEW_ROOM, _NOTHING_NEW, _HALF_LIFE = 0.3, 8, 0.15, 4
 _WHIM = 0.03
 """The chance of trying a working command that this fresh start has chosen to leave out."""
+_EN_ROUTE = 0.3
+"""The chance of trying, just after a walk, what could as well have been done before it."""
 _BASIC = ("take {0}", "open {0}", "enter {0}")
 _USEFUL = ("take", "open", "unlock", "turn on", "switch on", "light", "learn")
 _INFORMING = ("examine", "read", "ask", "tell", "look", "consult", "search", "listen", "smell")
@@ -71,7 +73,8 @@ class Repertoire:
         tester, candidate = self._tester, action.candidate
         tester.sandbox.go(at.node.position)
         change = tester.sandbox.attempt(candidate.command)
-        is_as_usual = tester.sandbox.signature(tester.sandbox.text) == action.reply
+        reply = tester.sandbox.signature(tester.sandbox.text)
+        is_as_usual = reply == action.reply or reply in self._known.stock
         if not candidate.before and (change is None or (is_as_usual and change.gain <= 0)):
             return None
         result = tester.attempt(at, candidate)
@@ -90,6 +93,9 @@ class Repertoire:
             action.weight < 1 and self._tester.planner.draw(candidate.command) > action.weight
         )
         if is_left_out and random() > _WHIM:
+            return
+        is_portable = thing.held and (candidate.tool.held or not candidate.tool.phrase)
+        if is_portable and at.has_walked and at.spot > 0 and random() > _EN_ROUTE:
             return
         key = hash((candidate.command, thing.state, thing.held))
         successes, tries = odds.get(key, (1, 1))
