@@ -131,7 +131,7 @@ async def rehearse(
     first: Annotated[str | None, Field(description="A command to begin the route with.")] = None,
     budget: Annotated[
         float | None,
-        Field(ge=0, le=1, description="The share of the effort to spend. 0 only checks the route."),
+        Field(ge=0, le=1, description="The share of the effort; 0 only checks the route."),
     ] = None,
     seed: Annotated[int, Field(description="Seeds the search, not the game.")] = 0,
 ) -> ToolResult:
@@ -242,7 +242,7 @@ async def delete_note(note: Note) -> ToolResult:
 @mcp.tool(annotations=REPLACES)
 async def new_game(
     game: Annotated[
-        str | None, Field(description="A story's name or title. Default: this story.")
+        str | None, Field(description="A story's name or title, if not this story.")
     ] = None,
     seed: Annotated[int | None, Field(description="Seeds the game's random events.")] = None,
 ) -> ToolResult:
@@ -261,7 +261,7 @@ async def list_games() -> ToolResult:
 @mcp.tool(annotations=REPLACES)
 async def save_game(
     name: Annotated[
-        str, Field(description="The save's name. An older save of that name is replaced.")
+        str, Field(description="The save's name, which replaces a save of that name.")
     ] = "quick",
 ) -> ToolResult:
     """Save the game, the map and the notes. Costs no move."""
@@ -271,7 +271,9 @@ async def save_game(
 
 @mcp.tool(annotations=REPLACES)
 async def restore_game(
-    name: Annotated[str | None, Field(description="A save's name. Default: the latest.")] = None,
+    name: Annotated[
+        str | None, Field(description="A save's name, or else the latest is used.")
+    ] = None,
     game: Annotated[
         str | None, Field(description="The story, if several have a save of that name.")
     ] = None,

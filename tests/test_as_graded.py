@@ -17,9 +17,9 @@ from lantern.settings import PROJECT_DIR
 pytestmark = pytest.mark.filterwarnings("ignore:.*not fully supported")
 
 # Runs at the start of every Python process, and takes away what the grader does not have.
-SITE_CUSTOMIZE = f"""
-import sys
-sys.path[:] = [folder for folder in sys.path if folder != {str(PROJECT_DIR)!r}]
+SITE_CUSTOMIZE = """
+import os, sys
+sys.path[:] = [folder for folder in sys.path if not os.path.isfile(folder + "/lantern/run.py")]
 sys.modules.update(dict.fromkeys(["gradio", "pandas", "psutil", "dask", "distributed"]))
 """
 

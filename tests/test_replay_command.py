@@ -90,7 +90,7 @@ def test_a_trace_cut_mid_line_is_checked_as_far_as_it_goes(records, replay):
         (1, {"action": "\x1b"}, "cannot be played"),
         (-1, {"score": 101}, "at the end, the trace's score is 101"),
         (-1, {"rooms": ["A"]}, "count of rooms is 1"),
-        (0, {"story_md5": "0"}, "played on another story"),
+        (0, {"story_md5": "0"}, "played on a different file"),
         (0, {"game": "lost"}, "--game takes a path"),
     ],
 )

@@ -295,7 +295,10 @@ def test_a_run_goes_on_while_its_page_is_away_until_its_place_is_wanted(start, m
     game = app.run(leave_it_running())
     assert game.busy
     Guest(app, "2").choose("new game")
-    assert (game.trace.summary.stop_reason, "had been away" in game.problem) == ("stopped", True)
+    assert (game.trace.summary.stop_reason, "closed or disconnected" in game.problem) == (
+        "stopped",
+        True,
+    )
 
 
 def test_the_manual_model_is_refused():

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from lantern.engine.emulator import Emulator, Snapshot
 from lantern.engine.forks import in_fork
+from lantern.engine.probes import GIBBERISH
 from lantern.engine.state_reader import StateReader
 from lantern.engine.zmachine import GLOBAL_COUNT, ZMachine
 
@@ -121,11 +122,11 @@ def _identify(
     """Play the command again with some of its own changes already made, and see if it pays."""
     after, address, room = emulator.snapshot().ram, reader.scoring.address, reader.room()
     paid_twice = (reader.scoring.read_quickly() or 0) + gain
+    unpaid = [ZMachine(before.ram), _after_nonsense(emulator, reader, before)]
     emulator.restore(before)
     start, routine = _trace(emulator, command, address)
-    earlier = ZMachine(before.ram)
     since_parsing = _changes(ZMachine(start.ram), ZMachine(after), emulator.story.objects)
-    changes = [change for change in since_parsing if not change.holds_in(earlier)]
+    changes = [change for change in since_parsing if not any(map(change.holds_in, unpaid))]
     # The new score is always put in place, since some stories add it up afresh on every turn.
     new_score = [change for change in changes if change.address == address != 0]
 
@@ -150,6 +151,19 @@ def _identify(
     if not routine or stop_payment([]):
         return Reward()
     return frozenset((routine, mark) for made, stop in stopping for mark in _marks(made, stop))
+
+
+def _after_nonsense(emulator: Emulator, reader: StateReader, before: Snapshot) -> ZMachine:
+    """The memory after a line that earns nothing. No change that such a line makes is a mark.
+
+    While the parser is asking a question, it holds half a command, which any answer clears.
+    """
+    emulator.restore(before)
+    score = reader.scoring.read_quickly()
+    if not emulator.awaiting_key:
+        emulator.send(GIBBERISH)
+    is_unpaid = reader.scoring.read_quickly() == score
+    return ZMachine(emulator.snapshot().ram if is_unpaid else before.ram)
 
 
 def _trace(emulator: Emulator, command: str, address: int) -> tuple[Snapshot, tuple[int, ...]]:

@@ -75,7 +75,7 @@ def test_a_walk_to_a_misnamed_room_is_refused_with_the_near_names():
 
 
 def test_the_explorer_has_just_the_moves_that_it_is_lent():
-    played = play([call("explore", moves="4 moves"), call(action="wait")], 5)
+    played = play([call("explore", moves="4"), call(action="wait")], 5)
     assert [step.by for step in played.steps if step.move] == ["explorer"] * 4 + ["model"]
     assert "4. (" in section(played.prompts("react")[1], "RECENT ACTIONS")
 

@@ -18,6 +18,7 @@ from tests.engine.stories import written_for_tests
         ("belfry", "push xqbell/oops bell/push xqbell/oops bell", 10, 5),
         ("belfry", "push bell/hit bell/push bell/push bell", 14, 9),
         ("belfry", "take horn/blow horn/down/blow horn", 6, 3),
+        ("belfry", "take horn/blow horn/" + "ask cat to lever/blow horn/" * 5 + "wait", 18, 15),
         ("belfry", "take coin/drop coin/take all", 8, 4),
         ("belfry", "up/down/up", 14, 7),
         ("belfry", "take horn/blow horn/push bell/taste iced/taste plain", 10, 0),

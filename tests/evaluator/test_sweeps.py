@@ -182,7 +182,7 @@ def test_the_reference(token, model):
     [
         (["--protocol", "tales"], "needs a model"),
         (["--protocol", "tales", "--lookahead", "peek"], "Leave out --lookahead"),
-        (["--protocol", "tales", "-s", CHEAP], "needs a Lantern"),
+        (["--protocol", "tales", "-s", CHEAP], "needs a copy of Lantern"),
         (["-s", "nowhere"], "neither a folder nor a git revision"),
         (["-s", "."], "has no agent.py and no mcp_server.py"),
         (["-s", PROJECT_DIR, "--model-alone"], "needs a model"),

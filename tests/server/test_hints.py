@@ -82,6 +82,12 @@ def test_a_thing_is_hinted_by_its_name_whatever_the_route_calls_it(serve, route_
     assert call("hint", level=2)["what"] == "the tall, wooden fence"
 
 
+@pytest.mark.slow
+def test_the_first_hints_in_lost_pig_take_the_short_way_and_do_not_wait(serve, games_dir):
+    call = serve(game="lostpig", games_dir=games_dir, search_effort=0.3)
+    assert follow_hints(call)["moves"] <= 6
+
+
 def test_after_a_death_undo_is_offered_and_the_move_is_named(serve):
     call = serve(search_effort=0.02)
     call.play("north", "north", "east", "east")
