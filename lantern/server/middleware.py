@@ -10,7 +10,7 @@ from fastmcp.exceptions import NotFoundError, ToolError
 from fastmcp.server.dependencies import get_http_headers
 from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
 
-from lantern.common.arguments import coerce
+from lantern.common.arguments import Schema, coerce
 from lantern.errors import LanternError
 from lantern.server.answers import ToolResult, with_notices
 
@@ -53,23 +53,34 @@ class LenientArguments(Middleware):
     A tool that is marked as destructive gets no guesses: an unknown argument is refused.
     """
 
+    def __init__(self) -> None:
+        self._tools: dict[str, tuple[Schema, bool]] = {}
+        """Each tool's schema, and whether it is destructive. FastMCP is slow to look one up."""
+
     async def on_call_tool(self, context: Call, call_next: Next) -> ToolResult:
-        assert context.fastmcp_context
-        name, tool = context.message.name, None
-        with suppress(NotFoundError):  # FastMCP 2 raises it, and later ones return None
-            tool = await context.fastmcp_context.fastmcp.get_tool(name)
-        if tool is None:
-            raise LanternError(f"Unknown tool {name[:60]!r}: send a name that tools/list gives.")
-        hints = tool.annotations.model_dump(by_alias=True) if tool.annotations else {}
-        given, strict = context.message.arguments or {}, bool(hints.get("destructiveHint"))
-        arguments, ignored = coerce(name, tool.parameters, given, strict)
+        name = context.message.name
+        if name not in self._tools:
+            self._tools[name] = await _look_up(name, context)
+        schema, strict = self._tools[name]
+        arguments, ignored = coerce(name, schema, context.message.arguments or {}, strict)
         message = context.message.model_copy(update={"arguments": arguments})
         result = await call_next(context.copy(message=message))
-        known = tool.parameters.get("properties", {})
+        known = schema.get("properties", {})
         if ignored and known.keys() - arguments.keys():  # one of them may have been meant
             notice = f"Ignored {', '.join(ignored)[:100]}: {name} takes {', '.join(known)}."
             return with_notices(result, [notice])
         return result
+
+
+async def _look_up(name: str, context: Call) -> tuple[Schema, bool]:
+    assert context.fastmcp_context
+    tool = None
+    with suppress(NotFoundError):  # FastMCP 2 raises it, and later ones return None
+        tool = await context.fastmcp_context.fastmcp.get_tool(name)
+    if tool is None:
+        raise LanternError(f"Unknown tool {name[:60]!r}: send a name that tools/list gives.")
+    hints = tool.annotations.model_dump(by_alias=True) if tool.annotations else {}
+    return tool.parameters, bool(hints.get("destructiveHint"))
 
 
 class Notices(Middleware):
