@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from lantern import LanternError, Settings
 from lantern.cli import main
 from lantern.engine.library import (
     COURSE_FOLDER,
@@ -17,8 +18,6 @@ from lantern.engine.library import (
     find_story_by_name,
     list_stories,
 )
-from lantern.errors import LanternError
-from lantern.settings import Settings
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ import pytest
 from fastmcp import Client
 from fastmcp.client.transports import StdioTransport
 
-from lantern.errors import LanternError
-from lantern.settings import PROJECT_DIR, Settings, game_seed_from, load_settings, notices
+from lantern import LanternError, Settings, load_settings
+from lantern.settings import PROJECT_DIR, game_seed_from, notices
 
 CLEAN = "LOOKAHEAD=peek\nAGENT_POLICY=two-phase\nGAME=château\nHF_TOKEN=hf_secret\n"
 

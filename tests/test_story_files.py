@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lantern import LanternError
 from lantern.engine.library import downloads
 from lantern.engine.story import MAX_FILE_BYTES, MAX_STORY_BYTES, parse_story, read_story
-from lantern.errors import LanternError
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 

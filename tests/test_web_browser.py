@@ -8,7 +8,7 @@ import urllib.request
 
 import pytest
 
-from lantern.agent.trace import read_trace
+from lantern import read_trace
 from tests.browsing import (
     DESKTOP,
     PHONE,

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from lantern.agent.trace import read_trace
+from lantern import read_trace
 from tests.browsing import PHONE, App, BrowserUser, needs_browser, open_browser, wait_until
 from tests.proxy import Proxy, SignIn
 from tests.scripted import ModelServer, call

@@ -15,10 +15,10 @@ from pathlib import Path
 import jericho
 import pytest
 
+from lantern import LanternError
 from lantern.engine import confinement
 from lantern.engine.forks import in_fork
 from lantern.engine.process import Engine
-from lantern.errors import LanternError
 from lantern.settings import PROJECT_DIR
 
 needs_linux = pytest.mark.skipif(

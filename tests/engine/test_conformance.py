@@ -12,13 +12,11 @@ import pytest
 from fastmcp import Client
 from jericho import FrotzEnv
 
+from lantern import LanternError, Settings, create_server
 from lantern.engine.library import read_story
-from lantern.errors import LanternError
 from lantern.protocol import GameMap, Move
 from lantern.server import wording
 from lantern.server.playthrough import Playthrough
-from lantern.server.tools import create_server
-from lantern.settings import Settings
 
 FOLDER = os.environ["LANTERN_TEST_GAMES"]
 NO_WALKTHROUGH = {"bunny", "fable", "lgop"}

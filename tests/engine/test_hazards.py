@@ -8,14 +8,13 @@ from pathlib import Path
 import pytest
 from jericho import FrotzEnv
 
+from lantern import LanternError, Settings
 from lantern.engine.library import read_story
 from lantern.engine.menu_choice import ESCAPE
 from lantern.engine.process import Engine
 from lantern.engine.replies import items_in
 from lantern.engine.story import Story
-from lantern.errors import LanternError
 from lantern.server.playthrough import Playthrough
-from lantern.settings import Settings
 
 
 @pytest.fixture(scope="module")

@@ -2,14 +2,13 @@
 
 import pytest
 
+from lantern import LanternError, Settings
 from lantern.cli import main
 from lantern.common.game_commands import is_fair, is_meta, is_obscene, tool_for
 from lantern.engine import replies
 from lantern.engine.story import read_story
-from lantern.errors import LanternError
 from lantern.server import wording
 from lantern.server.playthrough import Playthrough
-from lantern.settings import Settings
 from tests.agent.runs import run
 from tests.engine.stories import written_for_tests
 

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lantern import LanternError
 from lantern.common import game_commands as commands
 from lantern.engine import replies, score_text
 from lantern.engine.grammar import Slot, read_grammar
 from lantern.engine.library import read_story
 from lantern.engine.zmachine import ZMachine
-from lantern.errors import LanternError
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 

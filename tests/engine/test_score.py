@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from lantern import Settings
 from lantern.engine import score_text
 from lantern.engine.emulator import Emulator
 from lantern.engine.forks import Fork, allow_cpu
 from lantern.engine.game import Game
 from lantern.engine.story import read_story
 from lantern.server.playthrough import Playthrough
-from lantern.settings import Settings
 from tests.engine.stories import written_for_tests
 
 FORFEIT, MOOR = written_for_tests("forfeit"), written_for_tests("moor")

@@ -5,10 +5,9 @@ import asyncio
 import pytest
 from fastmcp import Client
 
-from lantern import Settings
+from lantern import Settings, create_server
 from lantern.engine.process import Engine
 from lantern.engine.story import read_story
-from lantern.server.tools import create_server
 from tests.engine.stories import written_for_tests
 
 GALLERY = written_for_tests("gallery")

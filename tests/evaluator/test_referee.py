@@ -3,9 +3,10 @@ import base64
 import pytest
 from jericho import FrotzEnv
 
+from lantern import Settings
 from lantern.engine.library import find_story
 from lantern.evaluator.referee import WireCall, check_conduct, measure
-from lantern.settings import PROJECT_DIR, Settings
+from lantern.settings import PROJECT_DIR
 from tests.engine.stories import written_for_tests
 from tests.evaluator.entrants import COURSE_SERVER, made_up_trial, make_submission, run_evaluator
 

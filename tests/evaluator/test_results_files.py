@@ -10,8 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evaluation.evaluate import main
-from lantern.agent.trace import read_trace
-from lantern.errors import LanternError
+from lantern import LanternError, read_trace
 from lantern.evaluator.storage import TRIALS
 from lantern.llm.model import ModelReply
 from lantern.settings import PROJECT_DIR

@@ -7,12 +7,12 @@ import psutil
 import pytest
 
 from evaluation.evaluate import main
-from lantern.errors import LanternError
+from lantern import LanternError, Settings
 from lantern.evaluator import plan, storage
 from lantern.evaluator.storage import TRIALS, read_trials, sole_use_of
 from lantern.evaluator.submissions import Submission, from_folder
 from lantern.evaluator.sweep import sweep
-from lantern.settings import COURSE_MODEL, PROJECT_DIR, Settings
+from lantern.settings import COURSE_MODEL, PROJECT_DIR
 from tests.evaluator.entrants import (
     CHEAP,
     is_gone,

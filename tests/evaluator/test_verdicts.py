@@ -4,11 +4,12 @@ import shutil
 
 import pytest
 
+from lantern import Settings
 from lantern.evaluator import plan
 from lantern.evaluator.submissions import from_folder
 from lantern.evaluator.summary import summarise
 from lantern.evaluator.trial import run_trial
-from lantern.settings import PROJECT_DIR, Settings
+from lantern.settings import PROJECT_DIR
 from tests.evaluator.entrants import FIVE_POINTS
 
 pytestmark = pytest.mark.slow

@@ -9,10 +9,9 @@ import pytest
 from fastmcp import Client, Context
 from fastmcp.exceptions import ToolError
 
+from lantern import Settings, create_server
 from lantern.common import graded_files
 from lantern.server.middleware import ShortResults
-from lantern.server.tools import create_server
-from lantern.settings import Settings
 
 
 def own_server():

@@ -10,11 +10,11 @@ import sys
 import pytest
 from fastmcp import Client
 
+from lantern import Settings, create_server
 from lantern.common import game_commands as commands
 from lantern.server import playthrough, saves, simulator, wording
 from lantern.server.middleware import SEARCH_TOOLS
-from lantern.server.tools import create_server
-from lantern.settings import PROJECT_DIR, Settings
+from lantern.settings import PROJECT_DIR
 
 PAGE = (PROJECT_DIR / "docs" / "tools.md").read_text()
 CHAT_PAGE = (PROJECT_DIR / "docs" / "chat.md").read_text()

@@ -19,11 +19,11 @@ from fastmcp.client.transports import StdioTransport
 from fastmcp.exceptions import ToolError
 from starlette.responses import PlainTextResponse
 
+from lantern import Settings, create_server
 from lantern.cli import main
 from lantern.cli.serve import guarded
 from lantern.common import graded_files
-from lantern.server.tools import create_server
-from lantern.settings import PROJECT_DIR, Settings
+from lantern.settings import PROJECT_DIR
 
 SERVE = ["-m", "lantern", "serve", "--lookahead", "peek"]
 
