@@ -70,7 +70,7 @@ def trial_of(tmp_path, story, monkeypatch):
         (
             {"report": {"rehearsal": {"failures": ["a", "b"]}}, "moves": 4},
             "search_failed",
-            "failed 2 times",
+            "The search failed 2 times",
         ),
     ],
 )
