@@ -48,10 +48,13 @@ def room_in_full(room: RoomFindings) -> str:
 
 def ideas(batch: IdeaBatch) -> str:
     """Ideas that had the same reply share a line."""
-    groups: dict[str, list[str]] = {}
-    for result in batch.results:
-        groups.setdefault(_outcome(result), []).append(_as_typed(result.idea, result.typed))
-    lines = [f"> {' | '.join(dict.fromkeys(names))}{outcome}" for outcome, names in groups.items()]
+    groups: dict[tuple[str, ...], list[IdeaResult]] = {}
+    for it in batch.results:
+        groups.setdefault((it.verdict, it.reply, it.failed_step, it.advice), []).append(it)
+    lines = [
+        f"> {' | '.join(_as_typed(it.idea, it.typed) for it in group)}{_outcome(group[-1])}"
+        for group in groups.values()
+    ]
     lines += (f"An earlier idea has worked: {it.typed}{_outcome(it)}" for it in batch.earlier)
     return _joined([*lines, batch.problem, news(batch)])
 

@@ -21,7 +21,7 @@ from lantern.search.simulation.positions import Line, is_question
 from lantern.search.simulation.sandbox import Sandbox
 from lantern.search.sources.basics import Directions, Questions, Waiting
 from lantern.search.sources.clues import CodeClues
-from lantern.search.sources.gathering import gather
+from lantern.search.sources.gathering import Gatherer
 from lantern.search.sources.grammar import Grammar
 from lantern.search.sources.ideas import Ideas
 from lantern.search.sources.repertoire import Repertoire
@@ -37,7 +37,7 @@ STYLES = (
     Style(deeds=0.7, minor_facts=0.1),
 )
 _GATHERING, _LEAST_GATHERING = 0.12, 30_000
-"""The share of the work that goes on adding lines with nearly everything done to the queues."""
+"""The share of the work that goes on short cuts."""
 _SEEDS, _MOST_ERRANDS = 4, 3
 _OVERTIMES = (0.6, 0.25)
 
@@ -106,6 +106,7 @@ class Batch:
         self._explore(limit, uses_grammar)
         progress = self.planner.progress()
         while self._goes_on(limit):
+            self.known.dials["ceiling"] = self.known.dials.get("ceiling", 2) + 1  # it has run out
             self.join()
             self._sow()
             self._explore(limit, uses_grammar)
@@ -162,7 +163,7 @@ class Batch:
         sandbox, sources = self.sandbox, self._sources(uses_grammar)
         while self._goes_on(limit) and not self.planner.is_empty:
             start = sandbox.work
-            self._gather()
+            self._take_short_cuts(sources)
             pause = min(limit, start + (sandbox.work - start + _LEAST_GATHERING) / _GATHERING)
             self.planner.run(sources, self.traveller.replay, partial(self._goes_on, pause))
 
@@ -194,17 +195,25 @@ class Batch:
             for discovery in rng.choices([*known.discoveries], weights, k=_SEEDS):
                 tester.replay(known.discoveries[discovery], queues_all=False)
 
-    def _gather(self) -> None:
+    def _take_short_cuts(self, sources: list[Source]) -> None:
+        """Queue a line with nearly everything done, and expand a few positions that lie beyond."""
         self.journal.file()
         self.traveller.refresh()
-        route, longest = self.known.best_route(), self.terms.moves + 20
-        moves = self.rng.choice((0, self.rng.randint(0, len(route)), len(route)))
+        route, rng = self.known.best_route(), self.rng
+        gatherer = Gatherer(self.sandbox, self.known, self.finder, self.traveller, rng)
+        moves = rng.choice((0, rng.randint(0, len(route)), len(route)))
         start = self.traveller.replay([step.command for step in route[:moves]])
-        if not start.position.over:
-            end = gather(
-                self.sandbox, self.known, self.finder, self.traveller, self.rng, start, longest
-            )
-            self.tester.replay(end.line(), queues_all=True)
+        if start.position.over:
+            return
+        end = gatherer.gather(start, self.terms.moves + 20)
+        gathered = self.tester.replay(end.line(), queues_all=True)
+        for node in (
+            gatherer.deliver(end),
+            gatherer.run_an_errand(rng.choice((start, self.sandbox.root))),
+        ):
+            if node and not node.position.over:
+                origin = gathered if end in node.path() else self.planner.root
+                self.planner.expand(self.planner.add(origin, node, b"", is_queued=False), sources)
 
     def _sources(self, uses_grammar: bool) -> list[Source]:
         tester, catalog = self.tester, self.catalog

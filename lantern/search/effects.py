@@ -83,6 +83,7 @@ class Tester:
             for thing in self._things:
                 if thing.held:
                     carried[thing.obj] = thing.phrase
+                    self.known.counts[hash(("carried to", thing.obj, position.spot))] = 1
                 elif thing.obj not in carried:
                     seen[thing.phrase] = thing.obj
         return self._things

@@ -251,7 +251,9 @@ class Reporter:
                 points=it.points,
                 failed_step=it.failed_step,
                 failed_reply=self._quote(it.failed_text),
-                advice=advice if it.typed == name else "",
+                advice=advice
+                if it.typed == name and self._known.rejections.get(signature(it.text))
+                else "",
             )
             for it in tries
         ]

@@ -40,10 +40,7 @@ class Journal:
         now, before = node.position, (node.parent or node).position
         self.compare(node)
         if now.rewards:
-            same = self._known.same_rewards
-            number = next((same[it] for it in now.rewards if it in same), now.rewards[0])
-            same.update({it: number for it in now.rewards if it not in same})
-            self.discover("reward", number, node)
+            self.discover("reward", self._known.identify(node.step()), node)
         if now.spot != before.spot and now.place <= ROOM_BITS and not now.over:
             self._known.rooms.setdefault(now.place, b"")
             self.discover("room", now.spot, node)
@@ -110,8 +107,9 @@ class Journal:
         for phrase in self._catalog.quoted_in(words)[:_MOST_QUOTES]:
             known.topics[phrase] = _QUOTE_COST
             known.quoted.setdefault(room, {})[phrase] = True
+        spells = set(re.findall("([a-z]{3,}) spell", words.lower())).intersection(nouns)
         for word in re.findall("[a-z]{3,}", words.lower()):
-            if (key := self._sandbox.story.key(word)) in self._catalog.own_verbs:
+            if (key := self._sandbox.story.key(word)) in self._catalog.own_verbs or word in spells:
                 known.named_verbs[key] = word
 
 

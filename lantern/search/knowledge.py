@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.search.actions.candidates import Candidate
-from lantern.search.simulation.positions import Line
+from lantern.search.simulation.positions import Line, Step
 from lantern.search.simulation.story_stats import StoryStats
 from lantern.study_protocol import Verdict
 
@@ -69,8 +69,7 @@ class Knowledge(StoryStats):
         """For each room, the names of the things first seen there, and their objects."""
         self.carried: dict[int, str] = {}
         self.same_rewards: dict[int, int] = {}
-        """For each number that a payment has had, the one by which its reward is known."""
-
+        
         # What the story has said
         self.stock: dict[int, int] = {}
         """For each reply that many commands get, the only room where it was heard, or else 0."""
@@ -98,6 +97,10 @@ class Knowledge(StoryStats):
         """For the hash of a key, how often or how far something has been tried."""
         self.odds: dict[int, tuple[float, int]] = {}
         """For the hash of a key, how promising a retry is, and how many there have been."""
+        self.blankets: dict[int, tuple[str, int]] = {}
+        """For a room where nearly everything got one refusal: such a command, and that reply."""
+        self.dials: dict[str, float] = {}
+        """Settings that adjust themselves."""
         self.ideas: dict[Idea, int] = {}
         """The caller's ideas, each with the room that it is meant for, or 0."""
         self.wordings: dict[str, str] = {}
@@ -125,6 +128,17 @@ class Knowledge(StoryStats):
         self.counts[number] = before + 1
         return before
 
+    def identify(self, step: Step) -> int:
+        """Two payments are one reward if they are as large, and have one of their numbers in common."""
+        keys = [hash((number, step.gain)) for number in step.rewards]
+        reward = next((self.same_rewards[key] for key in keys if key in self.same_rewards), keys[0])
+        for key in keys:
+            self.same_rewards.setdefault(key, reward)
+        return reward
+
+    def has_been_in(self, obj: int, room: int) -> bool:
+        return hash(("carried to", obj, room)) in self.counts
+
     def rooms_with(self, word: str, objects: list[int]) -> list[int]:
         """The rooms where one of some objects has been seen, or else where a word names a thing."""
         seen = [room for room, row in self.sightings.items() if {*row.values()} & {*objects}]
@@ -132,12 +146,12 @@ class Knowledge(StoryStats):
 
     def rewards_missing_from(self, route: Line) -> dict[Discovery, Line]:
         """The line to each reward that has been found and that a route lacks."""
-        won = {self.same_rewards.get(it, it) for step in route for it in step.rewards}
-        won.update(it for step in route for it in step.rewards)
+        won = {number for step in route for number in step.rewards}
+        same = {self.identify(step) for step in route if step.rewards}
         return {
             discovery: line
             for discovery, line in self.discoveries.items()
-            if discovery[0] == "reward" and won.isdisjoint((discovery[1], *line[-1].rewards))
+            if discovery[0] == "reward" and won.isdisjoint(line[-1].rewards) and discovery[1] not in same
         }
 
     def best_score(self) -> int:

@@ -105,7 +105,7 @@ def _gain_for_depth(it: Situation, gain: int) -> float:
 
 
 def _deeds_for_depth(it: Situation) -> float:
-    return it.deeds.bit_count() + 3 * (it.score > 0) - it.depth * it.luck / 5
+    return it.deeds.bit_count() + (3 if it.score > 0 else 0) - it.depth * it.luck / 5
 
 
 _QUEUES = (
@@ -163,12 +163,15 @@ class Planner:
                 if goes_on() and (situation := self._pop(queue, heap)):
                     if situation.commands:
                         situation.node = replay(situation.commands)
-                    self._cover(situation)
-                    self._expanded[situation.luck] = situation
-                    self._sandbox.work += _EXPANSION_WORK
-                    for source in () if situation.node.position.over else sources:
-                        self._sandbox.go(situation.node.position)
-                        source.try_at(situation)
+                    self.expand(situation, sources)
+
+    def expand(self, situation: Situation, sources: Sequence[Source]) -> None:
+        self._cover(situation)
+        self._expanded[situation.luck] = situation
+        self._sandbox.work += _EXPANSION_WORK
+        for source in () if situation.node.position.over else sources:
+            self._sandbox.go(situation.node.position)
+            source.try_at(situation)
 
     def add(
         self,
@@ -194,7 +197,7 @@ class Planner:
             return situation
         differences = self.facts.differences(position)
         likeness = position.spot, position.score, event, differences
-        if self._depths.get(likeness, node.depth + 1) > node.depth or has_new_text:
+        if self._depths.get(likeness, node.depth + 1) > node.depth or has_new_text or not is_queued:
             is_idle = deed is None and not is_loss
             situation.facts = self.facts.describe(position, differences, event, is_loss, is_idle)
             if is_queued:

@@ -65,7 +65,7 @@ class Router:
             sandbox.work += _CHANGE_WORK
             if missing and (rng.random() < 0.2 or not tour.plan):
                 plan = self.with_recipe(
-                    tour.plan, self._traveller.recipe(rng.choice(missing), limit)
+                    tour.plan, self._traveller.recipe(self._choose(missing), limit)
                 )
             else:
                 changes = self._without_some, self._rearranged, self._joined, self._with_a_repeat
@@ -116,6 +116,11 @@ class Router:
 
     def _missing(self, tour: Tour) -> list[Discovery]:
         return [*self._known.rewards_missing_from(tour.plan)]
+
+    def _choose(self, rewards: list[Discovery]) -> Discovery:
+        """Those with many points for their moves are tried most often."""
+        lines = [self._known.discoveries[reward] for reward in rewards]
+        return self._rng.choices(rewards, [line[-1].gain / (10 + len(line)) for line in lines])[0]
 
     # Changes to a plan
 

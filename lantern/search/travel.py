@@ -34,7 +34,7 @@ class Traveller:
         self._played: dict[tuple[Node, str], tuple[Node, bool]] = {}
         self._signposts: dict[tuple[int, frozenset[_Way]], dict[int, tuple[int, str]]] = {}
         self._ways_in: dict[int, list[_Way]] = {}
-        self._way_count = 0
+        self._way_count, self._spared = 0, _NONE
         self.blocked: tuple[Node, str] | None = None
         """Where the latest walk first met a way that did not lead where it used to."""
         self.refresh()
@@ -74,7 +74,16 @@ class Traveller:
 
     def walk(self, node: Node, goal: int) -> Node | None:
         """Go to a place by the shortest known way that is open. Place 0 is anywhere."""
-        closed = _NONE
+        there = self._walk(node, goal, self._spared)
+        return self._walk(node, goal, _NONE) if self._spared and not there else there
+
+    def spare_things(self) -> None:
+        """From now on, use a way that names something portable only where no other will do."""
+        things = {phrase.split()[-1] for phrase in self._known.carried.values()}
+        ways = (way for ways in self._ways_in.values() for way in ways)
+        self._spared = frozenset(way for way in ways if things.intersection(way[1].split()))
+
+    def _walk(self, node: Node, goal: int, closed: frozenset[_Way]) -> Node | None:
         self.blocked, keys = None, 0
         for _ in range(_LONGEST_WALK):
             place = node.position.place
@@ -177,7 +186,7 @@ class Traveller:
             self._sandbox.go(node.position)
             return number in self._sandbox.held()
         if kind == "reward":
-            return number in map(self._known.same_rewards.get, node.position.rewards)
+            return bool(node.position.rewards) and self._known.identify(node.step()) == number
         return number == (
             node.position.spot if kind == "room" else hash((node.command, node.reply))
         )

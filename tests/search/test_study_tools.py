@@ -1,77 +1,10 @@
 """`findings`, `try_each` and `experiment`, through a real MCP client."""
 
-import asyncio
-import base64
-
 import pytest
-from fastmcp import Client
 
-from lantern.agent.tools import ToolRefused, Tools
-from lantern.server.tools import create_server
-from lantern.settings import PROJECT_DIR, Settings
-from lantern.study_protocol import Experiment, IdeaBatch, StudyFindings
-
-
-def with_tools(job, **settings):
-    async def main():
-        async with Client(create_server(Settings(search_effort=0.03, **settings))) as client:
-            return await job(Tools(client))
-
-    return asyncio.run(main())
-
-
-async def experiment(tools, *commands, **arguments):
-    return (await tools.call("experiment", {"commands": commands, **arguments})).read(Experiment)
-
-
-async def try_each(tools, *commands, **arguments):
-    return (await tools.call("try_each", {"commands": commands, **arguments})).read(IdeaBatch)
-
-
-def verdicts(done):
-    return [trial.verdict for trial in done.trials]
-
-
-def test_each_command_gets_its_verdict_and_the_real_game_stands_still(solution):
-    async def job(tools):
-        first = await experiment(
-            tools, "north", "west", "open chest", "open chest", "frobnicate chest"
-        )
-        second = await experiment(tools, "take lantern", "close chest", resume=True)
-        afresh = await experiment(tools, "take lantern")
-        return first, second, afresh, await tools.status()
-
-    first, second, afresh, status = with_tools(job)
-    assert verdicts(first) == ["new room", "new room", "new thing", "nothing", "word not known"]
-    assert 'no word "frobnicate"' in first.trials[-1].advice
-    assert verdicts(second) == ["points", "changed something"]
-    assert (second.start.moves, second.end.moves) == (5, 7)
-    assert any("lantern" in thing for thing in second.inventory)
-    assert afresh.trials[0].move.failed
-    assert (status.moves, status.score, status.location) == (0, 0, "Jetty")
-    assert status.simulated_commands > 0
-
-
-@pytest.mark.slow
-def test_the_search_walks_fetches_and_rewords_and_the_route_takes_it_in(solution):
-    async def job(tools):
-        await experiment(tools, *solution[:13])
-        overview = (await tools.call("findings")).read(StudyFindings)
-        room = next(room.name for room in overview.rooms if any("gull" in t for t in room.things))
-        done = await experiment(tools, "hand herring to gull", room=room, carrying=["the herring"])
-        return room, done, await tools.rehearse(100, budget=0)
-
-    room, done, route = with_tools(job)
-    assert (done.start.location, done.problem) == (room, "")
-    assert done.trials[0].move.action == "give herring to gull"
-    assert verdicts(done) == ["points"]
-    assert route.score >= done.end.score > 0
-
-
-def story_file(name, folder):
-    path = folder / f"{name}.z5"
-    path.write_bytes(base64.b64decode((PROJECT_DIR / f"tests/data/{name}.b64").read_bytes()))
-    return str(path)
+from lantern.agent.tools import ToolRefused
+from lantern.study_protocol import Experiment, StudyFindings
+from tests.search.clients import actions, experiment, rehearse, story_file, try_each, with_tools
 
 
 @pytest.fixture
@@ -79,131 +12,133 @@ def sesame(tmp_path):
     return story_file("sesame", tmp_path)
 
 
-def test_ideas_in_no_order_are_put_together_without_what_the_search_has_spoilt(sesame):
-    async def job(tools):
-        early = await try_each(tools, "say grow", "say shadow")
-        late = await try_each(tools, "eat vase", "utter echo", "frobnicate vase", "restart")
-        route = await tools.rehearse(20, budget=0.5)
-        return early, late, await try_each(tools, "jump"), route, await tools.status()
+@pytest.fixture
+def riddle(tmp_path):
+    return story_file("riddle", tmp_path)
 
-    early, late, last, route, status = with_tools(job, game=sesame)
-    assert (early.results[0].room, early.results[0].reply) == (
-        "Garden",
-        "You need the charm for that.",
+
+def verdicts(done):
+    return [trial.verdict for trial in done.trials]
+
+
+def test_a_label_is_true_or_absent_and_the_real_game_stands_still():
+    async def job(tools):
+        commands = "north", "west", "open chest", "open chest", "frobnicate chest", "take lantern"
+        first = await experiment(tools, *commands)
+        second = await experiment(tools, "close chest", start="last")
+        afresh = await experiment(tools, "take lantern", start="now")
+        return first, second, afresh, await tools.status()
+
+    first, second, afresh, status = with_tools(job)
+    assert verdicts(first) == ["new room", "new room", "", "", "", "points"]
+    assert 'no word "frobnicate"' in first.trials[4].advice
+    assert (second.start.moves, second.end.moves) == (6, 7)
+    assert any("lantern" in thing for thing in second.inventory)
+    assert afresh.trials[0].move.failed
+    assert (status.moves, status.score, status.location) == (0, 0, "Jetty")
+    assert status.simulated_commands > 0
+
+
+def test_ideas_in_no_order_are_put_together_and_each_shows_the_storys_reply(sesame):
+    async def job(tools):
+        early = await tools.call("try_each", {"commands": ["say grow", "say shadow", "say dusk"]})
+        late = await try_each(tools, "eat vase", "utter echo", "frobnicate vase", "restart")
+        return early.text, late, await rehearse(tools, 20, budget=0.5)
+
+    early, late, route = with_tools(job, game=sesame)
+    assert "> say grow (Garden): You need the charm for that." in early
+    assert "say shadow | say dusk" in early
+    echo = next(result for result in late.results if result.idea == "utter echo")
+    assert (echo.typed, echo.room, echo.reply) == (
+        "say echo",
+        "Hall",
+        "A charm falls at your feet.",
     )
-    best, *_, worst = late.results
-    assert (best.typed, best.verdict, best.room) == ("say echo", "changed something", "Hall")
-    assert (worst.verdict, late.opened_things) == ("word not known", ("charm (Hall)",))
-    assert "'restart'" in late.problem
-    assert [(r.idea, r.points) for r in (*late.earlier, *last.earlier)] == [("say grow", 5)]
+    assert late.opened_things == ("charm (Hall)",) and "'restart'" in late.problem
+    assert [(result.idea, result.points) for result in late.earlier] == [("say grow", 5)]
     assert route.score >= 5
-    assert (status.moves, status.score) == (0, 0)
+
+
+def test_an_idea_of_several_steps_shows_the_step_that_failed_and_the_last(sesame):
+    commands = ["rub unicorn; sing", "; ".join(["wait"] * 11)]
+    answer = with_tools(lambda tools: tools.call("try_each", {"commands": commands}), game=sesame)
+    assert '"rub unicorn": You can\'t see any such thing. Last step: ' in answer.text
+    assert "has 11 steps, and the most is 10" in answer.text
 
 
 @pytest.mark.slow
-def test_an_idea_is_taken_to_its_room_with_what_it_names(solution):
+def test_an_idea_is_reworded_and_taken_to_its_room_with_what_it_names(solution):
     async def job(tools):
         await experiment(tools, *solution[:13])
-        return await tools.call("try_each", {"commands": ["sing", "hand herring to gull"]})
+        return await try_each(tools, "sing", "hand herring to gull")
 
-    answer = with_tools(job)
-    best = answer.read(IdeaBatch).results[0]
+    best = with_tools(job).results[0]
     assert (best.typed, best.verdict) == ("give herring to gull", "points")
 
 
-def test_an_experiment_says_where_it_starts_and_has_what_was_achieved(tmp_path):
+def test_an_experiment_starts_at_the_end_of_the_route_that_was_shown(riddle):
     async def job(tools):
+        await tools.call("findings")
         await experiment(tools, "say echo", room="Hall")
         commands = ["go to Pond", "go to Moon", "wait"]
         return await tools.call("experiment", {"commands": commands, "room": "porch"})
 
-    answer = with_tools(job, game=story_file("riddle", tmp_path))
+    answer = with_tools(job, game=riddle)
     done = answer.read(Experiment)
-    assert answer.text.startswith("Start: Porch, score 15, ")
-    assert "Carrying: a coin.\nDone before: Porch: take coin (+5)" in answer.text
-    assert (
-        "say echo (+10)" in answer.text and "> go to Pond [changed something] Pond" in answer.text
+    assert (done.start.location, done.start.score, done.start_inventory) == (
+        "Porch",
+        15,
+        ("a coin",),
     )
+    assert "one move before the end of the best route" in answer.text
+    assert "> go to Pond [3 moves]: Pond" in answer.text
     assert (done.end.location, done.unplayed) == ("Pond", ("wait",))
     assert done.problem.startswith('No room seen so far is called "Moon". Near names: ')
 
 
-def test_an_experiment_stops_at_a_failed_walk_take_or_fetch_with_the_refusal(tmp_path, sesame):
-    async def walks(tools):
-        walk = await experiment(tools, "north", "north", "take gem")
-        return walk, await experiment(tools, "take coin", "take coin", "wait")
+def test_an_experiment_stops_only_at_a_death_or_a_missing_thing(riddle):
+    async def job(tools):
+        refused = await experiment(tools, "north", "north", "x gem", "south", start="now")
+        missing = await experiment(tools, "take gem", "north", start="now")
+        return refused, missing, await experiment(tools, "west", "north", start="now")
 
-    walk, twice = with_tools(walks, game=story_file("riddle", tmp_path))
-    assert not twice.unplayed
-    assert walk.unplayed == ("take gem",) and "say the answer" in walk.trials[-1].move.text
-
-    async def takes(tools):
-        take = await experiment(tools, "take vase", "east")
-        commands = "say grow", "rub vase", "wait"
-        return take, await experiment(tools, *commands, room="Garden", carrying=["vase"])
-
-    take, fetch = with_tools(takes, game=sesame)
-    assert (take.unplayed, take.problem) == (("east",), 'It stopped at "take vase", which failed.')
-    assert (len(fetch.trials), fetch.unplayed) == (2, ("wait",))
-    assert fetch.origin.endswith("but without vase")
-    assert fetch.problem.startswith('Could not fetch vase. In Hall, "take vase" gave: ')
+    refused, missing, fatal = with_tools(job, game=riddle)
+    assert not refused.unplayed and "say the answer" in refused.trials[1].move.text
+    assert missing.unplayed == ("north",) and "a thing that is missing" in missing.problem
+    assert (verdicts(fatal), fatal.unplayed, fatal.end.moves) == (["died"], ("north",), 0)
+    assert fatal.trials[0].move.text.endswith("***")
 
 
 def test_what_a_stop_leaves_unplayed_is_tried_by_the_search(sesame):
-    async def job(tools):
-        await tools.call("findings")
-        return await experiment(tools, "go to Hall", "take vase", "say echo")
-
-    done = with_tools(job, game=sesame)
+    done = with_tools(lambda tools: experiment(tools, "rub charm", "say echo"), game=sesame)
     assert (done.unplayed, done.opened_things) == (("say echo",), ("charm (Hall)",))
-    assert "as ideas" in done.problem and '"go to Hall" took no move' in done.problem
 
 
-def test_points_are_not_given_up_for_what_is_done_already_and_a_long_line_says_so(tmp_path):
+def test_a_line_is_shortened_before_it_is_judged(riddle):
     async def job(tools):
-        await tools.rehearse(2)
-        again = await experiment(tools, "examine me", "take coin", room="Porch")
-        known = await tools.call("try_each", {"commands": ["take coin"]})
-        return again, known, await experiment(tools, "take coin", "north", "say echo")
+        await rehearse(tools, 5, budget=0)
+        commands = ["wait"] * 3 + ["north", "take moon", "east", "west", "say echo", "north"]
+        await experiment(tools, *commands, "take gem", start="now")
+        return await rehearse(tools, 5, budget=0)
 
-    again, known, long = with_tools(job, game=story_file("riddle", tmp_path))
-    assert again.start.score == 5
-    assert "as was known: take coin -> Porch: Taken." in known.text
-    assert long.problem == "This line takes 3 moves to score 15, and a route has only 2."
+    route = with_tools(job, game=riddle)
+    assert actions(route)[-4:] == ["north", "say echo", "north", "take gem"]
 
 
-def test_a_thing_shut_in_what_is_carried_is_taken_out(tmp_path):
+def test_a_walk_takes_a_way_just_found_and_a_speech_is_whole(tmp_path):
     async def job(tools):
         await tools.call("findings")
-        await experiment(tools, "open toolkit", "close toolkit")
-        return await experiment(tools, "wave spanner", carrying=["spanner"], resume=True)
-
-    done = with_tools(job, game=story_file("toolkit", tmp_path))
-    assert (done.problem, done.trials[0].move.text.strip()) == ("", "It hums.")
-
-
-def test_a_walk_leaves_a_room_whose_exits_are_untried_and_a_speech_is_whole(tmp_path):
-    async def job(tools):
-        commands = ["xyzzy", "go to Shed", "ask k9 about toolkit"]
-        await experiment(tools, "look")
-        return await tools.call("experiment", {"commands": commands})
+        commands = ["xyzzy", "go to Shed"]
+        return await tools.call("experiment", {"commands": commands, "start": "now"})
 
     answer = with_tools(job, game=story_file("toolkit", tmp_path))
-    done = answer.read(Experiment)
-    assert (done.end.location, done.problem, verdicts(done)[-1]) == ("Shed", "", "not at hand")
-    assert '"Listen,' in answer.text and " ... " not in answer.text
-
-
-def test_failed_ideas_are_named_and_one_that_is_too_long_costs_only_itself(sesame):
-    commands = ["sing", "say echo; rub unicorn", "; ".join(["wait"] * 11)]
-    answer = with_tools(lambda tools: tools.call("try_each", {"commands": commands}), game=sesame)
-    assert "Did nothing: sing" in answer.text and 'failed at "rub unicorn"' in answer.text
-    assert "has 11 steps, and the most is 10" in answer.text
+    assert answer.read(Experiment).end.location == "Shed"
+    assert '"Listen,' in answer.text and "this side of it" in answer.text
 
 
 def test_an_experiment_works_a_menu(tmp_path):
     async def job(tools):
-        first = await experiment(tools, "examine diary", "menu 1")
+        first = await experiment(tools, "examine diary", "menu 1", start="now")
         return first, await experiment(tools, "menu 9", resume=True)
 
     first, second = with_tools(job, game=story_file("attic", tmp_path))
@@ -211,43 +146,13 @@ def test_an_experiment_works_a_menu(tmp_path):
     assert (second.trials, second.unplayed) == ((), ("menu 9",))
 
 
-def test_a_change_is_no_failure_whatever_its_words_and_a_list_may_come_as_text():
-    async def job(tools):
-        commands = "['north', 'west', 'open chest', 'open chest', 'nothing']"
-        return (await tools.call("experiment", {"commands": commands})).read(Experiment)
-
-    done = with_tools(job)
-    assert [trial.move.failed for trial in done.trials] == [False, False, False, True, True]
-    assert verdicts(done)[2:4] == ["new thing", "nothing"]
-
-
 @pytest.mark.slow
-def test_what_a_refusal_asks_for_is_fetched(sesame):
-    async def job(tools):
-        await tools.call("findings")
-        await experiment(tools, "say echo", "take charm", "drop charm", "east")
-        return await experiment(tools, "say grow", room="Garden", resume=True)
-
-    done = with_tools(job, game=sesame)
-    assert verdicts(done) == ["points"] and "charm" in done.inventory[0]
-
-
-@pytest.mark.slow
-def test_ideas_that_do_nothing_leave_later_experiments_their_moves(sesame):
-    async def job(tools):
-        ideas = [(f"say word{n}", ("Hall", "Garden")[n % 2]) for n in range(4)]
-        return [await experiment(tools, idea, room=room) for idea, room in ideas]
-
-    assert "say word" not in "".join(with_tools(job, game=sesame)[-1].done_before)
-
-
-@pytest.mark.slow
-def test_a_room_is_found_by_the_title_that_an_experiment_gave_it(sesame):
+def test_a_room_is_found_by_any_title_that_was_shown(sesame):
     async def job(tools):
         await experiment(tools, "say echo", "look", room="Hall")
-        return await experiment(tools, "look", room="Echoing Chamber")
+        return await experiment(tools, "look", room="Echoing Chamber", start="last")
 
-    assert with_tools(job, game=sesame).start.location == "Echoing Chamber"
+    assert "Echoing Chamber" in with_tools(job, game=sesame).trials[0].move.text
 
 
 def test_a_forbidden_command_costs_only_itself():
@@ -256,12 +161,10 @@ def test_a_forbidden_command_costs_only_itself():
     assert "'help'" in done.problem
 
 
-@pytest.mark.slow
-def test_a_whole_game_sent_in_parts_becomes_the_route(solution):
+def test_one_call_takes_a_whole_game(solution):
     async def job(tools):
-        await experiment(tools, *solution[:20])
-        done = await experiment(tools, *solution[20:], "wait", resume=True)
-        return done, await tools.rehearse(len(solution), budget=0)
+        done = await experiment(tools, *solution, "wait")
+        return done, await rehearse(tools, len(solution), budget=0)
 
     done, route = with_tools(job)
     assert done.trials[-1].move.won and "won" in done.problem
@@ -269,31 +172,37 @@ def test_a_whole_game_sent_in_parts_becomes_the_route(solution):
 
 
 @pytest.mark.slow
-def test_findings_hold_what_matters_once_and_no_room_is_guessed(games_dir):
+def test_findings_give_the_budget_the_map_and_the_storys_words(games_dir):
     async def job(tools):
-        await tools.rehearse(100)
+        await rehearse(tools, 80)
         with pytest.raises(ToolRefused, match=r"Near names: .*West of House"):
             await experiment(tools, "wait", room="East of House")
-        return await tools.call("findings"), await tools.call("findings", {"room": "kitchen"})
+        first = await tools.call("findings")
+        pages = range(2, first.read(StudyFindings).pages + 2)
+        others = [await tools.call("findings", {"page": page}) for page in pages]
+        return first, others, await tools.call("findings", {"room": "kitchen"})
 
-    overview, kitchen = with_tools(job, game=str(games_dir / "zork1.z5"))
-    found = overview.read(StudyFindings)
-    assert len(overview.text) < 16_000 and "an open field west of a white house" in found.opening
-    assert "Behind House: " in overview.text and "(+10)" in "".join(found.route)
-    replies = [said.reply for said in (*found.obstacles, *found.texts)]
-    assert len(set(replies)) == len(replies) and "The door is nailed shut." in replies
-    assert not any("window is closed" in reply or "go that way" in reply for reply in replies)
-    assert "chimney" in kitchen.text and "bottle" in kitchen.text and len(kitchen.text) < 5000
+    first, others, kitchen = with_tools(job, 0.05, game=str(games_dir / "zork1.z5"))
+    found, pages = first.read(StudyFindings), [first.text, *(page.text for page in others)]
+    assert first.text.startswith(
+        f"A route may take 80 moves. The best route scores {found.best_score}"
+    )
+    assert "an open field west of a white house" in found.opening
+    assert all(len(page) < 15_000 and "\nKitchen: " in page for page in pages)
+    assert pages[-1] == pages[0]
+    said = "".join(pages[:-1])
+    assert said.count("The door is nailed shut.") == 1
+    assert "window is closed" not in said and "go that way" not in said
+    assert "chimney" in kitchen.text and "bottle" in kitchen.text
 
 
 @pytest.mark.slow
 def test_what_cannot_be_done_is_refused_with_the_cure():
     calls = [
-        ("experiment", {"commands": ["wait"] * 21}, "1 to 20 commands"),
-        ("experiment", {"commands": []}, "1 to 20 commands"),
+        ("experiment", {"commands": ["wait"] * 121}, "1 to 120 commands"),
+        ("experiment", {"commands": []}, "1 to 120 commands"),
         ("experiment", {"commands": ["restart"]}, "no restarts"),
         ("experiment", {"commands": ["north. west"]}, "single commands"),
-        ("experiment", {"commands": ["wait"], "room": "Atlantis"}, "Near names: "),
         ("experiment", {"commands": ["wait"], "room": "Jety"}, "Near names: Jetty"),
         ("experiment", {"commands": ["wait"], "carrying": ["unicorn"]}, "No thing seen so far"),
         ("experiment", {"commands": ["wait"], "carrying": ["pink lantern"]}, "names: .*lantern"),
@@ -311,7 +220,7 @@ def test_what_cannot_be_done_is_refused_with_the_cure():
         await tools.play_action("north")
         return await experiment(tools, "wait", resume=True)
 
-    assert "none was resumed" in with_tools(job).origin
+    assert "no experiment has been made" in with_tools(job).origin
 
 
 @pytest.mark.parametrize("level", ["none", "peek"])

@@ -185,11 +185,15 @@ class Sandbox:
         return Position(snapshot, place, score, dark, prompt, ledger, False, rewards)
 
     def _reward_numbers(self, ledger: Ledger, gain: int) -> tuple[int, ...]:
-        """Two payments that share a number are the same reward, for the purpose of routing."""
+        """Numbers for the command, for the marks that the payment left, and for what was handled."""
         paid, room = ledger.paid - self.here.ledger.paid, self.reader.room()
         command = self._command if room == self.here.place else ""
         marks = sorted(hash(mark if any(mark) else routine) for routine, mark in paid)
-        return hash((command, room, gain)), *marks
+        story, before, player = self.story, self._before, self.reader.player()
+        before.memory = self.here.snapshot.ram
+        handled = {*story.children(player)} ^ {*before.children(player)} if player else ()
+        moves = (hash((obj, story.parent(obj))) for obj in sorted(handled))
+        return hash((command, room, gain)), *marks, *moves
 
     def ending(self) -> tuple[bool, bool]:
         """Whether the latest command killed the player, and whether it ended the game."""

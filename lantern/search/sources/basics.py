@@ -160,7 +160,7 @@ class Waiting:
     def _rarest_line(self, text: bytes) -> bytes:
         counts, rare = self._tester.known.lines, []
         for line in lines_of(text):
-            if len(line) > 22 and self._printed[line] < _RARE_IN_BATCH:
+            if len(line) > len(b"Time passes... ") and self._printed[line] < _RARE_IN_BATCH:
                 self._printed[line] += 1
                 self._tester.known.witness(("printed in", line), self._tester.sandbox.here.place)
                 counts[hash(line)] = count = counts.get(hash(line), 0) + 1

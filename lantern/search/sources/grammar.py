@@ -56,7 +56,7 @@ class Grammar:
         self._tester, self._repertoire, self._catalog = tester, repertoire, catalog
         self._known, self._sandbox, self._rng = tester.known, tester.sandbox, tester.rng
         self._is_creature = tester.finder.is_creature
-        self._ceiling = max(_LOWEST, self._known.counts.get(hash("ceiling"), 0) - 1.0)
+        self._ceiling = min(_HIGHEST, self._known.dials.get("ceiling", _LOWEST))
         self._spent, self._start = 0.0, tester.sandbox.work
         self._handicaps: dict[int, float] = {}
         self._start_seed = hash(tester.planner.seed)
@@ -71,21 +71,42 @@ class Grammar:
         start, self._at, self._room = sandbox.work, situation, position.spot
         self._things = self._tester.things()
         self._held = [thing for thing in self._things if thing.held]
+        self._era = self._is_freed()
         handicap = self._handicaps.setdefault(self._room, _HANDICAP * self._rng.random())
         top = int(2 * max(_LOWEST, self._ceiling - handicap)) / 2
         if sandbox.is_doomed_at(position):
             self._escape()
         elif self._is_unchecked(self._room, top, len(self._known.topics) // 8, *self._things):
-            absences: Counter[Thing] = Counter()
-            for candidate in self._untried(top):
-                if absences[candidate.target] < _MOST_ABSENCES:
-                    self._repertoire.try_new(situation, candidate)
-                    is_absent = candidate.target.phrase and b"t see" in self._tester.text[:20]
-                    absences[candidate.target] = absences[candidate.target] + 1 if is_absent else 0
+            self._try_all(top)
         self._spent += sandbox.work - start
         is_under = self._spent < _SHARE * (sandbox.work - self._start)
-        self._ceiling = min(_HIGHEST, max(_LOWEST, self._ceiling + (_RISE if is_under else -_RISE)))
-        self._known.counts[hash("ceiling")] = int(self._ceiling)
+        change = _RISE if is_under else -_RISE
+        self._ceiling = min(_HIGHEST, max(_LOWEST, self._ceiling + change))
+        self._known.dials["ceiling"] = self._ceiling
+
+    def _try_all(self, top: float) -> None:
+        tester, absences = self._tester, Counter[Thing]()
+        replies: dict[int, list[Candidate]] = {}
+        for candidate in self._untried(top):
+            if absences[candidate.target] < _MOST_ABSENCES:
+                self._repertoire.try_new(self._at, candidate)
+                is_absent = candidate.target.phrase and b"t see" in tester.text[:20]
+                absences[candidate.target] = absences[candidate.target] + 1 if is_absent else 0
+                replies.setdefault(tester.reply, []).append(candidate)
+        reply, alike = max(replies.items(), key=lambda it: len(it[1]), default=(0, []))
+        is_most = len(alike) > 0.6 * sum(map(len, replies.values()))
+        if is_most and len({it.verb for it in alike}) >= 10 and len({it.target for it in alike}) > 1:
+            self._known.blankets.setdefault(self._room, (alike[-1].command, reply))
+
+    def _is_freed(self) -> bool:
+        """Whether nearly everything was refused here in the same words, and no longer is.
+
+        So it is for a sleeper who has woken. Everything is then tried afresh.
+        """
+        command, refusal = self._known.blankets.get(self._room, ("", 0))
+        self._sandbox.go(self._at.node.position)
+        reply = self._sandbox.type(command) if command else b""
+        return bool(command) and self._sandbox.signature(reply) != refusal and not self._sandbox.rejected(reply)
 
     def _untried(self, top: float) -> _Candidates:
         yield from self._bare(top)
@@ -150,7 +171,9 @@ class Grammar:
             before, lesson = (
                 self._lesson(word) if key in self._sandbox.game.grammar.nouns else ((), 0)
             )
-            for template in self._catalog.own_verbs[key]:
+            for template in (
+                self._catalog.own_verbs.get(key) or [Template(0, word + " {0}")][: len(before)]
+            ):
                 targets = self._things if "{0}" in template.text else [NOTHING]
                 for thing in [] if "{1}" in template.text else targets:
                     subject = owner_of(thing, self._room), is_at_hand, lesson
@@ -315,7 +338,7 @@ class Grammar:
     def _due(self, templates: Sequence[Template], top: float, *key: object) -> list[Template]:
         """Those of a sorted list that cost no more than `top`, and were not tried for this key."""
         counts, end = self._known.counts, bisect_right(templates, top, key=_COST)
-        number, again = hash(key), hash((key, self._start_seed))
+        number, again = hash((key, self._era)), hash((key, self._era, self._start_seed))
         done = counts.get(number, 0)
         if not done:
             counts[again] = len(templates)
@@ -328,7 +351,7 @@ class Grammar:
 
     def _once(self, slack: float, *key: object) -> bool:
         """Whether to try something whose cost is `slack` below the ceiling."""
-        number = hash(key)
+        number = hash((key, self._era))
         tried_in = self._known.counts.get(number)
         if slack < (0 if tried_in is None else _AGAIN) or tried_in == self._start_seed:
             return False
@@ -338,7 +361,7 @@ class Grammar:
     def _is_unchecked(self, *key: object) -> bool:
         """Whether this batch meets a key for the first time. It saves looking for what is due."""
         size = len(self._checked)
-        self._checked.add(hash(key))
+        self._checked.add(hash((key, self._era)))
         return len(self._checked) > size
 
     def _doubt(self, thing: Thing) -> float:

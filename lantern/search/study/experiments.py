@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from lantern.common.replies import is_absent
@@ -12,7 +13,7 @@ from lantern.search.jobs import Plan
 from lantern.search.simulation.positions import Node, is_question, room_of
 
 GO_TO = "go to "
-_MOST_KEYS = 8
+_MOST_KEYS, _MOST_NEW_ROOMS = 8, 30
 _COMMANDS_TO_SET_UP = 6000
 _LOOKING = ("examine", "x ", "look", "read", "search", "ask", "tell", "listen", "smell", "touch")
 
@@ -50,6 +51,8 @@ class Scriptwriter:
         self._batch, self._reporter, self._aliases = batch, reporter, aliases
         self._sandbox, self._traveller, self._script = batch.sandbox, batch.traveller, Script()
         self._limit = batch.sandbox.work + _COMMANDS_TO_SET_UP * batch.sandbox.price
+
+        batch.traveller.spare_things()
 
     def write(self, plan: Plan, base: list[str], room: int, things: dict[str, list[int]]) -> Script:
         script, node = self._script, self._traveller.replay(base)
@@ -117,6 +120,22 @@ class Scriptwriter:
             self._script.stop = f'It stopped at "{command}", which needs a thing that is missing.'
         return after, advice
 
+    def _find_the_way_back(self, node: Node) -> None:
+        """From rooms that the experiment has only just found, no way may be known yet."""
+        ways, nodes = self._batch.known.ways, [node]
+        for here in islice(nodes, _MOST_NEW_ROOMS):
+            if here is node or here.position.place not in ways:
+                beyond = (
+                    self._traveller.play(here, way)[0] for way in self._batch.catalog.directions
+                )
+                nodes += [
+                    it
+                    for it in beyond
+                    if it.position.place not in {*ways, here.position.place}
+                    and not it.position.over
+                ]
+        self._traveller.refresh()
+
     def _go_to(self, node: Node, command: str) -> Node:
         traveller, reporter, script = self._traveller, self._reporter, self._script
         try:
@@ -125,7 +144,7 @@ class Scriptwriter:
             after = self._sandbox.play(node, command)  # the story may have a "go to" of its own
             script.stop = str(error) if after.position.place == node.position.place else ""
             return node if script.stop else after
-        traveller.refresh()
+        self._find_the_way_back(node)
         there, blocked = traveller.walk(node, room), traveller.blocked
         if there := there or traveller.arrive(node, room, self._limit):
             return there

@@ -1,4 +1,4 @@
-! What the skills' test stories share. Each puzzle is worth a different power of two, paid once.
+! What these test stories share. Each puzzle is worth a different power of two, paid once.
 
 Serial "260101";
 Constant Story "SKILL";

@@ -1,0 +1,57 @@
+"""Each story in tests/data/puzzles holds one kind of puzzle, which the search solves unaided."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from lantern.settings import PROJECT_DIR
+from tests.search.clients import experiment, rehearse, try_each, with_tools
+
+SOURCES = PROJECT_DIR / "tests/data/puzzles"
+LIBRARY = "/usr/share/inform6/library"
+POINTS = {
+    "darkness": 1, "exits": 1, "hazards": 7, "no_maximum": 1, "people": 7, "posture": 3,
+    "refusals": 3, "text": 7, "things": 3, "time": 3, "tools": 1,
+}  # fmt: skip
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def compiled(tmp_path):
+    if not shutil.which("inform6"):
+        pytest.skip("needs inform6-compiler and inform6-library")
+
+    def compile_(name):
+        flags = ["-v5", "-~S", "-~D", f"+include_path={LIBRARY}"]
+        command = ["inform6", *flags, SOURCES / f"{name}.inf", tmp_path / f"{name}.z5"]
+        subprocess.run(command, check=True, capture_output=True)
+        return str(tmp_path / f"{name}.z5")
+
+    return compile_
+
+
+async def search_and_play(tools):
+    for step in (await rehearse(tools, 30)).steps:
+        await tools.play_action(step.action)
+    return (await tools.status(suggest=False)).score
+
+
+@pytest.mark.parametrize("name", POINTS)
+def test_every_point_is_won(compiled, name):
+    assert with_tools(search_and_play, 0.06, game=compiled(name)) == POINTS[name]
+
+
+def test_the_code_names_a_verb_that_is_too_unlikely_for_a_short_search(compiled):
+    game = compiled("unlikely")
+    scores = [with_tools(search_and_play, 0.001, game=game, read_code=it) for it in (False, True)]
+    assert scores == [0, 1]
+
+
+def test_an_experiment_fetches_a_thing_from_where_only_a_short_cut_leads_out(compiled):
+    async def job(tools):
+        await try_each(tools, "rub ring", "take key")
+        return await experiment(tools, "drop key", room="Hall", carrying=["key"])
+
+    done = with_tools(job, game=compiled("short_cut"))
+    assert (done.problem, done.trials[0].move.text) == ("", "Dropped.")
