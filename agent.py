@@ -34,7 +34,7 @@ from lantern.agent.episode import Episode, Steps
 from lantern.agent.trace import new_trace_path
 from lantern.errors import describe
 from lantern.llm.model import Prompt
-from lantern.policies.briefing import bullets, section, situation
+from lantern.policies.briefing import bullets, section
 from lantern.policies.scratchpad import STOP, Scratchpad
 from lantern.policies.table import HOW_TO_ADD_A_MODEL, assemble
 from lantern.protocol import Status
@@ -58,7 +58,8 @@ The game understands short commands: directions (north, southwest, up, in, ...),
 open X, examine X, read X, search X, look under X, push X, wear X, turn on X, put X in Y, unlock X \
 with Y, give X to Y, ask X about Y, say X, wait, an order such as "guard, sit", and verbs of its \
 own that its text suggests. X and Y must be things that the game has named. Vague commands such as \
-"use X" seldom work. A command that failed will fail again until something changes.
+"use X" seldom work. "take X and Y" is one move. A command that failed will fail again until \
+something changes.
 
 Read closely. A refusal says what is missing. Notes, signs and people give passwords, numbers and \
 instructions. Most things that can be carried have one use. Get a light before going into the dark.
@@ -117,7 +118,7 @@ def briefing(turn: Turn, pad: Scratchpad) -> str:
         text += section("ROOMS", pad.rooms(STORY_TOKENS))
         text += section("LOCATION SUMMARY", pad.location_summary())
         text += section("RECENT ACTIONS", pad.recent_actions())
-        text += section("CURRENT LOCATION", situation(turn))
+        text += section("CURRENT LOCATION", pad.current_location(turn))
     return (
         text
         + section("TOOL RESULTS", pad.tool_results(RESULT_TOKENS))

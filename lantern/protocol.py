@@ -76,7 +76,9 @@ class Status(Record):
     loc_id: int | None
     location: str
     description: str
-    """What `look` would print."""
+    """What `look` would print, without the events of the turn that it would take."""
+    clock: str = ""
+    """The time of day, if the story's status line shows one."""
     dark: bool = False
     score: int | None
     max_score: int | None

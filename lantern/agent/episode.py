@@ -188,4 +188,5 @@ class Episode:
 def _as_of(move: Move, status: Status) -> Status:
     """The status just after a move, as far as the move's own answer tells it."""
     shared = move.model_dump(include=set(Status.model_fields))
-    return status.model_copy(update={**shared, "last_observation": move.text})
+    unseen = {} if move.loc_id == status.loc_id else {"description": "", "visible_objects": ()}
+    return status.model_copy(update={**shared, **unseen, "last_observation": move.text})

@@ -1,11 +1,11 @@
 """What the agent remembers of each room: what was tried there, what lies there, the ways out."""
 
+import textwrap
 from dataclasses import dataclass, field
 from itertools import takewhile
 
 from lantern.common.game_commands import OPPOSITE, normalise
 from lantern.common.game_map import RoomMap, shortest_paths
-from lantern.common.text import shorten
 from lantern.protocol import Move, Status
 
 RoomId = int | None
@@ -22,6 +22,8 @@ class PastMove:
     """The game had not given this reply in this room before."""
     carried: tuple[str, ...]
     """The inventory before the move."""
+    led_to: str = ""
+    """The name of the room in which the move ended."""
     summary: str = ""
     success: str = ""
     key_info: str = ""
@@ -36,9 +38,9 @@ class PastMove:
     def line(self, limit: int) -> str:
         """The command and its result on one line. Travel is shown as the room that it led to."""
         move = self.move
-        result = f"to {move.location}" if move.moved else move.text
+        result = f"to {self.led_to}" if move.moved else move.text
         result = f"you died: {move.text}" if move.died else result
-        return shorten(f"{self._command()} -> {result}", limit)
+        return textwrap.shorten(f"{self._command()} -> {result}", limit, placeholder="...")
 
     def _command(self) -> str:
         change = self.move.score_change
@@ -52,7 +54,7 @@ class RoomHistory:
     id: RoomId
     name: str
     visits: int = 1
-    things: tuple[str, ...] = ()
+    description: str = ""
     attempts: list[PastMove] = field(default_factory=list)
     summary: str = ""
     summarised: int = 0
@@ -114,7 +116,7 @@ class RoomMemory:
     """Every move of a game, by room. All dark places count as one room."""
 
     def __init__(self, room_map: RoomMap, opening: str = "") -> None:
-        self.opening = opening
+        self.opening, self._map = opening, room_map
         self.here = RoomHistory(room_map.here, room_map.place.name)
         self.rooms = {room_map.here: self.here}
         self.ways = Ways()
@@ -132,6 +134,7 @@ class RoomMemory:
         self.attempts.append(attempt)
         self.ways.record(origin.id, move)
         self.arrive(move)
+        attempt.led_to = self.here.name
         self.moves_here = self.moves_here + 1 if self.here is origin else 0
         progressed = move.new_room or move.score_change > move.repeated_points
         self.moves_without_progress = 0 if progressed else self.moves_without_progress + 1
@@ -141,9 +144,12 @@ class RoomMemory:
             unseen = RoomHistory(position.loc_id, position.location, visits=0)
             self.here = self.rooms.setdefault(position.loc_id, unseen)
             self.here.visits += 1
+        if position.loc_id is not None:  # rooms that share a name are numbered, as on the map
+            self.here.name = self._map.names().get(position.loc_id, position.location)
 
     def look(self, status: Status) -> None:
-        self.here.things, self.carried = status.visible_objects, status.inventory
+        self.here.description = status.description or self.here.description
+        self.carried = status.inventory
 
     def recent_failures(self, action: str) -> list[PastMove]:
         """The failed attempts at this command since the last successful move."""

@@ -23,7 +23,7 @@ Way = TypeVar("Way")
 
 
 _COMPASS = DIRECTIONS[:8]
-_ANSWERS = ("y", "yes", "no")
+ANSWERS = ("y", "yes", "no")
 
 _CLAUSE_END = re.compile(r"[.!?;]\s|\n| (?:while|but|and (?=an? |the |to the ))")
 _STAIRS = r"stair\w*|steps|ladder"
@@ -34,10 +34,9 @@ _PASSAGE = re.compile(
 )
 _NO_WAY = re.compile(r"\b(no (way|exit|door|entrance)|can(no|')t go|impassable|boarded)\b")
 _WHERE_YOU_ARE = re.compile(
-    r"\b(you are|you're|you stand|this is)\b[^,]*?\b(north|south|east|west)\w* "
+    r"\b(you are|you're|you stand|this is)\b[^,.]*?\b(north|south|east|west)\w* "
     r"(of|side|end|edge|corner|part)\b"
 )
-_WALL = re.compile(r"\b(north|south|east|west)\w* (wall|side|corner)\b")
 
 
 def shortest_paths(
@@ -57,13 +56,14 @@ def shortest_paths(
 
 @lru_cache(maxsize=1024)
 def exits_in(text: str) -> tuple[str, ...]:
-    """The ways out that a text points to, as commands, in the order that it names them."""
+    """The directions, doors and stairs that a text mentions, as commands. Some will be walls."""
     exits: list[str] = []
-    for clause in _CLAUSE_END.split(_WHERE_YOU_ARE.sub("", text.lower())):
+    text = re.sub(r"(?<=th|st)ern\b", "", _WHERE_YOU_ARE.sub("", text.lower()))
+    for clause in _CLAUSE_END.split(text):
         if _NO_WAY.search(clause):
             continue
-        if not _PASSAGE.search(clause):  # "the moon is up in the sky", "on the north wall"
-            exits += [way for way in directions_in(_WALL.sub("", clause)) if way in _COMPASS]
+        if not _PASSAGE.search(clause):  # "the moon is up in the sky"
+            exits += [way for way in directions_in(clause) if way in _COMPASS]
             continue
         ways = []
         for part in clause.split(","):
@@ -95,13 +95,13 @@ class Place:
     def leads(self) -> list[str]:
         """The ways out that the story has mentioned and the player has not tried.
 
-        The way back is left out. So is a door with no stated direction, once the player has left by
-        a way that the story did not mention, because that way was probably the door.
+        The likely way back is left out until another is found. A door with no stated direction is
+        left out once the player has left by any way, because that way may have been the door.
         """
-        known = {*self.outcomes, *self.edges, *self.ways_back}
-        found_door = not self.edges.keys() <= {*self.named_directions, *self.ways_back}
+        back = (way for way, room in self.ways_back.items() if room not in self.edges.values())
+        known = {*self.outcomes, *self.edges, *back}
         untried = (way for way in self.named_directions if way not in known)
-        return [way for way in untried if way in OPPOSITE or not found_door]
+        return [way for way in untried if way in OPPOSITE or not self.edges]
 
     def untried(self) -> list[str]:
         """Every direction that has not been tried here, with the leads first."""
@@ -139,7 +139,7 @@ class RoomMap:
         origin.outcomes[command] = CommandOutcome(
             count=count + 1, moved=move.moved, score_change=move.score_change, failed=move.failed
         )
-        is_way = not (is_chained(move.action) or is_meta(command) or command in _ANSWERS)
+        is_way = not (is_chained(move.action) or is_meta(command) or command in ANSWERS)
         walked = move.moved and is_way and not move.died
         if walked and move.loc_id is not None:
             origin.edges[command] = move.loc_id

@@ -310,12 +310,13 @@ class Emulator:
         self._run()
         return self._finish()
 
-    def send_and_draw(self, line: str) -> str:
+    def send_and_draw(self, line: str, whole_turn: bool = True) -> str:
         """`send`, with every character and `upper_window` up to date: too slow for a search."""
         self._is_drawing = True
         self._watch(self._drawing_hooks + self._print_hooks, True)
         self._begin(line)
-        self._run()
+        if whole_turn or not self._run_action():
+            self._run()
         self._lib.flush_buffer()
         printed = self._printed()
         self._lib.set_narrative_text(printed[1 - _SCREEN_BYTES :])
@@ -399,6 +400,27 @@ class Emulator:
                 count += 1
             self.counted = count
         self._lib.run_free()
+
+    def _run_action(self) -> bool:
+        """Run until the call that prints the reply returns to the story's main loop.
+
+        Timed events come in a later call. Returns False if that call printed only a heading or a
+        part of a line, so that the reply must go on in another. Only for a fork.
+        """
+        opcode, step = ctypes.c_ubyte.in_dll(self._lib, "next_opcode"), self._lib.zstep
+        depth = ctypes.c_ushort.in_dll(self._lib, "frame_count")
+        main_loop, cursor, has_begun = depth.value, self._cursor.value, False
+        while opcode.value not in _READS and not self._halted.value:
+            step()
+            if depth.value <= main_loop:
+                if has_begun:
+                    break
+                main_loop = depth.value
+            if not has_begun and cursor != self._cursor.value:
+                cursor = self._cursor.value
+                has_begun = any(part.strip() for part in self._split(self._printed())[0])
+        text = b"".join(self._split(self._printed())[0]).lstrip()
+        return text.endswith(b".\n") or (text.endswith(b"\n") and b"\n" in text.strip())
 
     def _watch(self, hooks: list[_Hook], on: bool) -> None:
         for slots, opcode, original, hooked in hooks:

@@ -102,17 +102,25 @@ class Game:
             self._menu = None
 
     def scene(self) -> Scene:
-        """What `look` and `inventory` would print. The game does not move."""
-        return Scene(self._ask("look"), self._ask("inventory"))
+        """What `look` and `inventory` would print, less the events of the turn they would take."""
+        look, inventory = (self._ask(verb, whole_turn=False) for verb in ("look", "inventory"))
+        return Scene(look, inventory, self._clock())
 
-    def _ask(self, command: str) -> str:
+    def _clock(self) -> str:
+        story = self.emulator.story
+        if story.version <= 3 and story.byte(1) & 2:  # the header's flag for a time of day
+            return f"{story.variable(1)}:{story.variable(2):02}"
+        return replies.time_in(self.emulator.upper_window.lines())
+
+    def _ask(self, command: str, whole_turn: bool = True) -> str:
         def ask() -> str:
             self.close_menu()
             keyboard = Keyboard(self.emulator)
             while self.emulator.awaiting_key and len(keyboard.typed) < MOST_KEYS:
                 keyboard.type_or_go_on(RETURN)
-            is_stuck = self.emulator.awaiting_key or self.emulator.halted
-            return "" if is_stuck else replies.readable(self.emulator.send_and_draw(command))
+            if self.emulator.awaiting_key or self.emulator.halted:
+                return ""
+            return replies.readable(self.emulator.send_and_draw(command, whole_turn))
 
         return "" if self.emulator.halted else in_fork(ask, "")
 

@@ -97,6 +97,12 @@ def place_in(status_lines: Sequence[str]) -> str:
     return next(named, "")[:_LONGEST_TITLE]
 
 
+def time_in(status_lines: Sequence[str]) -> str:
+    """The time of day that a status line shows, if any."""
+    found = re.search(r"(?i)\b\d\d?:\d\d(:\d\d)?( ?[ap]\.?m\b)?", "\n".join(status_lines))
+    return found[0] if found else ""
+
+
 def name_from(look: str) -> str:
     """A name for a room that has no title: how its description begins."""
     sentence = re.split(r"[.!?;:,](?: |$)", " ".join(look[:400].split()))[0]

@@ -44,10 +44,11 @@ class GameTurn:
 
 @dataclass(frozen=True)
 class Scene:
-    """The replies that `look` and `inventory` would get."""
+    """The replies that `look` and `inventory` would get, and the status line's time of day."""
 
     look: str
     inventory: str
+    clock: str = ""
 
 
 def as_move(

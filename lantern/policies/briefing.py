@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from lantern.agent.memory import RoomMemory
+from lantern.agent.memory import RoomHistory, RoomMemory
 from lantern.agent.policy import Turn
 from lantern.agent.records import Decision
 from lantern.common.game_commands import normalise
@@ -33,6 +33,9 @@ something changes."""
 FIRST_GOAL = "Explore, collect useful things and score points."
 MAX_GOAL = 200
 ROOMS_TOKENS = 1000
+LONGEST_REPLY = 6000
+MENTIONED = "Mentioned, not tried"
+_TITLE = re.compile(r"[A-Z][^.!?:]{1,40}")
 FORGOTTEN = "(The earliest moves no longer fit here.)"
 
 
@@ -60,18 +63,18 @@ def latest_that_fit(texts: Sequence[str], tokens: int) -> list[str]:
     return list(texts[start:])
 
 
-def story_so_far(memory: RoomMemory, tokens: int) -> str:
+def story_so_far(memory: RoomMemory, tokens: int, recent: int = 1) -> str:
     """The opening and each earlier move, with every line of the story's text the first time.
 
     If that does not fit, the moves that brought no new text go first, and then the oldest. The
-    latest move is left to `situation`.
+    `recent` moves are left out, to be shown elsewhere.
     """
     if not memory.attempts:
         return ""
     opening = clip(memory.opening, tokens * CHARACTERS_PER_TOKEN // 4)
     heard = {line.strip() for line in opening.split("\n")}
     entries: list[tuple[str, bool]] = []
-    for attempt in memory.attempts[:-1]:
+    for attempt in memory.attempts[:-recent]:
         lines = [line.strip() for line in attempt.move.text.split("\n") if line.strip()]
         if new := [line for line in lines if line not in heard]:
             heard.update(new)
@@ -86,39 +89,49 @@ def story_so_far(memory: RoomMemory, tokens: int) -> str:
     return "\n".join([opening, *([] if kept == texts else [FORGOTTEN]), *kept]).strip()
 
 
-def rooms(room_map: RoomMap, memory: RoomMemory, with_summaries: bool) -> str:
-    """A line for each room seen, with its exits and the things that were left there."""
+def exits_taken(room: RoomHistory) -> str:
+    """Where each command has led from a room. It need not lead there every time."""
+    led: dict[str, dict[str, None]] = {}
+    for past in (past for past in room.attempts if past.move.moved and not past.move.died):
+        first, _, rest = past.move.text.partition("\n")
+        is_passed = _TITLE.fullmatch(first) and first != past.move.location in rest.split("\n")
+        to = f"{past.led_to} (through {first})" if is_passed else past.led_to
+        led.setdefault(normalise(past.move.action), {})[to] = None
+    return listing("Exits taken", (f"{way} led to {' or '.join(to)}" for way, to in led.items()))
+
+
+def rooms(room_map: RoomMap, memory: RoomMemory, in_full: bool) -> str:
+    """A line for each room seen. `in_full` adds its summary, and the end of its description."""
     names, lines = room_map.names(), []
-    carried = re.findall(r"[a-z]+", " ".join(memory.carried).lower())
     for room in room_map.as_map().rooms:
-        history = memory.rooms.get(room.id) if room.id != room_map.here else None
-        walked = {way.command: way.to for way in room.exits}
-        assumed = {c: to for c, to in memory.ways.out_of(room.id).items() if to in names}
-        exits = [f"{command} to {names[to]}" for command, to in walked.items()]
-        exits += [f"probably {c} to {names[to]}" for c, to in assumed.items() if c not in walked]
-        facts = [
-            listing("Exits", exits),
-            listing("Untried", room.untried),
-            listing("Things", (t for t in history.things if t not in carried)) if history else "",
-            history.summary if history and with_summaries else "",
-        ]
+        history = memory.rooms.get(room.id) or RoomHistory(room.id, room.name)
+        facts = [exits_taken(history), listing(MENTIONED, room.untried)]
+        if in_full and room.id != room_map.here:
+            things = [line for line in history.description.split("\n") if line][2:]
+            facts += [shorten(" ".join(things), 200), history.summary]
         name = f"{names[room.id]} (you are here)" if room.id == room_map.here else names[room.id]
         lines.append(". ".join(filter(None, [name, *facts])))
-    kept = latest_that_fit(lines, ROOMS_TOKENS * (2 if with_summaries else 1))
+    kept = latest_that_fit(lines, ROOMS_TOKENS * (2 if in_full else 1))
     more = [f"{len(lines) - len(kept)} earlier rooms: call get_map"] if kept != lines else []
     return bullets([*more, *kept]) if len(lines) > 1 else ""
 
 
 def situation(turn: Turn) -> str:
-    """Room, inventory, score, moves left and the latest observation."""
+    """The game's latest reply, and then the state that it left."""
+    said = clip(turn.status.last_observation, LONGEST_REPLY)
+    return f"The game says: {said}\n{state(turn, turn.status.location)}"
+
+
+def state(turn: Turn, room: str) -> str:
+    """The room, score, time, moves left and inventory, and what the latest reply left unsaid."""
     status = turn.status
-    score = "unknown" if status.score is None else status.score
-    said, description = _without_prompt(status.last_observation, status), status.description
+    score = "unknown" if status.score is None else str(status.score)
+    score += f" of {status.max_score}" if status.max_score else ""
+    clock = f" Time: {status.clock}." if status.clock else ""
     lines = [
-        f"Room: {shorten(status.location, 60)}. Score: {score}. Moves left: {turn.moves_left}.",
+        f"Room: {shorten(room, 70)}. Score: {score}.{clock} Moves left: {turn.moves_left}.",
+        clip(_not_in(status.last_observation, status.description), 3000),
         listing("Carrying", status.inventory, 1000) or "Carrying: nothing",
-        clip(_not_in(said, _without_prompt(description, status)), 3000),
-        f"The game says: {clip(said, 6000)}",
     ]
     return "\n".join(line for line in lines if line)
 
@@ -131,19 +144,11 @@ def _not_in(said: str, description: str) -> str:
     )
 
 
-def _without_prompt(text: str, status: Status) -> str:
-    """Remove the story's own prompt: a short line that ends both a reply and the description."""
-    last = status.description.rpartition("\n")[2].strip()
-    is_prompt = len(last) < 30 and last.endswith(("?", ">", ":"))
-    is_prompt &= status.last_observation.rstrip().endswith(last)
-    return text.rstrip().removesuffix(last).rstrip() if is_prompt else text
-
-
 def untried_exits(status: Status) -> str:
     """The untried ways out that the story has mentioned, and then the other untried directions."""
     others = [way for way in status.untried_directions if way not in status.untried_exits]
     lists = [
-        listing("Untried exits", status.untried_exits),
+        listing("Directions that the text mentions, not yet tried", status.untried_exits),
         listing("Other directions not yet tried", others),
     ]
     return ". ".join(filter(None, lists))

@@ -9,6 +9,8 @@ from lantern.agent.policy import Context, Turn, play
 from lantern.agent.records import Decision, Step
 from lantern.agent.tools import ToolRefused
 from lantern.common.game_commands import OPPOSITE, normalise, split_idea
+from lantern.common.game_map import ANSWERS
+from lantern.common.replies import is_parser_question
 from lantern.common.text import clip, shorten
 from lantern.llm.model import CHARACTERS_PER_TOKEN, Prompt
 from lantern.llm.parsing import ToolCall, answer_of, parse_list, parse_tool_call
@@ -21,7 +23,7 @@ RECENT = 5
 """How many actions are shown as recent, folded into a summary at once, and checked for repeats."""
 LINGERING_TURNS = 20
 STALE_GOAL_MOVES = 25
-NOTE_TOKENS, TRIED_TOKENS, LONGEST_RESULT_TOKENS = 1200, 500, 4000
+NOTE_TOKENS, RECENT_TOKENS, TRIED_TOKENS, LONGEST_RESULT_TOKENS = 1200, 1600, 500, 4000
 STOP = ("\n[Score", "\nOBSERVATION", "\n[CURRENT LOCATION]", "\nThe game says")
 """Stop sequences. A model that writes one of these has begun to invent the game's answer."""
 
@@ -34,7 +36,7 @@ WITHHELD = "{tool} is not yours to call. Use the tools that are listed."
 REPEATED = "That repeats a recent call, so it was not run. It will be if you send it again."
 FAILED = "That keeps failing here and nothing has changed, so it was not run."
 NO_EFFECT = "Your last command seems to have done nothing."
-INSTEAD = " Try something new, such as: {commands}."
+INSTEAD = " Try something else. Not yet tried here: {commands}."
 LINGERING = "You have spent {turns} turns in this room. Move on, or call get_map."
 NEWS = "If that reply gives you an idea for later, keep it in a [NOTE] line."
 STALE_GOAL = "Your goal has brought nothing for {moves} moves. Set another with [GOAL]."
@@ -93,24 +95,30 @@ class Scratchpad:
         return bullets(latest_that_fit(turn.status.notes, NOTE_TOKENS))
 
     def story(self, tokens: int) -> str:
-        """Everything that the story has said, within a budget of tokens."""
-        return briefing.story_so_far(self._memory, tokens)
+        """Everything that the story said before the recent actions, within a budget of tokens."""
+        story = briefing.story_so_far(self._memory, tokens, len(self._recent()))
+        return story or clip(self._memory.opening, briefing.LONGEST_REPLY)
 
     def rooms(self, story_tokens: int) -> str:
-        """The other rooms seen. Their summaries are added once the story no longer fits."""
-        with_summaries = briefing.FORGOTTEN in self.story(story_tokens)
-        return briefing.rooms(self._context.atlas, self._memory, with_summaries)
+        """The rooms seen. Their things and summaries are added once the story no longer fits."""
+        in_full = briefing.FORGOTTEN in self.story(story_tokens)
+        return briefing.rooms(self._context.atlas, self._memory, in_full)
 
     def recent_actions(self) -> str:
-        """The last few moves in any room, and all that were made since the model's last turn."""
-        attempts = self._memory.attempts
-        return "\n".join(a.numbered_line(160) for a in attempts[-self._recent_count() :])
+        """The last few moves, and any more since the model's last turn, with their replies."""
+        return "\n".join(self._recent())
 
     def location_summary(self) -> str:
         """This room's summary, and the later actions here that are not among the recent ones."""
-        room, recent = self._memory.here, self._memory.attempts[-self._recent_count() :]
-        since = [a.numbered_line(160) for a in room.attempts[room.summarised :] if a not in recent]
-        return "\n".join([room.summary, *since]).strip()
+        room, recent = self._memory.here, self._memory.attempts[-len(self._recent()) :]
+        lines = [a.numbered_line(160) for a in room.attempts[room.summarised :] if a not in recent]
+        if room.summarised:
+            move = room.attempts[room.summarised - 1].move.moves
+            lines.insert(0, f"As of move {move}: {room.summary}")
+        return "\n".join(lines)
+
+    def current_location(self, turn: Turn) -> str:
+        return briefing.state(turn, self._memory.here.name)
 
     def hints(self, turn: Turn) -> list[str]:
         own = [] if turn.findings else self._play_hints(turn.status)
@@ -195,8 +203,11 @@ class Scratchpad:
                 return call._replace(arguments={**call.arguments, "commands": [*parts]})
         return call
 
-    def _recent_count(self) -> int:
-        return min(max(RECENT, len(self._memory.attempts) - self._moves_seen), 25)
+    def _recent(self) -> list[str]:
+        attempts, longest = self._memory.attempts, briefing.LONGEST_REPLY
+        latest = attempts[-max(RECENT, len(attempts) - self._moves_seen) :]
+        texts = [f"{past.heading()} {clip(past.move.text, longest)}" for past in latest]
+        return latest_that_fit(texts, RECENT_TOKENS) or texts[-1:]
 
     def _whole_results(self, tokens: int) -> list[str]:
         longest = LONGEST_RESULT_TOKENS * CHARACTERS_PER_TOKEN
@@ -217,8 +228,9 @@ class Scratchpad:
     def _repetition(self, decision: Decision, turn: Turn, warned_of: str) -> str:
         mark, action, arguments = self._mark(decision), decision.action, decision.arguments
         carries_on = arguments.get("resume") or arguments.get("start") == "last"
-        is_waiting = action and normalise(action) == "wait"
-        if mark not in self._recent_calls[self._memory.here] or carries_on or is_waiting:
+        if mark not in self._recent_calls[self._memory.here] or carries_on:
+            return ""
+        if action is not None and self._is_worth_repeating(action, turn.status):
             return ""
         instead = "" if turn.findings else _instead(turn.status)
         # One failure is not proof, because a success can read like one: "He can't fight back."
@@ -229,6 +241,15 @@ class Scratchpad:
         self._warned_of = mark[0]
         return REPEATED + instead
 
+    def _is_worth_repeating(self, action: str, status: Status) -> bool:
+        """Whether a command waits, answers a question, or last brought news or led somewhere."""
+        command, said = normalise(action), status.last_observation
+        last = self._memory.here.tried().get(command)
+        if last is None or last.is_news or last.move.moved or command == "wait":
+            return True
+        was_asked = is_parser_question(said) and last is not self._memory.attempts[-1]
+        return was_asked or (command in ANSWERS and "?" in said)
+
     async def _summarise(self, room: RoomHistory, moves_left: int) -> None:
         """Add every five actions to the room's summary. The model does it if calls are spare."""
         end = len(room.attempts) // RECENT * RECENT
@@ -236,7 +257,7 @@ class Scratchpad:
             return
         lines = [attempt.line(1000) for attempt in room.attempts[room.summarised : end]]
         user = (
-            section("ROOM", room.name)
+            section("ROOM", room.name, clip(room.description, 1500), briefing.exits_taken(room))
             + section("SUMMARY SO FAR", room.summary)
             + section("NEW ACTIONS", bullets(lines[-4 * RECENT :]))
         )

@@ -121,6 +121,7 @@ class Playthrough:
             players=(player,), lookahead=settings.lookahead, read_code=self.simulator.read_code
         )
         self._scene: Scene | None = None
+        self._last_seen = self.engine.turn, Scene("", "")
 
     @property
     def moves(self) -> int:
@@ -215,6 +216,7 @@ class Playthrough:
             loc_id=turn.room,
             location=turn.room_name,
             description=scene.look,
+            clock=scene.clock,
             dark=turn.dark,
             score=turn.score,
             max_score=engine.max_score,
@@ -272,9 +274,17 @@ class Playthrough:
         return self._move(action, turn, turn, self.moves).model_copy(update={"failed": True})
 
     def _look(self) -> Scene:
+        """The present scene. While the story asks a question, what still holds of the last one."""
         if self._scene is None:
-            is_over = self.engine.turn.game_over
-            self._scene = self.engine.run(final_scene) if is_over else self.engine.scene()
+            now, (then, seen) = self.engine.turn, self._last_seen
+            scene = self.engine.run(final_scene) if now.game_over else self.engine.scene()
+            if scene.look != scene.inventory or now.game_over:
+                self._last_seen = now, scene
+            else:  # both commands were taken for answers
+                has_same = seen.inventory and now.held == then.held
+                inventory = (seen if has_same else self.engine.run(final_scene)).inventory
+                scene = Scene(seen.look if now.room == then.room else "", inventory, scene.clock)
+            self._scene = scene
         return self._scene
 
     def _move(self, action: str, before: GameTurn, turn: GameTurn, number: int) -> Move:

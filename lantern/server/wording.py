@@ -68,7 +68,7 @@ def status(now: Status) -> str:
         f"Story: {now.game}. Score: {_known(now.score)}{most}. Moves: {now.moves}.",
         f"Carrying: {', '.join(now.inventory) or 'nothing'}.",
     ]
-    lines += [f"Untried exits: {', '.join(now.untried_exits)}."] if now.untried_exits else []
+    lines += [f"Mentioned, not tried: {', '.join(now.untried_exits)}."] if now.untried_exits else []
     return "\n".join([*lines, "GAME OVER"] if now.game_over else lines)
 
 

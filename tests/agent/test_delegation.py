@@ -21,9 +21,9 @@ def test_a_queue_and_a_walk_each_cost_one_call_and_the_model_hears_what_happened
     assert played.actions == [*solution[:6], "west", "west", "wait"]
     assert (played.summary.usage.calls, played.summary.model_moves) == (3, 9)
     prompt = played.prompts("react")[1]
-    told = section(prompt, "STORY SO FAR")
+    told = section(prompt, "RECENT ACTIONS")
     assert "Several million pebbles" in told and "You open the sea chest" in told
-    assert "chest" in section(prompt, "ROOMS")
+    assert "west led to Boathouse" in section(prompt, "ROOMS")
 
 
 def test_a_walk_ends_with_the_move_budget(solution):

@@ -6,11 +6,12 @@ from contextlib import closing
 
 import pytest
 
-from lantern import Settings, Turn
+from lantern import Settings
+from lantern.agent.memory import RoomMemory
+from lantern.common.game_map import RoomMap
 from lantern.common.graded_files import agent_module
 from lantern.engine.library import read_story
 from lantern.policies import briefing, scratchpad, supervisor
-from lantern.protocol import Status
 from lantern.server.playthrough import Playthrough
 from tests.agent.runs import run, section
 from tests.scripted import ScriptedModel, call, in_turn
@@ -45,12 +46,12 @@ def test_the_model_plays_and_sees_where_it_is_and_has_been(solution):
     assert played.summary.model_moves == 9
     prompt = played.prompts("react")[-1]
     here = section(prompt, "CURRENT LOCATION")
-    assert "Room: Shingle Beach. Score: 10. Moves left: 1." in here
-    assert "herring" in here and "Several million pebbles" in here
-    recent = section(prompt, "RECENT ACTIONS").splitlines()
-    assert [line.partition(".")[0] for line in recent] == ["4", "5", "6", "7", "8"]
-    assert recent[-1] == "8. (Rock Pools) west -> to Shingle Beach"
-    assert "Untried exits: north." in section(prompt, "HINTS")  # south is the way that it came
+    assert "Room: Shingle Beach. Score: 10 of 100. Moves left: 1." in here
+    assert "herring" in here and "Several million pebbles" not in here  # the last reply has it
+    recent, story = section(prompt, "RECENT ACTIONS"), section(prompt, "STORY SO FAR")
+    assert re.findall(r"(?m)^(\d+)\. \(", story + "\n" + recent) == list("12345678")
+    assert all(step.move.text in recent for step in played.steps[3:8])
+    assert "mentions, not yet tried: north." in section(prompt, "HINTS")  # it came from the south
 
 
 @pytest.mark.parametrize("alone", [False, True])
@@ -61,15 +62,15 @@ def test_all_that_the_story_has_said_is_remembered_whole_and_once(solution, alon
     lines = {line.strip() for text in texts for line in text.splitlines()}
     assert all(line in prompt for line in lines)
     assert section(prompt, "STORY SO FAR").count(max(lines, key=len)) == 1
-    assert "Boathouse. Exits: east to Shingle Beach" in section(prompt, "ROOMS")
+    assert "Boathouse. Exits taken: east led to Shingle Beach" in section(prompt, "ROOMS")
 
 
 def test_past_its_budget_the_story_gives_way_to_the_summaries(solution, monkeypatch):
-    monkeypatch.setattr(agent_module(), "STORY_TOKENS", 300)
+    monkeypatch.setattr(agent_module(), "STORY_TOKENS", 200)
     actions = ["north", *(f"examine thing{n}" for n in range(5)), *solution[1:14]]
     prompt = play(moves(*actions), 19, summaries=["Only pebbles."]).prompts("react")[-1]
     story = section(prompt, "STORY SO FAR")
-    assert len(story) < 1300 and "Quiet posting" in story and briefing.FORGOTTEN in story
+    assert len(story) < 900 and "Quiet posting" in story and briefing.FORGOTTEN in story
     assert "Only pebbles." in section(prompt, "ROOMS")
 
 
@@ -117,7 +118,8 @@ def test_every_fifth_action_in_a_room_is_folded_into_its_summary():
     assert all(f"thing{n} " in first for n in range(5)) and "thing5" not in first
     assert section(second, "SUMMARY SO FAR") == "First five."
     assert all(f"thing{n} " in second for n in range(5, 10)) and "thing4" not in second
-    assert section(played.prompts("react")[-1], "LOCATION SUMMARY") == "First ten."
+    assert section(played.prompts("react")[-1], "LOCATION SUMMARY") == "As of move 10: First ten."
+    assert section(first, "ROOM").endswith(played.header.opening.text[-40:])
 
 
 @pytest.mark.slow
@@ -160,12 +162,57 @@ def test_lingering_and_a_stale_goal_bring_hints():
 
 
 def test_a_repeat_is_warned_of_for_free_and_played_if_sent_again():
-    played = play(moves("e", "go east", "wait", "East", "east", "north", "east"), 5)
-    assert played.actions == ["e", "wait", "east", "north", "east"]
-    assert [bool(step.refusal) for step in played.steps] == [0, 1, 0, 1, 0, 0, 0]
-    warning = section(played.prompts("react")[2], "WARNING")
-    assert "not run" in warning and "such as: go north" in warning and "east" not in warning
-    assert not section(played.prompts("react")[3], "WARNING")
+    played = play(moves("look", "l", "look", "look", "north"), 4)
+    assert played.actions == ["look", "l", "look", "north"]  # the first reply was new
+    assert [bool(step.refusal) for step in played.steps] == [0, 0, 1, 0, 0]
+    warning = section(played.prompts("react")[3], "WARNING")
+    assert "not run" in warning and "tried here: go north" in warning and "look" not in warning
+    assert not section(played.prompts("react")[4], "WARNING")
+
+
+def test_a_walk_that_worked_is_never_refused():
+    assert not any(step.refusal for step in play(moves(*["north", "south"] * 4), 8).steps)
+
+
+def test_a_timed_scene_shows_its_clock_and_nothing_of_the_next_turn(games_dir):
+    actions = ["stand", "open door", "north", "down", "north", "east", "east", "wait for johnny"]
+    played = play(moves(*actions, *["yes"] * 3), 11, game=str(games_dir / "cutthroat.z3"))
+    assert not any(step.refusal for step in played.steps)
+    assert "keep waiting?" in played.steps[7].move.text
+    prompt = played.prompts("react")[8]
+    here = section(prompt, "CURRENT LOCATION")
+    assert re.match(r"Room: Wharf Road \(3\)\. Score: 0 of 250\. Time: 8:\d\d\.", here)
+    assert "wrist watch" in here and "the wharf starts up" in here  # though a question is open
+    assert "(Wharf Road (2)) east" in section(prompt, "RECENT ACTIONS")
+    assert "mentions, not yet tried: north" in section(prompt, "HINTS")
+    assert "enter door" not in prompt
+
+
+def test_the_map_says_where_exits_led_and_the_description_foretells_nothing(games_dir):
+    walk = ["take all", "south", "south", "south", "turn on lamp"]
+    played = play(moves(*walk), 5, game=str(games_dir / "zork2.z5"))
+    first, *_, before, after = played.prompts("react")
+    assert "mentions, not yet tried: south" in first
+    assert "Wizard draws" not in before and "Wizard draws" in after
+    assert "south led to Shallow Ford (through Great Cavern)" in section(after, "ROOMS")
+
+
+def test_an_exit_that_varies_shows_each_room_that_it_led_to():
+    opening = play(moves("wait"), 1).header.opening
+    room_map = RoomMap.of(opening)
+    memory = RoomMemory(room_map)
+    for way, room in [("west", 900), ("east", opening.loc_id), ("west", 901)]:
+        step = {"action": way, "loc_id": room, "location": "Maze", "moved": True}
+        room_map.record(move := opening.model_copy(update=step))
+        memory.record(move)
+    assert "west led to Maze or Maze (3)" in briefing.rooms(room_map, memory, in_full=False)
+
+
+def test_a_walk_leaves_each_room_its_own_things(monkeypatch):
+    monkeypatch.setattr(agent_module(), "STORY_TOKENS", 50)
+    walk = [*moves("north", "west", "east", "east"), call("go_to", room="Boathouse")]
+    rooms = section(play([*walk, *moves("east", "south", "wait")], 9).prompts("react")[-1], "ROOMS")
+    assert [line[:11] for line in rooms.split("\n") if "chest" in line] == ["- Boathouse"]
 
 
 # Replies of SmolLM2-1.7B at the start of Zork I, whose parser does not know "check".
@@ -181,11 +228,11 @@ CHECKING = [
 
 @pytest.mark.slow
 def test_insisting_stops_working_once_a_failure_has_repeated(games_dir):
-    replies = [*CHECKING, *[CHECKING[-1]] * 3, *moves("north")]
+    replies = [*CHECKING, *[CHECKING[-1]] * 2, *moves("north")]
     played = play(replies, 4, game=str(games_dir / "zork1.z5"))
     assert played.actions == ["check mailbox", "look under mailbox", "check mailbox", "north"]
     prompts = played.prompts("react")
-    assert [scratchpad.NO_EFFECT in prompt for prompt in prompts] == [0, 1, 1, 0, 1, 0, 0]
+    assert [scratchpad.NO_EFFECT in prompt for prompt in prompts] == [0, 1, 1, 1, 0, 0]
     warning = section(prompts[-1], "WARNING")
     assert "keeps failing" in warning and "go north" in warning and "check" not in warning
 
@@ -209,18 +256,6 @@ def test_taking_is_no_news_and_a_room_is_described_once(solution):
     prompts = play(moves(*solution[:4], "wait"), 5).prompts("react")
     assert prompts[1].count("Several million pebbles") == 1
     assert "Taken." in prompts[4] and scratchpad.NEWS not in prompts[4]
-
-
-@pytest.mark.slow
-def test_a_storys_own_prompt_is_left_out():
-    opening = play(moves("wait"), 1).header.opening.model_dump()
-    ending = {
-        "description": "Hall\nIt is bare.\n\nWhat now?",
-        "last_observation": "Done.\n\nWhat now?",
-    }
-    status = Status.model_construct(**opening, **ending, inventory=())
-    shown = briefing.situation(Turn(status, 1))
-    assert "It is bare." in shown and shown.endswith("The game says: Done.")
 
 
 @pytest.mark.slow

@@ -170,7 +170,7 @@ def test_a_player_is_offered_no_spoilers(serve):
     assert (status["suggested_interactions"], status["simulated_commands"]) == ([], 0)
     assert status["said"].splitlines()[-3::2] == [
         "Story: skerry. Score: 0 of 100. Moves: 1.",
-        "Untried exits: west, east, north.",
+        "Mentioned, not tried: west, east, north.",
     ]
 
 
