@@ -255,7 +255,7 @@ class Emulator:
 
     def _printed(self) -> bytes:
         text = ctypes.string_at(self._screen, self._cursor.value - self._screen)
-        return self._kept + text + _CUT_SHORT * (len(text) == _SCREEN_BYTES - 1)
+        return self._kept + text + (_CUT_SHORT if len(text) == _SCREEN_BYTES - 1 else b"")
 
     def _jericho_reads_score_from_text(self) -> bool:
         """Jericho takes one story's score from the status line, while cleaning up its text."""

@@ -266,7 +266,7 @@ class Tester:
             return False
         if gained or lost:
             return only_takes and gained[0] in self.known.carried
-        if target.obj and target.obj not in owners:
+        if target.obj and owners.isdisjoint((target.obj, self.sandbox.reader.player())):
             return True
         if gone or not candidate.tool.phrase or verb.startswith("unlock"):
             return False

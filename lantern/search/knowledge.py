@@ -69,7 +69,7 @@ class Knowledge(StoryStats):
         """For each room, the names of the things first seen there, and their objects."""
         self.carried: dict[int, str] = {}
         self.same_rewards: dict[int, int] = {}
-        
+
         # What the story has said
         self.stock: dict[int, int] = {}
         """For each reply that many commands get, the only room where it was heard, or else 0."""
@@ -129,7 +129,7 @@ class Knowledge(StoryStats):
         return before
 
     def identify(self, step: Step) -> int:
-        """Two payments are one reward if they are as large, and have one of their numbers in common."""
+        """Two payments are one reward if they are as large and have a number in common."""
         keys = [hash((number, step.gain)) for number in step.rewards]
         reward = next((self.same_rewards[key] for key in keys if key in self.same_rewards), keys[0])
         for key in keys:
@@ -151,7 +151,9 @@ class Knowledge(StoryStats):
         return {
             discovery: line
             for discovery, line in self.discoveries.items()
-            if discovery[0] == "reward" and won.isdisjoint(line[-1].rewards) and discovery[1] not in same
+            if discovery[0] == "reward"
+            and won.isdisjoint(line[-1].rewards)
+            and discovery[1] not in same
         }
 
     def best_score(self) -> int:

@@ -59,14 +59,12 @@ class Router:
             tour = self._shorten(tour, limit)
         best, improved_at, missing = tour, sandbox.work, self._missing(tour)
         while sandbox.is_within(limit) and (tour.plan or missing):
-            has_more = missing or tour.end.depth > self._moves
+            has_more = missing or tour.end.depth > 0.7 * self._moves
             if sandbox.work - improved_at > work * (0.5 if has_more else 0.1):
                 break
             sandbox.work += _CHANGE_WORK
-            if missing and (rng.random() < 0.2 or not tour.plan):
-                plan = self.with_recipe(
-                    tour.plan, self._traveller.recipe(self._choose(missing), limit)
-                )
+            if missing and (rng.random() < 0.25 or not tour.plan):
+                plan = self._with_a_reward(tour.plan, missing, limit)
             else:
                 changes = self._without_some, self._rearranged, self._joined, self._with_a_repeat
                 plan = rng.choices(changes, (20, 62, 15, 3))[0](tour.plan)
@@ -117,12 +115,17 @@ class Router:
     def _missing(self, tour: Tour) -> list[Discovery]:
         return [*self._known.rewards_missing_from(tour.plan)]
 
-    def _choose(self, rewards: list[Discovery]) -> Discovery:
-        """Those with many points for their moves are tried most often."""
-        lines = [self._known.discoveries[reward] for reward in rewards]
-        return self._rng.choices(rewards, [line[-1].gain / (10 + len(line)) for line in lines])[0]
-
     # Changes to a plan
+
+    def _with_a_reward(self, plan: Line, missing: list[Discovery], limit: float) -> Line:
+        """Those with many points for their moves are tried most. One step may be all they need."""
+        lines, rng = [self._known.discoveries[reward] for reward in missing], self._rng
+        reward = rng.choices(missing, [line[-1].gain / (10 + len(line)) for line in lines])[0]
+        if rng.random() < 0.6:
+            return self.with_recipe(plan, self._traveller.recipe(reward, limit))
+        step = self._known.discoveries[reward][-1:]
+        at = self._cheapest_gap(plan, step, range(rng.randint(0, len(plan)), len(plan) + 1))
+        return plan[:at] + step + plan[at:]
 
     def with_recipe(self, plan: Line, recipe: Line) -> Line:
         """Each step of the recipe that the plan lacks goes where it adds little walking."""

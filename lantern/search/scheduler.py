@@ -30,7 +30,7 @@ _BATCHES_PER_LANE = 6
 """Early batches have the most to teach each other, so the number that overlap grows gradually."""
 _STALL, _LEAST_STALL = 0.15, 5_000_000
 """A fresh start is made when this share of the work so far has found nothing."""
-_LEAST_ROUTING, _MOST_ROUTING = 0.03, 0.27
+_LEAST_ROUTING, _MOST_ROUTING = 0.03, 0.3
 _PATIENCE, _LEAST_PATIENCE = 0.45, 0.6 * WORK_PER_EFFORT
 """The search has run dry when this share of its work has found nothing."""
 _INDISPENSABLE = DIRECTION_WORDS | {"", "look", "wait"}
@@ -147,7 +147,7 @@ class Track:
         )
         planner = None
         task: Callable[[Batch], Progress | None] = partial(Batch.route, work=size)
-        if self._spent - self._routed_at >= size / self._routing_share():
+        if self._spent - self._routed_at >= size / self._routing_share(terms):
             self._routed_at = self._spent
         else:
             uses_grammar = self._pattern[self._started % len(self._pattern)]
@@ -173,12 +173,14 @@ class Track:
             self._planners[uses_grammar] = new_planner(sandbox, terms, seed, style)
         return self._planners[uses_grammar]
 
-    def _routing_share(self) -> float:
-        """Routing gets more of the work the more points it has left out."""
+    def _routing_share(self, terms: Request) -> float:
+        """Routing gets more of the work the more points are left out, and the fuller the route is."""
         route = self.known.best_route()
         won = sum(step.gain for step in route)
         missing = sum(line[-1].gain for line in self.known.rewards_missing_from(route).values())
-        return _LEAST_ROUTING + _MOST_ROUTING * min(1, 4 * missing / max(1, won))
+        return _LEAST_ROUTING + _MOST_ROUTING * min(
+            1, 4 * missing / max(1, won) + (len(route) / terms.moves) ** 4
+        )
 
     def _merge_oldest(self) -> None:
         started, outcome = self._unmerged.popleft()

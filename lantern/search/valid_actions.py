@@ -124,7 +124,7 @@ class _Finder:
         facts = sift(
             sandbox, change.facts, candidate.verb, candidate.target.phrase or candidate.verb
         )
-        effect = (change.place, change.gain, signature * (change.died or change.over), *facts)
+        effect = (change.place, change.gain, signature if change.died or change.over else 0, *facts)
         if effect in self._found:
             return False, signature
         if "all" in candidate.command.split() and not any(sandbox.handling(facts)):

@@ -138,7 +138,7 @@ class _Splitter:
         elif op == Op.EQUAL:
             clause.named.update(self._among(operands, _SMALL))
             words = tuple(self._dictionary[at][0] for at in operands if at in self._dictionary)
-            clause.words += [words] * bool(words)
+            clause.words += [words] if words else []
         elif op in _TESTS and op not in (Op.LESS, Op.GREATER):
             clause.tested.update(self._among(operands[: 2 if op == Op.INSIDE else 1], 0))
         if op in _TESTS or op == Op.STORE:  # Inform copies what a `switch` is about

@@ -209,6 +209,6 @@ class ObjectFinder:
             names = []
             if words and shared[story.key(words[-1])] > 1:
                 names += [f"{words[-2]} {words[-1]}"] if len(words) > 1 else []
-            names += [*words[-1:], *spelt[:1], *[" ".join(spelt[:2])] * (len(spelt) > 1)]
+            names += [*words[-1:], *spelt[:1], *([" ".join(spelt[:2])] if spelt[1:] else [])]
             self._names[obj] = [name for name in dict.fromkeys(names) if not is_obscene(name)]
         return self._names[obj]

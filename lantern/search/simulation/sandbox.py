@@ -185,7 +185,7 @@ class Sandbox:
         return Position(snapshot, place, score, dark, prompt, ledger, False, rewards)
 
     def _reward_numbers(self, ledger: Ledger, gain: int) -> tuple[int, ...]:
-        """Numbers for the command, for the marks that the payment left, and for what was handled."""
+        """Numbers for the command, the marks that the payment left, and what was handled."""
         paid, room = ledger.paid - self.here.ledger.paid, self.reader.room()
         command = self._command if room == self.here.place else ""
         marks = sorted(hash(mark if any(mark) else routine) for routine, mark in paid)

@@ -95,7 +95,11 @@ class Grammar:
                 replies.setdefault(tester.reply, []).append(candidate)
         reply, alike = max(replies.items(), key=lambda it: len(it[1]), default=(0, []))
         is_most = len(alike) > 0.6 * sum(map(len, replies.values()))
-        if is_most and len({it.verb for it in alike}) >= 10 and len({it.target for it in alike}) > 1:
+        if (
+            is_most
+            and len({it.verb for it in alike}) >= 10
+            and len({it.target for it in alike}) > 1
+        ):
             self._known.blankets.setdefault(self._room, (alike[-1].command, reply))
 
     def _is_freed(self) -> bool:
@@ -106,7 +110,11 @@ class Grammar:
         command, refusal = self._known.blankets.get(self._room, ("", 0))
         self._sandbox.go(self._at.node.position)
         reply = self._sandbox.type(command) if command else b""
-        return bool(command) and self._sandbox.signature(reply) != refusal and not self._sandbox.rejected(reply)
+        return (
+            bool(command)
+            and self._sandbox.signature(reply) != refusal
+            and not self._sandbox.rejected(reply)
+        )
 
     def _untried(self, top: float) -> _Candidates:
         yield from self._bare(top)
@@ -231,7 +239,7 @@ class Grammar:
 
     def _pairs(self, thing: Thing, tool: Thing, top: float) -> _Candidates:
         """A tool's usual use, and then every verb that takes two things."""
-        known, owner = self._known, owner_of(thing, self._room)
+        owner = owner_of(thing, self._room)
         self._sandbox.work += 4
         for template in [] if thing.held else self._catalog.uses_of(tool.obj):
             if self._once(top, template.text, tool.obj, owner):
