@@ -151,14 +151,12 @@ async def rehearse(
 async def findings(
     context: Context,
     room: Annotated[str | None, Field(description="One room to show in full.")] = None,
-    page: Annotated[int, Field(description="Which page of rooms to show.")] = 1,
 ) -> ToolResult:
     """Show what the search has found: the best route, the map, and what the story has said in
-    each room. The rooms with the most left unexplained come first. Needs look-ahead search.
+    some rooms. Each call shows other rooms, and new ones come first. Needs look-ahead search.
     """
-    asked = (room, page)
     found = await host.search(
-        context, asked, lambda game, report: game.simulator.findings(*asked, report)
+        context, ("findings", room), lambda game, report: game.simulator.findings(room, report)
     )
     return answer(study_wording.findings(found), found)
 

@@ -25,7 +25,7 @@ class Remark(Record):
 
 
 class RoomFindings(Record):
-    """One room. Its description, remarks and scene are given only on its own page."""
+    """One room. Its description, remarks and scene are given only if it is shown in full."""
 
     name: str
     things: tuple[str, ...] = ()
@@ -57,8 +57,6 @@ class StudyFindings(Record):
     opening: str = ""
     portable: tuple[str, ...] = ()
     """The things that have been carried, each with where it was first seen."""
-    page: int = 1
-    pages: int = 1
 
 
 class SearchNews(Record):

@@ -29,17 +29,14 @@ def findings(found: StudyFindings) -> str:
         "Map:",
         *(f"{room.name}: {_ways(room)}" for room in found.rooms),
     ]
-    pages = f" (page {found.page} of {found.pages})" if found.pages > 1 else ""
     rooms = [room_in_full(room) for room in found.rooms if room.description]
-    return "\n\n".join([_joined(lines), f"What the story has said in each room{pages}:", *rooms])
+    share = f"{len(rooms)} of these rooms" if len(rooms) < len(found.rooms) else "each room"
+    return "\n\n".join([_joined(lines), f"What the story has said in {share}:", *rooms])
 
 
 def room_in_full(room: RoomFindings) -> str:
     lines = [f"## {room.name}", room.description, _listed("Things", room.things)]
-    for remark in room.remarks:
-        lines.append(
-            f"> {remark.command}{' [had an effect]' if remark.worked else ''}: {remark.reply}"
-        )
+    lines += (f"> {remark.command}: {remark.reply}" for remark in room.remarks)
     lines += (f"While waiting, on move {move}: {text}" for move, text in room.scene)
     if room.left_out:
         lines.append(f"({room.left_out} more replies: ask findings for this room.)")
@@ -70,7 +67,7 @@ def experiment(done: Experiment) -> str:
         _listed("Not played, but given to the search as ideas", done.unplayed, "; "),
         f'End, where start "last" goes on: {end.location}, after move {end.moves}, '
         f"score {end.score}.",
-        _listed("Carrying", done.inventory if done.inventory != done.start_inventory else ()),
+        _listed("Carrying", done.inventory or ("nothing",)),
         news(done),
     ]
     return _joined(lines)

@@ -129,9 +129,12 @@ class Scratchpad:
         return "\n\n".join(self._whole_results(tokens))
 
     def tried(self, tokens: int) -> str:
-        """The commands of the earlier calls, whose results no longer fit in `tool_results`."""
+        """The earlier calls that no longer fit in `tool_results`, and how each of them ended."""
         earlier = self._results[: len(self._results) - len(self._whole_results(tokens))]
-        lines = [shorten(_as_text(step), 600) for step in earlier if commands_of(step)]
+        lines = []
+        for step in filter(commands_of, earlier):
+            ending = (line for line in step.observation.splitlines()[2:] if line[:1] != ">")
+            lines.append(f"{shorten(_as_text(step), 500)} -> {shorten(' '.join(ending), 350)}")
         return bullets(latest_that_fit(lines, TRIED_TOKENS))
 
     def warning(self) -> str:

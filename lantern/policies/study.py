@@ -41,7 +41,7 @@ class Study(Policy):
         route.first_share = SHARE_BEFORE
         self._game, self._route, self._build = game, route, build
         self._tools, self._advisor = game.context.tools, game.context.advisor
-        self._page, self._ending, self._has_news = 1, "", False
+        self._ending, self._has_news = "", False
         self._fruitless = self._best_score = self._dearest_prompt = 0
         self._experiments = self._batches = self._moves = 0
 
@@ -92,7 +92,6 @@ class Study(Policy):
         if step.tool == FINISH_STUDY.name:
             self._ending = "the model said so"
         elif step.tool in ("try_each", "experiment") and not step.refusal:
-            self._page += 1
             self._batches += step.tool == "try_each"
             self._experiments += step.tool == "experiment"
             for command in (part for idea in commands_of(step) for part in split_idea(idea)):
@@ -113,7 +112,7 @@ class Study(Policy):
 
     async def _findings(self) -> Findings:
         try:
-            answer = await self._tools.call("findings", {"page": self._page})
+            answer = await self._tools.call("findings")
         except ToolRefused as error:
             return Findings("", str(error))
         return Findings(str(answer.field("opening") or ""), answer.text)

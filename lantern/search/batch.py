@@ -143,11 +143,11 @@ class Batch:
         if self.journal.highest.position.score > known.best_score():
             self.route(work, self.journal.highest.line())
 
-    def shorten(self, line: Line, work: float) -> None:
+    def shorten(self, commands: list[str], work: float) -> None:
         """Cut a caller's line down to what it needs, and then merge it with the best route."""
-        nodes = [*self.traveller.follow(self.sandbox.root, line)]
-        if nodes and any(node.position.rewards for node in nodes):
-            self.route(work, nodes[-1].line())
+        line = self.traveller.replay(commands).line()
+        if any(step.rewards for step in line):
+            self.route(work, line)
             self.route(work / 2)
 
     def route(self, work: float, line: Line = ()) -> None:

@@ -60,15 +60,16 @@ class Tester:
         """As the first of the sources, it looks round."""
         self._at, self._things = situation, None
         self._prepared.clear()
+        self.sandbox.go(situation.node.position)
         position, room = situation.node.position, room_of(situation.node.position.place)
         if situation.has_new_text:
             self.journal.read(room, situation.text)
         if not is_question(position.place):
             if not self.known.samples:  # the story opened with a question
                 calibrate(self.sandbox)
-            self.journal.read(room, look := self.sandbox.look())
-            if not (position.dark or self.known.rooms.get(room)):
-                self.known.rooms[room] = look
+            self.journal.see(position)
+            self.journal.read(room, self.sandbox.look())
+            if room not in self.known.sightings:
                 self.things()
 
     def things(self) -> list[Thing]:
@@ -223,6 +224,8 @@ class Tester:
         moved = [fact for fact in facts if address_of(fact) in world.parents]
         flags = [fact for fact in facts if address_of(fact) in world.attributes]
         what = tuple(moved or flags) or self.reply if stays else (before.place, node.position.spot)
+        if not stays and command != "wait":
+            self.journal.reach(node, is_way=True)
         self.effect = hash((what, node.position.over, change.gain))
         is_deed = stays and not self.is_loss and not (lost and self.reply in self.known.stock)
         if not (moved or flags) and self.planner.draw(command) > _UNSEEN_DEEDS:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -22,8 +21,9 @@ if TYPE_CHECKING:
 
 _SEAT = re.compile(r", (on|in) the .*")
 # The most characters for each of these:
-_PAGE, _SMALLEST_PAGE, _MAP_LINE = 14_000, 6000, 45
-_ROOM, _WHOLE_ROOM, _PLAIN_ROOM, _REPLY = 2200, 9000, 200, 1500
+_PAGE, _SMALLEST_PAGE, _MAP_LINE = 12_500, 6000, 45
+_ROOM, _WHOLE_ROOM, _REPLY = 1500, 9000, 1500
+_MOST_JOKES = 3
 _BACKGROUND = 3
 _AFTER_THE_END = re.compile(r"(\*\*+ [^*]+ \*\*+) .*(?i:restart).*")
 _READING = ("examine", "read", "look", "search", "listen", "consult")
@@ -43,7 +43,7 @@ class Reporter:
     # Names
 
     def room(self, place: int) -> str:
-        return self.rooms.get(room_of(place), "the start")
+        return self.rooms.get(room_of(place), "a place with no name")
 
     def find_room(self, name: str, aliases: dict[str, int]) -> int:
         """`aliases` has the other titles that the story has shown for rooms."""
@@ -77,7 +77,10 @@ class Reporter:
 
     # The overview
 
-    def findings(self, route: Line, room: int | None, page: int) -> StudyFindings:
+    def findings(self, route: Line, room: int | None, showings: Counter[int]) -> StudyFindings:
+        """The rooms shown in full are those shown least, as `showings` counts. Among those, the
+        ones that can be reached from the route's end and have most left unexplained come first.
+        """
         search, known = self._search, self._known
         rooms = {place: self._on_the_map(place) for place in self.rooms if room in (None, place)}
         found = StudyFindings(
@@ -92,10 +95,36 @@ class Reporter:
             portable=() if room else tuple(dict.fromkeys(map(self.thing, known.carried))),
         )
         space = max(_SMALLEST_PAGE, _PAGE - len(found.model_dump_json()) - _MAP_LINE * len(rooms))
-        pages = self._pages(rooms, _WHOLE_ROOM if room else _ROOM, space)
-        page = (page - 1) % len(pages)
-        listed = tuple((rooms | pages[page]).values())
-        return found.model_copy(update={"rooms": listed, "page": page + 1, "pages": len(pages)})
+        heard: dict[int, list[Heard]] = {place: [] for place in rooms}
+        for remark in self._remarks():
+            heard.get(remark.room, []).append(remark)
+        ahead = self._reachable_from(room_of(route[-1].to) if route else 0)
+
+        def promise(place: int) -> float:
+            unexplained = sum((2, 3, 1, 0.3)[_rank(it)] for it in heard[place] if not it.worked)
+            return float(
+                (3 + unexplained) ** 0.3 * (3 if place in ahead else 1) / 4 ** showings[place]
+            )
+
+        shown = {}
+        for place in sorted(rooms, key=promise, reverse=True):
+            if space > 0:
+                shown[place] = self._in_full(
+                    place, rooms[place], heard[place], _WHOLE_ROOM if room else _ROOM
+                )
+                space -= len(room_in_full(shown[place]))
+        showings.update(shown.keys())
+        return found.model_copy(update={"rooms": tuple((rooms | shown).values())})
+
+    def _reachable_from(self, room: int) -> list[int]:
+        rooms = [room]
+        for here in rooms:
+            rooms += [
+                to
+                for to in dict.fromkeys(self._known.ways.get(here, {}).values())
+                if to not in rooms
+            ]
+        return rooms
 
     def deeds(self, line: Line) -> tuple[str, ...]:
         """What a line does, room by room, less its walking: `Hall: say echo (+10), take gem`."""
@@ -110,6 +139,8 @@ class Reporter:
 
     def left_out(self, route: Line) -> tuple[str, ...]:
         """The rewards that were reached and that a route lacks, the largest first."""
+        if any(step.gain > 0 and not step.rewards for step in route):
+            return ()  # only the real game could play this route, so its rewards are not known
         lines = self._known.rewards_missing_from(route).values()
         return tuple(
             f"{self.reward(line)}, which took {count(len(line), 'move')} by itself"
@@ -124,23 +155,6 @@ class Reporter:
             if not it.worked and _rank(it) == 1
         )
 
-    def _pages(
-        self, rooms: dict[int, RoomFindings], room_size: int, page_size: int
-    ) -> list[dict[int, RoomFindings]]:
-        """The rooms in full, those with the most that is unexplained first."""
-        heard: dict[int, list[Heard]] = {place: [] for place in rooms}
-        for remark in self._remarks():
-            heard.get(remark.room, []).append(remark)
-        pages, size = [dict[int, RoomFindings]()], 0
-        for place in sorted(rooms, key=lambda place: -_promise(heard[place])):
-            room = self._in_full(place, rooms[place], heard[place], room_size)
-            size += (length := len(room_in_full(room)))
-            if size > page_size and pages[-1]:
-                pages.append({})
-                size = length
-            pages[-1][place] = room
-        return pages
-
     def _on_the_map(self, place: int) -> RoomFindings:
         ways = sorted(self._known.ways.get(place, {}).items(), key=lambda way: " " in way[0])
         first = {to: command for command, to in reversed(ways)}
@@ -154,8 +168,6 @@ class Reporter:
         description = words(look.partition("\n")[2] if replies.title_in(look) else look)
         things = [phrase for phrase, obj in self._known.sightings.get(place, {}).items() if obj]
         scene = sorted(self._known.scenes.get(place, ()))
-        if not (heard or scene or size > _ROOM):
-            description = shorten(description, _PLAIN_ROOM)
         remarks = []
         handled = {
             it.command.split()[-1] for it in heard if it.worked or _rank(it) in (1, 3) if it.command
@@ -167,7 +179,10 @@ class Reporter:
             is_scenery = it.command.startswith("examine") and it.command.split()[-1] not in handled
             return 2.5 if is_scenery else _rank(it)
 
-        for _, command, text, worked in sorted(heard, key=rank):
+        jokes = [it for it in heard if _rank(it) == 3 and not it.worked][
+            _MOST_JOKES if size == _ROOM else len(heard) :
+        ]
+        for _, command, text, worked in sorted((it for it in heard if it not in jokes), key=rank):
             if size > 0:
                 reply = self._quote(text)
                 remarks.append(Remark(room=room.name, command=command, reply=reply, worked=worked))
@@ -285,7 +300,3 @@ def _rank(remark: Heard) -> int:
     if remark.command.startswith(_READING):
         return 0 if len(remark.text) > 120 else 2
     return 1 if remark.is_direction or remark.command.startswith(_PLAIN_VERBS) else 3
-
-
-def _promise(heard: Sequence[Heard]) -> float:
-    return sum((2, 3, 1, 0.3)[_rank(it)] for it in heard if not it.worked)

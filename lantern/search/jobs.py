@@ -54,10 +54,8 @@ def valid_actions(
     return _search(game).valid_actions(harmless_only, request.visited, after)
 
 
-def findings(
-    room: str | None, page: int, request: Request, game: "Game", report: Report
-) -> StudyFindings:
-    return _study(game).findings(room, page, request, report)
+def findings(room: str | None, request: Request, game: "Game", report: Report) -> StudyFindings:
+    return _study(game).findings(room, request, report)
 
 
 def try_each(

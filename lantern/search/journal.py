@@ -6,7 +6,7 @@ from lantern.search.actions.candidates import numbers_in
 from lantern.search.actions.objects import ObjectFinder
 from lantern.search.actions.templates import TemplateCatalog
 from lantern.search.knowledge import Discovery, Knowledge, Remark
-from lantern.search.simulation.positions import ROOM_BITS, Node
+from lantern.search.simulation.positions import ROOM_BITS, Node, Position
 from lantern.search.simulation.sandbox import Sandbox
 
 _NAME_COST, _WORD_COST, _QUOTE_COST, _NUMBER_COST = 1.5, 0.7, 0.3, 0.0
@@ -35,17 +35,23 @@ class Journal:
         self.best = self.highest = sandbox.root
         """The nodes with the most points: within the moves left, and at any depth."""
 
-    def reach(self, node: Node) -> None:
-        """Note where a move has led."""
+    def reach(self, node: Node, is_way: bool = False) -> None:
+        """Note where a move has led. `is_way` says that the command itself moved the player."""
         now, before = node.position, (node.parent or node).position
         self.compare(node)
         if now.rewards:
             self.discover("reward", self._known.identify(node.step()), node)
         if now.spot != before.spot and now.place <= ROOM_BITS and not now.over:
-            self._known.rooms.setdefault(now.place, b"")
+            self.see(now)
             self.discover("room", now.spot, node)
-            if before.place != now.place and before.place <= ROOM_BITS and node.command != "wait":
+            is_way = is_way or node.command in self._catalog.directions
+            if is_way and before.place != now.place and before.place <= ROOM_BITS:
                 self._known.ways.setdefault(before.place, {})[node.command] = now.place
+
+    def see(self, position: Position) -> None:
+        rooms = self._known.rooms
+        if not rooms.setdefault(position.place, b"") and not position.dark:
+            rooms[position.place] = self._sandbox.description(position)
 
     def compare(self, node: Node) -> None:
         if node.position.score >= self.best.position.score:
@@ -71,7 +77,7 @@ class Journal:
             known.visits[discovery] = self._visits.get(discovery, 0) + 1
             if discovery not in known.discoveries or node.depth < len(known.discoveries[discovery]):
                 known.discoveries[discovery] = node.line()
-        known.routes.setdefault(_merit(self.best), self.best.line())
+        known.routes[_merit(self.best)] = self.best.line()
 
     def is_new(self, text: bytes) -> bool:
         """Whether a reply has a line that no batch has seen before."""

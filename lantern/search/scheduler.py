@@ -174,7 +174,7 @@ class Track:
         return self._planners[uses_grammar]
 
     def _routing_share(self, terms: Request) -> float:
-        """Routing gets more of the work the more points are left out, and the fuller the route is."""
+        """Routing gets more of the work when points are left out, or the route is nearly full."""
         route = self.known.best_route()
         won = sum(step.gain for step in route)
         missing = sum(line[-1].gain for line in self.known.rewards_missing_from(route).values())

@@ -97,13 +97,12 @@ class Traveller:
             if (signpost := self._towards(goal, closed).get(place)) is None:
                 return None
             after = self.play(node, signpost[1])[0]
-            if after.position.over or after.position.place == place:
+            is_stopped = after.position.over or after.position.place == place
+            if is_stopped or self.distance(after.position.place, goal) >= FAR:
                 self.blocked = self.blocked or (node, signpost[1])
                 closed |= {(place, signpost[1])}
-            elif self.distance(after.position.place, goal) < FAR:
-                node = after
             else:
-                closed |= {(place, signpost[1])}
+                node = after
         return None
 
     def take(self, node: Node, step: Step) -> Node | None:

@@ -109,11 +109,9 @@ class Simulator:
         route = self._run(partial(jobs.rehearse, steps, first, collects_rooms, request), report)
         return route.model_copy(update={"simulated_commands": self.simulated - before})
 
-    def findings(
-        self, room: str | None = None, page: int = 1, report: Report | None = None
-    ) -> StudyFindings:
+    def findings(self, room: str | None = None, report: Report | None = None) -> StudyFindings:
         self._require_search("findings")
-        found = self._run(partial(jobs.findings, _name(room), page, self._request()), report)
+        found = self._run(partial(jobs.findings, _name(room), self._request()), report)
         opening = clip(self._engine.opening.text, _OPENING_CHARACTERS)
         return found.model_copy(update={"opening": opening})
 

@@ -48,10 +48,10 @@ def test_the_code_names_a_verb_that_is_too_unlikely_for_a_short_search(compiled)
     assert scores == [0, 1]
 
 
-def test_an_experiment_fetches_a_thing_from_where_only_a_short_cut_leads_out(compiled):
+def test_a_walk_does_not_use_up_a_short_cut_that_it_can_do_without(compiled):
     async def job(tools):
-        await try_each(tools, "rub ring", "take key")
-        return await experiment(tools, "drop key", room="Hall", carrying=["key"])
+        await try_each(tools, "rub ring")
+        return await experiment(tools, "take ring", "go to Porch", start="now")
 
     done = with_tools(job, game=compiled("short_cut"))
-    assert (done.problem, done.trials[0].move.text) == ("", "Dropped.")
+    assert (done.end.location, done.inventory) == ("Porch", ("a ring",))

@@ -1,5 +1,7 @@
 """`findings`, `try_each` and `experiment`, through a real MCP client."""
 
+import re
+
 import pytest
 
 from lantern.agent.tools import ToolRefused
@@ -146,6 +148,17 @@ def test_an_experiment_works_a_menu(tmp_path):
     assert (second.trials, second.unplayed) == ((), ("menu 9",))
 
 
+def test_a_room_that_an_experiment_finds_has_its_own_name(solution):
+    async def job(tools):
+        done = await experiment(tools, *solution[:-1])
+        walked = [await tools.play_action(command) for command in solution[:-1]]
+        return done, walked, (await tools.call("findings")).read(StudyFindings)
+
+    done, walked, found = with_tools(job)
+    assert [trial.move.location for trial in done.trials] == [move.location for move in walked]
+    assert {move.location for move in walked} <= {room.name for room in found.rooms}
+
+
 @pytest.mark.slow
 def test_a_room_is_found_by_any_title_that_was_shown(sesame):
     async def job(tools):
@@ -178,8 +191,7 @@ def test_findings_give_the_budget_the_map_and_the_storys_words(games_dir):
         with pytest.raises(ToolRefused, match=r"Near names: .*West of House"):
             await experiment(tools, "wait", room="East of House")
         first = await tools.call("findings")
-        pages = range(2, first.read(StudyFindings).pages + 2)
-        others = [await tools.call("findings", {"page": page}) for page in pages]
+        others = [await tools.call("findings") for _ in range(9)]
         return first, others, await tools.call("findings", {"room": "kitchen"})
 
     first, others, kitchen = with_tools(job, 0.05, game=str(games_dir / "zork1.z5"))
@@ -189,9 +201,9 @@ def test_findings_give_the_budget_the_map_and_the_storys_words(games_dir):
     )
     assert "an open field west of a white house" in found.opening
     assert all(len(page) < 15_000 and "\nKitchen: " in page for page in pages)
-    assert pages[-1] == pages[0]
-    said = "".join(pages[:-1])
-    assert said.count("The door is nailed shut.") == 1
+    said = "".join(pages)
+    assert set(re.findall("## (.*)", said)) == {room.name for room in found.rooms}
+    assert "The door is nailed shut." in said
     assert "window is closed" not in said and "go that way" not in said
     assert "chimney" in kitchen.text and "bottle" in kitchen.text
 

@@ -27,6 +27,7 @@ _FUNCTION_WORDS = """
     between through across along against toward towards lit unlit lighted
 """
 _NOT_THINGS = frozenset([*_FUNCTION_WORDS.split(), *DIRECTIONS, *(META_VERBS - {"tree", "menu"})])
+_SECOND_LOOKS = frozenset([2, 3, 7, 18, 47, 123, 322, 843, 2207])
 _LIFELESS = re.compile(rb"(?i)(n't|not|cannot) (can )?(talk|speak)|animate|not a verb|talking to")
 
 
@@ -113,7 +114,7 @@ class ObjectFinder:
     def things(self, words: Iterable[str]) -> list[Thing]:
         """The objects within reach, and then whatever else the given words name."""
         sandbox, story = self._sandbox, self._story
-        here, phrases = sandbox.here, sandbox.stats.phrases
+        here, phrases, misses = sandbox.here, sandbox.stats.phrases, sandbox.stats.misses
         room, ram = room_of(here.place), here.snapshot.ram
         held, near = sandbox.held(), sandbox.near()
         sandbox.settle()
@@ -125,7 +126,9 @@ class ObjectFinder:
             inside = b"" if parent in (room, player) else ram[around : around + size]
             key = (obj, ram[at : at + size], inside, here.dark and not is_held)
             phrase = phrases.get(key)
-            if phrase is None:
+            if phrase == "":  # it may have come within reach, so it is tried at growing intervals
+                misses[key] = misses.get(key, 0) + 1
+            if phrase is None or (not phrase and misses[key] in _SECOND_LOOKS):
                 phrase = phrases[key] = self._find_phrase(obj)
             if phrase and (phrase, is_held) not in named:  # one of a kind stands for all
                 named.add((phrase, is_held))

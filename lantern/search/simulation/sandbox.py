@@ -193,7 +193,8 @@ class Sandbox:
         before.memory = self.here.snapshot.ram
         handled = {*story.children(player)} ^ {*before.children(player)} if player else ()
         moves = (hash((obj, story.parent(obj))) for obj in sorted(handled))
-        return hash((command, room, gain)), *marks, *moves
+        ending = [hash("the end")] if any(self.ending()) else []
+        return hash((command, room, gain)), *marks, *moves, *ending
 
     def ending(self) -> tuple[bool, bool]:
         """Whether the latest command killed the player, and whether it ended the game."""
@@ -287,6 +288,15 @@ class Sandbox:
     def look(self) -> bytes:
         """What `look` prints here."""
         return self._idle().look
+
+    def description(self, position: Position) -> bytes:
+        """What `look` prints at a position, less any timed event. Live memory is put back."""
+        emulator, live = self._emulator, self._emulator.snapshot()
+        emulator.restore(position.snapshot)
+        self._note.write("look")
+        text = emulator.send_and_draw("look", whole_turn=False)
+        emulator.restore(live)
+        return text.encode("latin-1", "replace")
 
     def is_doomed_at(self, position: Position) -> bool:
         """Whether the next turn there is the last, even if it is spent only looking."""

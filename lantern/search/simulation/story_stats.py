@@ -34,6 +34,8 @@ class StoryStats:
         """What has been seen of cells that may prove to be noise."""
         self.phrases: dict[tuple[object, ...], str] = {}
         """How to name an object in some condition. The name is empty if it is out of reach."""
+        self.misses: dict[tuple[object, ...], int] = {}
+        """How often an object in some condition has been passed over as out of reach."""
         self.scenery: dict[int, dict[str, int]] = {}
         """For each room and word, a hash of the description, or 0 if the word names nothing."""
         self.creatures: dict[str, bool] = {}

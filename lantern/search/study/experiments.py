@@ -13,7 +13,7 @@ from lantern.search.jobs import Plan
 from lantern.search.simulation.positions import Node, is_question, room_of
 
 GO_TO = "go to "
-_MOST_KEYS, _MOST_NEW_ROOMS = 8, 30
+_MOST_KEYS, _MOST_NEW_ROOMS, _MOST_INSERTIONS = 8, 30, 12
 _COMMANDS_TO_SET_UP = 6000
 _LOOKING = ("examine", "x ", "look", "read", "search", "ask", "tell", "listen", "smell", "touch")
 
@@ -70,6 +70,8 @@ class Scriptwriter:
             elif not script.stop:
                 before = node
                 node, advice = self._obey(node, command)
+                for reached in node.path(before):
+                    self._batch.journal.reach(reached)
                 typed = [it.command for it in node.path(before)]
                 script.entries.append(Entry(command, typed, advice))
         return script
@@ -90,13 +92,29 @@ class Scriptwriter:
             start = path[max(0, len(path) - 1 - back)]
             node, script.missing, script.goes_back_to = start, [], start.depth if back else None
             for name, objects in things.items():
-                fetched = traveller.fetch(node, objects, self._limit)
+                fetched = traveller.fetch(node, objects, self._limit) or self._on_the_way(
+                    node, objects
+                )
                 script.missing += [] if fetched else [name]
                 node = fetched or node
             if there := traveller.arrive(node, room, self._limit):
                 return there
         script.missing = [*things]
         return traveller.first_visit(room)
+
+    def _on_the_way(self, end: Node, objects: list[int]) -> Node | None:
+        """It is too late to go back for a thing, so pick it up earlier in the same line."""
+        traveller, router, thing = self._traveller, self._batch.router(), ("thing", objects[0])
+        for _ in range(_MOST_INSERTIONS if thing in self._batch.known.discoveries else 0):
+            line = router.with_recipe(end.line(), traveller.recipe(thing, self._limit))
+            node = [traveller.start, *traveller.follow(traveller.start, line)][-1]
+            is_as_good = (
+                node.position.place == end.position.place
+                and node.position.score >= end.position.score
+            )
+            if is_as_good and traveller.has_made(node, thing):
+                return node
+        return None
 
     def _obey(self, node: Node, command: str) -> tuple[Node, str]:
         sandbox, rewording = self._sandbox, self._batch.rewording
@@ -117,7 +135,10 @@ class Scriptwriter:
         needs_a_thing = self._batch.finder.nouns_of(command) and not command.startswith(_LOOKING)
         advice = rewording.advice(after.command)
         if needs_a_thing and not advice and sandbox.rejected(text) and is_absent(words(text)):
-            self._script.stop = f'It stopped at "{command}", which needs a thing that is missing.'
+            self._script.stop = (
+                f'It stopped at "{command}", which needs a thing that is missing. '
+                "A thing that can be carried is fetched if it is named in `carrying`."
+            )
         return after, advice
 
     def _find_the_way_back(self, node: Node) -> None:
@@ -153,6 +174,6 @@ class Scriptwriter:
             where = reporter.room(blocked[0].position.place)
             reason = f'In {where}, "{blocked[1]}" gave: {words(self._sandbox.text)}'
         else:
-            reason = f"No known way leads there from {reporter.room(node.position.place)}."
+            reason = "No way there is known from here. Give the directions."
         script.stop = f'It stopped at "{command}". {reason}'
         return node

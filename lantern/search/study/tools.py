@@ -1,5 +1,6 @@
 """`findings`, `try_each` and `experiment`."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple, TypeVar
@@ -38,6 +39,7 @@ News = TypeVar("News", bound=SearchNews)
 _FIRST_EFFORT = 0.1
 """What a tool spends first if it needs a map and nothing has been searched yet."""
 _LONGEST_REPLY = 3000
+_FATAL = "That move ended the game, so the end given below is the position just before it."
 _NO_IDEAS = {"", "wait", "look", "inventory", *DIRECTION_WORDS}
 
 
@@ -55,16 +57,17 @@ class Study:
         self._search, self._game, self._history = search, search.game, search.history
         self._shown: Line | None = None
         self._last: list[str] | None = None
+        self._showings: Counter[int] = Counter()
         self._aliases: dict[str, int] = {}
         self._reported: set[Idea] = set()
         """The ideas that the caller knows to have worked."""
 
-    def findings(
-        self, room: str | None, page: int, request: Request, report: Report
-    ) -> StudyFindings:
+    def findings(self, room: str | None, request: Request, report: Report) -> StudyFindings:
         self._begin(request, report, needs_a_map=True)
         self._shown = self._search.best_line()
-        return Reporter(self._search).findings(self._shown, self._room(room) or None, page)
+        return Reporter(self._search).findings(
+            self._shown, self._room(room) or None, self._showings
+        )
 
     def try_each(
         self, ideas: Sequence[Idea], room: str | None, request: Request, report: Report
@@ -112,7 +115,7 @@ class Study:
             update={"origin": origin, "unplayed": plan.commands[len(done.trials) :]}
         )
         self._last = [*done.line]
-        self._hand_over(done, tuple(Step(0, command, 0) for command in played))
+        self._hand_over(done, played)
         return self._with_news(done, before)
 
     def last_commands(self) -> list[str]:
@@ -145,8 +148,8 @@ class Study:
             return commands[:-1], "one move before the end of the best route, which ends the game"
         return commands, "the end of the best route"
 
-    def _perform(self, script: Script, before: _Before) -> tuple[Experiment, list[str]]:
-        """Play a script as the real game would, as far as a death. Returns the commands too."""
+    def _perform(self, script: Script, before: _Before) -> tuple[Experiment, Line]:
+        """Play a script as the real game would, as far as a death. Returns its line too."""
         commands = [*script.way_there, *(line for entry in script.entries for line in entry.typed)]
         turns = [self._game.turn, *play_in_copy(self._game, commands, lambda: None)[0]]
         self._search.simulated += len(turns) - 1
@@ -176,7 +179,7 @@ class Study:
             at, survived = end, survived if move.died or move.game_over else end
         problems = [f"It could not bring: {', '.join(script.missing)}."] if script.missing else []
         if survived < at:
-            problems.append("The game was won." if turns[at].won else "That ended the experiment.")
+            problems.append("The game was won." if turns[at].won else _FATAL)
         elif len(trials) == len(script.entries):
             problems.append(script.stop)
         first, last = self._scene(commands[:start]), self._scene(commands[:survived])
@@ -190,7 +193,10 @@ class Study:
             line=tuple(commands[:survived]),
             problem=" ".join(problems).strip(),
         )
-        return done, commands[:at]
+        return done, tuple(
+            Step(turn.room or 0, command, after.room or 0, (after.score or 0) - (turn.score or 0))
+            for command, turn, after in zip(commands[:at], turns, turns[1:], strict=False)
+        )
 
     def _scene(self, commands: list[str]) -> Scene:
         return play_in_copy(self._game, commands, self._game.scene)[1] or Scene("", "")
@@ -231,7 +237,7 @@ class Study:
         search.offer(line)
         work = search.study_work()
         tasks: list[Callable[[Batch], object]] = [
-            partial(Batch.shorten, line=line, work=2 * work),
+            partial(Batch.shorten, commands=[step.command for step in line], work=2 * work),
             partial(Batch.search, work=work, uses_grammar=True, seed=line),
             partial(Batch.search, work=work, uses_grammar=False, seed=line),
         ]
