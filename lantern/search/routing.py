@@ -104,6 +104,10 @@ class Router:
         return Tour(best[0], tuple(played[: best[1]]), best[2])
 
     def _shorten(self, tour: Tour, limit: float) -> Tour:
+        for at in reversed(range(len(tour.plan))):
+            if at < len(tour.plan) and tour.plan[at].gain > 0:
+                other = self.evaluate(_said_twice(tour.plan, at), tour.value)
+                tour = other if other.value > tour.value else tour
         for size in (8, 3, 1):
             at = len(tour.plan) - size
             while at >= 0 and self._sandbox.is_within(limit):
@@ -210,6 +214,14 @@ class Router:
             return there
         goal = plan[gap].place
         return there + distance(block[-1].to, goal) - distance(origin, goal) % FAR
+
+
+def _said_twice(plan: Line, at: int) -> Line:
+    """What comes before a step in its room may only pass time that a second try would save."""
+    start = at
+    while start and plan[start - 1].place == plan[at].place and not plan[start - 1].gain:
+        start -= 1
+    return (*plan[:start], plan[at]._replace(gain=0), *plan[at:]) if at - start > 1 else plan
 
 
 def _nouns(steps: Line) -> set[str]:

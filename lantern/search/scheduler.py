@@ -19,6 +19,7 @@ from lantern.search.facts import LANES
 from lantern.search.jobs import Request
 from lantern.search.knowledge import Knowledge
 from lantern.search.planner import Planner, Progress
+from lantern.search.simulation.positions import Line
 from lantern.search.simulation.sandbox import price_of
 from lantern.search.simulation.story_stats import Changes
 
@@ -101,6 +102,7 @@ class Track:
         self._planners: dict[bool, Planner] = {}
         self._found_at = self._allowed = self._restarted_at = self._routed_at = self._spent
         self._started = self._starts = 0
+        self._routed: Line = ()
 
     def run(self, work: float, terms: Request, on_outcome: Callable[[Any, float], bool]) -> None:
         """Spend `work` more, unless the search runs dry or `on_outcome` returns false.
@@ -148,7 +150,7 @@ class Track:
         planner = None
         task: Callable[[Batch], Progress | None] = partial(Batch.route, work=size)
         if self._spent - self._routed_at >= size / self._routing_share(terms):
-            self._routed_at = self._spent
+            self._routed_at, self._routed = self._spent, self.known.best_route()
         else:
             uses_grammar = self._pattern[self._started % len(self._pattern)]
             planner = self._planner(terms, uses_grammar)
@@ -174,13 +176,12 @@ class Track:
         return self._planners[uses_grammar]
 
     def _routing_share(self, terms: Request) -> float:
-        """Routing gets more of the work when points are left out, or the route is nearly full."""
+        """Routing gets more of the work if the route is new, nearly full, or leaves points out."""
         route = self.known.best_route()
         won = sum(step.gain for step in route)
         missing = sum(line[-1].gain for line in self.known.rewards_missing_from(route).values())
-        return _LEAST_ROUTING + _MOST_ROUTING * min(
-            1, 4 * missing / max(1, won) + (len(route) / terms.moves) ** 4
-        )
+        need = 4 * missing / max(1, won) + (len(route) / terms.moves) ** 4
+        return _LEAST_ROUTING + _MOST_ROUTING * min(1, need + (0.7 if route != self._routed else 0))
 
     def _merge_oldest(self) -> None:
         started, outcome = self._unmerged.popleft()

@@ -50,6 +50,8 @@ class Search:
         self._offered: list[str] = []
         """What is left of the route that was last offered."""
         self._verified: dict[tuple[str, ...], list[GameTurn]] = {}
+        self._finished: object = None
+        """What the spare moves of that route were chosen from."""
         self._single_batches = _SINGLE_BATCHES
         self._forget()
 
@@ -83,8 +85,11 @@ class Search:
         if first is not None:
             is_next = [normalise(first)] == [*map(normalise, self._offered[:1])]
             options = [[first, *self._offered[is_next:]]]
-        if request.effort or first is not None or self._merit(line)[0] > self._merit(options[0])[0]:
+        basis = self.history, line, first, visited, len(self.known.rooms)
+        is_better = self._merit(line)[0] > self._merit(options[0])[0]
+        if is_better or first is not None or (request.effort and basis != self._finished):
             options += self.run_together([partial(finish, line, first, visited)], keeps=False)
+            self._finished = basis
         if first is None:
             options.append([step.command for step in line])
         commands = max(options, key=partial(self._merit, visited=visited))[: request.moves]

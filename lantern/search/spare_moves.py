@@ -10,7 +10,7 @@ from lantern.search.routing import Router
 from lantern.search.simulation.positions import Line, Node, is_question
 from lantern.search.travel import essential
 
-_COMMANDS_FOR_ROOMS, _COMMANDS_FOR_THE_REST = 5000, 1500
+_WORK_FOR_ROOMS, _WORK_FOR_THE_REST = 700_000, 150_000
 _LOOKS_PER_STAY = 3
 
 
@@ -36,7 +36,7 @@ def finish(
 def _with_more_rooms(batch: Batch, router: Router, end: Node, visited: frozenset[int]) -> Node:
     """New rooms are visited after the last point if they can be, and otherwise on detours."""
     traveller, sandbox, moves = batch.traveller, batch.sandbox, batch.terms.moves
-    limit = sandbox.work + _COMMANDS_FOR_ROOMS * sandbox.price
+    limit = sandbox.work + _WORK_FOR_ROOMS
 
     def merit(node: Node) -> tuple[bool, int, int, int]:
         return node.depth <= moves, node.position.score, len(_rooms_on(node) - visited), -node.depth
@@ -78,7 +78,7 @@ def _rooms_on(node: Node) -> set[int]:
 def _with_harmless_moves(batch: Batch, start: Node) -> Node:
     """Look at things and walk about, going back on any move that leads into a trap."""
     sandbox = batch.sandbox
-    limit = sandbox.work + (_COMMANDS_FOR_THE_REST + 5 * batch.terms.moves) * sandbox.price
+    limit = sandbox.work + _WORK_FOR_THE_REST + 5 * batch.terms.moves * sandbox.price
     best, dead_ends = start, 0
     stack = [] if start.position.over else [_harmless_moves(batch, start)]
     while stack and best.depth < batch.terms.moves and sandbox.is_within(limit):

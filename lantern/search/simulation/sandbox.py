@@ -22,7 +22,7 @@ from lantern.search.simulation.story_stats import StoryStats
 # Work is counted in units of about a microsecond, from numbers that no machine can change.
 _COMMAND_WORK = 42
 _INSTRUCTION_WORK = 0.0098
-_SAMPLE_EVERY = 1999
+_SAMPLE_EVERY = 997
 _CHEAP = 67
 """Up to this price, it costs less to let a turn run to its end than to watch for a dull reply."""
 _SPOT_CHECK, _WATCHES_KEPT = 16, 6
@@ -131,7 +131,7 @@ class Sandbox:
         self.work += self.price
         if not self.commands & 15:
             allow_cpu()
-        if measure or not self.commands % _SAMPLE_EVERY:
+        if measure or not (self.commands + self._seed) % _SAMPLE_EVERY:
             emulator.counted = 0
             allow_cpu(2 * HANG_SECONDS)
             self.text = emulator.send(command)
