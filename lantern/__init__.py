@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from lantern.server.tools import create_server
     from lantern.settings import Settings, load_settings
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Context",
     "Decision",
