@@ -38,12 +38,16 @@ STYLES = (
 )
 _GATHERING, _LEAST_GATHERING = 0.12, 30_000
 """The share of the work that goes on short cuts."""
-_SEEDS, _MOST_ERRANDS = 4, 3
+_SEEDS = 4
+"""How many discoveries a fresh start may begin from."""
+_MOST_ERRANDS = 3
+"""How many rooms one idea is taken to."""
 _OVERTIMES = (0.6, 0.25)
+"""Routing alternates between these values for a point just past the last move."""
 
 
 class Workshop:
-    """What can be worked out about a story beforehand. The worker builds it once."""
+    """The sandbox, and what is worked out about a story beforehand. The worker builds it once."""
 
     def __init__(self, game: Game) -> None:
         self.game, self.sandbox = game, Sandbox(game)
@@ -56,32 +60,32 @@ class Workshop:
         self.clues = self.clues or Clues(story, self.catalog, read_clauses(story, grammar))
 
 
-def new_planner(sandbox: Sandbox, terms: Request, seed: str, style: Style) -> Planner:
-    return Planner(sandbox, seed, 20 + terms.moves * 3 // 2, style)
+def new_planner(sandbox: Sandbox, request: Request, seed: str, style: Style) -> Planner:
+    return Planner(sandbox, seed, 20 + request.moves * 3 // 2, style)
 
 
 class Batch:
     """Everything that a fork needs to explore, to route, or to run an experiment."""
 
     def __init__(
-        self, workshop: Workshop, known: Knowledge, terms: Request, number: int, note: Note
+        self, workshop: Workshop, known: Knowledge, request: Request, number: int, note: Note
     ) -> None:
         self.note, self.catalog = note, workshop.catalog
-        self._workshop, self.known, self.terms, self.number = workshop, known, terms, number
+        self._workshop, self.known, self.request, self.number = workshop, known, request, number
         self.sandbox, self.finder = workshop.sandbox, workshop.finder
-        self.rng = Random(f"{terms.seed}/{number}")
+        self.rng = Random(f"{request.seed}/{number}")
         self.sandbox.begin(note, known, number << 32)
         if not known.samples and not is_question(self.sandbox.here.place):
             calibrate(self.sandbox)
-        self.journal = Journal(self.sandbox, known, self.finder, workshop.catalog, terms.moves)
+        self.journal = Journal(self.sandbox, known, self.finder, workshop.catalog, request.moves)
         self.traveller = Traveller(self.sandbox, known, self.journal, self.sandbox.root)
         self.rewording = Rewording(self.sandbox, self.finder, workshop.catalog)
 
     def join(self, planner: Planner | None = None, overlap: int = 1) -> None:
         """Work on the given fresh start, or else on one of this batch's own."""
-        seed = f"{self.terms.seed}/{self.number}/{self.sandbox.commands}"
+        seed = f"{self.request.seed}/{self.number}/{self.sandbox.commands}"
         self.planner = planner or new_planner(
-            self.sandbox, self.terms, seed, self.rng.choice(STYLES)
+            self.sandbox, self.request, seed, self.rng.choice(STYLES)
         )
         self.planner.begin(self.known, self.rng, overlap)
         self.tester = Tester(
@@ -96,19 +100,19 @@ class Batch:
         planner: Planner | None = None,
         overlap: int = 1,
     ) -> Progress:
-        """Explore, and then fit what is known into the moves. With `seed`, explore from its end."""
+        """Explore, and then shorten any new best line. With `seed`, explore from its end."""
         limit, score = self.sandbox.work + work, self.known.best_score()
         self.join(planner, overlap)
         if seed:
             self.tester.learn(seed)
         elif self.planner.is_empty:
-            self._sow()
+            self._choose_starts()
         self._explore(limit, uses_grammar)
         progress = self.planner.progress()
         while self._goes_on(limit):
             self.known.dials["ceiling"] = self.known.dials.get("ceiling", 2) + 1  # it has run out
             self.join()
-            self._sow()
+            self._choose_starts()
             self._explore(limit, uses_grammar)
         if self.journal.highest.position.score > max(score, self.sandbox.root.position.score):
             self.route(work * _SHORTENING_SHARE, self.journal.highest.line())
@@ -168,7 +172,7 @@ class Batch:
             self.planner.run(sources, self.traveller.replay, partial(self._goes_on, pause))
 
     def router(self, overtime: float = 0) -> Router:
-        moves = self.terms.moves
+        moves = self.request.moves
         return Router(self.sandbox, self.known, self.traveller, self.rng, moves, overtime)
 
     def carry_over(self, lines: list[Line], work: float) -> None:
@@ -180,7 +184,7 @@ class Batch:
                     pass
         self.route(work / 2)
 
-    def _sow(self) -> None:
+    def _choose_starts(self) -> None:
         """Choose where a fresh start begins: at the opening, on the best route, or at discoveries
         that few batches have made.
         """
@@ -205,7 +209,7 @@ class Batch:
         start = self.traveller.replay([step.command for step in route[:moves]])
         if start.position.over:
             return
-        end = gatherer.gather(start, self.terms.moves + 20)
+        end = gatherer.gather(start, self.request.moves + 20)
         gathered = self.tester.replay(end.line(), queues_all=True)
         for node in (
             gatherer.deliver(end),

@@ -43,8 +43,10 @@ class Situation:
 
     node: Node
     spot: int
+    """The room, negated in the dark."""
     score: int
     depth: int
+    """The number of moves from the real game's position."""
     facts: Description
     text: bytes
     """The reply to the command that led here."""
@@ -54,7 +56,7 @@ class Situation:
     """The distinct actions done on the way here, as the bits of an integer."""
     has_new_text: bool = False
     luck: float = 1.0
-    """It also tells one situation from another."""
+    """A random factor that blurs its priority. It also serves to tell situations apart."""
     rarity: int = 0
     """How many expansions have had the rarest of its facts, when its gain was last worked out."""
     commands: tuple[str, ...] = ()
@@ -109,13 +111,15 @@ def _deeds_for_depth(it: Situation) -> float:
 
 
 _QUEUES = (
+    # The most gain for its depth.
     _Queue(lambda it, gain: (-_gain_for_depth(it, gain),)),
+    # The highest score, and then the most gain for its depth.
     _Queue(lambda it, gain: (-it.score, -_gain_for_depth(it, gain))),
+    # The rarest fact, and then the shallowest. This takes a new discovery round the map.
     _Queue(lambda it, gain: (it.rarity * it.luck, it.depth * it.luck)),
-    _Queue(
-        lambda it, _: (-it.score, -it.deeds.bit_count(), it.depth * it.luck),
-        counts_deeds=True,
-    ),
+    # The highest score, and then the most deeds.
+    _Queue(lambda it, _: (-it.score, -it.deeds.bit_count(), it.depth * it.luck), counts_deeds=True),
+    # The most deeds for its depth.
     _Queue(lambda it, _: (-_deeds_for_depth(it),), counts_deeds=True),
 )
 
@@ -185,7 +189,10 @@ class Planner:
         has_new_text: bool = False,
         is_queued: bool = True,
     ) -> Situation:
-        """Take in a node that was reached from `origin`. `deed` names the action, if it was one."""
+        """Take in a node that was reached from `origin`. `deed` names the action, if it was one.
+
+        It is not queued if a position just like it has already been reached in as few moves.
+        """
         position, event, deeds = node.position, event or origin.event, origin.deeds
         if deed is not None and self.draw(deed) < self._style.deeds:
             deeds |= 1 << self._deed_numbers.of(deed)
@@ -247,6 +254,7 @@ class Planner:
         return None
 
     def _cover(self, situation: Situation) -> None:
+        """Record that a situation's pairs of facts have now been true in its room."""
         numbers, paired, cells, every = situation.facts
         self._seen |= every
         self._expansions.update(numbers)
@@ -267,8 +275,7 @@ class Planner:
         """In a fork: take this batch's share of the queues, where `overlap` batches run at once."""
         self._rng, self._depths = rng, dict[tuple[int, int, int, bytes], int]()
         self._fact_numbers.lane = self._deed_numbers.lane = self.batches % LANES
-        is_paired = lambda fact: self.draw(fact) < self._style.minor_facts  # noqa: E731
-        self.facts = Facts(self._sandbox, known, self._fact_numbers, is_paired)
+        self.facts = Facts(self._sandbox, known, self._fact_numbers, self._is_paired)
         node, text = self._sandbox.root, self._sandbox.game.turn.text.encode("latin-1", "replace")
         nothing, luck = Description([0], 0, 0, 0), 1 + _LUCK * rng.random()
         self.root = Situation(node, node.position.spot, node.position.score, 0, nothing, text)
@@ -277,7 +284,11 @@ class Planner:
             heap[:] = [it for it in heap if (hash(it[2].luck) // 977 + self.batches) % overlap == 0]
             heapq.heapify(heap)
 
+    def _is_paired(self, minor_fact: object) -> bool:
+        return self.draw(minor_fact) < self._style.minor_facts
+
     def progress(self) -> Progress:
+        """In a fork: what to send back. Snapshots are large, so the nodes are left behind."""
         expanded = [
             replace(it, node=_LEFT_BEHIND, text=b"") for it in self._expanded.values() if it
         ]
@@ -289,6 +300,7 @@ class Planner:
         return Progress(expanded, queued, self._fact_numbers.numbers, self._deed_numbers.numbers)
 
     def absorb(self, progress: Progress) -> None:
+        """In the worker: take in what a batch has sent back."""
         self._fact_numbers.absorb(progress.facts)
         self._deed_numbers.absorb(progress.deeds)
         for situation in progress.expanded:

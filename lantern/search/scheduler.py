@@ -55,13 +55,13 @@ class Job(Generic[T]):
         self,
         workshop: Workshop,
         known: Knowledge,
-        terms: Request,
+        request: Request,
         number: int,
         task: Callable[[Batch], T],
     ) -> None:
         def run(note: Note) -> Outcome[T]:
             before = known.copy_tables()
-            batch = Batch(workshop, known, terms, number, note)
+            batch = Batch(workshop, known, request, number, note)
             result = task(batch)
             batch.journal.file()
             return Outcome(result, known.changes_since(before), batch.sandbox.commands)
@@ -104,7 +104,7 @@ class Track:
         self._started = self._starts = 0
         self._routed: Line = ()
 
-    def run(self, work: float, terms: Request, on_outcome: Callable[[Any, float], bool]) -> None:
+    def run(self, work: float, request: Request, on_outcome: Callable[[Any, float], bool]) -> None:
         """Spend `work` more, unless the search runs dry or `on_outcome` returns false.
 
         `on_outcome` is given each batch's outcome, in order, and the share of the work done.
@@ -128,7 +128,7 @@ class Track:
                     goes_on &= finish_oldest()
                 goes_on &= self._spent < self._allowed and not self._is_over()
                 if goes_on:
-                    running.append(self._start(terms, overlap))
+                    running.append(self._start(request, overlap))
             while running:
                 finish_oldest()
         finally:
@@ -139,7 +139,7 @@ class Track:
         while self._unmerged:
             self._merge_oldest()
 
-    def _start(self, terms: Request, overlap: int) -> _Started:
+    def _start(self, request: Request, overlap: int) -> _Started:
         size = min(_LARGEST_BATCH, _FIRST_BATCH * _GROWTH ** min(self._started, 50))
         size = max(size, _FEWEST_COMMANDS * price_of(self.known))
         self._number, self._started, self._spent = (
@@ -149,38 +149,38 @@ class Track:
         )
         planner = None
         task: Callable[[Batch], Progress | None] = partial(Batch.route, work=size)
-        if self._spent - self._routed_at >= size / self._routing_share(terms):
+        if self._spent - self._routed_at >= size / self._routing_share(request):
             self._routed_at, self._routed = self._spent, self.known.best_route()
         else:
             uses_grammar = self._pattern[self._started % len(self._pattern)]
-            planner = self._planner(terms, uses_grammar)
+            planner = self._planner(request, uses_grammar)
             planner.batches += 1
             task = partial(
                 Batch.search, work=size, uses_grammar=uses_grammar, planner=planner, overlap=overlap
             )
         return _Started(
-            Job(self._workshop, self.known, terms, self._number, task), self._spent, planner
+            Job(self._workshop, self.known, request, self._number, task), self._spent, planner
         )
 
-    def _planner(self, terms: Request, uses_grammar: bool) -> Planner:
+    def _planner(self, request: Request, uses_grammar: bool) -> Planner:
         """The present fresh start, or a new one if nothing has been found for a while."""
         stalled = self._spent - max(self._found_at, self._restarted_at)
         if stalled > max(_LEAST_STALL, _STALL * self._started * _LARGEST_BATCH):
             self._planners, self._restarted_at = {}, self._spent
             self._starts += 1
         if uses_grammar not in self._planners:
-            seed, sandbox = f"{terms.seed}/{self._number}", self._workshop.sandbox
+            seed, sandbox = f"{request.seed}/{self._number}", self._workshop.sandbox
             style = STYLES[self._starts % len(STYLES)]
             style = style if uses_grammar else style._replace(minor_facts=1)
-            self._planners[uses_grammar] = new_planner(sandbox, terms, seed, style)
+            self._planners[uses_grammar] = new_planner(sandbox, request, seed, style)
         return self._planners[uses_grammar]
 
-    def _routing_share(self, terms: Request) -> float:
+    def _routing_share(self, request: Request) -> float:
         """Routing gets more of the work if the route is new, nearly full, or leaves points out."""
         route = self.known.best_route()
         won = sum(step.gain for step in route)
         missing = sum(line[-1].gain for line in self.known.rewards_missing_from(route).values())
-        need = 4 * missing / max(1, won) + (len(route) / terms.moves) ** 4
+        need = 4 * missing / max(1, won) + (len(route) / request.moves) ** 4
         return _LEAST_ROUTING + _MOST_ROUTING * min(1, need + (0.7 if route != self._routed else 0))
 
     def _merge_oldest(self) -> None:

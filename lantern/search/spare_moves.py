@@ -25,7 +25,7 @@ def finish(
     ends = [traveller.start, *traveller.follow(traveller.start, line)]
     if first is not None:
         ends += traveller.follow(traveller.start, essential(line))
-    fitting = (node for node in ends if node.depth <= batch.terms.moves)
+    fitting = (node for node in ends if node.depth <= batch.request.moves)
     end = max(fitting, key=lambda node: (node.position.score, -node.depth))
     if visited is not None:
         end = _with_more_rooms(batch, router, end, visited)
@@ -35,7 +35,7 @@ def finish(
 
 def _with_more_rooms(batch: Batch, router: Router, end: Node, visited: frozenset[int]) -> Node:
     """New rooms are visited after the last point if they can be, and otherwise on detours."""
-    traveller, sandbox, moves = batch.traveller, batch.sandbox, batch.terms.moves
+    traveller, sandbox, moves = batch.traveller, batch.sandbox, batch.request.moves
     limit = sandbox.work + _WORK_FOR_ROOMS
 
     def merit(node: Node) -> tuple[bool, int, int, int]:
@@ -55,7 +55,7 @@ def _with_more_rooms(batch: Batch, router: Router, end: Node, visited: frozenset
 
 def _wander(batch: Batch, node: Node, visited: frozenset[int], blur: float) -> Node:
     """Walk to the nearest new room again and again. `blur` makes the choice a little random."""
-    traveller, rng, moves = batch.traveller, batch.rng, batch.terms.moves
+    traveller, rng, moves = batch.traveller, batch.rng, batch.request.moves
     wanted = [room for room, look in batch.known.rooms.items() if look and room not in visited]
     seen = _rooms_on(node)
     while wanted := [room for room in wanted if room not in seen]:
@@ -78,10 +78,10 @@ def _rooms_on(node: Node) -> set[int]:
 def _with_harmless_moves(batch: Batch, start: Node) -> Node:
     """Look at things and walk about, going back on any move that leads into a trap."""
     sandbox = batch.sandbox
-    limit = sandbox.work + _WORK_FOR_THE_REST + 5 * batch.terms.moves * sandbox.price
+    limit = sandbox.work + _WORK_FOR_THE_REST + 5 * batch.request.moves * sandbox.price
     best, dead_ends = start, 0
     stack = [] if start.position.over else [_harmless_moves(batch, start)]
-    while stack and best.depth < batch.terms.moves and sandbox.is_within(limit):
+    while stack and best.depth < batch.request.moves and sandbox.is_within(limit):
         if node := next(stack[-1], None):
             stack.append(_harmless_moves(batch, node))
             if node.depth > best.depth:
