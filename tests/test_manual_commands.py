@@ -97,7 +97,7 @@ def test_the_commands_for_stories(
 def test_the_push_to_a_space(shell):
     """A folder stands in for the Space. test_spaces.py has the check that follows the push."""
     shell("git init --bare space.git")
-    for line in commands("space.md"):
-        if line.startswith("git "):
+    for line in commands("walkthrough.md"):
+        if line.startswith(("git remote", "git push")):
             shell(line.replace("https://huggingface.co/spaces/USER/SPACE", "space.git"))
     assert "mcp_server.py" in shell("git -C space.git ls-tree --name-only main")
