@@ -27,6 +27,7 @@ from lantern.protocol import Lookahead
 
 PROJECT_DIR = Path(__file__).resolve().parent.parent
 COURSE_MODEL = "Qwen/Qwen2.5-72B-Instruct"
+NO_MODEL = "none"
 MANUAL_MODEL = "manual"  # a person or a program answers the prompts
 TOKEN_PLACEHOLDER = "your_huggingface_token_here"  # in the course's sample .env
 GAMES_URL = "https://github.com/BYU-PCCL/z-machine-games/raw/master/jericho-game-suite"
@@ -157,7 +158,8 @@ class Settings(BaseModel):
 
     @property
     def has_model(self) -> bool:
-        return bool(self.hf_token or self.llm_base_url or self.is_manual)
+        is_wanted = self.llm_model.lower() != NO_MODEL
+        return is_wanted and bool(self.hf_token or self.llm_base_url or self.is_manual)
 
     @property
     def is_manual(self) -> bool:

@@ -196,3 +196,8 @@ def test_the_agent_loads_beside_a_file_that_is_not_utf8(env_file, users_environm
     command = [sys.executable, "-c", "import agent; print(agent.load_settings().lookahead)"]
     done = subprocess.run(command, env=users_environment, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("none\n", "")
+
+
+def test_the_model_called_none_is_no_model_even_with_a_token():
+    assert Settings(hf_token="hf_test").has_model
+    assert not Settings(hf_token="hf_test", llm_model="None").has_model

@@ -35,7 +35,7 @@ from lantern.evaluator.sweep import default_workers, sweep
 from lantern.evaluator.tables import as_markdown, plain, show_summary, show_trial
 from lantern.evaluator.trial import TrialOutput
 from lantern.protocol import Lookahead
-from lantern.settings import Settings, as_choice, load_settings, notices
+from lantern.settings import NO_MODEL, Settings, as_choice, load_settings, notices
 
 SOME_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 DEFAULT_GAME, DEFAULT_TRIALS = "lostpig", 5
@@ -98,9 +98,9 @@ def compare(argv: Sequence[str] | None = None) -> int:
             return 0
         flags.submission = words
         if flags.quick:
-            flags.model = flags.model or [plan.NO_MODEL]
+            flags.model = flags.model or [NO_MODEL]
             flags.effort = flags.effort or [QUICK_EFFORT]
-        if flags.model == [plan.NO_MODEL] or not (flags.model or settings.has_model):
+        if flags.model == [NO_MODEL] or not (flags.model or settings.has_model):
             flags.policy = flags.policy or ["explorer"]
             flags.game, flags.trials = flags.game or ["jericho33"], flags.trials or 1
             print("No model plays, so an edit to a prompt will show no effect.", file=sys.stderr)
@@ -121,7 +121,7 @@ def with_model(argv: Sequence[str] | None = None) -> int:
 
     def command() -> int:
         settings = _settings(flags)
-        flags.model = [plan.NO_MODEL, *(flags.model or [settings.llm_model])]
+        flags.model = [NO_MODEL, *(flags.model or [settings.llm_model])]
         flags.policy = flags.policy or ["react"]
         flags.game = flags.game or ["lostpig", "zork1", "detective"]
         return _report(flags, settings, lambda summary, _: print(as_markdown(summary), end=""))
@@ -241,7 +241,7 @@ def _follow_tales(flags: Namespace) -> None:
     if given := [name for name in fixed if getattr(flags, name)]:
         flag = given[0].replace("_", "-")
         raise LanternError(f"--protocol tales fixes how the model plays. Leave out --{flag}.")
-    if plan.NO_MODEL in map(str.lower, flags.model):
+    if NO_MODEL in map(str.lower, flags.model):
         raise LanternError("--protocol tales measures a model. Give --model a model's name.")
     flags.policy, flags.lookahead, flags.model_alone = ["plain"], ["none"], [True]
     flags.game = flags.game or ["tales"]

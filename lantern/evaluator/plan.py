@@ -17,9 +17,7 @@ from lantern.errors import LanternError
 from lantern.evaluator.records import REFERENCE, Entrant, Protocol, Setup
 from lantern.evaluator.submissions import Submission, this_lantern
 from lantern.protocol import Lookahead
-from lantern.settings import COURSE_MODEL, Settings, load_settings, variable
-
-NO_MODEL = "none"
+from lantern.settings import COURSE_MODEL, NO_MODEL, Settings, load_settings, variable
 
 
 @dataclass(frozen=True)
