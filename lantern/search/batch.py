@@ -38,8 +38,10 @@ STYLES = (
 )
 _GATHERING, _LEAST_GATHERING = 0.12, 30_000
 """The share of the work that goes on short cuts."""
-_SEEDS = 4
+_STARTING_DISCOVERIES = 4
 """How many discoveries a fresh start may begin from."""
+_OPENING_BATCHES = 2
+"""The first batches of a game always begin at the opening."""
 _MOST_ERRANDS = 3
 """How many rooms one idea is taken to."""
 _OVERTIMES = (0.6, 0.25)
@@ -96,21 +98,22 @@ class Batch:
         self,
         work: float,
         uses_grammar: bool,
-        seed: Line = (),
+        start: Line = (),
         planner: Planner | None = None,
         overlap: int = 1,
     ) -> Progress:
-        """Explore, and then shorten any new best line. With `seed`, explore from its end."""
+        """Explore, and then shorten any new best line. With `start`, explore from its end."""
         limit, score = self.sandbox.work + work, self.known.best_score()
         self.join(planner, overlap)
-        if seed:
-            self.tester.learn(seed)
+        if start:
+            self.tester.learn(start)
         elif self.planner.is_empty:
             self._choose_starts()
         self._explore(limit, uses_grammar)
         progress = self.planner.progress()
         while self._goes_on(limit):
-            self.known.dials["ceiling"] = self.known.dials.get("ceiling", 2) + 1  # it has run out
+            # The queues are empty, so allow less likely commands.
+            self.known.dials["ceiling"] = self.known.dials.get("ceiling", 2) + 1
             self.join()
             self._choose_starts()
             self._explore(limit, uses_grammar)
@@ -189,14 +192,14 @@ class Batch:
         that few batches have made.
         """
         known, rng, tester = self.known, self.rng, self.tester
-        kind = self.planner.draw("where to begin") if self.number > 2 else 0
+        kind = self.planner.draw("where to begin") if self.number > _OPENING_BATCHES else 0
         if kind < 0.5 or not known.discoveries:
             self.planner.queue(self.planner.root)
         if kind > 0.2 and known.discoveries:
             best = max(known.best_route(), self.journal.highest.line(), key=_points)
             self.planner.queue(tester.replay(best, queues_all=kind < 0.7))
             weights = [1 / known.visits.get(it, 1) ** 2 for it in known.discoveries]
-            for discovery in rng.choices([*known.discoveries], weights, k=_SEEDS):
+            for discovery in rng.choices([*known.discoveries], weights, k=_STARTING_DISCOVERIES):
                 tester.replay(known.discoveries[discovery], queues_all=False)
 
     def _take_short_cuts(self, sources: list[Source]) -> None:

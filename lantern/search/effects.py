@@ -57,7 +57,7 @@ class Tester:
         """A hash of what the latest attempt did, and whether it only gave something up."""
 
     def try_at(self, situation: Situation) -> None:
-        """As the first of the sources, it looks round."""
+        """Run before the other sources, to record the room's description and its nouns."""
         self._at, self._things = situation, None
         self._prepared.clear()
         self.sandbox.go(situation.node.position)
@@ -149,7 +149,7 @@ class Tester:
             at = after
         return at
 
-    def learn(self, line: Line) -> Situation:
+    def learn(self, line: Line) -> None:
         """`replay` for a caller's line, whose effects may not be watched yet."""
         at = self.planner.root
         for step in line:
@@ -159,7 +159,6 @@ class Tester:
             if after.node.position.over:
                 break
             at = after
-        return at
 
     def keep(
         self, at: Situation, node: Node, deed: object = None, event: int = 0, is_queued: bool = True

@@ -11,6 +11,7 @@ from lantern.search.simulation.positions import Position, room_of
 from lantern.search.simulation.sandbox import Sandbox
 
 LANES = 8
+"""The most batches that run at once."""
 _EVENT = 0
 _HERE, _ELSEWHERE = -1, -2
 _WANDERER = 4

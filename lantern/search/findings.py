@@ -239,6 +239,9 @@ class Reporter:
 
     def results(self, idea: Idea, advice: str) -> list[IdeaResult]:
         """The most that an idea has done, and one other reply that is the story's own."""
+        if not self._known.banned.keys().isdisjoint(idea):
+            name, reply = "; ".join(idea), "(This command crashes or hangs the story.)"
+            return [IdeaResult(idea=name, typed=name, room="anywhere", reply=reply, is_stock=True)]
         signature = self._search.workshop.sandbox.signature
 
         def rank(tried: IdeaTry) -> tuple[object, ...]:
@@ -254,12 +257,13 @@ class Reporter:
                 is_stock,
             )
 
+        visited = self._search.request.visited
         name, tries = "; ".join(idea), sorted(self._known.tries.get(idea, {}).values(), key=rank)
         results = [
             IdeaResult(
                 idea=name,
                 typed=it.typed,
-                verdict=it.verdict,
+                verdict="" if it.verdict == "new room" and it.to in visited else it.verdict,
                 room=self.room(it.room),
                 reply=self._quote(it.text) or "(The story printed nothing.)",
                 is_stock=not it.worked and self._is_stock(signature(it.text), it.text),

@@ -28,6 +28,8 @@ class Request:
     seed: int = 0
     visited: frozenset[int] = frozenset()
     read_code: bool = False
+    is_hurried: bool = False
+    """If true, the two tracks share `effort`. Otherwise each of them spends it."""
 
 
 @dataclass(frozen=True)

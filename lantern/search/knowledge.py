@@ -42,6 +42,7 @@ class IdeaTry(NamedTuple):
     """What the story said to an idea somewhere."""
 
     room: int
+    to: int
     typed: str
     text: bytes
     worked: bool
@@ -104,14 +105,14 @@ class Knowledge(StoryStats):
         self.ideas: dict[Idea, int] = {}
         """The caller's ideas, each with the room that it is meant for, or 0."""
         self.wordings: dict[str, str] = {}
-        self.tries: dict[Idea, dict[int, IdeaTry]] = {}
-        """For each idea, the distinct replies that it has had."""
         self.forget_lines()
 
     def forget_lines(self) -> None:
         """Lines of play start from the real game's position, so they lapse when that changes."""
         self.discoveries: dict[Discovery, Line] = {}
         """The shortest known line to each."""
+        self.tries: dict[Idea, dict[int, IdeaTry]] = {}
+        """For each idea, the distinct replies that it has had."""
         self.recipes: dict[Discovery, Line] = {}
         """The same, cut down to the steps that are needed."""
         self.visits: dict[Discovery, int] = {}

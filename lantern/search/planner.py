@@ -35,6 +35,7 @@ _LUCK = 0.3
 _KEPT_PER_QUEUE = 250
 """How many situations stay in each queue from one batch to the next."""
 _QUEUE_WORK, _FACT_WORK, _EXPANSION_WORK = 40, 1.0, 250
+"""The work that is charged for the planner's own steps, besides that of the commands."""
 
 
 @dataclass(slots=True)
@@ -56,7 +57,7 @@ class Situation:
     """The distinct actions done on the way here, as the bits of an integer."""
     has_new_text: bool = False
     luck: float = 1.0
-    """A random factor that blurs its priority. It also serves to tell situations apart."""
+    """A random factor that blurs its priority. It is also its id in every process."""
     rarity: int = 0
     """How many expansions have had the rarest of its facts, when its gain was last worked out."""
     commands: tuple[str, ...] = ()
@@ -98,8 +99,8 @@ class _Queue(NamedTuple):
     priority: Callable[[Situation, int], tuple[float, ...]]
     """Takes a situation and its gain. The lowest comes first."""
     counts_deeds: bool = False
-    """If true, a situation stays in the queue until another with its room, score and number of
-    deeds has had all its facts. That builds the long chains of actions that pairs alone miss."""
+    """If true, a situation is kept while it has a fact that no expanded situation with the same
+    room, score and number of deeds has had. That builds the long chains that pairs alone miss."""
 
 
 def _gain_for_depth(it: Situation, gain: int) -> float:
@@ -132,8 +133,8 @@ class Planner:
         self._style = style
         self._fact_numbers, self._deed_numbers = Numbering(), Numbering()
         self._pairs: dict[int, dict[int, list[int]]] = {}
-        """For each room and fact: the facts that have been true beside it, and the cells that
-        have never been as at the start beside it."""
+        """For each room and fact, two bit sets: the facts that have been true with it, and the
+        cells that have differed from the start every time that it was true."""
         self._levels: dict[tuple[int, int, int], int] = {}
         """For each room, score and number of deeds: the facts that have been true there."""
         self._expansions: Counter[int] = Counter()
@@ -280,7 +281,7 @@ class Planner:
         nothing, luck = Description([0], 0, 0, 0), 1 + _LUCK * rng.random()
         self.root = Situation(node, node.position.spot, node.position.score, 0, nothing, text)
         self.root.has_new_text, self.root.luck = True, luck
-        for heap in self._heaps:
+        for heap in self._heaps:  # the lowest bits of a float's hash are not random enough
             heap[:] = [it for it in heap if (hash(it[2].luck) // 977 + self.batches) % overlap == 0]
             heapq.heapify(heap)
 

@@ -217,7 +217,7 @@ class Router:
 
 
 def _said_twice(plan: Line, at: int) -> Line:
-    """What comes before a step in its room may only pass time that a second try would save."""
+    """Replace the steps just before a step with one more try of it, in case they only pass time."""
     start = at
     while start and plan[start - 1].place == plan[at].place and not plan[start - 1].gain:
         start -= 1

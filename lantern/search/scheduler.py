@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.engine.forks import Fork, ForkDiedError, Note
 from lantern.search.batch import STYLES, Batch, Workshop, new_planner
 from lantern.search.facts import LANES
@@ -33,9 +32,7 @@ _STALL, _LEAST_STALL = 0.15, 5_000_000
 """A fresh start is made when this share of the work so far has found nothing."""
 _LEAST_ROUTING, _MOST_ROUTING = 0.03, 0.3
 _PATIENCE, _LEAST_PATIENCE = 0.45, 0.6 * WORK_PER_EFFORT
-"""The search has run dry when this share of its work has found nothing."""
-_INDISPENSABLE = DIRECTION_WORDS | {"", "look", "wait"}
-"""If one of these breaks the emulator, the position is to blame, and so it is not banned."""
+"""The search has run dry when it has found nothing for this share of the work allowed."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +69,7 @@ class Job(Generic[T]):
         try:
             return self.fork.result()
         except ForkDiedError as death:
-            banned = {} if death.command in _INDISPENSABLE else {death.command: True}
-            return Outcome(None, {"banned": banned}, 0, has_crashed=True)
+            return Outcome(None, {"banned": {death.command: True}}, 0, has_crashed=True)
 
 
 class _Started(NamedTuple):
@@ -131,9 +127,15 @@ class Track:
                     running.append(self._start(request, overlap))
             while running:
                 finish_oldest()
-        finally:
+        except BaseException:
+            self.drop_unspent()
             for started in running:
                 started.job.fork.cancel()
+            raise
+
+    def drop_unspent(self) -> None:
+        """After a call has been cut short, the next one must not make up for it."""
+        self._allowed = min(self._allowed, self._spent)
 
     def merge_all(self) -> None:
         while self._unmerged:
@@ -185,14 +187,14 @@ class Track:
 
     def _merge_oldest(self) -> None:
         started, outcome = self._unmerged.popleft()
-        before = self._progress()
+        before = self._discoveries_and_score()
         self.known.absorb(outcome.changes)
         if started.planner and outcome.result and started.planner in self._planners.values():
             started.planner.absorb(outcome.result)
-        if self._progress() != before:
+        if self._discoveries_and_score() != before:
             self._found_at = max(self._found_at, started.spent)
 
-    def _progress(self) -> tuple[int, int]:
+    def _discoveries_and_score(self) -> tuple[int, int]:
         found = sum(kind in ("room", "thing", "reward") for kind, _ in self.known.discoveries)
         return found, self.known.best_score()
 

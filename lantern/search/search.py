@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import takewhile
-from operator import eq
-from typing import TypeVar
+from operator import eq, itemgetter
+from typing import NamedTuple, TypeVar
 
 from lantern.common.game_commands import normalise
-from lantern.engine.forks import allow_cpu
 from lantern.engine.game import Game
 from lantern.engine.jobs import Report
 from lantern.engine.turn import GameTurn
+from lantern.errors import LanternError
 from lantern.protocol import Route, RouteStep, ValidActions
 from lantern.search.batch import Batch, Workshop
 from lantern.search.findings import Reporter
@@ -23,21 +23,34 @@ from lantern.search.simulation.positions import Line, Step
 from lantern.search.simulation.sandbox import price_of
 from lantern.search.spare_moves import finish
 from lantern.search.valid_actions import find_valid_actions
-from lantern.search.verification import verified
+from lantern.search.verification import play_in_copy, verified
 
 T = TypeVar("T")
 
 _SAFETY_SECONDS, _LEAST_SAFETY_SECONDS = 240, 300
 """For each unit of effort, and in all. Only a machine that is very slow or busy meets them."""
 _COMMANDS_TO_CARRY_OVER = 1500
-_MOST_LISTED, _MOST_VERIFIED = 8, 12
+_MOST_LISTED = 8
 _OWN_BATCHES, _STEERED_BATCHES, _SINGLE_BATCHES = 0, 100_000, 200_000
 """Each kind of batch has its own range of numbers, so that none disturbs another's seeds."""
 
 
+class _Merit(NamedTuple):
+    """The greater is the better."""
+
+    score: int
+    rooms: int
+    brevity: int
+    """The negative of the number of moves."""
+
+    @property
+    def moves(self) -> int:
+        return -self.brevity
+
+
 class Search:
-    """Runs two tracks of batches. The search's own track never hears of the caller's ideas, so a
-    bad idea cannot lower the score. The steered track tries the ideas, and hears of everything.
+    """Runs two tracks of batches. The search's own track never tries the caller's ideas, so a bad
+    idea cannot lower the score. The steered track tries the ideas, and hears of everything.
     """
 
     def __init__(self, game: Game) -> None:
@@ -50,7 +63,7 @@ class Search:
         self._offered: list[str] = []
         """What is left of the route that was last offered."""
         self._verified: dict[tuple[str, ...], list[GameTurn]] = {}
-        self._finished: object = None
+        self._spare_moves_basis: object = None
         """What the spare moves of that route were chosen from."""
         self._single_batches = _SINGLE_BATCHES
         self._forget()
@@ -60,7 +73,10 @@ class Search:
         # Ideas drown among the grammar's commands, so two batches in three use nothing else.
         self._steered = Track(self.workshop, _STEERED_BATCHES, (True, False, False))
         self._for_valid_actions = Knowledge()
-        self._sight = bool(self.game.reader.player()), self.game.reader.scoring.source
+        self._player_and_score_source = (
+            bool(self.game.reader.player()),
+            self.game.reader.scoring.source,
+        )
         self.has_searched = False
 
     @property
@@ -77,24 +93,30 @@ class Search:
     ) -> Route:
         self.catch_up(request)
         self.add_ideas(ideas)
-        timed_out, crashed = self.search(request.effort, report)
+        is_shared = request.is_hurried and bool(self.known.ideas)
+        timed_out, crashed = self.search(request.effort / (2 if is_shared else 1), report)
         if ideas and not request.effort:
             self.try_ideas(ideas)
         visited = request.visited if collects_rooms else None
         line, options = self.best_line(), [self._offered]
         if first is not None:
             is_next = [normalise(first)] == [*map(normalise, self._offered[:1])]
-            options = [[first, *self._offered[is_next:]]]
+            options = [[first, *(self._offered[1:] if is_next else self._offered)]]
         basis = self.history, line, first, visited, len(self.known.rooms)
-        is_better = self._merit(line)[0] > self._merit(options[0])[0]
-        if is_better or first is not None or (request.effort and basis != self._finished):
+        is_better = self._merit(line).score > self._merit(options[0]).score
+        if is_better or first is not None or (request.effort and basis != self._spare_moves_basis):
             options += self.run_together([partial(finish, line, first, visited)], keeps=False)
-            self._finished = basis
+            self._spare_moves_basis = basis
         if first is None:
             options.append([step.command for step in line])
         commands = max(options, key=partial(self._merit, visited=visited))[: request.moves]
         turns = self._verify(commands)
-        length = -self._merit(commands, visited, least=first is not None)[-1]
+        length = self._merit(commands, visited, fewest_moves=0 if first is None else 1).moves
+        if first is not None and not turns and not self._is_fatal(first):
+            raise LanternError(
+                f"A route cannot begin with {first!r}, which would be paid a second time or would "
+                "crash the story. Send another command as `first`."
+            )
         self._offered = commands[: len(turns)]
         steps, reporter = _route_steps(commands, turns, request.visited), Reporter(self)
         score = steps[length - 1].score if length else self.game.turn.score or 0
@@ -148,7 +170,10 @@ class Search:
                 track.run(effort * WORK_PER_EFFORT, self.request, partial(on_outcome, number))
             finally:
                 self._steered.merge_all()
-        return time.monotonic() > deadline, bool(crashes) and all(crashes)
+        if timed_out := time.monotonic() > deadline:
+            self._own.drop_unspent()
+            self._steered.drop_unspent()
+        return timed_out, bool(crashes) and all(crashes)
 
     def add_ideas(self, ideas: Sequence[Idea], room: int = 0) -> None:
         """The steps of a longer idea are ideas too, since they may be wanted in another order."""
@@ -159,9 +184,9 @@ class Search:
         if ideas:
             self._steered.renew()
 
-    def try_ideas(self, ideas: Sequence[Idea], start: Line = ()) -> None:
+    def try_ideas(self, ideas: Sequence[Idea]) -> None:
         """Take each idea to where it applies, and then search on with the ideas."""
-        work, start = self.study_work(), start or self.best_line()
+        work, start = self.study_work(), self.best_line()
         self.run_together(
             [
                 lambda batch: batch.run_errands(ideas, start, work),
@@ -203,7 +228,10 @@ class Search:
         self.request, self.history = request, now
         if request.read_code:
             self.workshop.read_code()
-        if self._sight != (bool(self.game.reader.player()), self.game.reader.scoring.source):
+        if self._player_and_score_source != (
+            bool(self.game.reader.player()),
+            self.game.reader.scoring.source,
+        ):
             self._forget()  # what was tried before the player or the score was found is worthless
         if (then, before.moves) == (now, request.moves):
             return
@@ -236,21 +264,26 @@ class Search:
     def best_line(self) -> Line:
         """The line that does best when it is played as the real game would play it."""
         best: Line = ()
-        for promise in sorted(self.known.routes, reverse=True)[:_MOST_VERIFIED]:
-            if promise > self._merit(best)[::2]:
-                best = max(best, self.known.routes[promise], key=self._merit)
-        return best[: -self._merit(best)[-1]]
+        routes = [*self.known.routes.items(), *self._own.known.routes.items()]
+        for promise, line in sorted(routes, key=itemgetter(0), reverse=True):
+            if promise > ((merit := self._merit(best)).score, merit.brevity):
+                best = max(best, line, key=self._merit)
+        return best[: self._merit(best).moves]
+
+    def _is_fatal(self, command: str) -> bool:
+        turns = play_in_copy(self.game, [command], lambda: None)[0]
+        return any(turn.died or turn.game_over for turn in turns)
 
     def score_of(self, line: Line) -> int:
-        return self._merit(line)[0]
+        return self._merit(line).score
 
     def ends_the_game(self, line: Line) -> bool:
         return any(turn.game_over for turn in self._verify([step.command for step in line]))
 
     def offer(self, line: Line) -> None:
         """Take a caller's line as a possible route, even if it holds a menu."""
-        score, _, length = self._merit(line)
-        self.known.routes.setdefault((score, length), line[:-length])
+        merit = self._merit(line)
+        self.known.routes.setdefault((merit.score, merit.brevity), line[: merit.moves])
 
     def _verify(self, commands: Sequence[str]) -> list[GameTurn]:
         key = tuple(commands[: self.request.moves])
@@ -260,16 +293,16 @@ class Search:
         return self._verified.get(key, [])
 
     def _merit(
-        self, moves: Line | list[str], visited: frozenset[int] | None = None, least: int = 0
-    ) -> tuple[int, int, int]:
-        """The points, the rooms and the negative of the length, at the moves' best moment."""
+        self, moves: Line | list[str], visited: frozenset[int] | None = None, fewest_moves: int = 0
+    ) -> _Merit:
+        """How good some moves are at their best moment."""
         seen: set[int | None] = {None, *(visited or ())}
-        merits = [(self.game.turn.score or 0, len(seen), 0)]
+        merits = [_Merit(self.game.turn.score or 0, len(seen), 0)]
         commands = [move if isinstance(move, str) else move.command for move in moves]
         for length, turn in enumerate(self._verify(commands), 1):
             seen.add(None if visited is None else turn.room)
-            merits.append((turn.score or 0, len(seen), -length))
-        return max(merits[least:] or merits)
+            merits.append(_Merit(turn.score or 0, len(seen), -length))
+        return max(merits[fewest_moves:] or merits)
 
 
 def _route_steps(
@@ -287,5 +320,4 @@ def _route_steps(
 
 @cache
 def search_for(game: Game) -> Search:
-    allow_cpu(0)
     return Search(game)

@@ -106,7 +106,7 @@ class Traveller:
         return None
 
     def take(self, node: Node, step: Step) -> Node | None:
-        """Walk to a step's room and play it. None if that fails, or is refused as it was not."""
+        """Walk to a step's room and play it. None if the walk fails, or it is fatal or refused."""
         there = node if node.position.place == step.place else self.walk(node, step.place)
         if there is None or there.position.over:
             return None

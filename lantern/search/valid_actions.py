@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from lantern.engine import replies
+from lantern.engine.forks import allow_cpu
 from lantern.protocol import Effect, ValidActions
 from lantern.search.actions.candidates import KEYS, Candidate, answers_to, fill, fit, plain
 from lantern.search.actions.objects import Thing
@@ -26,7 +27,9 @@ def find_valid_actions(
 ) -> ValidActions:
     """Try the likeliest commands until a fixed amount of work is done."""
     if after:
+        batch.sandbox.settle()
         for command in after:
+            allow_cpu()
             batch.sandbox.game.play(command)
         batch.sandbox.begin(batch.note, batch.known)
     found, is_partial = _Finder(batch, visited).find(harmless_only)

@@ -100,7 +100,9 @@ class Simulator:
         """Without `collects_rooms`, the route is only the shortest known way to its points."""
         self._require_search("rehearse")
         effort = min(CALL_EFFORT, self._effort) if budget is None else budget * self._effort
-        request = replace(self._request(), moves=moves_left, effort=effort, seed=seed)
+        request = replace(
+            self._request(), moves=moves_left, effort=effort, seed=seed, is_hurried=budget is None
+        )
         if len(ideas) > MAX_IDEAS:
             raise LanternError(f"Too many ideas. Send at most {MAX_IDEAS}.")
         steps = [*filter(None, map(self._steps_of, ideas))]

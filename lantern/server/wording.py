@@ -164,6 +164,8 @@ def route(found: Route) -> str:
             f"Verified route: {gain:+} points and {found.new_rooms} new rooms "
             f"in {len(found.steps)} moves."
         )
+    elif found.crashed:
+        lines.append("The story crashed the emulator in every batch, so no route was found.")
     elif not found.fatal:
         lines.append("No route to more points or new rooms was found.")
     score = found.start_score

@@ -55,3 +55,30 @@ def test_a_walk_does_not_use_up_a_short_cut_that_it_can_do_without(compiled):
 
     done = with_tools(job, game=compiled("short_cut"))
     assert (done.end.location, done.inventory) == ("Porch", ("a ring",))
+
+
+def test_a_direction_or_an_idea_that_hangs_costs_one_batch_and_is_named(compiled):
+    async def job(tools):
+        return (await rehearse(tools)).score, await try_each(tools, "squeeze ring")
+
+    score, tried = with_tools(job, 0.03, game=compiled("hangs"))
+    assert (score, tried.results[0].reply) == (1, "(This command crashes or hangs the story.)")
+
+
+def test_a_scene_is_shown_in_order_and_a_death_is_not_blamed_on_an_idea(compiled):
+    async def scene(tools):
+        return (await tools.call("findings")).text
+
+    assert "on move 8: The ferry comes in." in with_tools(scene, 0.06, game=compiled("time"))
+    tried = with_tools(lambda tools: try_each(tools, "sing"), 0.06, game=compiled("hazards"))
+    assert [result.verdict for result in tried.results] == [""]
+
+
+def test_a_thing_that_was_left_behind_is_picked_up_earlier_in_the_route(compiled):
+    async def job(tools):
+        await rehearse(tools, 30)
+        await tools.call("findings")
+        return await experiment(tools, "drop feather", carrying=["feather"])
+
+    done = with_tools(job, 0.06, game=compiled("hazards"))
+    assert (done.start.score, done.problem, done.trials[0].move.text) == (7, "", "Dropped.")

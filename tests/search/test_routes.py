@@ -96,6 +96,8 @@ def test_progress_is_reported_and_cancelling_frees_the_game_and_keeps_the_work()
             route = (await client.call_tool("rehearse", {"budget": 0})).structured_content
             assert status["moves"] == 1 and status["simulated_commands"] > 100
             assert route["new_rooms"] > 1
+            small = (await client.call_tool("rehearse", {"budget": 0.001})).structured_content
+            assert small["simulated_commands"] < 8000
 
     asyncio.run(run())
 
@@ -197,3 +199,12 @@ def test_a_route_does_not_wait_for_a_point_that_a_shorter_way_wins(games_dir):
     route = with_tools(lambda tools: rehearse(tools, 20), 0.3, game=str(games_dir / "lostpig.z8"))
     assert route.score >= 2 and route.new_rooms >= 3
     assert "wait" not in actions(route)
+
+
+def test_a_first_command_that_is_paid_again_is_refused_and_not_called_fatal(tmp_path):
+    async def job(tools):
+        await tools.play_action("pull rope")
+        with pytest.raises(ToolRefused, match="paid a second time"):
+            await rehearse(tools, budget=0, first="pull rope")
+
+    with_tools(job, game=story_file("tithe", tmp_path))

@@ -251,3 +251,20 @@ def test_nothing_gets_round_the_look_ahead_level(level):
         return await tools.status(suggest=False)
 
     assert with_tools(job, lookahead=level).simulated_commands == 0
+
+
+def test_what_the_player_has_done_is_no_longer_news(tmp_path, riddle):
+    async def paid(tools):
+        before = await try_each(tools, "pull cord")
+        await tools.play_action("pull cord")
+        return before.results[0].verdict, (await try_each(tools, "pull cord")).results[0].verdict
+
+    assert with_tools(paid, game=story_file("tithe", tmp_path)) == ("points", "")
+
+    async def walked(tools):
+        await tools.play_action("north")
+        return await experiment(tools, "south", "q", "look", start="now")
+
+    done = with_tools(walked, game=riddle)
+    assert verdicts(done) == [""] and {"Porch", "Hall"}.isdisjoint(done.opened_rooms)
+    assert done.problem == 'It stopped at "q", which cannot be played there.'

@@ -27,6 +27,7 @@ _CHEAP = 67
 """Up to this price, it costs less to let a turn run to its end than to watch for a dull reply."""
 _SPOT_CHECK, _WATCHES_KEPT = 16, 6
 _NEVER_DULL = DIRECTION_WORDS | {"wait"}
+_INDISPENSABLE = _NEVER_DULL | {"", "look"}
 _DARK_HINT = re.compile(rb"[Dd]ark|pitch|see a thing|see anything")
 _CLOCK_VALUES = 4
 
@@ -102,7 +103,7 @@ class Sandbox:
         return is_news
 
     def is_within(self, limit: float) -> bool:
-        """Whether the work is still under a limit. To ask also shows that nothing has hung."""
+        """Whether the work is still under a limit. It also resets the timer for hangs."""
         allow_cpu()
         return self.work < limit
 
@@ -123,10 +124,12 @@ class Sandbox:
         emulator = self._emulator
         if self._dirty:
             emulator.restore(self.here.snapshot)
-        if command in self.stats.banned or any(map(_is_indecent, command.split())):
+        # If a command that no story can do without breaks the emulator, the place is to blame.
+        suspect = f"{command} at {self.here.place}" if command in _INDISPENSABLE else command
+        if suspect in self.stats.banned or any(map(_is_indecent, command.split())):
             command = GIBBERISH
         self._dirty, self._command = True, command
-        self._note.write(command)
+        self._note.write(suspect)
         self.commands += 1
         self.work += self.price
         if not self.commands & 15:
@@ -293,7 +296,6 @@ class Sandbox:
         """What `look` prints at a position, less any timed event. Live memory is put back."""
         emulator, live = self._emulator, self._emulator.snapshot()
         emulator.restore(position.snapshot)
-        self._note.write("look")
         text = emulator.send_and_draw("look", whole_turn=False)
         emulator.restore(live)
         return text.encode("latin-1", "replace")
@@ -386,7 +388,6 @@ class Sandbox:
         """The reply to a command from the live position, which is then put back."""
         self.commands += 1
         self.work += self.price
-        self._note.write(command)
         return self._emulator.aside(command)
 
 

@@ -71,7 +71,7 @@ class Grammar:
         start, self._at, self._room = sandbox.work, situation, position.spot
         self._things = self._tester.things()
         self._held = [thing for thing in self._things if thing.held]
-        self._era = self._is_freed()
+        self._is_afresh = self._is_freed()
         handicap = self._handicaps.setdefault(self._room, _HANDICAP * self._rng.random())
         top = int(2 * max(_LOWEST, self._ceiling - handicap)) / 2
         if sandbox.is_doomed_at(position):
@@ -346,7 +346,7 @@ class Grammar:
     def _due(self, templates: Sequence[Template], top: float, *key: object) -> list[Template]:
         """Those of a sorted list that cost no more than `top`, and were not tried for this key."""
         counts, end = self._known.counts, bisect_right(templates, top, key=_COST)
-        number, again = hash((key, self._era)), hash((key, self._era, self._start_seed))
+        number, again = hash((key, self._is_afresh)), hash((key, self._is_afresh, self._start_seed))
         done = counts.get(number, 0)
         if not done:
             counts[again] = len(templates)
@@ -359,7 +359,7 @@ class Grammar:
 
     def _once(self, slack: float, *key: object) -> bool:
         """Whether to try something whose cost is `slack` below the ceiling."""
-        number = hash((key, self._era))
+        number = hash((key, self._is_afresh))
         tried_in = self._known.counts.get(number)
         if slack < (0 if tried_in is None else _AGAIN) or tried_in == self._start_seed:
             return False
@@ -369,7 +369,7 @@ class Grammar:
     def _is_unchecked(self, *key: object) -> bool:
         """Whether this batch meets a key for the first time. It saves looking for what is due."""
         size = len(self._checked)
-        self._checked.add(hash((key, self._era)))
+        self._checked.add(hash((key, self._is_afresh)))
         return len(self._checked) > size
 
     def _doubt(self, thing: Thing) -> float:

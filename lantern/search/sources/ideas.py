@@ -94,7 +94,14 @@ class Ideas:
                 points = result.node.position.score - before.score if result else 0
                 room, wording = room_of(before.place), "; ".join(typed)
                 tries[key] = IdeaTry(
-                    room, wording, tester.text, bool(result), verdict, points, *failed
+                    room,
+                    result.spot if result else room,
+                    wording,
+                    tester.text,
+                    bool(result),
+                    verdict,
+                    points,
+                    *failed,
                 )
         return result
 

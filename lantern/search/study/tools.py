@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple, TypeVar
 
-from lantern.common.game_commands import DIRECTION_WORDS, normalise
+from lantern.common.game_commands import DIRECTION_WORDS, is_fair, normalise
 from lantern.common.names import spelling
 from lantern.common.replies import is_refusal
 from lantern.common.text import clip
@@ -126,11 +126,13 @@ class Study:
         search.catch_up(request)
         if self._history != search.history:
             self._history, self._shown, self._last = search.history, None, None
+            self._reported.clear()
         if self._shown is None:
             self._shown = search.best_line()
         if needs_a_map and not search.has_searched:
             search.search(min(_FIRST_EFFORT, request.full_effort), report)
-        return _Before(set(search.known.discoveries), search.score_of(search.best_line()))
+        visited = (("room", room) for room in request.visited)
+        return _Before({*search.known.discoveries, *visited}, search.score_of(search.best_line()))
 
     def _room(self, name: str | None) -> int:
         return Reporter(self._search).find_room(name, self._aliases) if name else 0
@@ -182,6 +184,9 @@ class Study:
             problems.append("The game was won." if turns[at].won else _FATAL)
         elif len(trials) == len(script.entries):
             problems.append(script.stop)
+        else:
+            command = script.entries[len(trials)].command
+            problems.append(f'It stopped at "{command}", which cannot be played there.')
         first, last = self._scene(commands[:start]), self._scene(commands[:survived])
         done = Experiment(
             start=self._move(turns[start], turns[start], start, names),
@@ -232,14 +237,16 @@ class Study:
         search = self._search
         played = [it.move.action for it in done.trials if not it.command.lower().startswith(GO_TO)]
         unplayed = [command for command in done.unplayed if not command.lower().startswith(GO_TO)]
-        search.add_ideas([(it,) for it in (*played, *unplayed) if normalise(it) not in _NO_IDEAS])
+        search.add_ideas(
+            [(it,) for it in (*played, *unplayed) if normalise(it) not in _NO_IDEAS and is_fair(it)]
+        )
         self._reported.update((command,) for command in played)
         search.offer(line)
         work = search.study_work()
         tasks: list[Callable[[Batch], object]] = [
             partial(Batch.shorten, commands=[step.command for step in line], work=2 * work),
-            partial(Batch.search, work=work, uses_grammar=True, seed=line),
-            partial(Batch.search, work=work, uses_grammar=False, seed=line),
+            partial(Batch.search, work=work, uses_grammar=True, start=line),
+            partial(Batch.search, work=work, uses_grammar=False, start=line),
         ]
         search.run_together(tasks if unplayed else tasks[:2])
 
