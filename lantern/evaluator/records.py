@@ -220,7 +220,7 @@ class Trial(Stored):
 
     @property
     def read_code(self) -> bool | None:
-        """Whether its search could read the story's code. Only a Lantern says."""
+        """Whether its search could read the story's code. Only Lantern's own agents say."""
         account = self.account
         if account.lookahead != "search":
             return None if account.lookahead is None else False

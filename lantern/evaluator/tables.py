@@ -374,8 +374,8 @@ def _costs(summary: SweepSummary) -> ResultTable:
             for row in summary.rows
         ],
         range(6, 6 + len(forms)),
-        "Means for one trial. By model: the moves that the model chose. Only a Lantern reports "
-        "more than its moves and seconds.",
+        "These are means for one trial. By model counts the moves that the model chose. A "
+        "submission that is not built on Lantern reports only its moves and seconds.",
     )
 
 
