@@ -92,7 +92,7 @@ and old results are dropped, so keep any clue that you will need in a [NOTE] lin
 STUDY_QUESTION = """\
 Which obstacle, person or text is still unexplained, and what would a clever player type? Use the \
 verbs, names, numbers and passwords that the story suggests. Choose one of these two tools.
-For many separate guesses, with no walking or fetching:
+For many separate guesses (the search does the walking and fetching):
 TOOL: try_each
 ARGS: {"commands": ["<command>", "<command>", "<first step>; <second step>"]}
 For a plan whose order matters, however long. It starts at the end of the best route:

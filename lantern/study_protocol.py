@@ -89,16 +89,18 @@ class Experiment(SearchNews):
     """The result of `experiment`."""
 
     start: Move
-    """The position that it started from. Its `moves` counts from the real game's beginning."""
+    """The position that it started from. Its `moves` counts from the real game's beginning, and
+    its `text` is the end of the last reply on the way there."""
     origin: str = ""
     """Which position that is, in words."""
-    start_inventory: tuple[str, ...] = ()
+    start_inventory: tuple[str, ...] | None = None
     trials: tuple[TriedCommand, ...]
     unplayed: tuple[str, ...] = ()
     end: Move
     """Where the next experiment can go on from: after the last command that was survived."""
     description: str
-    inventory: tuple[str, ...]
+    inventory: tuple[str, ...] | None
+    """None if the story would not say, as when it is waiting for an answer."""
     line: tuple[str, ...] = ()
     """Every command from the real position to `end`."""
 

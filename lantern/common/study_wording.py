@@ -1,6 +1,6 @@
 """The text of what `findings`, `try_each` and `experiment` answer. It is mostly the story's own."""
 
-from lantern.common.text import count
+from lantern.common.text import count, shorten
 from lantern.study_protocol import (
     Experiment,
     IdeaBatch,
@@ -11,6 +11,7 @@ from lantern.study_protocol import (
     TriedCommand,
 )
 
+_LONGEST_EXPERIMENT = 5000
 _SHORT = {
     "north": "n", "south": "s", "east": "e", "west": "w", "northeast": "ne", "northwest": "nw",
     "southeast": "se", "southwest": "sw",
@@ -61,13 +62,14 @@ def experiment(done: Experiment) -> str:
     lines = [
         f"Start: {done.origin}. "
         f"In {start.location}, after move {start.moves}, score {start.score}.",
-        _listed("Carrying", done.start_inventory or ("nothing",)),
-        *map(_trial, done.trials),
+        f"The story last said: {start.text}" if start.text else "",
+        _carrying(done.start_inventory),
+        *_trials(done.trials),
         done.problem,
         _listed("Not played, but given to the search as ideas", done.unplayed, "; "),
         f'End, where start "last" goes on: {end.location}, after move {end.moves}, '
         f"score {end.score}.",
-        _listed("Carrying", done.inventory or ("nothing",)),
+        _carrying(done.inventory),
         news(done),
     ]
     return _joined(lines)
@@ -83,6 +85,21 @@ def news(answer: SearchNews) -> str:
     return _joined(lines)
 
 
+def _trials(trials: tuple[TriedCommand, ...]) -> list[str]:
+    """If the replies are too long together, the earliest that tell nothing new are shortened."""
+    lines = [*map(_trial, trials)]
+    for number, trial in enumerate(trials[:-1]):
+        is_repeat = any(it.move.text == trial.move.text for it in trials[:number])
+        is_routine = not (trial.verdict or trial.move.failed) or is_repeat
+        if is_routine and sum(map(len, lines)) > _LONGEST_EXPERIMENT:
+            lines[number] = shorten(lines[number], len(trial.command) + 60)
+    return lines
+
+
+def _carrying(things: tuple[str, ...] | None) -> str:
+    return "" if things is None else _listed("Carrying", things or ("nothing",))
+
+
 def _trial(trial: TriedCommand) -> str:
     move, is_walk = trial.move, trial.command.lower().startswith("go to ")
     if not trial.moves:
@@ -92,9 +109,10 @@ def _trial(trial: TriedCommand) -> str:
         f"{move.score_change:+} points" if move.score_change else "",
         "" if trial.verdict == "points" else trial.verdict,
         count(trial.moves, "move") if is_walk or trial.moves > 1 else "",
+        f"move {move.moves}" if move.score_change or move.moves % 10 == 0 else "",
     ]
     label = f" [{', '.join(filter(None, labels))}]" if any(labels) else ""
-    return f"> {command or '(a key)'}{label}: {move.text} {trial.advice}".rstrip()
+    return f"> {command or '(press RETURN)'}{label}: {move.text} {trial.advice}".rstrip()
 
 
 def _outcome(result: IdeaResult) -> str:

@@ -25,6 +25,8 @@ _PAGE, _SMALLEST_PAGE, _MAP_LINE = 12_500, 6000, 45
 _ROOM, _WHOLE_ROOM, _REPLY = 1500, 9000, 1500
 _MOST_JOKES = 3
 _BACKGROUND = 3
+"""A sentence that has followed this many different replies is not part of any of them."""
+_DIAGRAM = re.compile(r"(?m)(^[^A-Za-z\n]{5,}\n){2}")
 _AFTER_THE_END = re.compile(r"(\*\*+ [^*]+ \*\*+) .*(?i:restart).*")
 _READING = ("examine", "read", "look", "search", "listen", "consult")
 _PLAIN_VERBS = ("take", "open", "unlock", "enter", "push", "pull", "talk", "climb", "move")
@@ -73,7 +75,7 @@ class Reporter:
 
     def reward(self, line: Line) -> str:
         last = line[-1]
-        return f"{self.room(last.place)}: {last.command or 'a key'} ({last.gain:+})"
+        return f"{self.room(last.place)}: {last.command or '(press RETURN)'} ({last.gain:+})"
 
     # The overview
 
@@ -92,7 +94,11 @@ class Reporter:
             route=() if room else self.deeds(route),
             route_end=self.room(route[-1].to) if route else "",
             off_route=() if room else self.left_out(route)[:8],
-            portable=() if room else tuple(dict.fromkeys(map(self.thing, known.carried))),
+            portable=()
+            if room
+            else tuple(
+                dict.fromkeys(self.thing(obj) for obj, name in known.carried.items() if name)
+            ),
         )
         space = max(_SMALLEST_PAGE, _PAGE - len(found.model_dump_json()) - _MAP_LINE * len(rooms))
         heard: dict[int, list[Heard]] = {place: [] for place in rooms}
@@ -131,7 +137,10 @@ class Reporter:
         steps = [step for step in line if not (step.is_walk and " " not in step.command)]
         stays = []
         for room, stay in groupby(steps, key=lambda step: room_of(step.place)):
-            said = ((it.command or "a key") + (f" ({it.gain:+})" if it.gain else "") for it in stay)
+            said = (
+                (it.command or "(press RETURN)") + (f" ({it.gain:+})" if it.gain else "")
+                for it in stay
+            )
             runs = [(command, len([*run])) for command, run in groupby(said)]
             done = (f"{command} {times} times" if times > 1 else command for command, times in runs)
             stays.append((f"{self.room(room)}: " if room else "") + ", ".join(done))
@@ -141,7 +150,8 @@ class Reporter:
         """The rewards that were reached and that a route lacks, the largest first."""
         if any(step.gain > 0 and not step.rewards for step in route):
             return ()  # only the real game could play this route, so its rewards are not known
-        lines = self._known.rewards_missing_from(route).values()
+        missing = self._known.rewards_missing_from(route).values()
+        lines = [line for line in missing if all(step.gain != -line[-1].gain for step in line)]
         return tuple(
             f"{self.reward(line)}, which took {count(len(line), 'move')} by itself"
             for line in sorted(lines, key=lambda line: -line[-1].gain)
@@ -213,7 +223,7 @@ class Reporter:
     def _repeats(self) -> Counter[bytes]:
         """In how many different replies each line has come after the first."""
         texts = (remark.text.strip().split(b"\n")[1:] for remark in self._known.remarks.values())
-        return Counter(line for lines in texts for line in lines if len(line) > 2)
+        return Counter(line for lines in texts for line in lines if re.search(rb"[a-z]{3}", line))
 
     def _remarks(self) -> list[Heard]:
         """Those that are no stock reply, and no refusal of a command that has worked since."""
@@ -295,8 +305,9 @@ class Reporter:
 
 
 def words(text: bytes | str) -> str:
-    """A reply on one line, less the question that follows an ending."""
-    return _AFTER_THE_END.sub(r"\1", " ".join(replies.readable(text).split()))
+    """A reply, less the question that follows an ending. Only a diagram keeps its line breaks."""
+    reply = replies.readable(text)
+    return reply if _DIAGRAM.search(reply) else _AFTER_THE_END.sub(r"\1", " ".join(reply.split()))
 
 
 def _rank(remark: Heard) -> int:

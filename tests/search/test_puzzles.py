@@ -82,3 +82,20 @@ def test_a_thing_that_was_left_behind_is_picked_up_earlier_in_the_route(compiled
 
     done = with_tools(job, 0.06, game=compiled("hazards"))
     assert (done.start.score, done.problem, done.trials[0].move.text) == (7, "", "Dropped.")
+
+
+def test_an_experiment_gets_past_a_pause_and_a_door_but_stops_at_a_question(compiled):
+    async def job(tools):
+        plans = (
+            ["push gong", "w", "e", "x chart", "close door", "go to Yard"],
+            ["enter bed", "go to Yard", "look"],
+            ["enter bed", "n", "west"],
+        )
+        return [await experiment(tools, *plan, start="now") for plan in plans]
+
+    walked, asked, answered = with_tools(job, game=compiled("pauses"))
+    assert walked.trials[1].move.location == walked.end.location == "Yard"
+    assert walked.trials[3].move.text.endswith("* * . . *\n* * . . *\n* + . . *")
+    assert walked.trials[-1].advice == "On the way it typed: open door."
+    assert "wants an answer" in asked.problem and asked.unplayed == ("look",)
+    assert answered.end.location == "Yard"

@@ -92,8 +92,9 @@ def test_an_experiment_starts_at_the_end_of_the_route_that_was_shown(riddle):
         15,
         ("a coin",),
     )
+    assert "The story last said: Porch" in answer.text
     assert "one move before the end of the best route" in answer.text
-    assert "> go to Pond [3 moves]: Pond" in answer.text
+    assert re.search(r"> go to Pond \[3 moves.*\]: Pond", answer.text)
     assert (done.end.location, done.unplayed) == ("Pond", ("wait",))
     assert done.problem.startswith('No room seen so far is called "Moon". Near names: ')
 
@@ -106,7 +107,7 @@ def test_an_experiment_stops_only_at_a_death_or_a_missing_thing(riddle):
 
     refused, missing, fatal = with_tools(job, game=riddle)
     assert not refused.unplayed and "say the answer" in refused.trials[1].move.text
-    assert missing.unplayed == ("north",) and "a thing that is missing" in missing.problem
+    assert missing.unplayed == ("north",) and "something that is missing" in missing.problem
     assert (verdicts(fatal), fatal.unplayed, fatal.end.moves) == (["died"], ("north",), 0)
     assert fatal.trials[0].move.text.endswith("***")
 

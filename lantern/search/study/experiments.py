@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
+from lantern.common.game_commands import DIRECTION_WORDS, normalise
 from lantern.common.replies import is_absent
 from lantern.errors import LanternError
 from lantern.search.batch import Batch
@@ -118,15 +119,17 @@ class Scriptwriter:
 
     def _obey(self, node: Node, command: str) -> tuple[Node, str]:
         sandbox, rewording = self._sandbox, self._batch.rewording
-        for _ in range(_MOST_KEYS if len(command) > 1 else 0):  # a pause would swallow the command
-            sandbox.go(node.position)
-            sandbox.settle()
-            if sandbox.game.emulator.awaiting_key and not node.position.over:
-                node = sandbox.play(node, "")
-        if command.lower().startswith(GO_TO):
-            return self._go_to(node, command), ""
+        if len(command) > 1 or command.lower() in DIRECTION_WORDS:
+            node = self._past_pauses(node)
+        if command.lower().startswith(GO_TO) and not is_question(node.position.place):
+            return self._go_to(node, command)
         after, text = sandbox.play(node, command), sandbox.text
-        if is_question(node.position.place) or not sandbox.rejected(text):
+        if is_question(node.position.place):
+            is_an_answer = " " not in command and normalise(command) not in DIRECTION_WORDS
+            if after.position.place == node.position.place and not is_an_answer:
+                self._script.stop = f'It stopped at "{command}", because the story wants an answer.'
+            return after, ""
+        if not sandbox.rejected(text):
             return after, ""
         if rewording.may_help(command, text):
             sandbox.go(node.position)
@@ -135,10 +138,9 @@ class Scriptwriter:
         needs_a_thing = self._batch.finder.nouns_of(command) and not command.startswith(_LOOKING)
         advice = rewording.advice(after.command)
         if needs_a_thing and not advice and sandbox.rejected(text) and is_absent(words(text)):
-            self._script.stop = (
-                f'It stopped at "{command}", which needs a thing that is missing. '
-                "A thing that can be carried is fetched if it is named in `carrying`."
-            )
+            self._script.stop = f'It stopped at "{command}", which names something that is missing.'
+            if self._batch.known.carried.keys() & self._batch.finder.objects_named_in(command):
+                self._script.stop += " To have a thing fetched first, name it in `carrying`."
         return after, advice
 
     def _find_the_way_back(self, node: Node) -> None:
@@ -157,18 +159,37 @@ class Scriptwriter:
                 ]
         self._traveller.refresh()
 
-    def _go_to(self, node: Node, command: str) -> Node:
+    def _past_pauses(self, node: Node) -> Node:
+        """Press RETURN at each pause, but not at a question that wants a particular key."""
+        sandbox = self._sandbox
+        for _ in range(_MOST_KEYS):
+            sandbox.go(node.position)
+            sandbox.settle()
+            if node.position.over or not sandbox.game.emulator.awaiting_key:
+                break
+            after = sandbox.play(node, "")
+            is_asked_again = after.position.place == node.position.place
+            if is_asked_again and sandbox.play(after, "").reply == after.reply:
+                break
+            node = after
+        return node
+
+    def _go_to(self, node: Node, command: str) -> tuple[Node, str]:
+        """Where a walk ends, and what was typed on the way besides directions."""
         traveller, reporter, script = self._traveller, self._reporter, self._script
         try:
             room = reporter.find_room(command[len(GO_TO) :], self._aliases)
         except LanternError as error:
             after = self._sandbox.play(node, command)  # the story may have a "go to" of its own
-            script.stop = str(error) if after.position.place == node.position.place else ""
-            return node if script.stop else after
+            script.stop = str(error) if room_of(after.position.place) == node.position.place else ""
+            return node if script.stop else after, ""
         self._find_the_way_back(node)
         there, blocked = traveller.walk(node, room), traveller.blocked
+        if blocked and not there:
+            there = traveller.walk(traveller.play(blocked[0], "open door")[0], room)
         if there := there or traveller.arrive(node, room, self._limit):
-            return there
+            others = [it.command for it in there.path(node) if " " in it.command]
+            return there, f"On the way it typed: {'; '.join(others)}." if others else ""
         if blocked:
             self._sandbox.play(*blocked)
             where = reporter.room(blocked[0].position.place)
@@ -176,4 +197,4 @@ class Scriptwriter:
         else:
             reason = "No way there is known from here. Give the directions."
         script.stop = f'It stopped at "{command}". {reason}'
-        return node
+        return node, ""

@@ -38,7 +38,7 @@ News = TypeVar("News", bound=SearchNews)
 
 _FIRST_EFFORT = 0.1
 """What a tool spends first if it needs a map and nothing has been searched yet."""
-_LONGEST_REPLY = 3000
+_LONGEST_REPLY, _LONGEST_OPENING = 3000, 500
 _FATAL = "That move ended the game, so the end given below is the position just before it."
 _NO_IDEAS = {"", "wait", "look", "inventory", *DIRECTION_WORDS}
 
@@ -188,13 +188,14 @@ class Study:
             command = script.entries[len(trials)].command
             problems.append(f'It stopped at "{command}", which cannot be played there.')
         first, last = self._scene(commands[:start]), self._scene(commands[:survived])
+        opening = words(turns[start].text)[-_LONGEST_OPENING:] if start else ""
         done = Experiment(
-            start=self._move(turns[start], turns[start], start, names),
-            start_inventory=tuple(replies.items_in(first.inventory)),
+            start=self._move(turns[start], turns[start], start, names, text=opening),
+            start_inventory=_items(first),
             trials=tuple(trials),
             end=self._move(turns[survived], turns[survived], survived, names),
             description=last.look,
-            inventory=tuple(replies.items_in(last.inventory)),
+            inventory=_items(last),
             line=tuple(commands[:survived]),
             problem=" ".join(problems).strip(),
         )
@@ -267,6 +268,10 @@ class Study:
             "route_moves": len(self._shown),
         }
         return answer.model_copy(update=news)
+
+
+def _items(scene: Scene) -> tuple[str, ...] | None:
+    return tuple(replies.items_in(scene.inventory)) if scene.inventory else None
 
 
 def _verdict(earlier: list[GameTurn], turn: GameTurn, before: _Before) -> Verdict:
