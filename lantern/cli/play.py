@@ -14,7 +14,7 @@ from lantern.common.text import plain
 from lantern.engine.library import BUNDLED_NAME, list_stories
 from lantern.errors import LanternError
 from lantern.policies.table import POLICIES, choose_policy
-from lantern.settings import PROJECT_DIR, Settings, game_seed_from, load_settings
+from lantern.settings import NO_MODEL, PROJECT_DIR, Settings, game_seed_from, load_settings
 from lantern.views.terminal import Terminal
 
 COURSE_SEED = 42
@@ -78,7 +78,7 @@ def main(arguments: argparse.Namespace) -> int:
         return 0
     if arguments.manual_dir and not settings.is_manual:
         raise LanternError("--manual-dir needs --model manual.")
-    if arguments.model and not settings.has_model:
+    if arguments.model and arguments.model.lower() != NO_MODEL and not settings.has_model:
         raise LanternError(f"--model {arguments.model} needs HF_TOKEN, or --base-url for a server.")
     moves, seed = arguments.max_steps, COURSE_SEED if arguments.seed is None else arguments.seed
     if moves < 1:

@@ -120,7 +120,7 @@ def test_layered_passes_each_role_s_answer_to_the_next():
 
     extractor, proposer, player = (played.prompts(r) for r in ("extractor", "proposer", "player"))
     assert "planks" in section(extractor[0], "VERIFIED")
-    assert "Room: Jetty. Score: 0." in section(extractor[0], "STATE")
+    assert "Room: Jetty. Score: 0 of 100." in section(extractor[0], "STATE")
     exits, objects, characters, combat = section(proposer[0], "SCENE").splitlines()
     assert (exits, characters) == ("Exits: north, up", "Characters: ferryman")
     assert "planks" in objects and objects.endswith("mist") and "combat" in combat

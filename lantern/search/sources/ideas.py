@@ -39,8 +39,10 @@ class Ideas:
         story, ram = sandbox.story, position.snapshot.ram
         size, fitting = story.attribute_bytes + story.link_bytes, self._fit(situation)
         sandbox.work += len(fitting)
+        things_found = len(self._known.carried)  # with each new one, old failures are forgotten
         for idea, entries in fitting:
-            key = hash((idea, position.spot, *(ram[at : at + size] for at in entries)))
+            states = (ram[at : at + size] for at in entries)
+            key = hash((idea, position.spot, things_found, *states))
             if not self._retries.is_due(key, situation):
                 continue
             if result := self.try_one(situation, idea):
