@@ -5,9 +5,9 @@ import re
 from lantern.common import verbs
 
 _NOT_UNDERSTOOD = re.compile(
-    r"(?i)(can(no|')t|don't|do not|not) see (any|that|such|it here)|see no such|know the word"
-    r"|not a verb|(n't|not) (understand|recogni[sz]e)|only understood|need to refer to"
-    r"|multiple (direct |indirect )?objects"
+    r"(?i)(can(no|')t|don't|do not|not) see (any|that|such|[\w ]{1,30} here)|see no such"
+    r"|know the word|not a verb|(n't|not) (understand|recogni[sz]e)|only understood"
+    r"|need to refer to|multiple (direct |indirect )?objects"
     r"|beg your pardon|which [\w ]*do you mean|(what|whom?) do you want to"
     r"|no verb|noun missing"
     r"|in a way that i|sentence isn't|n't (appear )?here|only do that to something animate"

@@ -51,6 +51,8 @@ class Tester:
         self._prepared: dict[tuple[str, ...], Situation | None] = {}
         self._at: Situation | None = None
         self._things: list[Thing] | None = None
+        self.brings_news = False
+        """Whether the situation is the first ever to have brought some thing into its room."""
         self.text, self.reply = b"", 0
         """The reply to the latest attempt, and its signature."""
         self.effect, self.is_loss = 0, False
@@ -81,6 +83,8 @@ class Tester:
             self._things = self.finder.things(self.known.words.get(room_of(position.place), ()))
             self.sandbox.work += 8 * len(self._things)
             seen, carried = self.known.sightings.setdefault(position.place, {}), self.known.carried
+            held = (thing.obj for thing in self._things if thing.held)
+            self.brings_news = not all(self.known.has_been_in(obj, position.spot) for obj in held)
             for thing in self._things:
                 if thing.held:
                     carried[thing.obj] = thing.phrase

@@ -20,7 +20,7 @@ class Action(NamedTuple):
 
     candidate: Candidate
     weight: float
-    """How promising it is, from 0 to 1."""
+    """How promising it is. An ordinary one has 1."""
     reply: int = 0
     failures: int = 0
 

@@ -161,15 +161,22 @@ class ObjectFinder:
         return self._word_keys(word) in self._called
 
     def is_creature(self, thing: Thing) -> bool:
-        """Whoever does not answer "X, hello" as a lifeless thing would is a creature."""
-        creatures = self._sandbox.stats.creatures
-        if thing.phrase not in creatures:
-            reply = self._sandbox.type(f"{thing.phrase}, hello")
-            is_lifeless = _LIFELESS.search(reply[:120]) or self._sandbox.rejected(reply)
+        """Whoever does not answer "X, hello" as a lifeless thing would is a creature.
+
+        It is asked again in each room, because a person may first be met out of earshot.
+        """
+        sandbox, stats = self._sandbox, self._sandbox.stats
+        key = thing.phrase, 0 if thing.held else sandbox.here.spot
+        if key not in stats.greetings:
+            reply = sandbox.type(f"{thing.phrase}, hello")
+            is_lifeless = _LIFELESS.search(reply[:120]) or sandbox.rejected(reply)
             if self._grammar.from_inform and not is_lifeless:  # "floor, hello" may be a walk
-                is_lifeless = b"animate" in self._sandbox.type(f"ask {thing.phrase} about me")
-            creatures[thing.phrase] = not is_lifeless
-        return creatures[thing.phrase]
+                is_lifeless = b"animate" in sandbox.type(f"ask {thing.phrase} about me")
+            stats.greetings[key] = None if is_lifeless else sandbox.signature(reply)
+            if thing.held and not is_lifeless:
+                stats.witness(("carried things say", stats.greetings[key]), thing.obj)
+        alike = stats.evidence.get(("carried things say", stats.greetings[key]), ())
+        return stats.greetings[key] is not None and len(alike) < 2
 
     def _scenery_of(self, room: int, words: tuple[str, ...]) -> list[Thing]:
         """One word for each thing that the words name in a room."""

@@ -27,14 +27,20 @@ class ReplyClassifier:
         self._signatures: dict[bytes, int] = {}
 
     def signature(self, text: bytes) -> int:
-        """A number for a reply's first line, less its names of things."""
+        """A number for a reply's first line, less its names of things.
+
+        A heading may hold nothing but names, and then what follows it is used.
+        """
         signature = self._signatures.get(text)
         if signature is None:
-            names, length = self._name_words, self._word_length
-            words = _WORD.findall(first_line(text).lower())
-            kept = [word for word in words if word not in names and word[:length] not in names]
+            kept = self._without_names(first_line(text)) or self._without_names(text[:200])
             signature = self._signatures[text] = zlib.crc32(b" ".join(kept))
         return signature
+
+    def _without_names(self, text: bytes) -> list[bytes]:
+        names, length = self._name_words, self._word_length
+        words = _WORD.findall(text.lower())
+        return [word for word in words if word not in names and word[:length] not in names]
 
     def rejected(self, text: bytes) -> bool:
         """Whether the parser turned a command down, in the usual words or in this story's."""

@@ -38,7 +38,8 @@ class StoryStats:
         """How often an object in some condition has been passed over as out of reach."""
         self.scenery: dict[int, dict[str, int]] = {}
         """For each room and word, a hash of the description, or 0 if the word names nothing."""
-        self.creatures: dict[str, bool] = {}
+        self.greetings: dict[tuple[str, int], int | None] = {}
+        """For each name and room, the signature of its answer to "hello", or None if lifeless."""
 
     def witness(self, subject: tuple[object, ...], example: object) -> int:
         """Add an example to the evidence on a subject, and return how many distinct ones it has."""

@@ -13,6 +13,8 @@ from lantern.search.simulation.positions import Node, is_question, room_of
 
 ALWAYS = 9.0
 """The promise of a command that has worked."""
+_OBSTACLE = 8.0
+"""The promise of a way that is refused in words of its own. Such ways are few, and hide much."""
 _HALF_LIFE = 12
 """After this many failures a command is retried half as often."""
 _NOTHING_NEW = 0.3
@@ -68,7 +70,7 @@ class Directions:
             else:
                 is_wall = tester.known.witness(("wall", tester.reply), key) >= 8
                 is_shut_in = position.place not in tester.known.ways
-                retries.failed(key, 0.15 if is_wall and not is_shut_in else 1.5)
+                retries.failed(key, 1.5 if is_shut_in else 0.15 if is_wall else _OBSTACLE)
 
 
 class Questions:

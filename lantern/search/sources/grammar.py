@@ -374,9 +374,7 @@ class Grammar:
 
     def _doubt(self, thing: Thing) -> float:
         """Scenery that is found in room after room, as the floor is, seldom matters."""
-        if thing.obj in self._known.carried or (
-            thing.obj and self._known.creatures.get(thing.phrase)
-        ):
+        if thing.obj in self._known.carried or (thing.obj and self._is_person(thing)):
             return 0
         rooms = self._known.witness(("seen in", thing.phrase), room_of(abs(self._room)))
         return 0.9 * (rooms - 1) + (0 if thing.obj else 0.5)

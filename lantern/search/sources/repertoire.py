@@ -1,5 +1,6 @@
 """The commands that are known to work, and those that were refused in words of their own."""
 
+import re
 from heapq import nlargest
 from operator import itemgetter
 
@@ -20,6 +21,9 @@ _EN_ROUTE = 0.3
 _BASIC = ("take {0}", "open {0}", "enter {0}")
 _USEFUL = ("take", "open", "unlock", "turn on", "switch on", "light", "learn")
 _INFORMING = ("examine", "read", "ask", "tell", "look", "consult", "search", "listen", "smell")
+_CONDITION = re.compile(
+    rb"\b(first|yet|until|unless|while|without|before|needs?|have to|must|reach|locked|too)\b"
+)
 
 
 def owner_of(thing: Thing, room: int) -> Owner:
@@ -58,15 +62,21 @@ class Repertoire:
         if result:
             self._promote(at, owner, candidate, result)
         elif not (tester.sandbox.rejected(tester.text) or is_library_reply(tester.text)):
-            weight = 0.15 if is_stock or candidate.verb.startswith(_INFORMING) else 1
-            if not (
-                candidate.target.phrase or self._is_named(candidate)
-            ):  # the same reply in room after room is a joke
-                weight /= 1 + known.count("refused", command) ** 2
-            action = Action(candidate, weight, tester.reply)
+            action = Action(candidate, self._promise(candidate, is_stock), tester.reply)
             known.refused.setdefault(owner, {}).setdefault(command, action)
             known.count(command, at.node.position.spot)
         return result
+
+    def _promise(self, candidate: Candidate, is_stock: bool) -> float:
+        """How likely the latest refusal is to be a puzzle, and not a joke."""
+        text = self._tester.text.lstrip()
+        if is_stock or candidate.verb.startswith(_INFORMING) or text.startswith(b"(first taking"):
+            weight = 0.15
+        else:
+            weight = 3 if candidate.verb in _BASIC or _CONDITION.search(text[:200]) else 0.7
+        if candidate.target.phrase or self._is_named(candidate):
+            return weight
+        return weight / (1 + self._known.count("refused", candidate.command) ** 2)
 
     def _try_elsewhere(self, at: Situation, action: Action) -> Situation | None:
         """A command that is known to work is filed again for a room where it does more."""
@@ -109,7 +119,8 @@ class Repertoire:
             refusals = known.refused.get(owner, {})
             tester.sandbox.work += len(refusals) * 0.6
             for command, (candidate, weight, _, failures) in refusals.items():
-                urgency = weight / ((1 + failures / _HALF_LIFE) * (random() + 1e-9))
+                tiredness = 1 if tester.brings_news else 1 + failures / _HALF_LIFE
+                urgency = weight / (tiredness * (random() + 1e-9))
                 if urgency * _NEW_ROOM < _LEAST_URGENCY:
                     continue
                 if hash((command, room)) not in known.counts:
