@@ -359,11 +359,12 @@ class Tester:
 
     def _moves_on(self, at: Situation, command: str) -> bool:
         sandbox = self.sandbox
-        once = sandbox.play(at.node, command).position
-        if once.over:
+        once = sandbox.play(at.node, command)
+        if once.position.over:
             return False
-        again = sandbox.signature(sandbox.type(command))
-        is_by_chance = sandbox.rolled_dice_since(at.node.position)
+        twice = sandbox.play(once, command)
+        self.journal.reach(twice)
+        again, is_by_chance = twice.reply, sandbox.rolled_dice_since(at.node.position)
         if again == self.reply or again in self.known.stock or sandbox.rejected(sandbox.text):
             return False
         if not is_by_chance:
