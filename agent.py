@@ -1,7 +1,7 @@
 """Lantern's agent: it searches the game, studies it with a model, and plays.
 
 The grader, `run_agent.py`, the evaluator and the web app all play through this file, so an edit
-here holds everywhere (docs/agent.md).
+here applies to all of them (docs/agent.md).
 """
 
 import asyncio
@@ -41,10 +41,11 @@ from lantern.protocol import Status
 from lantern.settings import game_seed_from
 from lantern.views.terminal import Terminal
 
-# A setting or a flag wins over these three. Keep them plain strings: the server reads them too.
+# A flag, an environment variable or .env overrides these three defaults. Write each as a quoted
+# string, because the server reads them from this file's text without running it.
 LLM_MODEL = "Qwen/Qwen2.5-72B-Instruct"
 LOOKAHEAD = "search"  # "peek" tries one command ahead, and "none" tries nothing
-AGENT_POLICY = "auto"  # React if there is a model, else the explorer; or a name from POLICIES
+AGENT_POLICY = "auto"  # "auto" is React with a model and the explorer without; see also POLICIES
 
 # How many tokens of each prompt may be spent on the story's earlier text, and on tools' results.
 STORY_TOKENS = 4000
@@ -104,7 +105,8 @@ Begin your reply with THOUGHT:"""
 def briefing(turn: Turn, pad: Scratchpad) -> str:
     """What the model is shown each turn. An empty section is left out.
 
-    What changes least comes first, so that the model's server can reuse its work.
+    `turn.findings` is set only during a study. The sections that change least come first, so that
+    the model's server can cache them.
     """
     if turn.findings:
         text = section("STUDY", STUDY_PROMPT) + section("OPENING", turn.findings.opening)
@@ -132,7 +134,7 @@ class React(Policy):
     """The model thinks, names a tool, and reads the result in its next briefing."""
 
     def __init__(self, context: Context) -> None:
-        self.model = context.advisor  # LLM_MODEL: seeded, capped and traced
+        self.model = context.advisor  # calls the model, enforces the caps and records each call
         self.pad = Scratchpad(context)  # what is remembered between prompts
 
     async def decide(self, turn: Turn) -> Decision:
@@ -193,7 +195,7 @@ async def play(game: Episode) -> Steps:
 
 @dataclass
 class RunResult:
-    """The course's record of a run. A score that the story does not reveal has to be 0 here."""
+    """The result that the course's grader expects. If the story reveals no score, it is 0 here."""
 
     final_score: int
     max_score: int
@@ -255,7 +257,10 @@ class StudentAgent:
 
 
 def call_llm(prompt: str, system_prompt: str, seed: int, max_tokens: int = 300) -> str:
-    """Only the course's helper: one untraced reply. The agent asks in `React.decide` instead."""
+    """Ask the model once, with no trace. This is the helper function that the course defines.
+
+    Lantern's agent does not use it, and calls the model in `React.decide` instead.
+    """
     model = make_model(load_settings())
     if model is None:
         raise LanternError(f"No model is configured. {HOW_TO_ADD_A_MODEL}")

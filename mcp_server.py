@@ -22,9 +22,12 @@ from lantern.server.host import Host
 from lantern.study_protocol import Start
 
 host = Host()
-"""`await host.use(job)` calls `job` with the game, which is a `Playthrough`. While the practice
-copy is open, that is the game. `host.search` runs a long job on the real game's search.
-`host.manage` calls a job with the `Session`, which holds the saves and can replace the game."""
+"""A tool reaches the game by passing a function to one of these methods of `host`.
+
+`host.use` calls it with the game, a `Playthrough`, or with the practice copy if that is open.
+`host.search` is for slow functions that use the search, which always belongs to the real game.
+`host.manage` calls it with the `Session`, which holds the saves and can replace the game.
+"""
 
 mcp = FastMCP(
     "Lantern",
