@@ -18,7 +18,7 @@ def _own(name: str, description: str, **properties: Mapping[str, object]) -> Too
 
 EXPLORE = _own(
     "explore",
-    f"Let a scout spend up to {MAX_EXPLORING} of your moves on exits and loose things.",
+    f"Let the explorer spend up to {MAX_EXPLORING} of your moves on exits and loose things.",
     moves={"type": "integer"},
 )
 QUEUE = _own(

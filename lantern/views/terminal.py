@@ -297,7 +297,7 @@ def _model_use(summary: Summary) -> str:
     cached = f" ({usage.cached_calls} cached)" if usage.cached_calls else ""
     return (
         f"{summary.model} chose {summary.model_moves} of {summary.moves} moves; "
-        f"{usage.calls} calls{cached}, {usage.unusable_replies} unusable, "
+        f"{count(usage.calls, 'call')}{cached}, {usage.unusable_replies} unusable, "
         f"{usage.prompt_tokens:,} tokens in, {usage.completion_tokens:,} out"
     )
 
