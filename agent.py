@@ -87,7 +87,7 @@ You are studying the game before playing it. Everything that you try happens in 
 costs no move and dying is harmless. A search has already walked the exits, taken what it could \
 and tried simple commands. It cannot read or reason: that is your part. It keeps whatever you make \
 work and explores on from there. When the study ends, the best route that fits the move budget is \
-played. You have few turns, so try a lot in each. FINDINGS describes other rooms each turn, \
+played. You have few turns, so try a lot in each. FINDINGS shows different rooms on each turn, \
 and old results are dropped, so keep any clue that you will need in a [NOTE] line."""
 
 STUDY_QUESTION = """\

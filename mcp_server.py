@@ -53,7 +53,7 @@ async def go_to(
     room: Annotated[str, Field(description="The room's name, as get_map shows it.")],
     max_moves: Annotated[int, Field(ge=1, description="Stop after this many moves.")] = 100,
 ) -> ToolResult:
-    """Walk to a room that you have visited, at a move a step. It stops at anything unexpected."""
+    """Walk to a room that you have visited. Each step is a move. Any surprise stops the walk."""
     walk = await host.use(lambda game: game.go_to(room, max_moves))
     return answer(wording.walk(walk), walk)
 
@@ -79,7 +79,7 @@ async def peek_action(action: Command) -> ToolResult:
 @mcp.tool(annotations=READS)
 async def valid_actions(
     resume: Annotated[
-        bool, Field(description="List them for where the last experiment ended.")
+        bool, Field(description="Look at the end of the last experiment, and not here.")
     ] = False,
 ) -> ToolResult:
     """List the commands that do something here. Needs look-ahead peek or search."""
@@ -140,7 +140,7 @@ async def rehearse(
 ) -> ToolResult:
     """Search ahead, without playing, for the route to the most points and new rooms.
 
-    With no budget it takes under a minute, and each call searches on from the last. A full budget
+    With no budget it takes under a minute, and each call continues the same search. A full budget
     takes minutes. If the call times out, send the same one again. Needs look-ahead search.
     """
     asked = (moves_left, ideas, first, budget, seed)
@@ -279,8 +279,8 @@ async def restore_game(
         str | None, Field(description="The story, if several have a save of that name.")
     ] = None,
 ) -> ToolResult:
-    """Go back to a saved game, keeping the notes and the map. Only an autosave can be restored
-    below look-ahead search.
+    """Go back to a saved game, keeping the notes and the map. At look-ahead none or peek, only an
+    autosave can be restored.
     """
     now = await host.manage(lambda session: session.restore(name, game))
     return answer(wording.resumed(now), now)

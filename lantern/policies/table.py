@@ -22,7 +22,7 @@ from lantern.settings import Settings, as_choice
 LEAST_CALLS = 100
 STUDY_CALLS, STUDY_TOKENS, TOKENS_PER_STUDY_CALL = 40, 100_000, 12_000
 HOW_TO_ADD_A_MODEL = "To add one, set HF_TOKEN or LLM_BASE_URL (docs/settings.md)."
-NO_MODEL = f"No model is configured, so the explorer is playing. {HOW_TO_ADD_A_MODEL}"
+NO_MODEL = f"No model is configured, so Lantern plays without one. {HOW_TO_ADD_A_MODEL}"
 
 
 class Entry(NamedTuple):

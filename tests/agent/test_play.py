@@ -26,7 +26,7 @@ def test_run_agent_with_no_model_from_another_folder(tmp_path):
     flags = ["--agent", str(PROJECT_DIR), "-v", "-n", "3", "--seed", "5", "--trace", "run.jsonl"]
     done = subprocess.run([*RUN_AGENT, *flags], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.startswith("No model is configured, so the explorer is playing.")
+    assert done.stdout.startswith("No model is configured, so Lantern plays without one.")
     for part in ["THOUGHT", "Move 3 |", "of 100", "none, ", "out of moves", "run.jsonl"]:
         assert part in done.stdout
     header = read_trace(tmp_path / "run.jsonl").header
