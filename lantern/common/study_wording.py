@@ -86,11 +86,11 @@ def news(answer: SearchNews) -> str:
 
 
 def _trials(trials: tuple[TriedCommand, ...]) -> list[str]:
-    """If the replies are too long together, the earliest that tell nothing new are shortened."""
+    """If the replies are too long together, repeats and known rooms are shortened first to last."""
     lines = [*map(_trial, trials)]
     for number, trial in enumerate(trials[:-1]):
         is_repeat = any(it.move.text == trial.move.text for it in trials[:number])
-        is_routine = not (trial.verdict or trial.move.failed) or is_repeat
+        is_routine = is_repeat or (trial.move.moved and not trial.verdict)
         if is_routine and sum(map(len, lines)) > _LONGEST_EXPERIMENT:
             lines[number] = shorten(lines[number], len(trial.command) + 60)
     return lines

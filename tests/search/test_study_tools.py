@@ -269,3 +269,21 @@ def test_what_the_player_has_done_is_no_longer_news(tmp_path, riddle):
     done = with_tools(walked, game=riddle)
     assert verdicts(done) == [""] and {"Porch", "Hall"}.isdisjoint(done.opened_rooms)
     assert done.problem == 'It stopped at "q", which cannot be played there.'
+
+
+def test_a_long_experiment_shortens_known_rooms_and_keeps_what_a_deed_said():
+    commands = ["examine letter", "read letter", *["north", "south"] * 40]
+
+    async def job(tools):
+        answer = await tools.call("experiment", {"commands": commands, "start": "now"})
+        return answer.text, answer.read(Experiment).trials
+
+    text, trials = with_tools(job)
+    assert len(trials[0].move.text) > 100 and trials[0].move.text in text
+    assert text.count(trials[4].move.text) < 40
+
+
+def test_an_unknown_verb_is_not_swapped_for_a_lookalike_that_makes_no_sense(sesame):
+    done = with_tools(lambda tools: experiment(tools, "prayy vase", start="now"), game=sesame)
+    assert done.trials[0].move.action == "prayy vase"
+    assert 'no word "prayy"' in done.trials[0].advice

@@ -58,9 +58,10 @@ class Rewording:
         understood = [v for v in variants if not sandbox.rejected(sandbox.type(v))]
         if working := next((v for v in understood if sandbox.attempt(v, whole=True)), None):
             return working
-        if self.advice(command):  # at the least, use words that the story knows
+        if self.advice(command):  # a wording may be right although its thing is elsewhere
             whole = (v for v in variants if len(v.split()) >= len(command.split()))
-            understood += [v for v in whole if all(map(self._is_known, v.split()))]
+            known = (v for v in whole if all(map(self._is_known, v.split())))
+            understood += [v for v in known if is_absent(sandbox.type(v).decode("latin-1").strip())]
         return command if _USE.match(command.lower()) else next(iter(understood), command)
 
     def _advice(self, command: str) -> str:
