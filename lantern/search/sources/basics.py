@@ -14,7 +14,7 @@ from lantern.search.simulation.positions import Node, is_question, room_of
 ALWAYS = 9.0
 """The promise of a command that has worked."""
 _OBSTACLE = 8.0
-"""The promise of a way that is refused in words of its own. Such ways are few, and hide much."""
+"""The promise of a way that kills, or has a refusal of its own. Such ways often hide much."""
 _HALF_LIFE = 12
 """After this many failures a command is retried half as often."""
 _NOTHING_NEW = 0.3
@@ -65,7 +65,10 @@ class Directions:
             key = hash((way.command, position.spot))
             if not retries.is_due(key, situation):
                 continue
-            if result := tester.attempt(situation, way):
+            result = tester.attempt(situation, way)
+            if result and result.node.position.over:
+                retries.failed(key, _OBSTACLE)
+            elif result:
                 retries.worked(key, result)
             else:
                 is_wall = tester.known.witness(("wall", tester.reply), key) >= 8
