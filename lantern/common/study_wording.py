@@ -86,7 +86,11 @@ def news(answer: SearchNews) -> str:
 
 
 def _trials(trials: tuple[TriedCommand, ...]) -> list[str]:
-    """If the replies are too long together, repeats and known rooms are shortened first to last."""
+    """One line for each command.
+
+    While the lines are too long together, a reply is shortened if it repeats an earlier one or
+    describes a room that is already known.
+    """
     lines = [*map(_trial, trials)]
     for number, trial in enumerate(trials[:-1]):
         is_repeat = any(it.move.text == trial.move.text for it in trials[:number])

@@ -52,7 +52,7 @@ class Tester:
         self._at: Situation | None = None
         self._things: list[Thing] | None = None
         self.brings_news = False
-        """Whether the situation is the first ever to have brought some thing into its room."""
+        """Whether the player carries something that has never been in this room before."""
         self.text, self.reply = b"", 0
         """The reply to the latest attempt, and its signature."""
         self.effect, self.is_loss = 0, False

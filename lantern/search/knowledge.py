@@ -20,7 +20,7 @@ class Action(NamedTuple):
 
     candidate: Candidate
     weight: float
-    """How promising it is. An ordinary one has 1."""
+    """How promising it is. The greater the weight, the more often the command is tried."""
     reply: int = 0
     failures: int = 0
 

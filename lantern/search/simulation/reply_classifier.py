@@ -29,7 +29,7 @@ class ReplyClassifier:
     def signature(self, text: bytes) -> int:
         """A number for a reply's first line, less its names of things.
 
-        A heading may hold nothing but names, and then what follows it is used.
+        If that line holds only names, as a heading may, the text after it is used too.
         """
         signature = self._signatures.get(text)
         if signature is None:

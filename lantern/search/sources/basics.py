@@ -14,7 +14,10 @@ from lantern.search.simulation.positions import Node, is_question, room_of
 ALWAYS = 9.0
 """The promise of a command that has worked."""
 _OBSTACLE = 8.0
-"""The promise of a way that kills, or has a refusal of its own. Such ways often hide much."""
+"""The promise of a direction that kills the player, or that is refused in words of its own.
+
+It is high because a guard or a locked door usually has more of the game behind it.
+"""
 _HALF_LIFE = 12
 """After this many failures a command is retried half as often."""
 _NOTHING_NEW = 0.3

@@ -76,6 +76,7 @@ class Repertoire:
             weight = 3 if candidate.verb in _BASIC or _CONDITION.search(text[:200]) else 0.7
         if candidate.target.phrase or self._is_named(candidate):
             return weight
+        # A command that names nothing, and is refused in room after room, is probably a joke.
         return weight / (1 + self._known.count("refused", candidate.command) ** 2)
 
     def _try_elsewhere(self, at: Situation, action: Action) -> Situation | None:
