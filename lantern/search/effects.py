@@ -10,7 +10,7 @@ from functools import lru_cache
 from random import Random
 
 from lantern.common.replies import is_from_a_library, is_overloaded
-from lantern.search.actions.candidates import Candidate, answers_to, plain
+from lantern.search.actions.candidates import FIGHTING, MOST_BLOWS, Candidate, answers_to, plain
 from lantern.search.actions.objects import ObjectFinder, Thing
 from lantern.search.journal import Journal
 from lantern.search.knowledge import Knowledge
@@ -25,9 +25,7 @@ _STOCK_SUBJECTS, _STOCK_COMMANDS = 3, 8
 """A reply is a stock one once it has been given about so many things, or to so many commands."""
 _UNDOING = ("close", "turn off", "switch off", "lock", "drop")
 _DESTROYING = ("eat", "drink", "throw", "break", "burn", "shake")
-_FIGHTING = ("attack", "kill", "hit")
 _READING = ("examine", "read", "ask", "tell", "look", "consult")
-_MOST_BLOWS = 8
 _ENCUMBERED = re.compile(r"(?i)carrying|holding|hands|\bdrop|\bload|\bfit\b|narrow|heavy|squeeze")
 _UNSEEN_DEEDS = 0.5
 """The share of the actions that change only variables which a fresh start counts as deeds."""
@@ -120,7 +118,7 @@ class Tester:
             self.known.stock[reply] = 0
         elif change is None and not _is_burden(text):
             return None
-        is_chancy = candidate.verb.startswith(_FIGHTING) and sandbox.rolled_dice()
+        is_chancy = candidate.verb.startswith(FIGHTING) and sandbox.rolled_dice()
         result = self._keep(origin, candidate, change, is_trusted) if change else None
         if sandbox.rejected(text):
             return result
@@ -310,7 +308,7 @@ class Tester:
         """Where the dice have a say in a blow, keep striking."""
         if candidate.target.obj and self.finder.is_creature(candidate.target):
             node = at.node
-            for blows in range(_MOST_BLOWS):
+            for blows in range(MOST_BLOWS):
                 node = self.sandbox.play(node, candidate.command)
                 if node.position.over or self.sandbox.rejected(self.sandbox.text):
                     break

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from lantern.common.game_commands import DIRECTION_WORDS
 from lantern.search.actions.candidates import Candidate
 from lantern.search.simulation.positions import Line, Step
-from lantern.search.simulation.story_stats import StoryStats
+from lantern.search.simulation.story_stats import Changes, StoryStats
 from lantern.study_protocol import Verdict
 
 Owner = int | tuple[str, int]
@@ -121,6 +121,12 @@ class Knowledge(StoryStats):
         """Lines that fit the moves left, by their score and the negative of their length."""
         self.tours: dict[tuple[float, float], Line] = {}
         """Routing's best plans, which may run past the moves left, by its settings and value."""
+
+    def absorb(self, changes: Changes) -> None:
+        """A batch that found a room dark must not blank what another has seen there."""
+        lit = {room: look for room, look in self.rooms.items() if look}
+        super().absorb(changes)
+        self.rooms.update(lit)
 
     def count(self, *key: object) -> int:
         """How often this has been asked before."""

@@ -125,8 +125,12 @@ class Router:
         """Those with many points for their moves are tried most. One step may be all they need."""
         lines, rng = [self._known.discoveries[reward] for reward in missing], self._rng
         reward = rng.choices(missing, [line[-1].gain / (10 + len(line)) for line in lines])[0]
-        if rng.random() < 0.6:
-            return self.with_recipe(plan, self._traveller.recipe(reward, limit))
+        if (chance := rng.random()) < 0.6:
+            recipe = self._traveller.recipe(reward, limit)
+            if chance > 0.1:
+                return self.with_recipe(plan, recipe)
+            done = {step[:2] for step in recipe}  # the plan may spoil it, so it goes first
+            return (*recipe, *(step for step in plan if step[:2] not in done))
         step = self._known.discoveries[reward][-1:]
         at = self._cheapest_gap(plan, step, range(rng.randint(0, len(plan)), len(plan) + 1))
         return plan[:at] + step + plan[at:]
@@ -189,7 +193,8 @@ class Router:
             joined, things = [n for n in alike if abs(n - at) <= len(alike) + 1], "all"
         else:
             joined = [self._rng.choice(alike)]
-            things = f"{things} and {parts[joined[0]][2]}"
+            names = dict.fromkeys(f"{things} and {parts[joined[0]][2]}".split(" and "))
+            things = "all" if "all" in names else " and ".join(names)
         command = f"{verb} {things}{where}"
         if len(command) > self._sandbox.reader.longest_command or not is_fair(command):
             return plan

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from lantern.common.replies import is_refusal
+from lantern.search.actions.candidates import FIGHTING, MOST_BLOWS
 from lantern.search.journal import Journal
 from lantern.search.knowledge import Discovery, Knowledge
 from lantern.search.simulation.positions import ROOM_BITS, Line, Node, Step, is_question, room_of
@@ -111,8 +112,21 @@ class Traveller:
         if there is None or there.position.over:
             return None
         after, is_refused = self.play(there, step.command)
+        if after.reply != step.reply and not is_refused and step.command.startswith(FIGHTING):
+            after = self._fight_on(after) or after
         is_fatal = after.position.over and after.position.score <= there.position.score
         return None if is_fatal or (is_refused and after.reply != step.reply) else after
+
+    def _fight_on(self, node: Node) -> Node | None:
+        """Repeat a blow that the dice have made go otherwise, until there is no one to strike."""
+        for _ in range(MOST_BLOWS):
+            if node.position.over:
+                return None
+            after, is_refused = self.play(node, node.command)
+            if is_refused:
+                return node
+            node = after
+        return None
 
     def follow(self, node: Node, plan: Sequence[Step]) -> Iterator[Node]:
         """The node after each step of a plan that can be played."""

@@ -11,8 +11,8 @@ from tests.search.clients import experiment, rehearse, try_each, with_tools
 SOURCES = PROJECT_DIR / "tests/data/puzzles"
 LIBRARY = "/usr/share/inform6/library"
 POINTS = {
-    "darkness": 1, "exits": 1, "hazards": 7, "no_maximum": 1, "people": 7, "posture": 3,
-    "refusals": 3, "text": 7, "things": 3, "time": 3, "tools": 1,
+    "darkness": 1, "earshot": 1, "exits": 1, "hazards": 7, "no_maximum": 1, "people": 7,
+    "posture": 3, "refusals": 3, "text": 7, "things": 3, "time": 3, "tools": 1,
 }  # fmt: skip
 pytestmark = pytest.mark.slow
 
@@ -40,6 +40,28 @@ async def search_and_play(tools):
 @pytest.mark.parametrize("name", POINTS)
 def test_every_point_is_won(compiled, name):
     assert with_tools(search_and_play, 0.06, game=compiled(name)) == POINTS[name]
+
+
+def test_a_way_that_has_killed_is_soon_tried_again(compiled):
+    assert with_tools(search_and_play, 0.001, game=compiled("traps")) == 1
+
+
+def test_a_route_still_wins_its_fight_when_an_earlier_move_changes_the_dice(compiled):
+    async def job(tools):
+        await rehearse(tools, 30)
+        firsts = ("look", "wait", "jump", "sing", "inventory")
+        return {(await rehearse(tools, 30, budget=0, first=it)).score for it in firsts}
+
+    assert with_tools(job, 0.001, game=compiled("fight")) == {1}
+
+
+def test_replies_that_begin_with_a_name_alone_are_told_apart(compiled):
+    async def job(tools):
+        return (await tools.call("findings")).text
+
+    findings = with_tools(job, 0.001, game=compiled("headings"))
+    for text in ("Come home", "Nine shillings", "Roses fade", "Rain again", "to my cat"):
+        assert text in findings
 
 
 def test_the_code_names_a_verb_that_is_too_unlikely_for_a_short_search(compiled):

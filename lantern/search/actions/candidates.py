@@ -11,6 +11,7 @@ from lantern.search.actions.templates import NEVER, Template
 NOTHING = Thing("")
 KEYS = ["", "yes", "no", "y", "n", "1", "2", "3", "4", "5", "6", "7", "8", "9", "0"]
 """What a pause or a question may take."""
+FIGHTING, MOST_BLOWS = ("attack", "kill", "hit"), 8
 _NUMBER = re.compile(r"\b\d{1,7}\b")
 _MENU_ITEM = re.compile(r"(?m)^\W{0,4}(\d)[).:\]]")
 

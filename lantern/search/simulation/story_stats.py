@@ -67,7 +67,7 @@ def _copy(table: Changes) -> Changes:
 def _changes(old: Changes, new: Changes) -> Changes:
     changes: Changes = {key: _REMOVED for key in old if key not in new}
     for key, value in new.items():
-        if (before := old.get(key)) != value:
+        if (before := old.get(key, _REMOVED)) != value:
             changes[key] = _changes(before, value) if type(before) is dict else value
     return changes
 
