@@ -198,9 +198,12 @@ class Search:
         )
 
     def study_work(self) -> float:
-        """The size of each of the few batches that one call of a study tool runs."""
-        work = min(0.06, self.request.full_effort / 5) * WORK_PER_EFFORT
-        return max(work, 2000 * price_of(self.known))
+        """The size of each of the few batches that one call of a study tool runs.
+
+        A slow story gets more. Below an effort of 0.3 the size shrinks, to a tenth at the least.
+        """
+        usual = max(0.06 * WORK_PER_EFFORT, 2000 * price_of(self.known))
+        return usual * min(1, max(0.1, self.request.full_effort / 0.3))
 
     def run_together(self, tasks: Sequence[Callable[[Batch], T]], keeps: bool = True) -> list[T]:
         """The results of batches that run side by side. What they learn is kept if `keeps`."""
