@@ -90,7 +90,7 @@ def _mean_scores(trials: Sequence[Trial], games: Sequence[str]) -> Scores:
 
 def _method(trials: Sequence[Trial], shares: Iterable[float]) -> Iterator[str]:
     done = [trial for trial in trials if trial.outcome == "finished"]
-    yield interval(estimate(shares, 0, 1), ".1%")
+    yield interval(estimate(shares, 0, 1), ".1%", "games")
     yield str(len({trial.setup.seed for trial in trials}))
     yield f"{len(done)}/{len(trials)}"
     yield number(mean(trial.measured.rooms for trial in done if trial.measured))

@@ -172,7 +172,7 @@ def _beside_tales(summary: SweepSummary) -> list[ResultTable]:
                 f"{entry.model}, measured here",
                 str(len(rows)),
                 number(entry.normalised, ".1%"),
-                interval(own if is_whole else None, ".1%"),
+                interval(own if is_whole else None, ".1%", "games"),
                 number(mean(jerichos) if is_whole and None not in jerichos else None, ".1%"),
             )
         )
@@ -211,7 +211,7 @@ def _scores(summary: SweepSummary) -> ResultTable:
                 _finished(row),
                 number(row.score.mean if row.score else None),
                 number(row.score.std if row.score else None),
-                interval(row.score, ".1f"),
+                interval(row.score, ".1f", "seeds"),
                 number(row.max_score, "d"),
                 number(row.normalised.mean if row.normalised else None, ".1%"),
                 number(row.means["rooms"]),
@@ -235,7 +235,7 @@ def _comparisons(summary: SweepSummary) -> ResultTable:
                 pair.scope,
                 pair.label,
                 number(pair.difference.mean, "+.1f" if pair.game else "+.1%"),
-                interval(pair.difference, "+.1f" if pair.game else "+.1%"),
+                interval(pair.difference, *(("+.1f", "seeds") if pair.game else ("+.1%", "games"))),
                 f"{pair.wins}-{pair.ties}-{pair.losses}",
                 pair.verdict,
             )
@@ -396,9 +396,10 @@ def _finished(group: Group) -> str:
     return f"{len(group.finished)}/{len(group.trials)}"
 
 
-def interval(found: Estimate | None, form: str) -> str:
+def interval(found: Estimate | None, form: str, counted: str) -> str:
+    """`counted` names what the mean is taken over, which is seeds or games."""
     if found is None or found.low is None:
-        return "too few" if found else UNKNOWN
+        return f"too few {counted}" if found else UNKNOWN
     return f"{number(found.low, form)} to {number(found.high, form)}"
 
 

@@ -34,7 +34,7 @@ def test_a_revision_and_a_folder_are_compared_and_nothing_is_played_twice(reposi
     assert compare.main(["HEAD", ".", *words]) == 0
     printed = " ".join(capsys.readouterr().out.split())
     assert 'Points ahead of "HEAD"' in printed
-    assert "+5.0 too few 1-0-0 too few seeds to tell" in printed
+    assert "+5.0 too few seeds 1-0-0 too few seeds to tell" in printed
     commit(repository)
     assert compare.main(["HEAD~", "HEAD", *words]) == 0
     out, err = capsys.readouterr()
@@ -43,6 +43,7 @@ def test_a_revision_and_a_folder_are_compared_and_nothing_is_played_twice(reposi
     assert "No model plays" in err
 
 
+@pytest.mark.slow
 def test_an_edit_to_agent_py_is_measured_with_the_model_and_explained(
     tmp_path, monkeypatch, capsys
 ):
