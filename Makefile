@@ -37,8 +37,9 @@ play: install ## watch the agent play the bundled story
 web: install ## start the web app
 	$(BIN)/python -m lantern web $(ARGS)
 
+# Tests often wait for a server, so three workers are needed to keep two cores busy.
 test: install ## run the tests; ARGS=--slow adds the slow ones, and GAMES_DIR those that need stories
-	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install ## check style, types and layers
 	$(BIN)/ruff check .

@@ -72,6 +72,7 @@ def test_the_bundled_story_scores_what_a_plain_replay_scores(grade, story_file):
     assert result["final_score"] == int(re.search(r"scored (\d+)", answer)[1]) > 0
 
 
+@pytest.mark.slow
 def test_trials_of_zork_in_one_process_each_score_what_a_plain_replay_scores(grade, games_dir):
     zork = games_dir / "zork1.z5"
     for result in grade(zork, 20, 1, 2):

@@ -222,6 +222,7 @@ def test_a_person_plays_by_the_agents_rules_and_survives_a_lost_process(start):
     assert end["stop_reason"] == "out_of_moves"
 
 
+@pytest.mark.slow
 def test_a_finished_game_is_saved_as_such_and_can_be_undone(start, solution):
     guest = Guest(start(lookahead="search"))
     guest.choose("new game")
@@ -237,6 +238,7 @@ def test_a_finished_game_is_saved_as_such_and_can_be_undone(start, solution):
     assert "needs Look-ahead" in guest.choose("restore", "skerry/the-end")
 
 
+@pytest.mark.slow
 def test_a_restored_game_says_who_played_it_and_with_what_lookahead(start):
     guest = Guest(start(lookahead="search"), moves=4)
     guest.choose("new game")

@@ -8,6 +8,8 @@ from lantern import Settings
 from lantern.llm.client import ChatModel
 from tests.agent.runs import run
 
+pytestmark = pytest.mark.slow
+
 ANSWERED = ("ok", "unusable")  # so small a model may give no reply that can be used
 ROLES = {
     "react": {"react"},

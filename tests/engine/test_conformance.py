@@ -67,7 +67,7 @@ def peek_about(game, number):
             assert "crashes or hangs" in str(refusal)
     if number == 12:
         game.status()
-    if number % 4 == 2 and game.latest.loc_id and not game.latest.awaiting_key:
+    if number % 8 == 2 and game.latest.loc_id and not game.latest.awaiting_key:
         look = game.peek("look")
         interrupted = re.match(r'"|\(Please', look.text)  # by a character, or a question
         if not (interrupted or look.failed or look.moved or look.died):

@@ -44,6 +44,7 @@ def test_a_move_that_is_taken_back_was_never_paid_for():
 
 
 @pytest.mark.parametrize("lookahead", ["peek", "search"])
+@pytest.mark.slow
 def test_an_agent_that_can_look_ahead_takes_each_reward_once(lookahead, tmp_path):
     (path := tmp_path / "belfry.z5").write_bytes(written_for_tests("belfry").data)
     played = run({"game": str(path), "lookahead": lookahead, "search_effort": 0.02}, max_moves=20)

@@ -96,6 +96,7 @@ def forfeit():
     game.close()
 
 
+@pytest.mark.slow
 def test_the_words_win_once_they_part_from_the_variable(forfeit):
     commands = ["pull lever", "north", "pull bell", "east", "take coin"]
     assert [forfeit.play(command).score for command in commands] == [-4, -4, 296, 296, 296]
@@ -113,6 +114,7 @@ def test_the_search_avoids_a_penalty(forfeit):
     assert not [step for step in route.steps if step.score < 0 or "lever" in step.action]
 
 
+@pytest.mark.slow
 def test_the_stated_score_is_read_in_play_and_at_the_end(story, solution):
     def play():
         game = Game(story, None)

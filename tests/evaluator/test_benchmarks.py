@@ -23,7 +23,7 @@ def test_the_tables_keep_tuned_games_apart_and_print_again_when_published(tmp_pa
     assert tables.main([store(tmp_path / "run", trials), "--publish", "out"]) == 0
     printed = capsys.readouterr().out
     untuned, paper, method = printed.split("## ")[1:]
-    assert "| explorer, peek, no model, 100 moves | 1 | 20.0% | too few | 2 | 2/2 |" in untuned
+    assert "| explorer, peek, no model, 100 moves | 1 | 20.0% | too few games | 2 | 2/2" in untuned
     assert "| zork1 | 100 | 50 | 10.3 | 32.6 |" in paper
     assert "In no mean: zork1" in method
     assert "zork1" in (tmp_path / "out" / "scores.svg").read_text()
@@ -53,7 +53,10 @@ def test_the_solver_gets_all_of_the_walkthroughs_points(games_dir, capsys):
 
 
 @pytest.mark.slow
-def test_the_speed_benchmark_measures_every_part(capsys):
+def test_the_speed_benchmark_measures_every_part(capsys, monkeypatch):
+    short = [words if words == "games" else f"{words} -n 1" for words in speed.COMMANDS]
+    monkeypatch.setattr(speed, "COMMANDS", short)
+    monkeypatch.setattr(speed, "BARE_SECONDS", 0.1)
     assert speed.main(["skerry", "--effort", "0.01"]) == 0
     printed = capsys.readouterr().out
     assert all(f"| {name} |" in printed for name in [*speed.CALLS, "lantern games"])

@@ -66,6 +66,7 @@ def test_the_baseline_is_picked_by_its_label_or_its_settings(tmp_path, capsys):
         assert cause in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_cost_comes_first_and_a_capped_run_is_marked_and_in_the_mean(
     tmp_path, monkeypatch, capsys
 ):
@@ -86,6 +87,7 @@ def test_the_cost_comes_first_and_a_capped_run_is_marked_and_in_the_mean(
     assert capped["summary"]["mean_score"] == capped["trials"][0]["final_score"]
 
 
+@pytest.mark.slow
 def test_the_headline_says_who_earned_the_points(capsys):
     with ModelServer([call(action="look")]) as model:
         words = [*SMALL, "-n", "20", "--base-url", model.url, "--model", "m", "-o", "o.json"]
@@ -98,6 +100,7 @@ def test_the_headline_says_who_earned_the_points(capsys):
     ) in " ".join(capsys.readouterr().out.split())
 
 
+@pytest.mark.slow
 def test_a_model_is_measured_by_the_rules_of_tales(capsys):
     to_the_cliff = ["east", "north", "east", "east"]
     with ModelServer([*FIVE_POINTS, "look\nwait", *to_the_cliff, "north"]) as model:

@@ -126,6 +126,7 @@ def test_a_change_of_code_or_settings_is_another_sweep(tmp_path, story):
     assert len({first, *found, folder_for(jobs_for(folder, story))}) == 5
 
 
+@pytest.mark.slow
 def test_a_failure_stands_until_it_is_retried_and_a_whole_sweep_is_not_reused(
     tmp_path, story, monkeypatch, capsys
 ):

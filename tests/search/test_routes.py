@@ -79,6 +79,7 @@ def test_a_reward_that_is_paid_again_is_taken_once(tmp_path, name, once_each):
     assert with_tools(job, game=story_file(name, tmp_path)).score == once_each
 
 
+@pytest.mark.slow
 def test_progress_is_reported_and_cancelling_frees_the_game_and_keeps_the_work():
     async def run():
         async with Client(create_server(Settings(search_effort=3, game_seed=3))) as client:
@@ -160,6 +161,7 @@ def test_more_effort_never_scores_less_and_slices_add_up_whatever_the_ideas(game
     assert with_tools(with_a_fool, 0.1, game=zork).score >= whole.score
 
 
+@pytest.mark.slow
 def test_a_command_that_breaks_the_emulator_costs_only_its_batch(games_dir):
     async def job(tools):
         route = await rehearse(tools, ideas=["take her"])
@@ -179,6 +181,7 @@ def test_a_line_is_kept_up_to_the_move_that_hangs(games_dir):
 
 
 @pytest.mark.parametrize("name", ["bunny.z5", "fable.z5", "lgop.z3"])
+@pytest.mark.slow
 def test_a_story_that_jericho_does_not_know_is_searched(games_dir, name):
     async def job(tools):
         assert (await tools.valid_actions()).actions

@@ -149,6 +149,7 @@ def test_an_experiment_works_a_menu(tmp_path):
     assert (second.trials, second.unplayed) == ((), ("menu 9",))
 
 
+@pytest.mark.slow
 def test_a_room_that_an_experiment_finds_has_its_own_name(solution):
     async def job(tools):
         done = await experiment(tools, *solution[:-1])
@@ -175,6 +176,7 @@ def test_a_forbidden_command_costs_only_itself():
     assert "'help'" in done.problem
 
 
+@pytest.mark.slow
 def test_one_call_takes_a_whole_game(solution):
     async def job(tools):
         done = await experiment(tools, *solution, "wait")
@@ -254,6 +256,7 @@ def test_nothing_gets_round_the_look_ahead_level(level):
     assert with_tools(job, lookahead=level).simulated_commands == 0
 
 
+@pytest.mark.slow
 def test_what_the_player_has_done_is_no_longer_news(tmp_path, riddle):
     async def paid(tools):
         before = await try_each(tools, "pull cord")

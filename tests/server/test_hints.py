@@ -88,6 +88,7 @@ def test_the_first_hints_in_lost_pig_take_the_short_way_and_do_not_wait(serve, g
     assert follow_hints(call)["moves"] <= 6
 
 
+@pytest.mark.slow
 def test_after_a_death_undo_is_offered_and_the_move_is_named(serve):
     call = serve(search_effort=0.02)
     call.play("north", "north", "east", "east")
@@ -101,6 +102,7 @@ def test_after_a_death_undo_is_offered_and_the_move_is_named(serve):
     assert call("hint")["found"]
 
 
+@pytest.mark.slow
 def test_a_hint_does_not_wait_for_the_search(serve, monkeypatch):
     monkeypatch.setattr(hints, "WAIT_SECONDS", 0)
     call = serve(search_effort=1)

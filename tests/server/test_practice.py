@@ -45,6 +45,7 @@ def test_a_win_in_the_copy_becomes_the_route(serve, solution):
     assert call("rehearse", budget=0)["score"] == 100
 
 
+@pytest.mark.slow
 def test_the_copy_goes_where_an_experiment_ends(serve):
     call = serve()
     call("begin_practice")

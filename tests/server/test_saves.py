@@ -158,6 +158,7 @@ def test_a_name_that_two_stories_have_opens_the_one_that_is_meant(serve, story, 
     assert call("restore_game", name="quick", game="Skerry")["game"] == "skerry"
 
 
+@pytest.mark.slow
 def test_no_game_is_pruned_until_the_limit_and_then_it_is_said(serve, monkeypatch):
     monkeypatch.setattr(saves, "MAX_SAVES", 7)
     call = serve(autosave=True)

@@ -198,6 +198,7 @@ def test_a_game_that_cannot_be_opened_leaves_the_old_one(serve, story_file):
     assert call("status")["moves"] == 1
 
 
+@pytest.mark.slow
 def test_a_rehearsal_with_no_budget_is_short_at_any_effort_and_the_next_goes_on(serve, monkeypatch):
     monkeypatch.setattr("lantern.server.simulator.CALL_EFFORT", 0.01)
     call = serve(search_effort=50)
@@ -207,6 +208,7 @@ def test_a_rehearsal_with_no_budget_is_short_at_any_effort_and_the_next_goes_on(
     assert second["simulated_commands"] != first["simulated_commands"]
 
 
+@pytest.mark.slow
 def test_the_search_is_kept_through_an_undo_and_resume_says_where_it_starts(serve):
     call = serve()
     call.play("north")
