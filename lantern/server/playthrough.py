@@ -270,7 +270,9 @@ class Playthrough:
         is_off = tool == "undo" and level != "search"
         cure = f"the undo tool is off at look-ahead {level}" if is_off else f"call the {tool} tool"
         text = f"That command is not sent to the game, so no move was played: {cure}."
-        turn = replace(self.engine.turn, text=text, relocated=False, died=False, typed=())
+        turn = replace(
+            self.engine.turn, text=text, relocated=False, died=False, typed=(), repeated_points=0
+        )
         return self._move(action, turn, turn, self.moves).model_copy(update={"failed": True})
 
     def _look(self) -> Scene:

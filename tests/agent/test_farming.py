@@ -79,3 +79,9 @@ def test_a_model_that_farms_in_its_study_is_paid_once(tithe):
     played = run(settings, model=model, max_moves=12)
     assert any(step.tool == "experiment" for step in played.steps)
     assert [step.move.score_change for step in played.steps if step.move].count(3) == 1
+
+
+def test_a_typed_save_does_not_count_the_last_repeat_again(tithe):
+    model = ScriptedModel(["pull rope", "pull rope", "save"])
+    summary = run({"game": tithe, "agent_policy": "plain"}, model=model, max_moves=3).summary
+    assert (summary.score, summary.result, summary.chosen_by["model"].points) == (6, 3, 3)
