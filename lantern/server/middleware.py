@@ -1,5 +1,6 @@
 """What is done to every tool call, a student's own tools included."""
 
+import json
 import sys
 import traceback
 from collections.abc import Callable, Sequence
@@ -62,7 +63,9 @@ class LenientArguments(Middleware):
         if name not in self._tools:
             self._tools[name] = await _look_up(name, context)
         schema, strict = self._tools[name]
-        arguments, ignored = coerce(name, schema, context.message.arguments or {}, strict)
+        # JSON can carry half of an emoji, which no save or answer could hold. It becomes "?".
+        sent = json.dumps(context.message.arguments or {}, ensure_ascii=False)
+        arguments, ignored = coerce(name, schema, json.loads(sent.encode(errors="replace")), strict)
         message = context.message.model_copy(update={"arguments": arguments})
         result = await call_next(context.copy(message=message))
         known = schema.get("properties", {})

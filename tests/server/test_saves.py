@@ -305,3 +305,11 @@ def test_a_save_remembers_the_most_lookahead_that_its_game_had(serve):
     assert "at look-ahead search" in blind("restore_game")["said"]
     assert blind("status")["simulated_commands"] == 1
     assert blind("save_game")["conditions"]["lookahead"] == "search"
+
+
+def test_half_an_emoji_in_a_note_or_a_name_does_not_stop_the_saving(serve):
+    call = serve(autosave=True)
+    assert call("add_knowledge", fact="A gull \ud83d")["notes"] == ["A gull ?"]
+    call.play("north")
+    call("save_game", name="gull \udca9")
+    assert call.saves() == {"autosave-1": 1, "gull-?": 1}
