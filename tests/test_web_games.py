@@ -306,3 +306,10 @@ def test_a_run_goes_on_while_its_page_is_away_until_its_place_is_wanted(start, m
 def test_the_manual_model_is_refused():
     with pytest.raises(LanternError, match="manual"):
         Site(Settings(llm_model="manual"), KEY)
+
+
+@pytest.mark.slow
+def test_a_default_policy_that_the_menu_lacks_gives_way_to_auto(start):
+    guest = Guest(start(agent_policy="plain", lookahead="none"), moves=1)
+    assert "Policy should be" not in guest.watch()
+    assert guest.records("watch")[0]["policy"] == "explorer"

@@ -48,12 +48,13 @@ class Form:
     def add_options(self, tab: str, moves: int) -> None:
         """Lay out the choices that a first visitor does not need, folded away."""
         site, settings = self._site, self._site.settings
+        policies, usual = site.policies(), settings.agent_policy
         with gr.Accordion("More options, and a story of your own", open=False):
             with gr.Row():
                 self._policy = _menu(
                     "Policy",
-                    site.policies(),
-                    settings.agent_policy,
+                    policies,
+                    usual if usual in [name for _, name in policies] else "auto",
                     "What picks the agent's moves. “auto” uses a language model if there is one, "
                     "and otherwise the explorer, which follows simple rules.",
                 )
