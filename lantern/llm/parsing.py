@@ -7,15 +7,13 @@ models run on past their answer and invent further turns, so only the first call
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from lantern.common.arguments import literal_at
+from lantern.common.arguments import Schema, literal_at
 from lantern.common.game_commands import is_chained
 from lantern.common.text import STRAIGHT_QUOTES
-
-Schema = Mapping[str, Any]
 
 MAX_BARE_WORDS = 10
 """A longer line with no label is taken for prose, and not for a command."""
