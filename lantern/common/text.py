@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
-_BULLET = re.compile(r"^\s*(?:[-*\u2022>]+(?!\d)|\d{1,2}[.)](?!\d))\s*")
+_BULLET = re.compile(r"^\s*(?:[-*\u2022>]+(?!\d)|\d{1,3}[.)](?!\d))\s*")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 

@@ -13,7 +13,7 @@ from pydantic import JsonValue
 
 from lantern.common.arguments import Schema, literal_at
 from lantern.common.game_commands import is_chained
-from lantern.common.text import STRAIGHT_QUOTES
+from lantern.common.text import STRAIGHT_QUOTES, without_bullet
 
 MAX_BARE_WORDS = 10
 """A longer line with no label is taken for prose, and not for a command."""
@@ -27,7 +27,6 @@ _MARKER = re.compile(
 )
 _TAGGED_PREAMBLE = re.compile(r"(?s)\A\s*<(\w{1,30})>.*?</\1>(?=\s*\S)")
 _FENCE = re.compile(r"(?m)```(?:[a-z_]*[ \t]*$|json)?")
-_BULLET = re.compile(r"^\s*(?:[-*\u2022>]+(?!\d)|\d{1,3}[.)](?!\d))\s*")
 _STRING = r"""(?:"((?:[^"\\\n]|\\.)*)"|(?<!\w)'((?:[^'\\\n]|\\.)*)')"""
 _NOT_A_COMMAND = re.compile(
     r"[{}\[\]<>|`\\=]|^\w+_\w|^\W*$|^(?:none|null|n/a)\b"  # markup, or a placeholder
@@ -101,7 +100,7 @@ def parse_object(reply: str) -> dict[str, JsonValue] | None:
 
 def parse_command(text: str) -> str:
     """Return the game command on the first line, without its bullet, quotes or explanation."""
-    line = _BULLET.sub("", text.strip().partition("\n")[0].translate(STRAIGHT_QUOTES))
+    line = without_bullet(text.strip().partition("\n")[0].translate(STRAIGHT_QUOTES))
     line = line.strip("*_[] ")
     if quoted := re.match(r"""(["'`])(.+?)\1(?![\w:])""", line):
         return _if_command(quoted[2])
@@ -224,7 +223,7 @@ def _if_command(text: str) -> str:
 
 def _is_bare_command(line: str) -> bool:
     """Whether a line with no label reads as a command, or as steps with ";" between them."""
-    steps = [_BULLET.sub("", step).strip() for step in line.split(";")]
+    steps = [without_bullet(step).strip() for step in line.split(";")]
     return all(
         _if_command(step) and len(step.split()) <= MAX_BARE_WORDS and not _PROSE.search(step)
         for step in steps

@@ -57,7 +57,7 @@ def server():
         ({"words": "['north', 'east']"}, {"words": ["north", "east"]}),
         ({"words": "[\u201cnorth\u201d, \u201cup\u201d,]"}, {"words": ["north", "up"]}),
         ({"words": "[north, take all]"}, {"words": ["north", "take all"]}),
-        ({"words": "1. north\n2. say 'hi'; up"}, {"words": ["north", "say 'hi'", "up"]}),
+        ({"words": "99. north\n100. say 'hi'; up"}, {"words": ["north", "say 'hi'", "up"]}),
         ({"how_many": "3", "loud": "yes"}, {"how_many": 3, "loud": True}),
         ({"side": "Right", "first": "N/A"}, {"side": "right"}),
         ({"words": "north"}, {"words": ["north"]}),
