@@ -116,12 +116,12 @@ def with_model(argv: Sequence[str] | None = None) -> int:
     """
     parser = _make_parser("with_model", with_model.__doc__)
     parser.add_argument("-y", "--yes", action="store_true", help="agree to the cost unasked")
-    parser.set_defaults(trials=1, output_format=".md")
+    parser.set_defaults(trials=1, output_format=".md", adds_no_model=True)
     flags = parser.parse_args(argv)
 
     def command() -> int:
         settings = _settings(flags)
-        flags.model = [NO_MODEL, *(flags.model or [settings.llm_model])]
+        flags.model = flags.model or [settings.llm_model]
         flags.policy = flags.policy or ["react"]
         flags.game = flags.game or ["lostpig", "zork1", "detective"]
         return _report(flags, settings, lambda summary, _: print(as_markdown(summary), end=""))
@@ -306,7 +306,8 @@ def _make_parser(command: str, description: str | None) -> ArgumentParser:
     )
     add("-v", "--verbose", action="store_true", help="show each agent's own output")
     parser.set_defaults(submission=None, submissions_dir=None, hf_space=None, show=None)
-    parser.set_defaults(reference=False, prefers_alone=False, output_format=".json")
+    parser.set_defaults(reference=False, prefers_alone=False, adds_no_model=False)
+    parser.set_defaults(output_format=".json")
     return parser
 
 

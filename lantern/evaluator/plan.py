@@ -45,7 +45,7 @@ def choose_models(
     words: Sequence[str], submission: Submission, settings: Settings
 ) -> list[ModelChoice | None]:
     """The models that `--model` names. The default is `LLM_MODEL`, then the one in `agent.py`."""
-    chosen = [_parse(word, place) for place, word in enumerate(dict.fromkeys(words), 1)]
+    chosen = [_parse(word, place) for place, word in enumerate(words, 1)]
     if not submission.is_lantern:
         if len(chosen) > 1:
             raise LanternError(
@@ -99,6 +99,8 @@ class Variants:
     model_alone: Sequence[bool] = ()
     prefers_alone: bool = False
     """Below look-ahead `search`, the model plays alone unless something says otherwise."""
+    adds_no_model: bool = False
+    """An entrant with no model comes first. It takes no place in the numbering of the keys."""
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,8 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
     """An entrant for each combination of the variants that can be played."""
     given = defaultdict[str, Any](lambda: None, settings.model_dump(exclude_unset=True))
     code, models = submission.fingerprint(), choose_models(asked.model, submission, settings)
+    if asked.adds_no_model:
+        models.insert(0, ModelChoice(NO_MODEL))
     python = submission.fingerprint(".py")
     own_level = constants(submission.folder).get("LOOKAHEAD") if submission.is_lantern else None
     is_beside_a_model = any(model and model.name != NO_MODEL for model in models)

@@ -70,14 +70,17 @@ def test_the_baseline_is_picked_by_its_label_or_its_settings(tmp_path, capsys):
 def test_the_cost_comes_first_and_a_capped_run_is_marked_and_in_the_mean(
     tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LLM_1_API_KEY", "key-for-the-first")
+    monkeypatch.setenv("LLM_2_API_KEY", "key-for-the-second")
     with ModelServer(GOOD) as model:
-        words = [*SMALL, "--base-url", model.url, "--max-calls", "3", "--max-tokens", "9000"]
+        words = [*SMALL, "--model", f"{COURSE_MODEL}@{model.url}"]
+        words += ["--max-calls", "3", "--max-tokens", "9000"]
         assert with_model.main(words) == 2
         assert "at most 3 calls and 9,000 tokens" in capsys.readouterr().err
         assert model.requests == []
         assert with_model.main([*words, "--yes", "-o", "table.md", "-o", "o.json"]) == 0
     assert [request["model"] for request in model.requests] == [COURSE_MODEL] * 3
+    assert "key-for-the-first" in json.dumps(model.headers)
     text = capsys.readouterr().out
     assert text == (tmp_path / "table.md").read_text()
     assert "| out of moves, model capped |" in text
