@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lantern.common.graded_files import constants
+from lantern.common.graded_files import FOLDER, constants
 from lantern.engine.library import story_files
 from lantern.engine.story import Story
 from lantern.errors import LanternError
@@ -59,9 +59,18 @@ def choose_models(
                 f"There is no way to reach {choice.name}. Set HF_TOKEN, or give --base-url or "
                 "--model NAME@URL (docs/settings.md)."
             )
-    own = constants(submission.folder).get("LLM_MODEL", COURSE_MODEL)
+    own = constants(_readable(submission)).get("LLM_MODEL", COURSE_MODEL)
     usual = ModelChoice(settings.llm_model if "llm_model" in settings.model_fields_set else own)
     return [*chosen] or [usual if usual.applied_to(settings).has_model else ModelChoice(NO_MODEL)]
+
+
+def _readable(submission: Submission) -> Path:
+    """The folder whose `agent.py` gives the defaults. A broken one fails only in its own trials."""
+    try:
+        constants(submission.folder)
+    except LanternError:
+        return FOLDER
+    return submission.folder
 
 
 def model_settings(settings: Settings) -> str:
@@ -149,7 +158,8 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
     if asked.adds_no_model:
         models.insert(0, ModelChoice(NO_MODEL))
     python = submission.fingerprint(".py")
-    own_level = constants(submission.folder).get("LOOKAHEAD") if submission.is_lantern else None
+    folder = _readable(submission)
+    defaults = constants(folder) if submission.is_lantern else {}
     is_beside_a_model = any(model and model.name != NO_MODEL for model in models)
     entered: dict[Entrant, Participant] = {}
     refusals = []
@@ -168,7 +178,6 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
         if policy and submission.is_lantern:
             from lantern.policies.table import choose_policy, policies  # slow: it loads FastMCP
 
-            folder = submission.folder
             need = policies(folder)[choose_policy(policy, is_beside_a_model, "peek", folder)].model
             policy = "explorer" if need == "required" and not uses_model else policy
             uses_model &= need != "never"
@@ -178,7 +187,7 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
                 refusals.append(refusal)
                 continue
         if alone is None:
-            is_blind = (level or own_level) in ("none", "peek")
+            is_blind = (level or defaults.get("LOOKAHEAD")) in ("none", "peek")
             alone = asked.prefers_alone and is_blind and need == "required"
         own = model.applied_to(settings) if model and uses_model else None
         entrant = Entrant(

@@ -33,6 +33,8 @@ def swept(tmp_path_factory):
         make_submission(cwd / "all" / name, body)
     make_submission(cwd / "all" / "no-server", server="import games.zork_env")
     (cwd / "all" / "empty").mkdir()
+    (make_submission(cwd / "all" / "typo", "return (") / "lantern").mkdir()
+    (cwd / "all" / "typo" / "lantern" / "settings.py").touch()  # as in a copy of Lantern
     words = [
         "--submissions-dir",
         "all",
@@ -86,6 +88,7 @@ def test_an_agent_that_never_stops_is_stopped_at_its_budget(results):
         ("crash", "crashed", "ValueError: refused: [secret] (agent.py, line 16)", 5),
         ("no-credit", "agent_error", "402 Payment Required", 5),
         ("no-server", "server_failed", "ModuleNotFoundError: No module named 'games'", 0),
+        ("typo", "crashed", "SyntaxError", 0),
         ("empty", "crashed", "no agent.py and no mcp_server.py", 0),
     ],
 )
@@ -103,7 +106,7 @@ def test_a_failure_is_named_measured_and_kept_out_of_the_mean(
 def test_failures_show_in_the_terminal_and_the_exit_status(swept):
     _, status, printed, _ = swept
     assert status == 1
-    assert "3 of 7 trials finished, 4 failed" in printed
+    assert "3 of 8 trials finished, 5 failed" in printed
     assert "No module named 'games'" in printed
     assert "[bold]" in printed
     assert "\x1b" not in printed
