@@ -258,16 +258,16 @@ def _submissions(flags: Namespace, settings: Settings) -> list[submissions.Submi
 
 
 def _agree_to_cost(jobs: Sequence[plan.Job], flags: Namespace, settings: Settings) -> None:
-    setups = [job.setup for job in jobs if job.setup.entrant.model]
-    if not setups:
+    paid = [job for job in jobs if job.setup.entrant.model]
+    if not paid:
         return
-    caps = [plan.model_caps(setup.entrant, setup.max_steps, settings) for setup in setups]
+    caps = [plan.model_caps(job.participant, flags.max_steps, settings) for job in paid]
     calls, tokens = map(sum, zip(*caps, strict=True))
-    names = ", ".join(dict.fromkeys(str(setup.entrant.model) for setup in setups))
+    names = ", ".join(dict.fromkeys(str(job.setup.entrant.model) for job in paid))
     at_once = min(flags.workers or default_workers(), len(jobs))
     minutes = sum(plan.likely_seconds(job, settings) for job in jobs) / at_once / 60
     _tell(
-        f"{count(len(setups), 'run')} with {names}: at most {calls:,} calls and {tokens:,} tokens "
+        f"{count(len(paid), 'run')} with {names}: at most {calls:,} calls and {tokens:,} tokens "
         "in all. --max-calls and --max-tokens cap each run. If every call is used and takes "
         f"{plan.LIKELY_CALL_SECONDS} s, this takes about {count(math.ceil(minutes), 'minute')}."
     )

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from lantern.common.graded_files import FOLDER, constants
 from lantern.engine.library import story_files
@@ -17,7 +17,7 @@ from lantern.errors import LanternError
 from lantern.evaluator.records import REFERENCE, Entrant, Protocol, Setup
 from lantern.evaluator.submissions import Submission, this_lantern
 from lantern.protocol import Lookahead
-from lantern.settings import COURSE_MODEL, NO_MODEL, Settings, load_settings, variable
+from lantern.settings import COURSE_MODEL, NO_MODEL, Settings, as_choice, load_settings, variable
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,8 @@ class Participant:
     model: ModelChoice | None
     python: str
     """A hash of its Python files alone. A running agent may change other files, such as logs."""
+    policy: str
+    """The policy that was asked for, or else the one that its `agent.py` names."""
 
     def settings(self, shared: Settings) -> Settings:
         return self.model.applied_to(shared) if self.model else shared
@@ -203,7 +205,8 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
             model_alone=alone and uses_model,
         )
         chosen = model if uses_model or not submission.is_lantern else ModelChoice(NO_MODEL)
-        entered.setdefault(entrant, Participant(entrant, submission, chosen, python))
+        plays = policy or as_choice(defaults.get("AGENT_POLICY", "auto"))
+        entered.setdefault(entrant, Participant(entrant, submission, chosen, python, plays))
     if not entered:
         raise refusals[0]
     return list(entered.values())
@@ -235,7 +238,7 @@ def plan(
                 story_md5=story.md5,
                 max_steps=max_steps,
                 seed=seed,
-                time_limit=time_limit or _time_limit(each.entrant, max_steps, settings),
+                time_limit=time_limit or _time_limit(each, max_steps, settings),
                 protocol=protocol,
             ),
             each,
@@ -249,27 +252,30 @@ def plan(
     ]
 
 
-def model_caps(entrant: Entrant, max_steps: int, settings: Settings) -> tuple[int, int]:
+def model_caps(who: Participant, max_steps: int, settings: Settings) -> tuple[int, int]:
     """The most calls and tokens that one trial may spend, at any level that it may choose."""
-    if not entrant.model:
+    if not (entrant := who.entrant).model:
         return 0, 0
     from lantern.policies.table import caps
 
     own = settings.model_copy(update={"model_alone": entrant.model_alone})
-    return caps(own, entrant.policy or "auto", entrant.lookahead or "peek", max_steps)
+    policy = "react" if who.policy == "auto" else who.policy
+    levels = [entrant.lookahead] if entrant.lookahead else get_args(Lookahead)
+    calls, tokens = zip(*(caps(own, policy, level, max_steps) for level in levels), strict=True)
+    return max(calls), max(tokens)
 
 
 def likely_seconds(job: Job, settings: Settings) -> float:
     """A rough guess at how long a trial takes on one core, if it uses all its calls."""
-    calls, _ = model_caps(job.setup.entrant, job.setup.max_steps, settings)
+    calls, _ = model_caps(job.participant, job.setup.max_steps, settings)
     effort = (job.setup.entrant.effort or settings.search_effort) / Settings().search_effort
     searching = LIKELY_SEARCH_SECONDS * effort if job.may_search else 0
     return LIKELY_TRIAL_SECONDS + LIKELY_CALL_SECONDS * calls + searching
 
 
-def _time_limit(entrant: Entrant, max_steps: int, settings: Settings) -> float:
-    calls, _ = model_caps(entrant, max_steps, settings)
-    searching = SECONDS_PER_EFFORT * max(1, entrant.effort or settings.search_effort)
+def _time_limit(who: Participant, max_steps: int, settings: Settings) -> float:
+    calls, _ = model_caps(who, max_steps, settings)
+    searching = SECONDS_PER_EFFORT * max(1, who.entrant.effort or settings.search_effort)
     return SECONDS_PER_MOVE * max_steps + searching + SECONDS_PER_CALL * calls
 
 

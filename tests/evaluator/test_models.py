@@ -152,3 +152,22 @@ def test_moves_in_the_practice_copy_are_neither_counted_nor_replayed(tmp_path):
     (trial,) = result["trials"]
     assert (trial["outcome"], trial["moves"], trial["final_score"]) == ("finished", 4, 5)
     assert trial["tool_calls"]["play_action in the practice copy"] == 3
+
+
+@pytest.mark.parametrize(
+    ("policy", "flags", "most"),
+    [
+        ("auto", "--max-calls 200", "400 calls and 4,800,000 tokens"),
+        ("auto", "--lookahead search", "80 calls and 200,000 tokens"),
+        ("layered", "--lookahead peek", "800 calls and 3,200,000 tokens"),
+    ],
+)
+def test_the_cost_is_that_of_the_policy_that_will_play(tmp_path, policy, flags, most, capsys):
+    for name in "ab":
+        (make_submission(tmp_path / name) / "lantern").mkdir()
+        (tmp_path / name / "lantern" / "settings.py").touch()
+        (tmp_path / name / "agent.py").write_text(f"AGENT_POLICY = {policy!r}  # {name}")
+    with ModelServer(GOOD) as model:
+        words = ["compare", "a", "b", "-g", "skerry", "-t", "1", "--base-url", model.url]
+        assert cli.main([*words, *flags.split()]) == 2
+    assert f"at most {most}" in capsys.readouterr().err
