@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lantern.common.graded_files import ENTRY_POINTS, FOLDER
+from lantern.common.text import decode
 from lantern.errors import LanternError
 from lantern.evaluator.storage import RUNS, TRIALS_FILE, digest, explained, written_outputs
 from lantern.settings import PROJECT_DIR, Settings, is_secret
@@ -68,8 +69,9 @@ def _digest_of(file: Path) -> str:
         size = file.stat().st_size
         data = file.read_bytes() if size <= _LARGEST_READ else str(size).encode()
     if file.name == ".env":
-        lines = data.splitlines()
-        data = b"\n".join(ln for ln in lines if not is_secret(ln.split(b"=")[0].decode("latin-1")))
+        lines = (line.strip() for line in decode(data).splitlines())
+        kept = (ln for ln in lines if ln and ln[0] != "#" and not is_secret(ln.split("=")[0]))
+        data = "\n".join(kept).encode(errors="replace")
     return digest(data)
 
 

@@ -111,6 +111,7 @@ def test_docs_logs_and_our_own_outputs_are_not_playing_code(repository, capsys):
     assert evaluate.main(["--show", run, "-o", "out.json", "--export", "paper"]) == 0
     for name in ("README.md", "agent.log", ".gitignore"):
         (repository / name).write_text("Words.")
+    (repository / ".env").write_text((PROJECT_DIR / ".env.example").read_text() + "HF_TOKEN=hf_x")
     assert compare.main(["HEAD", "."]) == 0
     assert "same playing code" in capsys.readouterr().out
 
