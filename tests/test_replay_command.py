@@ -149,3 +149,13 @@ def test_an_earlier_release_may_have_shown_less_of_the_screen(records, replay):
     for release, status in ((header["lantern"], 1), ("0.2.0", 0)):
         edited = [header | {"lantern": release}, first, *rest]
         assert replay("\n".join(map(json.dumps, edited)), "-q")[0] == status
+
+
+def test_a_run_that_ends_just_after_a_restart_is_verified(tmp_path, replay, solution):
+    replies = [*solution[:4], "east", "north", "east", "east", "look\nwait"]
+    path, model = tmp_path / "plain.jsonl", ScriptedModel(replies)
+    played = run({"agent_policy": "plain"}, model=model, trace=path, max_moves=len(replies))
+    assert (played.summary.restarts, played.summary.highest_score) == (1, 5)
+    status, printed = replay(path.read_text(), "-q")
+    assert status == 0
+    assert "repeats all 8 moves, and the score of 0." in printed

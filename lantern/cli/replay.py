@@ -54,7 +54,7 @@ def main(arguments: argparse.Namespace) -> int:
     if difference := first_difference(trace, story):
         console.print(Text(plain(f"Differs: {difference}"), "bold red"), soft_wrap=True)
         return 1
-    score = [trace.header.opening, *trace.moves][-1].score
+    score = (trace.summary or [trace.header.opening, *trace.moves][-1]).score
     result = "" if score is None else f", and the score of {score}"
     verdict = f"Verified: a fresh engine repeats all {len(trace.moves)} moves{result}."
     console.print(Text(verdict, "bold green"), soft_wrap=True)
@@ -87,6 +87,9 @@ def first_difference(trace: Trace, story: Story) -> str | None:
             rooms.add(turn.room)
             for difference in _differences(move, turn, trace.header.lantern != __version__):
                 return f"at move {number}, {move.action!r}, {difference}"
+        turns = [step for step in trace.steps if step.move or step.is_restart]
+        if turns and turns[-1].is_restart:  # no move was played in the last game
+            engine.rewind(0)
         if end := trace.summary:
             stated_maximum = engine.max_score if end.max_score is None else end.max_score
             for fact, said, found in (
