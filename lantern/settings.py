@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -69,10 +70,11 @@ def _as_folder(path: Path) -> Path:
 
 
 def _as_address(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("should be an address that starts with http:// or https://")
-    return url
+    with suppress(ValueError):  # the library's message may quote a part of a password
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    raise ValueError("should be a valid address that starts with http:// or https://")
 
 
 def _as_digits(value: object) -> object:
@@ -95,7 +97,7 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True, protected_namespaces=())
 
-    lookahead: Lookahead = Field(
+    lookahead: Annotated[Lookahead, BeforeValidator(_as_choice)] = Field(
         default_factory=_from_agent("LOOKAHEAD", "search"), validate_default=True
     )
     search_effort: float = Field(default=3.0, gt=0, le=100)
@@ -135,11 +137,6 @@ class Settings(BaseModel):
     web_idle_seconds: float = Field(default=600.0, gt=0)
     web_allow_uploads: bool = False  # even where a story cannot be confined
     web_share_model: bool = False  # lets the public spend HF_TOKEN, or use LLM_BASE_URL
-
-    @field_validator("lookahead", mode="before")
-    @classmethod
-    def _in_any_case(cls, value: object) -> object:
-        return _as_choice(value)
 
     @field_validator("games_url")
     @classmethod

@@ -74,6 +74,7 @@ def test_a_file_as_people_save_it_gives_the_same_settings(env_file, form):
         ("SEARCH_EFFORT=nan", "SEARCH_EFFORT"),
         ("LLM_BASE_URL=localhost:11434", "starts with http://"),
         ("LLM_BASE_URL=http://me:secret@localhost:port", "LLM_BASE_URL"),
+        ("LLM_BASE_URL=http://me:secret/1@localhost", "LLM_BASE_URL .* valid address"),
         ("HF_TOKEN=Bearer hf_secret", "HF_TOKEN .* no spaces"),
         ('HF_TOKEN="hf_secret', "line for HF_TOKEN"),
         ("HF_TOKEN: hf_secret", "line for HF_TOKEN"),
