@@ -159,7 +159,9 @@ def _beside_tales(summary: SweepSummary) -> list[ResultTable]:
     """Each model's result beside the published ones, over all games and game by game."""
     means: list[tuple[str, ...]] = []
     games: list[tuple[str, ...]] = []
+    models = Counter(entry.model for entry in summary.standings)
     for entry in summary.standings:
+        name = entry.model if models[entry.model] == 1 else entry.label
         rows = [row for row in summary.rows if row.entrant == entry.entrant]
         own = estimate((row.normalised.mean for row in rows if row.normalised), 0, 1)
         jerichos = [
@@ -169,7 +171,7 @@ def _beside_tales(summary: SweepSummary) -> list[ResultTable]:
         is_whole = entry.rank is not None  # a mean that lacks some games would mislead
         means.append(
             (
-                f"{entry.model}, measured here",
+                f"{name}, measured here",
                 str(len(rows)),
                 number(entry.normalised, ".1%"),
                 interval(own if is_whole else None, ".1%", "games"),
@@ -178,7 +180,7 @@ def _beside_tales(summary: SweepSummary) -> list[ResultTable]:
         )
         games += [
             (
-                *(row.game, entry.model, number(row.score.mean if row.score else None)),
+                *(row.game, name, number(row.score.mean if row.score else None)),
                 number(mean(run.jericho_score for run in row.measured)),
                 number(mean(run.restarts for run in row.measured)),
                 published().get(row.game, {}).get("tales_best_llm") or UNKNOWN,

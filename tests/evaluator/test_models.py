@@ -7,6 +7,7 @@ import pytest
 
 from evaluation import evaluate, with_model
 from lantern import cli, read_trace
+from lantern.evaluator.records import Account
 from lantern.settings import COURSE_MODEL, PROJECT_DIR
 from tests.evaluator.entrants import (
     CHEAP,
@@ -171,3 +172,12 @@ def test_the_cost_is_that_of_the_policy_that_will_play(tmp_path, policy, flags, 
         words = ["compare", "a", "b", "-g", "skerry", "-t", "1", "--base-url", model.url]
         assert cli.main([*words, *flags.split()]) == 2
     assert f"at most {most}" in capsys.readouterr().err
+
+
+def test_two_runs_of_one_model_by_the_rules_of_tales_are_told_apart(tmp_path, capsys):
+    for name, score in (("cold", 5), ("warm", 9)):
+        trial = made_up_trial(score=score, account=Account(policy="plain", model="m"))
+        setup = trial.setup.model_copy(update={"protocol": "tales"})
+        store(tmp_path / name, [trial.model_copy(update={"setup": setup})])
+    assert evaluate.main(["--show", "cold", "warm"]) == 0
+    assert "a in warm, measured here 1 9.0%" in " ".join(capsys.readouterr().out.split())
