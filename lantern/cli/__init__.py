@@ -36,11 +36,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"lantern {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, purpose in EVALUATOR_COMMANDS.items():
-        commands.add_parser(name, help=purpose)
-        if words[:1] == [name]:
-            return int(getattr(import_module("lantern.evaluator.command"), name)(words[1:]))
     try:
+        for name, purpose in EVALUATOR_COMMANDS.items():
+            commands.add_parser(name, help=purpose)
+            if words[:1] == [name]:
+                return int(getattr(import_module("lantern.evaluator.command"), name)(words[1:]))
         for name, (path, purpose) in COMMANDS.items():
             command = commands.add_parser(name, help=purpose, description=purpose)
             if words[:1] == [name]:

@@ -169,8 +169,10 @@ def _report(
     files = [(path, export.format_of(path, flags.output_format)) for path in flags.output]
     named = ((flags.csv, ".csv"), (flags.html, ".html"), (flags.moves, "moves"))
     files += [(path, kind) for path, kind in named if path]
-    for path in [*(path for path, _ in files), *([flags.export / "a"] if flags.export else [])]:
+    for path, _ in files:
         check_writable(path)
+    if flags.export:
+        check_writable(flags.export / "report.html")
     if flags.show:
         trials, folder = stored_trials(flags.show, flags.game or ()), None
     else:
@@ -382,7 +384,7 @@ class _Gather(argparse.Action):
 
 def _one_of(names: Sequence[str]) -> Callable[[str], str]:
     def choice(word: str) -> str:
-        if (name := word.lower().replace("_", "-")) not in names:
+        if (name := as_choice(word)) not in names:
             raise argparse.ArgumentTypeError(f"{word!r} is not one of {', '.join(names)}")
         return name
 

@@ -92,16 +92,10 @@ def _slug(name: str) -> str:
 
 
 JSON_VERSION = 1
-_OF_A_MOVE: tuple[str, ...] = (
-    "action",
-    "text",
-    "score",
-    "score_change",
-    "repeated_points",
-    "loc_id",
-    "location",
+_OF_A_MOVE = (
+    *("action", "text", "score", "score_change", "repeated_points", "loc_id", "location"),
+    *("moved", "failed", "died", "won", "game_over"),
 )
-_OF_A_MOVE += ("moved", "failed", "died", "won", "game_over")
 
 
 def as_json(summary: SweepSummary) -> str:

@@ -369,8 +369,7 @@ def _costs(summary: SweepSummary) -> ResultTable:
         [
             (
                 *(row.game, row.label, row.policy, row.lookahead + _effort(row), row.read_code),
-                with_temperature(row.model, row.entrant.temperature)
-                + (", alone" if row.model_alone else ""),
+                _model(row),
                 *(number(row.means[name], form) for name, form in forms.items()),
             )
             for row in summary.rows
@@ -385,9 +384,11 @@ def _effort(group: Group) -> str:
     return f", effort {group.entrant.effort:g}" if group.entrant.effort else ""
 
 
-def with_temperature(model: str, temperature: float) -> str:
+def _model(group: Group) -> str:
     """The model's name, with its temperature unless that is the course's value of 0."""
-    return f"{model} at temperature {temperature:g}" if temperature and model != "none" else model
+    name, temperature = group.model, group.entrant.temperature
+    name += f" at temperature {temperature:g}" if temperature and name != "none" else ""
+    return f"{name}, alone" if group.model_alone else name
 
 
 def words(name: str) -> str:
@@ -460,9 +461,9 @@ def _show_table(table: ResultTable, console: Console) -> None:
         console.print(plain(table.note, "dim"))
 
 
-def markdown_table(heads: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> str:
-    """The first `left` columns are aligned left, and the rest right."""
-    return _table(heads, ([escaped(cell) for cell in row] for row in rows), range(left, len(heads)))
+def markdown_table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """The first column is aligned left, and the rest right."""
+    return _table(heads, ([escaped(cell) for cell in row] for row in rows), range(1, len(heads)))
 
 
 def as_markdown(summary: SweepSummary, folder: Path = Path()) -> str:

@@ -63,6 +63,7 @@ def test_markdown_shows_a_name_as_it_is():
 
 def test_an_export_replaces_only_its_own_unedited_files(tmp_path, capsys):
     (paper := tmp_path / "paper").mkdir()
+    (paper / "a").mkdir()
     (paper / "report.md").write_text("My own words.")
     for score in (3, 7):
         assert (
