@@ -151,6 +151,7 @@ def test_an_earlier_release_may_have_shown_less_of_the_screen(records, replay):
         assert replay("\n".join(map(json.dumps, edited)), "-q")[0] == status
 
 
+@pytest.mark.slow
 def test_a_run_that_ends_just_after_a_restart_is_verified(tmp_path, replay, solution):
     replies = [*solution[:4], "east", "north", "east", "east", "look\nwait"]
     path, model = tmp_path / "plain.jsonl", ScriptedModel(replies)
