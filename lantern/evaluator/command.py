@@ -116,12 +116,12 @@ def with_model(argv: Sequence[str] | None = None) -> int:
     """
     parser = _make_parser("with_model", with_model.__doc__)
     parser.add_argument("-y", "--yes", action="store_true", help="agree to the cost unasked")
-    parser.set_defaults(trials=1, output_format=".md")
+    parser.set_defaults(trials=1, output_format=".md", adds_no_model=True)
     flags = parser.parse_args(argv)
 
     def command() -> int:
         settings = _settings(flags)
-        flags.model = [NO_MODEL, *(flags.model or [settings.llm_model])]
+        flags.model = flags.model or [settings.llm_model]
         flags.policy = flags.policy or ["react"]
         flags.game = flags.game or ["lostpig", "zork1", "detective"]
         return _report(flags, settings, lambda summary, _: print(as_markdown(summary), end=""))
@@ -169,8 +169,10 @@ def _report(
     files = [(path, export.format_of(path, flags.output_format)) for path in flags.output]
     named = ((flags.csv, ".csv"), (flags.html, ".html"), (flags.moves, "moves"))
     files += [(path, kind) for path, kind in named if path]
-    for path in [*(path for path, _ in files), *([flags.export / "a"] if flags.export else [])]:
+    for path, _ in files:
         check_writable(path)
+    if flags.export:
+        check_writable(flags.export / "report.html")
     if flags.show:
         trials, folder = stored_trials(flags.show, flags.game or ()), None
     else:
@@ -258,16 +260,16 @@ def _submissions(flags: Namespace, settings: Settings) -> list[submissions.Submi
 
 
 def _agree_to_cost(jobs: Sequence[plan.Job], flags: Namespace, settings: Settings) -> None:
-    setups = [job.setup for job in jobs if job.setup.entrant.model]
-    if not setups:
+    paid = [job for job in jobs if job.setup.entrant.model]
+    if not paid:
         return
-    caps = [plan.model_caps(setup.entrant, setup.max_steps, settings) for setup in setups]
+    caps = [plan.model_caps(job.participant, flags.max_steps, settings) for job in paid]
     calls, tokens = map(sum, zip(*caps, strict=True))
-    names = ", ".join(dict.fromkeys(str(setup.entrant.model) for setup in setups))
+    names = ", ".join(dict.fromkeys(str(job.setup.entrant.model) for job in paid))
     at_once = min(flags.workers or default_workers(), len(jobs))
     minutes = sum(plan.likely_seconds(job, settings) for job in jobs) / at_once / 60
     _tell(
-        f"{count(len(setups), 'run')} with {names}: at most {calls:,} calls and {tokens:,} tokens "
+        f"{count(len(paid), 'run')} with {names}: at most {calls:,} calls and {tokens:,} tokens "
         "in all. --max-calls and --max-tokens cap each run. If every call is used and takes "
         f"{plan.LIKELY_CALL_SECONDS} s, this takes about {count(math.ceil(minutes), 'minute')}."
     )
@@ -306,7 +308,8 @@ def _make_parser(command: str, description: str | None) -> ArgumentParser:
     )
     add("-v", "--verbose", action="store_true", help="show each agent's own output")
     parser.set_defaults(submission=None, submissions_dir=None, hf_space=None, show=None)
-    parser.set_defaults(reference=False, prefers_alone=False, output_format=".json")
+    parser.set_defaults(reference=False, prefers_alone=False, adds_no_model=False)
+    parser.set_defaults(output_format=".json")
     return parser
 
 
@@ -381,7 +384,7 @@ class _Gather(argparse.Action):
 
 def _one_of(names: Sequence[str]) -> Callable[[str], str]:
     def choice(word: str) -> str:
-        if (name := word.lower().replace("_", "-")) not in names:
+        if (name := as_choice(word)) not in names:
             raise argparse.ArgumentTypeError(f"{word!r} is not one of {', '.join(names)}")
         return name
 

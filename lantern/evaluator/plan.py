@@ -8,16 +8,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from lantern.common.graded_files import constants
+from lantern.common.graded_files import FOLDER, constants
 from lantern.engine.library import story_files
 from lantern.engine.story import Story
 from lantern.errors import LanternError
 from lantern.evaluator.records import REFERENCE, Entrant, Protocol, Setup
 from lantern.evaluator.submissions import Submission, this_lantern
 from lantern.protocol import Lookahead
-from lantern.settings import COURSE_MODEL, NO_MODEL, Settings, load_settings, variable
+from lantern.settings import COURSE_MODEL, NO_MODEL, Settings, as_choice, load_settings, variable
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def choose_models(
     words: Sequence[str], submission: Submission, settings: Settings
 ) -> list[ModelChoice | None]:
     """The models that `--model` names. The default is `LLM_MODEL`, then the one in `agent.py`."""
-    chosen = [_parse(word, place) for place, word in enumerate(dict.fromkeys(words), 1)]
+    chosen = [_parse(word, place) for place, word in enumerate(words, 1)]
     if not submission.is_lantern:
         if len(chosen) > 1:
             raise LanternError(
@@ -59,9 +59,18 @@ def choose_models(
                 f"There is no way to reach {choice.name}. Set HF_TOKEN, or give --base-url or "
                 "--model NAME@URL (docs/settings.md)."
             )
-    own = constants(submission.folder).get("LLM_MODEL", COURSE_MODEL)
+    own = constants(_readable(submission)).get("LLM_MODEL", COURSE_MODEL)
     usual = ModelChoice(settings.llm_model if "llm_model" in settings.model_fields_set else own)
     return [*chosen] or [usual if usual.applied_to(settings).has_model else ModelChoice(NO_MODEL)]
+
+
+def _readable(submission: Submission) -> Path:
+    """The folder whose `agent.py` gives the defaults. A broken one fails only in its own trials."""
+    try:
+        constants(submission.folder)
+    except LanternError:
+        return FOLDER
+    return submission.folder
 
 
 def model_settings(settings: Settings) -> str:
@@ -99,6 +108,8 @@ class Variants:
     model_alone: Sequence[bool] = ()
     prefers_alone: bool = False
     """Below look-ahead `search`, the model plays alone unless something says otherwise."""
+    adds_no_model: bool = False
+    """An entrant with no model comes first. It takes no place in the numbering of the keys."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +121,8 @@ class Participant:
     model: ModelChoice | None
     python: str
     """A hash of its Python files alone. A running agent may change other files, such as logs."""
+    policy: str
+    """The policy that was asked for, or else the one that its `agent.py` names."""
 
     def settings(self, shared: Settings) -> Settings:
         return self.model.applied_to(shared) if self.model else shared
@@ -144,8 +157,11 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
     """An entrant for each combination of the variants that can be played."""
     given = defaultdict[str, Any](lambda: None, settings.model_dump(exclude_unset=True))
     code, models = submission.fingerprint(), choose_models(asked.model, submission, settings)
+    if asked.adds_no_model:
+        models.insert(0, ModelChoice(NO_MODEL))
     python = submission.fingerprint(".py")
-    own_level = constants(submission.folder).get("LOOKAHEAD") if submission.is_lantern else None
+    folder = _readable(submission)
+    defaults = constants(folder) if submission.is_lantern else {}
     is_beside_a_model = any(model and model.name != NO_MODEL for model in models)
     entered: dict[Entrant, Participant] = {}
     refusals = []
@@ -164,7 +180,6 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
         if policy and submission.is_lantern:
             from lantern.policies.table import choose_policy, policies  # slow: it loads FastMCP
 
-            folder = submission.folder
             need = policies(folder)[choose_policy(policy, is_beside_a_model, "peek", folder)].model
             policy = "explorer" if need == "required" and not uses_model else policy
             uses_model &= need != "never"
@@ -174,7 +189,7 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
                 refusals.append(refusal)
                 continue
         if alone is None:
-            is_blind = (level or own_level) in ("none", "peek")
+            is_blind = (level or defaults.get("LOOKAHEAD")) in ("none", "peek")
             alone = asked.prefers_alone and is_blind and need == "required"
         own = model.applied_to(settings) if model and uses_model else None
         entrant = Entrant(
@@ -190,7 +205,8 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
             model_alone=alone and uses_model,
         )
         chosen = model if uses_model or not submission.is_lantern else ModelChoice(NO_MODEL)
-        entered.setdefault(entrant, Participant(entrant, submission, chosen, python))
+        plays = policy or as_choice(defaults.get("AGENT_POLICY", "auto"))
+        entered.setdefault(entrant, Participant(entrant, submission, chosen, python, plays))
     if not entered:
         raise refusals[0]
     return list(entered.values())
@@ -222,7 +238,7 @@ def plan(
                 story_md5=story.md5,
                 max_steps=max_steps,
                 seed=seed,
-                time_limit=time_limit or _time_limit(each.entrant, max_steps, settings),
+                time_limit=time_limit or _time_limit(each, max_steps, settings),
                 protocol=protocol,
             ),
             each,
@@ -236,27 +252,30 @@ def plan(
     ]
 
 
-def model_caps(entrant: Entrant, max_steps: int, settings: Settings) -> tuple[int, int]:
+def model_caps(who: Participant, max_steps: int, settings: Settings) -> tuple[int, int]:
     """The most calls and tokens that one trial may spend, at any level that it may choose."""
-    if not entrant.model:
+    if not (entrant := who.entrant).model:
         return 0, 0
     from lantern.policies.table import caps
 
     own = settings.model_copy(update={"model_alone": entrant.model_alone})
-    return caps(own, entrant.policy or "auto", entrant.lookahead or "peek", max_steps)
+    policy = "react" if who.policy == "auto" else who.policy
+    levels = [entrant.lookahead] if entrant.lookahead else get_args(Lookahead)
+    calls, tokens = zip(*(caps(own, policy, level, max_steps) for level in levels), strict=True)
+    return max(calls), max(tokens)
 
 
 def likely_seconds(job: Job, settings: Settings) -> float:
     """A rough guess at how long a trial takes on one core, if it uses all its calls."""
-    calls, _ = model_caps(job.setup.entrant, job.setup.max_steps, settings)
+    calls, _ = model_caps(job.participant, job.setup.max_steps, settings)
     effort = (job.setup.entrant.effort or settings.search_effort) / Settings().search_effort
     searching = LIKELY_SEARCH_SECONDS * effort if job.may_search else 0
     return LIKELY_TRIAL_SECONDS + LIKELY_CALL_SECONDS * calls + searching
 
 
-def _time_limit(entrant: Entrant, max_steps: int, settings: Settings) -> float:
-    calls, _ = model_caps(entrant, max_steps, settings)
-    searching = SECONDS_PER_EFFORT * max(1, entrant.effort or settings.search_effort)
+def _time_limit(who: Participant, max_steps: int, settings: Settings) -> float:
+    calls, _ = model_caps(who, max_steps, settings)
+    searching = SECONDS_PER_EFFORT * max(1, who.entrant.effort or settings.search_effort)
     return SECONDS_PER_MOVE * max_steps + searching + SECONDS_PER_CALL * calls
 
 

@@ -159,7 +159,9 @@ def _beside_tales(summary: SweepSummary) -> list[ResultTable]:
     """Each model's result beside the published ones, over all games and game by game."""
     means: list[tuple[str, ...]] = []
     games: list[tuple[str, ...]] = []
+    models = Counter(entry.model for entry in summary.standings)
     for entry in summary.standings:
+        name = entry.model if models[entry.model] == 1 else entry.label
         rows = [row for row in summary.rows if row.entrant == entry.entrant]
         own = estimate((row.normalised.mean for row in rows if row.normalised), 0, 1)
         jerichos = [
@@ -169,7 +171,7 @@ def _beside_tales(summary: SweepSummary) -> list[ResultTable]:
         is_whole = entry.rank is not None  # a mean that lacks some games would mislead
         means.append(
             (
-                f"{entry.model}, measured here",
+                f"{name}, measured here",
                 str(len(rows)),
                 number(entry.normalised, ".1%"),
                 interval(own if is_whole else None, ".1%", "games"),
@@ -178,7 +180,7 @@ def _beside_tales(summary: SweepSummary) -> list[ResultTable]:
         )
         games += [
             (
-                *(row.game, entry.model, number(row.score.mean if row.score else None)),
+                *(row.game, name, number(row.score.mean if row.score else None)),
                 number(mean(run.jericho_score for run in row.measured)),
                 number(mean(run.restarts for run in row.measured)),
                 published().get(row.game, {}).get("tales_best_llm") or UNKNOWN,
@@ -367,8 +369,7 @@ def _costs(summary: SweepSummary) -> ResultTable:
         [
             (
                 *(row.game, row.label, row.policy, row.lookahead + _effort(row), row.read_code),
-                with_temperature(row.model, row.entrant.temperature)
-                + (", alone" if row.model_alone else ""),
+                _model(row),
                 *(number(row.means[name], form) for name, form in forms.items()),
             )
             for row in summary.rows
@@ -383,9 +384,11 @@ def _effort(group: Group) -> str:
     return f", effort {group.entrant.effort:g}" if group.entrant.effort else ""
 
 
-def with_temperature(model: str, temperature: float) -> str:
+def _model(group: Group) -> str:
     """The model's name, with its temperature unless that is the course's value of 0."""
-    return f"{model} at temperature {temperature:g}" if temperature and model != "none" else model
+    name, temperature = group.model, group.entrant.temperature
+    name += f" at temperature {temperature:g}" if temperature and name != "none" else ""
+    return f"{name}, alone" if group.model_alone else name
 
 
 def words(name: str) -> str:
@@ -458,9 +461,9 @@ def _show_table(table: ResultTable, console: Console) -> None:
         console.print(plain(table.note, "dim"))
 
 
-def markdown_table(heads: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> str:
-    """The first `left` columns are aligned left, and the rest right."""
-    return _table(heads, ([escaped(cell) for cell in row] for row in rows), range(left, len(heads)))
+def markdown_table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """The first column is aligned left, and the rest right."""
+    return _table(heads, ([escaped(cell) for cell in row] for row in rows), range(1, len(heads)))
 
 
 def as_markdown(summary: SweepSummary, folder: Path = Path()) -> str:

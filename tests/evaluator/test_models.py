@@ -7,6 +7,7 @@ import pytest
 
 from evaluation import evaluate, with_model
 from lantern import cli, read_trace
+from lantern.evaluator.records import Account
 from lantern.settings import COURSE_MODEL, PROJECT_DIR
 from tests.evaluator.entrants import (
     CHEAP,
@@ -70,14 +71,17 @@ def test_the_baseline_is_picked_by_its_label_or_its_settings(tmp_path, capsys):
 def test_the_cost_comes_first_and_a_capped_run_is_marked_and_in_the_mean(
     tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LLM_1_API_KEY", "key-for-the-first")
+    monkeypatch.setenv("LLM_2_API_KEY", "key-for-the-second")
     with ModelServer(GOOD) as model:
-        words = [*SMALL, "--base-url", model.url, "--max-calls", "3", "--max-tokens", "9000"]
+        words = [*SMALL, "--model", f"{COURSE_MODEL}@{model.url}"]
+        words += ["--max-calls", "3", "--max-tokens", "9000"]
         assert with_model.main(words) == 2
         assert "at most 3 calls and 9,000 tokens" in capsys.readouterr().err
         assert model.requests == []
         assert with_model.main([*words, "--yes", "-o", "table.md", "-o", "o.json"]) == 0
     assert [request["model"] for request in model.requests] == [COURSE_MODEL] * 3
+    assert "key-for-the-first" in json.dumps(model.headers)
     text = capsys.readouterr().out
     assert text == (tmp_path / "table.md").read_text()
     assert "| out of moves, model capped |" in text
@@ -149,3 +153,31 @@ def test_moves_in_the_practice_copy_are_neither_counted_nor_replayed(tmp_path):
     (trial,) = result["trials"]
     assert (trial["outcome"], trial["moves"], trial["final_score"]) == ("finished", 4, 5)
     assert trial["tool_calls"]["play_action in the practice copy"] == 3
+
+
+@pytest.mark.parametrize(
+    ("policy", "flags", "most"),
+    [
+        ("auto", "--max-calls 200", "400 calls and 4,800,000 tokens"),
+        ("auto", "--lookahead search", "80 calls and 200,000 tokens"),
+        ("layered", "--lookahead peek", "800 calls and 3,200,000 tokens"),
+    ],
+)
+def test_the_cost_is_that_of_the_policy_that_will_play(tmp_path, policy, flags, most, capsys):
+    for name in "ab":
+        (make_submission(tmp_path / name) / "lantern").mkdir()
+        (tmp_path / name / "lantern" / "settings.py").touch()
+        (tmp_path / name / "agent.py").write_text(f"AGENT_POLICY = {policy!r}  # {name}")
+    with ModelServer(GOOD) as model:
+        words = ["compare", "a", "b", "-g", "skerry", "-t", "1", "--base-url", model.url]
+        assert cli.main([*words, *flags.split()]) == 2
+    assert f"at most {most}" in capsys.readouterr().err
+
+
+def test_two_runs_of_one_model_by_the_rules_of_tales_are_told_apart(tmp_path, capsys):
+    for name, score in (("cold", 5), ("warm", 9)):
+        trial = made_up_trial(score=score, account=Account(policy="plain", model="m"))
+        setup = trial.setup.model_copy(update={"protocol": "tales"})
+        store(tmp_path / name, [trial.model_copy(update={"setup": setup})])
+    assert evaluate.main(["--show", "cold", "warm"]) == 0
+    assert "a in warm, measured here 1 9.0%" in " ".join(capsys.readouterr().out.split())
