@@ -65,6 +65,13 @@ def evaluate(argv: Sequence[str] | None = None) -> int:
             suites = (f"{name}: {meaning}" for name, meaning in SUITES.items())
             Console().print(plain("\n".join([*list_stories(settings), "", "Suites", *suites])))
         elif flags.show and (records := older_records(flags.show[0])):
+            if flags.show[1:] or any(
+                (flags.output, flags.export, flags.csv, flags.html, flags.moves)
+            ):
+                raise LanternError(
+                    f"{flags.show[0]} is from an old benchmark, so it can only be printed as CSV. "
+                    "Give it to --show by itself, and add > FILE to keep what is printed."
+                )
             print(export.csv_of(records), end="")
         else:
             return _report(flags, settings)

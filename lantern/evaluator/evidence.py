@@ -71,6 +71,8 @@ class Evidence:
     def account(self) -> Account:
         facts: dict[str, object] = {"thoughts": self._thoughts()}
         tools = ["play_action"] * len(self.moves) + [call.action for call in self.wire["tool"]]
+        if "status" in self._report and tools[-1:] == ["status"]:
+            tools.pop()  # the evaluator made that call, after the agent had finished
         if trace := self.trace:
             asked = {"policy", "lookahead", "read_code", "model", "model_alone"}
             facts |= trace.header.model_dump(include=asked)

@@ -73,9 +73,9 @@ def _readable(submission: Submission) -> Path:
     return submission.folder
 
 
-def model_settings(settings: Settings) -> str:
+def model_settings(settings: Settings, *more: str) -> str:
     """A hash of the settings, other than its name, that affect how the model plays."""
-    facts = (settings.llm_base_url, settings.llm_max_calls, settings.llm_max_tokens)
+    facts = (settings.llm_base_url, settings.llm_max_calls, settings.llm_max_tokens, *more)
     options = settings.request_options.items()
     return hashlib.sha256(repr((*facts, *options)).encode()).hexdigest()[:12]
 
@@ -192,6 +192,9 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
             is_blind = (level or defaults.get("LOOKAHEAD")) in ("none", "peek")
             alone = asked.prefers_alone and is_blind and need == "required"
         own = model.applied_to(settings) if model and uses_model else None
+        hashed = model_settings(own) if own else None
+        if model and not submission.is_lantern:  # it is told of this model, but may use another
+            hashed = model_settings(model.applied_to(settings), model.name)
         entrant = Entrant(
             name=submission.name,
             code=code,
@@ -201,7 +204,7 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
             read_code=reads if level in (None, "search") else False,
             model=own.llm_model if own else None,
             temperature=own.llm_temperature if own else 0,
-            model_settings=model_settings(own) if own else None,
+            model_settings=hashed,
             model_alone=alone and uses_model,
         )
         chosen = model if uses_model or not submission.is_lantern else ModelChoice(NO_MODEL)

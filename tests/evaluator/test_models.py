@@ -8,9 +8,11 @@ import pytest
 from evaluation import evaluate, with_model
 from lantern import cli, read_trace
 from lantern.evaluator.records import Account
+from lantern.evaluator.storage import read_trials
 from lantern.settings import COURSE_MODEL, PROJECT_DIR
 from tests.evaluator.entrants import (
     CHEAP,
+    COURSE_SERVER,
     FIVE_POINTS,
     made_up_trial,
     make_submission,
@@ -50,6 +52,22 @@ def test_a_submission_that_chooses_its_own_model_is_given_only_one(capsys):
     words = ["-s", str(CHEAP), "--model", "A,B", "--base-url", "http://127.0.0.1:1/v1"]
     assert evaluate.main(words) == 2
     assert "chooses its own model" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_such_a_submissions_trial_with_one_model_is_not_reused_for_another(tmp_path):
+    words = ["-s", CHEAP, "-g", "skerry", "-t", 1, "-n", 1, "--run-dir", "kept", "--model"]
+    for model in ("a", "b", "a"):
+        assert run_evaluator(tmp_path, *words, model)[0] == 0
+    assert len(read_trials(tmp_path / "kept")) == 2
+
+
+@pytest.mark.slow
+def test_the_evaluators_own_call_is_not_counted_as_the_agents(tmp_path):
+    server = COURSE_SERVER.replace("mcp.run()", "mcp.tool(lambda: '', name='status')\nmcp.run()")
+    folder = make_submission(tmp_path / "own", server=server)
+    result = run_evaluator(tmp_path, "-s", folder, "-g", "skerry", "-t", 1)[2]
+    assert result["trials"][0]["tool_calls"] == {"play_action": 4}
 
 
 def test_the_baseline_is_picked_by_its_label_or_its_settings(tmp_path, capsys):

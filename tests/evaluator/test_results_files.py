@@ -68,6 +68,8 @@ def test_scores_and_ablations_of_earlier_releases_are_shown_whole(name, capsys):
         assert {key: row[key] for key in stored} == {
             key: "" if value is None else str(value) for key, value in stored.items()
         }
+    assert main(["--show", str(path), "-o", "scores.json"]) == 2
+    assert "only be printed as CSV" in capsys.readouterr().err
 
 
 def test_a_run_of_the_first_release_finds_its_prompts_or_says_that_it_cannot(tmp_path, capsys):
