@@ -94,6 +94,7 @@ def test_a_trace_cut_mid_line_is_checked_as_far_as_it_goes(records, replay):
         (0, {"game": "lost"}, "--game takes a path"),
     ],
 )
+@pytest.mark.slow
 def test_an_altered_trace_is_caught(records, replay, line, change, message):
     parsed = [json.loads(record) for record in records.splitlines()]
     parsed[line].get("move", parsed[line]).update(change)

@@ -177,6 +177,7 @@ def test_an_upload_that_cannot_be_confined_runs_only_where_it_can_steal_nothing(
     assert guest.records("watch")[0]["game"] == "zork1 (uploaded)"
 
 
+@pytest.mark.slow
 def test_an_idle_game_frees_its_place_and_can_be_taken_up_again(start, solution, monkeypatch):
     app, others = start(web_max_games=1), set(psutil.Process().children())
     first, second = Guest(app, "1"), Guest(app, "2")

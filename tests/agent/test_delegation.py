@@ -33,6 +33,7 @@ def test_a_walk_ends_with_the_move_budget(solution):
 
 @pytest.mark.parametrize("name", ["go_to", "explore", "queue"])
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_a_students_tool_runs_though_it_has_the_name_of_one_of_ours(name):
     async def main(settings):
         server = create_server(settings)

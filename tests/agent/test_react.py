@@ -55,6 +55,7 @@ def test_the_model_plays_and_sees_where_it_is_and_has_been(solution):
 
 
 @pytest.mark.parametrize("alone", [False, True])
+@pytest.mark.slow
 def test_all_that_the_story_has_said_is_remembered_whole_and_once(solution, alone):
     played = play(moves(*solution), 22, model_alone=alone)
     prompt = played.prompts("react")[-1]

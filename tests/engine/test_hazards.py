@@ -112,6 +112,7 @@ def test_a_story_outlives_its_file_and_the_working_directory(story, tmp_path, mo
         assert engine.play("north").room_name == "Shingle Beach"
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_rebuilt_with_every_move(story, solution):
     with Engine(story) as engine:
         for number, command in enumerate(solution):

@@ -26,6 +26,7 @@ from tests.engine.stories import written_for_tests
         ("trophies", "take ruby/put it in case/take opal/put it in case", 10, 0),
     ],
 )
+@pytest.mark.slow
 def test_only_a_second_payment_for_one_thing_is_a_repeat(story, commands, score, repeated):
     with Engine(written_for_tests(story), 7) as engine:
         turns = []

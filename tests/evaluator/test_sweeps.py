@@ -142,6 +142,7 @@ def test_a_failure_stands_until_it_is_retried_and_a_whole_sweep_is_not_reused(
     assert [trial.outcome for trial in read_trials(folder)] == ["finished"]
 
 
+@pytest.mark.slow
 def test_no_trial_is_kept_of_code_that_was_edited_meanwhile(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     make_submission(tmp_path / "s", "open(__file__, 'a').write('EDITED = True')")

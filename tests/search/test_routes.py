@@ -55,6 +55,7 @@ def test_spare_moves_go_to_new_rooms_and_then_to_harmless_commands(tmp_path):
     assert [step.score for step in route.afterwards] == [5] * 8
 
 
+@pytest.mark.slow
 def test_an_idea_is_tried_in_other_rooms_after_the_game_has_moved(tmp_path):
     async def job(tools):
         stuck = await rehearse(tools)
@@ -64,6 +65,7 @@ def test_an_idea_is_tried_in_other_rooms_after_the_game_has_moved(tmp_path):
     assert with_tools(job, game=story_file("riddle", tmp_path)) == (5, 25)
 
 
+@pytest.mark.slow
 def test_a_reward_that_does_not_fit_is_named_with_its_moves():
     route = with_tools(lambda tools: rehearse(tools, 3))
     assert route.left_out and all("moves by itself" in line for line in route.left_out)

@@ -23,6 +23,7 @@ def verdicts(done):
     return [trial.verdict for trial in done.trials]
 
 
+@pytest.mark.slow
 def test_a_label_is_true_or_absent_and_the_real_game_stands_still():
     async def job(tools):
         commands = "north", "west", "open chest", "open chest", "frobnicate chest", "take lantern"
@@ -61,6 +62,7 @@ def test_ideas_in_no_order_are_put_together_and_each_shows_the_storys_reply(sesa
     assert route.score >= 5
 
 
+@pytest.mark.slow
 def test_an_idea_of_several_steps_shows_the_step_that_failed_and_the_last(sesame):
     commands = ["rub unicorn; sing", "; ".join(["wait"] * 11)]
     answer = with_tools(lambda tools: tools.call("try_each", {"commands": commands}), game=sesame)
@@ -128,6 +130,7 @@ def test_a_line_is_shortened_before_it_is_judged(riddle):
     assert actions(route)[-4:] == ["north", "say echo", "north", "take gem"]
 
 
+@pytest.mark.slow
 def test_a_walk_takes_a_way_just_found_and_a_speech_is_whole(tmp_path):
     async def job(tools):
         await tools.call("findings")
@@ -274,6 +277,7 @@ def test_what_the_player_has_done_is_no_longer_news(tmp_path, riddle):
     assert done.problem == 'It stopped at "q", which cannot be played there.'
 
 
+@pytest.mark.slow
 def test_a_long_experiment_shortens_known_rooms_and_keeps_what_a_deed_said():
     commands = ["examine letter", "read letter", *["north", "south"] * 40]
 

@@ -37,6 +37,7 @@ def test_a_death_in_the_copy_is_taken_back(serve):
     assert call.play("west")["moved"]
 
 
+@pytest.mark.slow
 def test_a_win_in_the_copy_becomes_the_route(serve, solution):
     call = serve()
     call("begin_practice")
@@ -62,6 +63,7 @@ def test_practice_needs_search(serve):
         serve(lookahead="peek")("begin_practice")
 
 
+@pytest.mark.slow
 def test_a_students_tool_plays_in_the_copy_and_its_crash_shows_a_traceback(serve):
     server = create_server(Settings(search_effort=0.01))
     host = sys.modules["lantern_mcp_server"].host

@@ -121,6 +121,7 @@ def test_a_server_open_to_a_network_refuses_other_sites_pages_too(origin, status
     assert sent[0]["status"] == status
 
 
+@pytest.mark.slow
 def test_each_named_player_has_a_game_within_the_cap_and_loses_nothing_when_idle(
     tmp_path, monkeypatch
 ):
