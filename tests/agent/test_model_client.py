@@ -4,7 +4,6 @@ import asyncio
 import json
 import shutil
 import time
-from email.utils import formatdate
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -137,7 +136,7 @@ def test_an_outage_of_75_seconds_is_waited_out_visibly_whatever_its_words(failur
     assert [(n.kind, n.seconds) for n in asker.notices] == [("waiting", wait) for wait in slept]
 
 
-@pytest.mark.parametrize("after", ["0", "36", "3600", formatdate(time.time() + 9999, usegmt=True)])
+@pytest.mark.parametrize("after", ["0", "36", "3600", "Fri, 31 Dec 2100 23:59:59 GMT"])
 def test_waiting_ends_after_a_few_minutes(after, slept):
     with ModelServer([(429, {"Retry-After": after}, "Daily quota")]) as server:
         asker = Asker(server.url)
