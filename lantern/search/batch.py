@@ -14,7 +14,7 @@ from lantern.search.effects import Tester
 from lantern.search.jobs import Request
 from lantern.search.journal import Journal
 from lantern.search.knowledge import Idea, Knowledge
-from lantern.search.planner import Planner, Progress, Source, Style
+from lantern.search.planner import Planner, Progress, Situation, Source, Style
 from lantern.search.routing import Router
 from lantern.search.simulation.noise import calibrate
 from lantern.search.simulation.positions import Line, is_question
@@ -122,33 +122,45 @@ class Batch:
         return progress
 
     def run_errands(self, ideas: Sequence[Idea], start: Line, work: float) -> None:
-        """Try each idea where the things that it names are, with those that can be carried."""
+        """Try each idea where the things that it names are, with those that can be carried.
+
+        An errand sets out from the end of `start`. That line may have used up something that the
+        idea names, so an errand that the parser turns down is run again from the real position.
+        """
         self.join()
-        traveller, tester, known = self.traveller, self.tester, self.known
-        limit, source = self.sandbox.work + work, Ideas(tester, ideas, self.rewording)
-        base = tester.replay(start, queues_all=False)
+        limit, source = self.sandbox.work + work, Ideas(self.tester, ideas, self.rewording)
+        base = self.tester.replay(start, queues_all=False)
         for idea in ideas:
-            node, rooms = base.node, [known.ideas[idea]] if known.ideas[idea] else []
-            for noun in [noun for command in idea for noun in self.finder.nouns_of(command)]:
-                objects = self.finder.objects_called(noun)
-                if portable := [obj for obj in objects if obj in known.carried]:
-                    node = traveller.fetch(node, portable, limit) or node
-                elif not rooms:
-                    rooms = known.rooms_with(noun, objects)[:_MOST_ERRANDS]
-            is_for_anywhere = not (rooms or self.finder.nouns_of(idea[0]))
-            for room in [*known.rooms] if is_for_anywhere else rooms or [0]:
-                there = traveller.walk(node, room) if is_for_anywhere or not room else None
-                there = there or (None if is_for_anywhere else traveller.arrive(node, room, limit))
-                at = self.planner.add(
-                    base, there or traveller.first_visit(room), b"", is_queued=False
-                )
-                if self.sandbox.is_within(limit + work) or not is_for_anywhere:
-                    self.sandbox.go(at.node.position)
-                    tester.try_at(at)
-                    source.try_one(at, idea)
+            is_followed = self._run_errand(source, idea, base, limit, work)
+            if start and not is_followed and self.finder.nouns_of(idea[0]):
+                self._run_errand(source, idea, self.planner.root, limit, work)
         self._explore(max(limit, self.sandbox.work + work / 2), uses_grammar=False)
-        if self.journal.highest.position.score > known.best_score():
+        if self.journal.highest.position.score > self.known.best_score():
             self.route(work, self.journal.highest.line())
+
+    def _run_errand(
+        self, source: Ideas, idea: Idea, base: Situation, limit: float, work: float
+    ) -> bool:
+        """Take one idea to its rooms, and say whether the parser followed it in any of them."""
+        traveller, tester, known = self.traveller, self.tester, self.known
+        node, rooms = base.node, [known.ideas[idea]] if known.ideas[idea] else []
+        for noun in [noun for command in idea for noun in self.finder.nouns_of(command)]:
+            objects = self.finder.objects_called(noun)
+            if portable := [obj for obj in objects if obj in known.carried]:
+                node = traveller.fetch(node, portable, limit) or node
+            elif not rooms:
+                rooms = known.rooms_with(noun, objects)[:_MOST_ERRANDS]
+        is_for_anywhere, is_followed = not (rooms or self.finder.nouns_of(idea[0])), False
+        for room in [*known.rooms] if is_for_anywhere else rooms or [0]:
+            there = traveller.walk(node, room) if is_for_anywhere or not room else None
+            there = there or (None if is_for_anywhere else traveller.arrive(node, room, limit))
+            at = self.planner.add(base, there or traveller.first_visit(room), b"", is_queued=False)
+            if self.sandbox.is_within(limit + work) or not is_for_anywhere:
+                self.sandbox.go(at.node.position)
+                tester.try_at(at)
+                if source.try_one(at, idea) or not self.sandbox.rejected(tester.text):
+                    is_followed = True
+        return is_followed
 
     def shorten(self, commands: list[str], work: float) -> None:
         """Cut a caller's line down to what it needs, and then merge it with the best route."""

@@ -71,9 +71,10 @@ def test_an_idea_of_several_steps_shows_the_step_that_failed_and_the_last(sesame
 
 
 @pytest.mark.slow
-def test_an_idea_is_reworded_and_taken_to_its_room_with_what_it_names(solution):
+@pytest.mark.parametrize("moves", [13, None], ids=["part of the solution", "all of it"])
+def test_an_idea_is_reworded_and_taken_to_its_room_with_what_it_names(solution, moves):
     async def job(tools):
-        await experiment(tools, *solution[:13])
+        await experiment(tools, *solution[:moves])
         return await try_each(tools, "sing", "hand herring to gull")
 
     best = with_tools(job).results[0]
