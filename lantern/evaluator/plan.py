@@ -175,7 +175,10 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
     ):
         uses_model = submission.is_lantern and model is not None and model.name != NO_MODEL
         if submission.is_lantern and alone and not is_beside_a_model:
-            raise LanternError("--model-alone needs a model. Set HF_TOKEN or give --base-url.")
+            raise LanternError(
+                "This way of playing needs a model, because the model chooses every move. "
+                "Set HF_TOKEN or give --base-url."
+            )
         need: str = "required"
         if policy and submission.is_lantern:
             from lantern.policies.table import choose_policy, policies  # slow: it loads FastMCP

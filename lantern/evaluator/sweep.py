@@ -76,6 +76,8 @@ def sweep(
                 ):
                     if text:
                         replace_file(file, text)
+                    else:  # a file that is there belongs to an attempt that this one replaces
+                        file.unlink(missing_ok=True)
                 TRIALS.append(path, played.trial)
                 on_trial(played)
                 bar.advance(task)

@@ -136,8 +136,13 @@ def test_a_failure_stands_until_it_is_retried_and_a_whole_sweep_is_not_reused(
     folder = folder_for(jobs)
     TRIALS.write(folder / "trials.jsonl", [made_up_trial(setup=jobs[0].setup, outcome="crashed")])
     assert folder_for(jobs) != folder == folder_for(jobs, retry_failed=True)
+    (old_trace := storage.trace_path(folder, jobs[0].setup)).parent.mkdir()
+    (old_log := old_trace.with_suffix(".log")).write_text("The first attempt crashed.")
+    old_trace.write_text("The first attempt's trace.")
     assert sweep(jobs, folder, Settings())[0].outcome == "crashed"
+    assert old_log.exists()
     assert sweep(jobs, folder, Settings(), retry_failed=True) == read_trials(folder)
+    assert not any(f.exists() and "first attempt" in f.read_text() for f in (old_log, old_trace))
     assert "A file of s changed" in capsys.readouterr().err
     assert [trial.outcome for trial in read_trials(folder)] == ["finished"]
 
@@ -182,7 +187,7 @@ def test_the_reference(token, model):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["--protocol", "tales"], "needs a model"),
+        (["--protocol", "tales"], "This way of playing needs a model"),
         (["--protocol", "tales", "--lookahead", "peek"], "Leave out --lookahead"),
         (["--protocol", "tales", "-s", CHEAP], "needs a copy of Lantern"),
         (["-s", "nowhere"], "neither a folder nor a git revision"),
