@@ -176,7 +176,7 @@ def enter(submission: Submission, settings: Settings, asked: Variants) -> list[P
         uses_model = submission.is_lantern and model is not None and model.name != NO_MODEL
         if submission.is_lantern and alone and not is_beside_a_model:
             raise LanternError(
-                "This way of playing needs a model, because the model chooses every move. "
+                "A trial with --model-alone or --protocol tales needs a model. "
                 "Set HF_TOKEN or give --base-url."
             )
         need: str = "required"

@@ -76,7 +76,7 @@ def sweep(
                 ):
                     if text:
                         replace_file(file, text)
-                    else:  # a file that is there belongs to an attempt that this one replaces
+                    else:  # Remove any file left by an earlier attempt at this trial.
                         file.unlink(missing_ok=True)
                 TRIALS.append(path, played.trial)
                 on_trial(played)

@@ -187,7 +187,7 @@ def test_the_reference(token, model):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["--protocol", "tales"], "This way of playing needs a model"),
+        (["--protocol", "tales"], "--model-alone or --protocol tales needs a model"),
         (["--protocol", "tales", "--lookahead", "peek"], "Leave out --lookahead"),
         (["--protocol", "tales", "-s", CHEAP], "needs a copy of Lantern"),
         (["-s", "nowhere"], "neither a folder nor a git revision"),
