@@ -22,6 +22,7 @@ from lantern.evaluator.records import Trial
 from lantern.evaluator.storage import (
     TRIALS,
     TRIALS_FILE,
+    explained,
     read_trials,
     replace_file,
     sole_use_of,
@@ -77,7 +78,8 @@ def sweep(
                     if text:
                         replace_file(file, text)
                     else:  # Remove any file left by an earlier attempt at this trial.
-                        file.unlink(missing_ok=True)
+                        with explained("remove", file):
+                            file.unlink(missing_ok=True)
                 TRIALS.append(path, played.trial)
                 on_trial(played)
                 bar.advance(task)
